@@ -6,8 +6,8 @@ import (
 	"io"
 
 	"github.com/softib/softib/internal/capture"
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/link"
 )
 
 // Capture writes the packets that pass the ports at some places to w, as a pcapng file for

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/softib/softib/internal/clock"
 	"github.com/softib/softib/internal/cluster"
-	"github.com/softib/softib/internal/fabric"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/host"
 	"github.com/softib/softib/topology"
 	"github.com/softib/softib/verbs"

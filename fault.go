@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/match"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/match"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // A Harm is what a fault does to a packet.

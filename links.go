@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/node"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/topology"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/conn/cma"
 	"github.com/softib/softib/internal/host"
+	"github.com/softib/softib/internal/ibcm"
+	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/verbs"
 )
 
@@ -101,7 +101,7 @@ func lookup(at *host.Attachment, name string, gid bool) (netip.Addr, error) {
 }
 
 // portOf returns the connection manager of a device's host, and its view of one of the device's ports.
-func portOf(at *host.Attachment, number int) (*cma.Host, *conn.Port, error) {
+func portOf(at *host.Attachment, number int) (*cma.Host, *ibcm.Port, error) {
 	if at.Scope.Closed() {
 		return nil, nil, verbs.ErrClosed
 	}

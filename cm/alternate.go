@@ -7,11 +7,11 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/verbs"
 )
 
@@ -67,8 +67,8 @@ func (c *Conn) otherPort(inUse int) int {
 	return inUse
 }
 
-func (c *Conn) propose(ctx context.Context, from *conn.Port, to wire.GID) error {
-	route, err := findPath(ctx, c.at, from, conn.PathQuery{DGID: to, PKey: c.id.Route.PKey, ServiceID: c.id.Conn.ServiceID})
+func (c *Conn) propose(ctx context.Context, from *ibcm.Port, to wire.GID) error {
+	route, err := findPath(ctx, c.at, from, ibcm.PathQuery{DGID: to, PKey: c.id.Route.PKey, ServiceID: c.id.Conn.ServiceID})
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (c *Conn) propose(ctx context.Context, from *conn.Port, to wire.GID) error 
 		return err
 	case c.over:
 		return verbs.ErrClosed
-	case c.answer.Kind == conn.AlternateTimedOut:
+	case c.answer.Kind == ibcm.AlternateTimedOut:
 		return syscall.ETIMEDOUT
 	case c.answer.Status != mad.APRLoaded:
 		return fmt.Errorf("the peer refuses the path to %v, with status %d", to, c.answer.Status)
@@ -92,20 +92,20 @@ func (c *Conn) propose(ctx context.Context, from *conn.Port, to wire.GID) error 
 	return nil
 }
 
-func (c *Conn) onAlternate(e conn.Event) {
+func (c *Conn) onAlternate(e ibcm.Event) {
 	agreed := c.id.Conn
-	if e.Kind == conn.AlternateOffered {
+	if e.Kind == ibcm.AlternateOffered {
 		_ = agreed.AnswerAlternate(c.load(&agreed.Offered)) // there is an offer
 		return
 	}
-	if e.Kind == conn.AlternateAnswered && e.Status == mad.APRLoaded {
+	if e.Kind == ibcm.AlternateAnswered && e.Status == mad.APRLoaded {
 		e.Status = c.load(&agreed.Alternate)
 	}
 	c.answer = &e
 }
 
 // load gives the queue pair an alternate path, and returns the status for an APR.
-func (c *Conn) load(r *conn.Route) uint8 {
+func (c *Conn) load(r *ibcm.Route) uint8 {
 	path, err := c.path(r)
 	if err != nil || c.qp.Modify(&adapter.QPAttr{AltPath: path, Migration: adapter.Rearm}, adapter.AttrAltPath|adapter.AttrMigration) != nil {
 		return mad.APRRejected

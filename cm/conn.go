@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"syscall"
 
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/conn/cma"
-	"github.com/softib/softib/internal/fabric"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/ibcm"
+	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/verbs"
 )
 
@@ -55,7 +55,7 @@ type Conn struct {
 	ready       bool // the queue pair is connected
 	over        bool
 	alternating bool
-	answer      *conn.Event // to our LAP
+	answer      *ibcm.Event // to our LAP
 }
 
 // Dial connects a new RC or UC queue pair to a listener. If the listener's host rejects the request
@@ -124,8 +124,8 @@ func (c *Conn) step(ctx context.Context, want cma.Kind, started error) error {
 	return c.failure
 }
 
-func (c *Conn) end(p Params, resources, depth uint8) conn.End {
-	e := conn.End{QPN: c.qp.Number(), SRQ: c.qp.SRQ, Private: p.Private}
+func (c *Conn) end(p Params, resources, depth uint8) ibcm.End {
+	e := ibcm.End{QPN: c.qp.Number(), SRQ: c.qp.SRQ, Private: p.Private}
 	switch c.qp.Type() {
 	case adapter.RC:
 		e.ResponderResources, e.InitiatorDepth = min(resources, host.Reads), min(depth, host.Reads)
@@ -163,7 +163,7 @@ func (c *Conn) onEvent(e cma.Event) {
 }
 
 // makeReady gives the queue pair what the two sides have agreed.
-func (c *Conn) makeReady(local *conn.End) error {
+func (c *Conn) makeReady(local *ibcm.End) error {
 	agreed := c.id.Conn
 	p := host.Peering{
 		MTU: agreed.Primary.MTU, QPN: agreed.Remote.QPN, SendPSN: agreed.Remote.PSN, RecvPSN: agreed.Local.PSN,
@@ -181,7 +181,7 @@ func (c *Conn) makeReady(local *conn.End) error {
 	return c.qp.Connect(&p)
 }
 
-func (c *Conn) path(r *conn.Route) (adapter.Path, error) {
+func (c *Conn) path(r *ibcm.Route) (adapter.Path, error) {
 	index, err := r.PKeyIndex()
 	return adapter.Path{Address: r.Address(), Port: r.Port.Number, PKeyIndex: index, Timeout: cmp.Or(c.qp.Timeout, r.AckTimeout())}, err
 }

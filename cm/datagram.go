@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"net/netip"
 
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/conn/cma"
-	"github.com/softib/softib/internal/fabric"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/ibcm"
+	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/verbs"
 )
 
@@ -25,20 +25,20 @@ func FindPath(ctx context.Context, qp *verbs.QP, to verbs.GID) (verbs.Path, erro
 	if err != nil {
 		return verbs.Path{}, err
 	}
-	route, err := findPath(ctx, at, port, conn.PathQuery{DGID: wire.GID(to), PKey: partition(inner, port)})
+	route, err := findPath(ctx, at, port, ibcm.PathQuery{DGID: wire.GID(to), PKey: partition(inner, port)})
 	if err != nil {
 		return verbs.Path{}, err
 	}
 	return publicPath(&route), nil
 }
 
-func partition(qp *host.QP, port *conn.Port) wire.PKey {
+func partition(qp *host.QP, port *ibcm.Port) wire.PKey {
 	return port.PKey(int(qp.Query().Path.PKeyIndex)) | ^wire.DefaultPKey.Base()
 }
 
-func findPath(ctx context.Context, at *host.Attachment, from *conn.Port, q conn.PathQuery) (route conn.Route, err error) {
+func findPath(ctx context.Context, at *host.Attachment, from *ibcm.Port, q ibcm.PathQuery) (route ibcm.Route, err error) {
 	var answered fabric.Signal
-	query := from.FindPath(q, func(r conn.Route, failure error) {
+	query := from.FindPath(q, func(r ibcm.Route, failure error) {
 		route, err = r, failure
 		answered.Wake()
 	})
@@ -49,7 +49,7 @@ func findPath(ctx context.Context, at *host.Attachment, from *conn.Port, q conn.
 	return route, err
 }
 
-func publicPath(r *conn.Route) verbs.Path {
+func publicPath(r *ibcm.Route) verbs.Path {
 	return verbs.Path{
 		Port: r.Port.Number, DLID: uint16(r.DLID), SL: uint8(r.SL), MTU: r.MTU.Bytes(),
 		Global: r.Global(), DGID: verbs.GID(r.DGID), HopLimit: r.HopLimit, TrafficClass: r.TrafficClass, FlowLabel: r.FlowLabel,
@@ -136,7 +136,7 @@ func (g *Group) join(ctx context.Context, qp *host.QP, name string, o JoinOption
 	case qp.Type() != adapter.UD:
 		return errNotUD
 	}
-	want := conn.JoinRequest{PKey: partition(qp, port), State: mad.JoinFull, Create: !o.Existing, QKey: qp.QKey}
+	want := ibcm.JoinRequest{PKey: partition(qp, port), State: mad.JoinFull, Create: !o.Existing, QKey: qp.QKey}
 	if want.MGID, err = parseGroup(name, want.PKey); err != nil {
 		return err
 	}
@@ -163,7 +163,7 @@ func (g *Group) join(ctx context.Context, qp *host.QP, name string, o JoinOption
 	return g.failure
 }
 
-func (g *Group) onJoin(m *conn.Membership, err error) {
+func (g *Group) onJoin(m *ibcm.Membership, err error) {
 	if g.failure = err; err == nil {
 		g.path, g.qkey = publicPath(&m.Route), m.QKey
 	}

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/softib/softib/internal/conn/cma"
-	"github.com/softib/softib/internal/fabric"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/verbs"
 )
 

@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"syscall"
 
-	"github.com/softib/softib/internal/dma"
+	"github.com/softib/softib/internal/engine/dma"
 	protocol "github.com/softib/softib/internal/ulp/rds"
 	"github.com/softib/softib/verbs"
 )

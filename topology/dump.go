@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // A dump gathers what the lines of a discovery tool's output say. Each cable is

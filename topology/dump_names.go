@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 var (

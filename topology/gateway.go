@@ -3,7 +3,7 @@ package topology
 import (
 	"cmp"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // LANName is the name by which programs run on the far side of the gateways.

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // A Guest is a host that owns a virtual function of another host's adapter.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/softib/softib/internal/yamlfile"
+	"github.com/softib/softib/internal/config/yamlfile"
 )
 
 // An Index finds nodes by name and cables by port. It describes the fabric as it was

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // A Warning tells of something in a file that was read, but perhaps not as its author meant.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // OpenSMFiles are the paths of a site's OpenSM files. Any may be empty. Those that

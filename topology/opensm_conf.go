@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // A confReader reads opensm.conf, a key and its value on each line.

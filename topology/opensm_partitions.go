@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // A partitionsReader reads partitions.conf, whose entries may span lines:

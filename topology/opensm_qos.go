@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // A policyReader reads qos-policy.conf: blocks from NAME to end-NAME, of "key: value" lines.

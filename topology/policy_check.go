@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/softib/softib/internal/yamlfile"
+	"github.com/softib/softib/internal/config/yamlfile"
 )
 
 func checkManagers(c *checker) {

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // expand returns the names that a pattern such as "rack[1-2]n[01-16,20]" stands for,

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // maxIncludes is how many times, in all, a net file and those under it may include one.

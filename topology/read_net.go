@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // A netReader reads the output of ibnetdiscover, and ibsim's net files, which are the

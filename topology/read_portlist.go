@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // A portListReader reads the output of ibnetdiscover -p, a line for each port:

@@ -9,8 +9,8 @@ import (
 	"reflect"
 	"strconv"
 
-	"github.com/softib/softib/internal/textfile"
-	"github.com/softib/softib/internal/yamlfile"
+	"github.com/softib/softib/internal/config/textfile"
+	"github.com/softib/softib/internal/config/yamlfile"
 )
 
 // A yamlReader builds a fabric from the YAML form, and remembers which entry gave

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"sort"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // A report collects the warnings of one file. Past a few of a kind it only counts them.

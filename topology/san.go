@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // A SAN is one Fibre Channel switch, with the gateways and the arrays that are cabled to it.

@@ -3,7 +3,7 @@ package topology
 import (
 	"fmt"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // A Size is a number of bytes.

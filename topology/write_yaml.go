@@ -4,7 +4,7 @@ import (
 	"bufio"
 	"slices"
 
-	"github.com/softib/softib/internal/yamlfile"
+	"github.com/softib/softib/internal/config/yamlfile"
 )
 
 // writeYAML writes the explicit form, without the values that a reader would derive.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/softib/softib/internal/conn/cma"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/ibcm/cma"
 )
 
 // A QPType is a transport service.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/softib/softib/internal/fabric"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/node/adapter"
 )
 
 // A Status is the outcome of a request. The values are those of libibverbs.

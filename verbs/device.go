@@ -5,12 +5,12 @@ import (
 	"errors"
 	"net/netip"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/fabric"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/adapter"
 )
 
 var (

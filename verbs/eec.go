@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
 )
 
 // EECConfig describes an end-to-end context. Its fields are as in QPConfig, where an RD

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/softib/softib/internal/dma"
+	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/node/adapter"
 )
 
 // A PD is a protection domain. A queue pair can use only the regions of its own.

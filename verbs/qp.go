@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
 )
 
 // A QP is a queue pair.

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/node/adapter"
 )
 
 // GRHSize is the room for a global route header at the start of each UD receive buffer.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // An Op is a kind of request.

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/node/adapter"
 )
 
 // An MWType says who can use a memory window, and how its binding ends.

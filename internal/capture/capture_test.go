@@ -11,8 +11,8 @@ import (
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/pcapgo"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/link"
 )
 
 func record(t testing.TB, r *Recorder, see func()) []byte {

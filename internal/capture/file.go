@@ -12,7 +12,7 @@ import (
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/link"
 )
 
 // A Format is a kind of capture file.

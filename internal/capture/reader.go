@@ -8,7 +8,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/link"
 )
 
 // ErrCutShort says that a stream broke off. The packets before the break are whole.

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/link"
 )
 
 // A stream is a line of JSON that lists the ports, and then records. A record is the

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/design"
-	"github.com/softib/softib/internal/textfile"
 	"github.com/softib/softib/topology"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/softib/softib/internal/yamlfile"
+	"github.com/softib/softib/internal/config/yamlfile"
 )
 
 // A checkedValue vets a flag's text before pflag's own parser has it. That one would

@@ -16,10 +16,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/daemon"
 	"github.com/softib/softib/internal/parts"
 	"github.com/softib/softib/internal/slurm"
-	"github.com/softib/softib/internal/textfile"
 )
 
 // firstPartPort is where part 1 listens by default. Each next part takes the next port.

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/daemon"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 func init() {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/daemon"
 	"github.com/softib/softib/internal/manager/routing"
-	"github.com/softib/softib/internal/textfile"
 )
 
 func init() { register("sm", newSMCheckCommand) }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/daemon"
-	"github.com/softib/softib/internal/textfile"
 )
 
 func init() {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/topology"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/softib/softib/internal/yamlfile"
+	"github.com/softib/softib/internal/config/yamlfile"
 )
 
 // checkUsage makes each mistake in the command lines of cmd and those below it a usage

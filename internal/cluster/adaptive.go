@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/softib/softib/internal/node/switches"
-	"github.com/softib/softib/internal/why"
+	"github.com/softib/softib/internal/engine/node/switches"
+	"github.com/softib/softib/internal/engine/why"
 )
 
 // Adapt gives the switches the alternatives that go with the routes that m has written, if its

@@ -6,8 +6,8 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/fabric"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/host"
 	"github.com/softib/softib/internal/manager/policy"
 	"github.com/softib/softib/topology"

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/fabric"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/madport"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
 // exchangeTimeout leaves a program on a busy machine the time to answer.

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/softib/softib/internal/config/textfile"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/policy"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/textfile"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 	"github.com/softib/softib/topology"
 )
 

@@ -4,14 +4,14 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/agent"
+	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/agent"
-	"github.com/softib/softib/internal/node/madport"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 	"github.com/softib/softib/topology"
 )
 

@@ -3,10 +3,10 @@ package cluster
 import (
 	"slices"
 
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/router"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/router"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/topology"
 )
 

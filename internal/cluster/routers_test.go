@@ -5,13 +5,13 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/fabric"
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/topology"
 )
 
@@ -35,7 +35,7 @@ func TestRoutersForward(t *testing.T) {
 	}
 	defer c.Close()
 	site, local := wire.GID{0xFF, 0x15, 15: 1}, wire.GID{0xFF, 0x12, 15: 2}
-	var ports []*conn.Port
+	var ports []*ibcm.Port
 	var seen []string
 	routes := map[wire.GID]node.Address{}
 	for _, h := range c.Hosts() {
@@ -43,7 +43,7 @@ func TestRoutersForward(t *testing.T) {
 		p := cm.CM.Ports[0]
 		ports = append(ports, p)
 		for _, gid := range []wire.GID{site, local} {
-			p.Join(conn.JoinRequest{MGID: gid, PKey: wire.DefaultPKey, State: mad.JoinFull, Create: true}, func(m *conn.Membership, err error) {
+			p.Join(ibcm.JoinRequest{MGID: gid, PKey: wire.DefaultPKey, State: mad.JoinFull, Create: true}, func(m *ibcm.Membership, err error) {
 				if err != nil {
 					t.Error(err)
 				} else if h.Name == "h1" {

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/match"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/match"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
 // A PacketSummary is one line of a capture. Seconds count from its first packet.

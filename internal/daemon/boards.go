@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/softib/softib/internal/node/agent"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/node/agent"
+	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
 // The routes of the baseboard manager, and the one that makes its parts fail.

@@ -11,9 +11,9 @@ import (
 	"sync"
 
 	"github.com/softib/softib/internal/capture"
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/match"
-	"github.com/softib/softib/internal/node"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/match"
+	"github.com/softib/softib/internal/engine/node"
 )
 
 // Stopping a capture is a request of its own, so that its stream can still bring the

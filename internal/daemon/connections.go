@@ -3,8 +3,8 @@ package daemon
 import (
 	"context"
 
-	"github.com/softib/softib/internal/conn/cma"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/ibcm/cma"
 )
 
 // ListConnections lists what a host's connection manager has.

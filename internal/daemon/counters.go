@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/agent"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/agent"
+	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
 // The routes for port counters. They reach the ports directly, and not by MAD.

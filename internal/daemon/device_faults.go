@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // The routes for queue pairs and adapters. Each returns the queue pairs concerned.

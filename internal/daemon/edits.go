@@ -7,10 +7,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/policy"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 	"github.com/softib/softib/topology"
 )
 

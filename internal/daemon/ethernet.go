@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/netip"
 
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // The routes for virtual Ethernet adapters and gateways, which need isolated hosts.

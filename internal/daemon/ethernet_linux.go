@@ -8,9 +8,9 @@ import (
 	"net"
 	"slices"
 
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/linux/isolate"
 	"github.com/softib/softib/internal/ulp/ether"
-	"github.com/softib/softib/internal/wire"
 	"github.com/softib/softib/topology"
 )
 

@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 var errNoEthernet = errors.New("virtual adapters and gateways need Linux")

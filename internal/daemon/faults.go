@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/match"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/match"
 )
 
 // The routes for faults that harm packets.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/softib/softib/internal/cluster"
-	"github.com/softib/softib/internal/fabric"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/linux/isolate"
 	"github.com/softib/softib/internal/parts"
 	"github.com/softib/softib/topology"

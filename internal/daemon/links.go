@@ -8,7 +8,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/topology"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/softib/softib/internal/node"
+	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/topology"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/monitor"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // Metrics serves the counters and sensors to Prometheus, as the monitor last polled

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/softib/softib/internal/node"
+	"github.com/softib/softib/internal/engine/node"
 )
 
 // SetPower takes nodes out of the fabric, or puts them back, and returns their names.

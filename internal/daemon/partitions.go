@@ -9,9 +9,9 @@ import (
 	"strconv"
 
 	"github.com/softib/softib/internal/cluster"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/manager"
 	"github.com/softib/softib/internal/manager/policy"
-	"github.com/softib/softib/internal/wire"
 	"github.com/softib/softib/topology"
 )
 

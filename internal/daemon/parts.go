@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/parts"
 	"github.com/softib/softib/topology"
 )

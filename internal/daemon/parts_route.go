@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/softib/softib/internal/node"
+	"github.com/softib/softib/internal/engine/node"
 )
 
 // A fabric that is not in parts has no mesh. The functions here treat it as its own only part.

@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/match"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/match"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/topology"
 )
 

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/softib/softib/internal/node"
+	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/topology"
 )
 

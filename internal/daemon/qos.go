@@ -5,8 +5,8 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/softib/softib/internal/textfile"
-	"github.com/softib/softib/internal/yamlfile"
+	"github.com/softib/softib/internal/config/textfile"
+	"github.com/softib/softib/internal/config/yamlfile"
 	"github.com/softib/softib/topology"
 )
 

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/node"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
 )
 
 // ConnectLink takes away any pulled cable that is in the way, and returns when the manager has dealt with the change.

@@ -5,11 +5,11 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/switches"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/manager/routing"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/switches"
-	"github.com/softib/softib/internal/wire"
 	"github.com/softib/softib/topology"
 )
 

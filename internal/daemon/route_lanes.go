@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/manager/routing"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/wire"
 )
 
 // maxAskedPaths bounds the path records that a check asks of an administrator.

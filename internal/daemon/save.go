@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/topology"
 )
 

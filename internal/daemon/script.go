@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/sim/scenario"
 	"github.com/softib/softib/topology"
 )

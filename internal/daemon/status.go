@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/topology"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/softib/softib/internal/engine/why"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/monitor"
-	"github.com/softib/softib/internal/why"
-	"github.com/softib/softib/internal/wire/mad"
 	"github.com/softib/softib/topology"
 )
 

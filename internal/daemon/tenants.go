@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // The routes for tenants. Each returns them all.

@@ -1,7 +1,7 @@
 package daemon
 
 import (
-	"github.com/softib/softib/internal/conn/cma"
+	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/internal/linux/ucma"
 )
 

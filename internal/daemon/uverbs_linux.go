@@ -3,8 +3,8 @@ package daemon
 import (
 	"context"
 
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/linux/uverbs"
-	"github.com/softib/softib/internal/why"
 )
 
 func init() {

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/why"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/why"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/topology"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/routing"
 	"github.com/softib/softib/internal/monitor"
-	"github.com/softib/softib/internal/wire/mad"
 	"github.com/softib/softib/topology"
 )
 

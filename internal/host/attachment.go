@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/fabric"
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // ErrClosed is verbs.ErrClosed.

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"net/netip"
 
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/conn/cma"
-	"github.com/softib/softib/internal/fabric"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/madport"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/ibcm"
+	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/internal/tasklet"
 	"github.com/softib/softib/topology"
 )
@@ -88,7 +88,7 @@ func (d *Directory) CM(name string) (*cma.Host, error) {
 	for _, p := range d.ports(e) {
 		ports = append(ports, madport.Of(p))
 	}
-	manager, err := conn.New(ports)
+	manager, err := ibcm.New(ports)
 	if err != nil {
 		return nil, err
 	}

@@ -3,5 +3,5 @@
 // static table of names and addresses that stands in for DNS and ARP.
 //
 // It is also the private way between the public packages: see Attachment. Unless a comment says
-// otherwise, every call is made inside the fabric's lock. It may import conn and fabric.
+// otherwise, every call is made inside the fabric's lock. It may import ibcm and fabric.
 package host

@@ -1,7 +1,7 @@
 package host
 
 import (
-	"github.com/softib/softib/internal/node/adapter"
+	"github.com/softib/softib/internal/engine/node/adapter"
 )
 
 // Package verbs sets these too. They are for protocols that a kernel would have.

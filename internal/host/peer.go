@@ -1,6 +1,6 @@
 package host
 
-import "github.com/softib/softib/internal/wire"
+import "github.com/softib/softib/internal/engine/wire"
 
 // A Peer is who a connection request comes from, and how.
 type Peer struct {

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/admin"
 	"github.com/softib/softib/internal/manager/policy"
 	"github.com/softib/softib/internal/manager/state"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // Changes to a running subnet are in the store's Policy table, so they outlive the master.

@@ -3,8 +3,8 @@ package manager
 import (
 	"slices"
 
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/subnet"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // A discovery walks the subnet outward from the manager's port.

@@ -5,12 +5,12 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/admin"
 	"github.com/softib/softib/internal/manager/policy"
 	"github.com/softib/softib/internal/manager/subnet"
 	"github.com/softib/softib/internal/manager/transport"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // A rival is another manager in the subnet.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
 const twoTenants = small + `guests: [{name: red1, at: node1}, {name: red2, at: node2}, {name: blue1, at: node1}, {name: blue2, at: node2}]

@@ -3,9 +3,9 @@ package manager
 import (
 	"encoding/binary"
 
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/manager/state"
 	"github.com/softib/softib/internal/manager/subnet"
-	"github.com/softib/softib/internal/wire"
 )
 
 // A lidSpace hands out aligned ranges of unicast LIDs.

@@ -3,7 +3,7 @@ package manager
 import (
 	"log/slog"
 
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
 // A Logger writes a manager's events. Only what is wrong is a warning.

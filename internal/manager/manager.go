@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/admin"
 	"github.com/softib/softib/internal/manager/policy"
 	"github.com/softib/softib/internal/manager/routing"
 	"github.com/softib/softib/internal/manager/state"
 	"github.com/softib/softib/internal/manager/subnet"
 	"github.com/softib/softib/internal/manager/transport"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // The defaults of Options.

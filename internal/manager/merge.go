@@ -1,6 +1,6 @@
 package manager
 
-import "github.com/softib/softib/internal/wire/mad"
+import "github.com/softib/softib/internal/engine/wire/mad"
 
 // A master trusts a switch whose PortStateChange flag is clear, and the tables that it last wrote
 // there. Another manager's discovery clears that flag, and another master writes those tables.

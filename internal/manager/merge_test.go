@@ -8,12 +8,12 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/softib/softib/internal/clock"
 	"github.com/softib/softib/internal/cluster"
-	"github.com/softib/softib/internal/fabric"
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/topology"
 )
 

@@ -1,10 +1,10 @@
 package manager
 
 import (
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/policy"
 	"github.com/softib/softib/internal/manager/subnet"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // listPending finds the ports that may not follow the policy.

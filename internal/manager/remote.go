@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/admin"
 	"github.com/softib/softib/internal/manager/policy"
 	"github.com/softib/softib/internal/manager/transport"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // A manager that runs as a program takes commands in band: JSON in an RMPP message of the

@@ -1,11 +1,11 @@
 package manager
 
 import (
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/state"
 	"github.com/softib/softib/internal/manager/transport"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // A master sends its store to each standby as RMPP messages of a vendor class: first all of

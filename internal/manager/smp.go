@@ -1,10 +1,10 @@
 package manager
 
 import (
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/subnet"
 	"github.com/softib/softib/internal/manager/transport"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // A request is one directed-route SMP.

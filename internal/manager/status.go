@@ -3,10 +3,10 @@ package manager
 import (
 	"fmt"
 
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/routing"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // Status is the state of a manager at one moment.

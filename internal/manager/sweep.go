@@ -1,9 +1,9 @@
 package manager
 
 import (
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/subnet"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // After a sweep that met a problem, the next follows by itself. The wait doubles each time.

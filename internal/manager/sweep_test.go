@@ -8,14 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/softib/softib/internal/clock"
 	"github.com/softib/softib/internal/cluster"
-	"github.com/softib/softib/internal/fabric"
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node/agent"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/routing"
-	"github.com/softib/softib/internal/node/agent"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 	"github.com/softib/softib/topology"
 )
 

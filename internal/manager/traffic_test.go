@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/softib/softib/cm"
-	"github.com/softib/softib/internal/clock"
 	"github.com/softib/softib/internal/cluster"
-	"github.com/softib/softib/internal/fabric"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/host"
 	vt "github.com/softib/softib/internal/verbstest"
 	"github.com/softib/softib/verbs"

@@ -3,9 +3,9 @@ package manager
 import (
 	"fmt"
 
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/subnet"
 	"github.com/softib/softib/internal/manager/transport"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 func (m *Manager) receiveSMP(from *transport.Address, smp mad.MAD) {

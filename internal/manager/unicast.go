@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/policy"
 	"github.com/softib/softib/internal/manager/routing"
 	"github.com/softib/softib/internal/manager/subnet"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // readLinear learns the tables that another manager left, so that routes in use can stay.

@@ -3,7 +3,7 @@ package monitor
 import (
 	"slices"
 
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
 // A Board is what is known of a node's hardware.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/topology"
 )
 

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/softib/softib/internal/fabric"
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/link"
 )
 
 const (

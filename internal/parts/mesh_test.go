@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/softib/softib/internal/fabric"
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/topology"
 )
 

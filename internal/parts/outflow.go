@@ -1,8 +1,8 @@
 package parts
 
 import (
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/fabric"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"math/bits"
 
-	"github.com/softib/softib/internal/dma"
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 var errNotATrain = errors.New("packets that are not consecutive ones of one message")

@@ -13,9 +13,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/softib/softib/internal/dma"
-	"github.com/softib/softib/internal/fabric"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // A frame is a kind, one byte that depends on it, the number of a cable among those that

@@ -3,10 +3,10 @@ package sim
 import (
 	"cmp"
 
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/adapter"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/sim/scenario"
-	"github.com/softib/softib/internal/wire"
 )
 
 // keptConnections is how many a host keeps while they are idle. All-to-all would

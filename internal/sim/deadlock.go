@@ -5,8 +5,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 func waitingLanes(p *link.Port) iter.Seq[wire.VL] {

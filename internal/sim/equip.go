@@ -6,11 +6,11 @@ import (
 	"math"
 	"time"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/node/adapter"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/sim/scenario"
-	"github.com/softib/softib/internal/wire"
 	"github.com/softib/softib/topology"
 )
 

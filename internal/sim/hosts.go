@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/topology"
 )
 

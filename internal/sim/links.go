@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/link"
 )
 
 // What a result shows of the links.

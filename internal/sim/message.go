@@ -1,8 +1,8 @@
 package sim
 
 import (
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // A message goes from one program to another:

@@ -1,8 +1,8 @@
 package sim
 
 import (
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/link"
 )
 
 const (

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/config/textfile"
+	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/sim/scenario"
-	"github.com/softib/softib/internal/textfile"
 )
 
 // arrange plans the workload among some hosts. To is empty unless the scenario gave it.

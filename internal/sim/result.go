@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/sim/scenario"
-	"github.com/softib/softib/internal/why"
 )
 
 const maxCauses = 5

@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 
-	"github.com/softib/softib/internal/clock"
 	"github.com/softib/softib/internal/cluster"
-	"github.com/softib/softib/internal/fabric"
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/node"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/sim/scenario"
-	"github.com/softib/softib/internal/wire"
 	"github.com/softib/softib/topology"
 )
 

@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/softib/softib"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/gateway/fc"
 	"github.com/softib/softib/internal/ulp/iser"
 	"github.com/softib/softib/internal/ulp/multipath"
 	"github.com/softib/softib/internal/ulp/scsi"
 	"github.com/softib/softib/internal/ulp/srp"
 	"github.com/softib/softib/internal/verbstest"
-	"github.com/softib/softib/internal/wire"
 	"github.com/softib/softib/topology"
 	"github.com/softib/softib/verbs"
 )

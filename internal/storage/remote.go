@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/ulp/iser"
 	"github.com/softib/softib/internal/ulp/multipath"
 	"github.com/softib/softib/internal/ulp/scsi"
 	"github.com/softib/softib/internal/ulp/srp"
-	"github.com/softib/softib/internal/wire"
 	"github.com/softib/softib/verbs"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/manager/routing"
-	"github.com/softib/softib/internal/wire"
 	"github.com/softib/softib/test/harness"
 	"github.com/softib/softib/topology"
 )

@@ -19,8 +19,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/node/adapter"
 	"github.com/softib/softib/test/harness"
 	"github.com/softib/softib/verbs"
 )

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/ether"
 	"github.com/softib/softib/internal/ulp/inet"

@@ -4,8 +4,8 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/eoib"
 	"github.com/softib/softib/internal/ulp/ether"
@@ -14,7 +14,7 @@ import (
 // Config describes a Gateway.
 type Config struct {
 	// CM is that of the gateway's adapter.
-	CM *conn.Manager
+	CM *ibcm.Manager
 	// Priority decides among gateways that could become active. The highest wins.
 	Priority uint8
 	// Uplink is the cables to the LAN. The gateway is its end 0, and stops it when it is closed.

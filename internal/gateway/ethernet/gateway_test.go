@@ -6,16 +6,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/softib/softib/internal/clock"
 	"github.com/softib/softib/internal/cluster"
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/fabric"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/eoib"
 	"github.com/softib/softib/internal/ulp/ether"
 	"github.com/softib/softib/internal/ulp/inet"
 	"github.com/softib/softib/internal/ulp/ipoib"
-	"github.com/softib/softib/internal/wire"
 	"github.com/softib/softib/topology"
 )
 
@@ -61,7 +61,7 @@ func newRig(t testing.TB, networks ...Network) *rig {
 	return r
 }
 
-func (r *rig) cm(host int) *conn.Manager {
+func (r *rig) cm(host int) *ibcm.Manager {
 	h, err := r.Directory.CM(fmt.Sprint("node", host))
 	if err != nil {
 		r.t.Fatal(err)

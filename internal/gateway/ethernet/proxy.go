@@ -3,7 +3,7 @@ package ethernet
 import (
 	"net/netip"
 
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/ether"
 	"github.com/softib/softib/internal/ulp/inet"

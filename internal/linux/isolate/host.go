@@ -7,16 +7,16 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/fabric"
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/linux/netdev"
 	"github.com/softib/softib/internal/linux/sysfs"
 	"github.com/softib/softib/internal/linux/vfs"
-	"github.com/softib/softib/internal/node"
 	"github.com/softib/softib/internal/ulp/eoib"
-	"github.com/softib/softib/internal/wire"
 	"github.com/softib/softib/topology"
 )
 
@@ -28,7 +28,7 @@ type Host struct {
 	space
 	topology.Host
 	position int
-	cm       *conn.Manager
+	cm       *ibcm.Manager
 	unwatch  []func()
 	// changed wakes when an interface's link does.
 	changed fabric.Signal
@@ -84,7 +84,7 @@ func (h *Host) start() error {
 func (h *Host) memberOf() (member []partition) {
 	h.system.fabric.Do(func() {
 		for _, p := range h.system.partitions {
-			if slices.ContainsFunc(h.cm.Ports, func(port *conn.Port) bool { return port.IndexOfPKey(p.pkey()) >= 0 }) {
+			if slices.ContainsFunc(h.cm.Ports, func(port *ibcm.Port) bool { return port.IndexOfPKey(p.pkey()) >= 0 }) {
 				member = append(member, p)
 			}
 		}
@@ -110,7 +110,7 @@ func (h *Host) awaitLinks() {
 
 // canUse reports whether an active port is in a partition. It is called with the fabric's lock.
 func (h *Host) canUse(pkey wire.PKey) bool {
-	return slices.ContainsFunc(h.cm.Ports, func(p *conn.Port) bool { return p.State == link.Active && p.IndexOfPKey(pkey) >= 0 })
+	return slices.ContainsFunc(h.cm.Ports, func(p *ibcm.Port) bool { return p.State == link.Active && p.IndexOfPKey(pkey) >= 0 })
 }
 
 // reconcile is the host's step.

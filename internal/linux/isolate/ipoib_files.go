@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/linux/netdev"
 	"github.com/softib/softib/internal/linux/sysfs"
 	"github.com/softib/softib/internal/linux/vfs"
-	"github.com/softib/softib/internal/wire"
 	"github.com/softib/softib/topology"
 )
 

@@ -8,16 +8,16 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/fabric"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/gateway/ethernet"
+	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/linux/netdev"
-	"github.com/softib/softib/internal/node/madport"
 	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/eoib"
 	"github.com/softib/softib/internal/ulp/ether"
-	"github.com/softib/softib/internal/wire"
 	"github.com/softib/softib/topology"
 )
 
@@ -122,7 +122,7 @@ func (s *System) startGateway(described topology.Gateway) error {
 	for _, p := range s.fabric.Adapter(node).Ports[1:] {
 		ports = append(ports, madport.Of(p))
 	}
-	cm, err := conn.New(ports)
+	cm, err := ibcm.New(ports)
 	if err != nil {
 		return fmt.Errorf("%s: %w", described.Name, err)
 	}

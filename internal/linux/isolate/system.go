@@ -11,13 +11,13 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/conn/cma"
-	"github.com/softib/softib/internal/fabric"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/host"
+	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/internal/linux/netdev"
 	"github.com/softib/softib/internal/linux/supervisor"
-	"github.com/softib/softib/internal/wire"
 	"github.com/softib/softib/topology"
 )
 

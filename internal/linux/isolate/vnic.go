@@ -9,9 +9,9 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/softib/softib/internal/conn"
+	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/gateway/ethernet"
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/linux/netdev"
 	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/eoib"
@@ -149,7 +149,7 @@ func (h *Host) checkMember(vlan ether.VLAN) (err error) {
 
 // hasActivePort is called with the fabric's lock.
 func (h *Host) hasActivePort() bool {
-	return slices.ContainsFunc(h.cm.Ports, func(p *conn.Port) bool { return p.State == link.Active })
+	return slices.ContainsFunc(h.cm.Ports, func(p *ibcm.Port) bool { return p.State == link.Active })
 }
 
 // plug moves v to the host's bridge, and waits until that is on the VLAN's hub.

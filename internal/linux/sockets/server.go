@@ -14,10 +14,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/host"
 	"github.com/softib/softib/internal/linux/supervisor"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/why"
 	"github.com/softib/softib/verbs"
 )
 

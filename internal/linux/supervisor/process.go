@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/softib/softib/internal/dma"
+	"github.com/softib/softib/internal/engine/dma"
 )
 
 // briefCopy is the largest copy that is not worth telling Go's scheduler of.

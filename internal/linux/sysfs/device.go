@@ -6,10 +6,10 @@ import (
 	"runtime"
 	"strconv"
 
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/agent"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/linux/vfs"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/agent"
-	"github.com/softib/softib/internal/wire"
 )
 
 // pciDomain is one that no machine uses, so our buses hide none of its own.

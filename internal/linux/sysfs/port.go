@@ -5,11 +5,11 @@ import (
 	"io/fs"
 	"strconv"
 
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/agent"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/linux/vfs"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/agent"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 	"github.com/softib/softib/topology"
 )
 

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/softib/softib/internal/link"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/agent"
 	"github.com/softib/softib/internal/linux/vfs"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/agent"
 	"github.com/softib/softib/topology"
 )
 

@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/conn/cma"
+	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/ibcm"
+	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 func (f *file) bindIP(_ *request, cmd *abi.UcmaBindIP) error { return f.bindTo(cmd.ID, cmd.Addr[:]) }
@@ -68,7 +68,7 @@ func (f *file) queryRoute(r *request, cmd *abi.UcmaQuery) error {
 	})
 }
 
-func userPath(p *conn.Path) abi.IBUserPathRec {
+func userPath(p *ibcm.Path) abi.IBUserPathRec {
 	const exactly = uint8(mad.SelectExactly)
 	u := abi.IBUserPathRec{
 		DGID: p.DGID, SGID: p.SGID, Reversible: 1, NumbPath: 1, MTU: uint32(p.MTU), Rate: p.Rate, PacketLifeTime: p.PacketLife,

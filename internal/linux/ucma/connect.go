@@ -5,10 +5,10 @@ package ucma
 import (
 	"golang.org/x/sys/unix"
 
-	"github.com/softib/softib/internal/conn"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // maxBacklog is far above Linux's 1,024, because here a client can ask faster than a server answers.
@@ -26,8 +26,8 @@ func (f *file) listen(_ *request, cmd *abi.UcmaIDValue) error {
 	})
 }
 
-func end(p *abi.UcmaConnParam) conn.End {
-	return conn.End{
+func end(p *abi.UcmaConnParam) ibcm.End {
+	return ibcm.End{
 		QPN: wire.QPN(p.QPNum) & wire.MulticastQPN, QKey: p.QKey, Private: p.PrivateData[:p.PrivateDataLen],
 		ResponderResources: p.ResponderResources, InitiatorDepth: p.InitiatorDepth,
 		RetryCount: p.RetryCount, RNRRetryCount: p.RNRRetryCount, FlowControl: p.FlowControl != 0, SRQ: p.SRQ != 0,

@@ -8,11 +8,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/conn/cma"
+	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/ibcm"
+	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // An event waits in its endpoint's file for the program to take it.
@@ -114,7 +114,7 @@ func (e *endpoint) onEvent(from cma.Event) {
 		ev.ID, about = ev.request.handle, from.Request
 	case from.Kind == cma.Rejected:
 		ev.Status = int32(from.Cause.Reason)
-	case from.Cause.Kind == conn.Resolved:
+	case from.Cause.Kind == ibcm.Resolved:
 		ev.Status = int32(from.Cause.Status)
 	}
 	if about.Datagram {

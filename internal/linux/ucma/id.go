@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/conn/cma"
+	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/ibcm"
+	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // The values of enum ibv_qp_type that rdma_cm can connect.
@@ -176,7 +176,7 @@ func (e *endpoint) setPath(list []byte) error {
 		if copy(abi.Bytes(&data), list); data.Flags == primaryPath {
 			var record mad.PathRecord
 			mad.Decode(data.PathRec[:], &record)
-			return e.id.SetPath(conn.PathOf(&record))
+			return e.id.SetPath(ibcm.PathOf(&record))
 		}
 	}
 	return unix.EINVAL

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/softib/softib/internal/conn/cma"
+	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/topology"
 )

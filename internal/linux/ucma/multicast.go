@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/softib/softib/internal/conn"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // A group is an endpoint's membership of a multicast group.
@@ -18,7 +18,7 @@ type group struct {
 	owner      *endpoint
 	handle     uint32
 	uid        uint64
-	membership *conn.Membership
+	membership *ibcm.Membership
 	lid        wire.LID // that the program was told
 	reported   uint32
 }
@@ -57,7 +57,7 @@ func (f *file) join(r *request, cmd *abi.UcmaJoinMcast) error {
 
 // onJoin tells the program of the first outcome. Later joins are silent while they keep the
 // group's LID; otherwise the program's queue pair is attached to the wrong one, and it must join again.
-func (g *group) onJoin(m *conn.Membership, err error) {
+func (g *group) onJoin(m *ibcm.Membership, err error) {
 	if g.lid != 0 && err == nil {
 		if g.lid == m.Route.DLID {
 			return

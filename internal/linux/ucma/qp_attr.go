@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/conn/cma"
+	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/ibcm"
+	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // The values of enum ibv_qp_state, ibv_qp_attr_mask and ibv_access_flags that we give.
@@ -77,7 +77,7 @@ func initAttr(a *abi.UcmaQPAttr, id *cma.ID) (err error) {
 	return nil
 }
 
-func receiveAttr(a *abi.UcmaQPAttr, c *conn.Conn) {
+func receiveAttr(a *abi.UcmaQPAttr, c *ibcm.Conn) {
 	a.Mask |= maskPeer
 	a.AHAttr, a.PathMTU, a.DestQPNum, a.RQPSN = ahAttr(&c.Primary), uint32(c.Primary.MTU), uint32(c.Remote.QPN), uint32(c.Local.PSN)
 	if c.Transport == mad.TransportRC {
@@ -85,7 +85,7 @@ func receiveAttr(a *abi.UcmaQPAttr, c *conn.Conn) {
 	}
 }
 
-func sendAttr(a *abi.UcmaQPAttr, c *conn.Conn, ackTimeout *uint8) {
+func sendAttr(a *abi.UcmaQPAttr, c *ibcm.Conn, ackTimeout *uint8) {
 	a.Mask, a.SQPSN = a.Mask|maskSendPSN, uint32(c.Remote.PSN)
 	if c.Transport == mad.TransportRC {
 		a.Mask |= maskRequester
@@ -96,7 +96,7 @@ func sendAttr(a *abi.UcmaQPAttr, c *conn.Conn, ackTimeout *uint8) {
 	}
 }
 
-func ahAttr(r *conn.Route) abi.UverbsAHAttr {
+func ahAttr(r *ibcm.Route) abi.UverbsAHAttr {
 	a := r.Address()
 	return abi.UverbsAHAttr{
 		DLID: uint16(a.DLID), SL: uint8(a.SL), SrcPathBits: a.PathBits, StaticRate: a.StaticRate,

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/softib/softib/internal/conn/cma"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/ibcm/cma"
 )
 
 // The sizes of struct sockaddr_in, sockaddr_in6 and sockaddr_ib.

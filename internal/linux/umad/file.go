@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
-	"github.com/softib/softib/internal/node/madport"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // maxAgents is Linux's limit for one open file.

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/softib/softib/internal/engine/node/madtest"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/node/madtest"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // Two programs make the same ioctl, and one writes a record twice. Whatever they hold,

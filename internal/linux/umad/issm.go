@@ -5,9 +5,9 @@ package umad
 import (
 	"syscall"
 
+	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/linux/supervisor"
-	"github.com/softib/softib/internal/node/madport"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // openSM marks the port as a subnet manager's. A second open waits for the first to close.

@@ -5,11 +5,11 @@ package umad
 import (
 	"strconv"
 
+	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/linux/sysfs"
 	"github.com/softib/softib/internal/linux/vfs"
-	"github.com/softib/softib/internal/node"
 )
 
 // A Fabric guards the engine. Leave runs what the caller has set going.

@@ -6,10 +6,10 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
-	"github.com/softib/softib/internal/node/madport"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // maxUnread bounds the bytes that wait to be read: about 200,000 MADs, as in Linux.

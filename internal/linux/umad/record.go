@@ -6,10 +6,10 @@ import (
 	"encoding/binary"
 	"unsafe"
 
+	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/node/madport"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // The lengths of the header before each MAD, with and without a P_Key index.

@@ -12,12 +12,12 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/madtest"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/madtest"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // A program drives a file as system calls would.

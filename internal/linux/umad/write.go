@@ -8,11 +8,11 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/why"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
-	"github.com/softib/softib/internal/node/madport"
-	"github.com/softib/softib/internal/why"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // maxPending bounds the bytes that one agent has under way. One message of any length is always taken.

@@ -5,10 +5,10 @@ package uverbs
 import (
 	"slices"
 
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
 )
 
 func (c *context) createAH(io *ioctl, req *abi.UverbsCreateAH, resp *abi.UverbsHandle) error {

@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
 )
 
 // A command is one verb of the write interface.

@@ -8,13 +8,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/prefetch"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/linux/sysfs"
 	"github.com/softib/softib/internal/linux/vfs"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/prefetch"
-	"github.com/softib/softib/internal/why"
 )
 
 // The device numbers that Linux gives uverbs0.

@@ -5,9 +5,9 @@ package uverbs
 import (
 	"unsafe"
 
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/why"
 )
 
 // An eventPipe is a descriptor from which the program reads events; see supervisor.Pipe.

@@ -5,8 +5,8 @@ package uverbs
 import (
 	"slices"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/node/adapter"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/node/adapter"
 )
 
 // The pause between looks at failed QPs grows while nothing is posted to them.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/why"
 )
 
 // settleEvents runs after a CQ is destroyed. libibverbs then waits until the program has

@@ -5,9 +5,9 @@ package uverbs
 import (
 	"os"
 
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
-	"github.com/softib/softib/internal/node/adapter"
 )
 
 func (c *context) allocPD(_ *ioctl, _ *abi.UverbsResponse, resp *abi.UverbsHandle) error {

@@ -5,9 +5,9 @@ package uverbs
 import (
 	"cmp"
 
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
 )
 
 // A queuePair is a QP and its rings.

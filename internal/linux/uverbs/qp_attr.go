@@ -3,9 +3,9 @@
 package uverbs
 
 import (
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
 )
 
 func (c *context) modifyQP(io *ioctl, req *abi.UverbsModifyQP, _ *none) error {

@@ -8,12 +8,12 @@ import (
 	"math"
 	"os"
 
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/node/agent"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/sysfs"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/node/agent"
-	"github.com/softib/softib/internal/wire/mad"
 	"github.com/softib/softib/topology"
 )
 

@@ -5,8 +5,8 @@ package uverbs
 import (
 	"testing"
 
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/node/adapter"
 )
 
 func TestResizingKeepsUnpolledCompletions(t *testing.T) {

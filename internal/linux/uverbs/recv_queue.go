@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/prefetch"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/prefetch"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/why"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/why"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // A refusal is an errno for the program, and its cause for the user.

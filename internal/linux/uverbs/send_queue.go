@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
 )
 
 const sendHeadSize = int(unsafe.Sizeof(abi.RxeSendWQE{}))

@@ -3,8 +3,8 @@
 package uverbs
 
 import (
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/node/adapter"
 )
 
 // A sharedQueue is an SRQ and its ring.

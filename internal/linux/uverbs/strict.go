@@ -9,12 +9,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/why"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/why"
-	"github.com/softib/softib/internal/wire"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
-	"github.com/softib/softib/internal/node/adapter"
 )
 
 func (p *program) newQPs(n int) (qps []uint32) {

@@ -5,11 +5,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/policy"
 	"github.com/softib/softib/internal/manager/state"
 	"github.com/softib/softib/internal/manager/subnet"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // assignedGUIDs starts the GUIDs that the administrator makes up: the OpenIB OUI.

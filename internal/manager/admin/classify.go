@@ -1,10 +1,10 @@
 package admin
 
 import (
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/policy"
 	"github.com/softib/softib/internal/manager/subnet"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // classify chooses a path's partition and service level, and returns the limits that QoS sets.

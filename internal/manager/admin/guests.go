@@ -3,9 +3,9 @@ package admin
 import (
 	"slices"
 
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/manager/policy"
 	"github.com/softib/softib/internal/manager/subnet"
-	"github.com/softib/softib/internal/wire"
 )
 
 // A guest is a virtual function that has sent a request. It shares its host's LID, and is

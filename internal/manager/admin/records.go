@@ -1,8 +1,8 @@
 package admin
 
 import (
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/subnet"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // The first components of most records. The first is always a LID.

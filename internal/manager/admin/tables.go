@@ -1,8 +1,8 @@
 package admin
 
 import (
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/subnet"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // The manager keeps no copy of most per-port tables, so these queries read them from the

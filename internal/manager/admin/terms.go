@@ -1,9 +1,9 @@
 package admin
 
 import (
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/subnet"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // A bound is what a request asks of an MTU, a rate or a lifetime.

@@ -3,9 +3,9 @@ package policy
 import (
 	"slices"
 
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/subnet"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // DefaultPartition is the number of the partition by which every port reaches the manager.

@@ -1,9 +1,9 @@
 package policy
 
 import (
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/manager/routing"
-	"github.com/softib/softib/internal/wire"
 )
 
 // The values of a Policy that a site has not changed.

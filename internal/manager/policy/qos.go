@@ -1,8 +1,8 @@
 package policy
 
 import (
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/topology"
 )
 

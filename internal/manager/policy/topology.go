@@ -7,11 +7,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/config/textfile"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/routing"
-	"github.com/softib/softib/internal/textfile"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 	"github.com/softib/softib/topology"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/topology"
 )
 

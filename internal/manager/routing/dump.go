@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/softib/softib/internal/textfile"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/config/textfile"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // maxDumpEntries bounds the memory of a dump. The largest fat tree needs less.

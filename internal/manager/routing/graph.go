@@ -3,7 +3,7 @@ package routing
 import (
 	"strings"
 
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // A Graph is one subnet, as a manager has discovered it.

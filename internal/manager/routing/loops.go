@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // A Loop is a cycle of output ports, each of which can wait for credits from the next on

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // A network is a Graph laid out for the engines. Its switches are numbered in GUID order,

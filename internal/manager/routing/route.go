@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // Options steer [Route]. The zero value is a good default.

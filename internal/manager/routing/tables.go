@@ -3,7 +3,7 @@ package routing
 import (
 	"slices"
 
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // NoRoute is the table entry of a LID that a switch cannot reach.

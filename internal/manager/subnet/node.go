@@ -3,8 +3,8 @@ package subnet
 import (
 	"fmt"
 
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
 // A Node is an adapter, a switch or a router.

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/transport"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // A Subnet is every node that a manager has found. The zero Subnet is not usable: call New.

@@ -3,8 +3,8 @@ package subnet
 import (
 	"math"
 
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
 // maxTrace ends the walk round a forwarding loop.

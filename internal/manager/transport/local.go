@@ -3,11 +3,11 @@ package transport
 import (
 	"errors"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/madport"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
 // local is a Port of a softib fabric. Its methods are called with the fabric locked.

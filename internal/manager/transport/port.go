@@ -1,10 +1,10 @@
 package transport
 
 import (
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/node/madport"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
 // An Address is the other end of an exchange.

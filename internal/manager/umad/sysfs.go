@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 const (

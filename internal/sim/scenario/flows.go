@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/softib/softib/internal/textfile"
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // A Flow is one message of a list.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/softib/softib/internal/textfile"
-	"github.com/softib/softib/internal/yamlfile"
+	"github.com/softib/softib/internal/config/textfile"
+	"github.com/softib/softib/internal/config/yamlfile"
 )
 
 // A Host is what stands between a program and the link. Its short form is a profile's name,

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/softib/softib/internal/textfile"
-	"github.com/softib/softib/internal/yamlfile"
+	"github.com/softib/softib/internal/config/textfile"
+	"github.com/softib/softib/internal/config/yamlfile"
 )
 
 // maxRuns bounds a sweep.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/softib/softib/internal/textfile"
-	"github.com/softib/softib/internal/yamlfile"
+	"github.com/softib/softib/internal/config/textfile"
+	"github.com/softib/softib/internal/config/yamlfile"
 )
 
 // A Size is a number of bytes. As text it may have a unit: kB, MB and GB are powers of

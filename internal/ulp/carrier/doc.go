@@ -3,5 +3,5 @@
 // which keeps a place on a broadcast group through failures of its ports.
 //
 // It is engine code: but for Packet, every call is made, and every callback runs, inside
-// the fabric's lock. It may import conn, the adapter and what they import.
+// the fabric's lock. It may import ibcm, the adapter and what they import.
 package carrier

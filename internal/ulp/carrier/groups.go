@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/ibcm"
 )
 
 const (
@@ -27,7 +27,7 @@ type groups struct {
 }
 
 type group struct {
-	member *conn.Membership
+	member *ibcm.Membership
 	// listening is false for a group that we only send to.
 	listening     bool
 	ready, failed bool
@@ -93,8 +93,8 @@ func (g *groups) join(mgid wire.GID, state uint8) *group {
 	s := g.station
 	joined := &group{listening: state == mad.JoinFull}
 	g.joined[mgid] = joined
-	want := conn.JoinRequest{MGID: mgid, PKey: s.Broadcast.PKey, State: state, Create: true, QKey: s.queue.qkey, Scope: s.Broadcast.Scope}
-	joined.member = s.port.Join(want, func(m *conn.Membership, err error) {
+	want := ibcm.JoinRequest{MGID: mgid, PKey: s.Broadcast.PKey, State: state, Create: true, QKey: s.queue.qkey, Scope: s.Broadcast.Scope}
+	joined.member = s.port.Join(want, func(m *ibcm.Membership, err error) {
 		if err == nil && joined.listening {
 			err = s.queue.qp.Attach(mgid, m.Route.DLID)
 		}

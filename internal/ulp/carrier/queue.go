@@ -3,12 +3,12 @@ package carrier
 import (
 	"errors"
 
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/why"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/why"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/ibcm"
 )
 
 // Handlers are told what happens on a Queue. They may call any of its methods.
@@ -23,7 +23,7 @@ type Handlers struct {
 type Queue struct {
 	on     Handlers
 	env    *link.Env
-	port   *conn.Port
+	port   *ibcm.Port
 	pd     *adapter.PD
 	region *adapter.Region
 	cq     *adapter.CQ
@@ -44,13 +44,13 @@ type Queue struct {
 }
 
 // AdapterOf returns the adapter that has a port.
-func AdapterOf(p *conn.Port) *adapter.Adapter { return p.Node.Self.(*adapter.Adapter) }
+func AdapterOf(p *ibcm.Port) *adapter.Adapter { return p.Node.Self.(*adapter.Adapter) }
 
 // newQueue returns a queue pair in the Init state.
-func newQueue(port *conn.Port, pkey wire.PKey, kind adapter.QPType, qkey uint32, on Handlers) (*Queue, error) {
+func newQueue(port *ibcm.Port, pkey wire.PKey, kind adapter.QPType, qkey uint32, on Handlers) (*Queue, error) {
 	index := port.IndexOfPKey(pkey)
 	if index < 0 {
-		return nil, conn.ErrNoPartition
+		return nil, ibcm.ErrNoPartition
 	}
 	q := &Queue{on: on, env: port.Node.Env, port: port, qkey: qkey, receiveSize: MaxPacket}
 	q.poll.Run = q.complete
@@ -92,7 +92,7 @@ func (q *Queue) create(kind adapter.QPType) (err error) {
 }
 
 // newDatagram returns a UD queue pair that is ready.
-func newDatagram(port *conn.Port, pkey wire.PKey, qkey uint32, on Handlers) (*Queue, error) {
+func newDatagram(port *ibcm.Port, pkey wire.PKey, qkey uint32, on Handlers) (*Queue, error) {
 	q, err := newQueue(port, pkey, adapter.UD, qkey, on)
 	if err != nil {
 		return nil, err
@@ -108,12 +108,12 @@ func newDatagram(port *conn.Port, pkey wire.PKey, qkey uint32, on Handlers) (*Qu
 }
 
 // NewConnected returns an RC queue pair, for Connect.
-func NewConnected(port *conn.Port, pkey wire.PKey, on Handlers) (*Queue, error) {
+func NewConnected(port *ibcm.Port, pkey wire.PKey, on Handlers) (*Queue, error) {
 	return newQueue(port, pkey, adapter.RC, 0, on)
 }
 
 // Connect makes the queue pair ready, on the terms that the two ends of c have agreed.
-func (q *Queue) Connect(c *conn.Conn) error {
+func (q *Queue) Connect(c *ibcm.Conn) error {
 	attr := adapter.QPAttr{
 		State: adapter.RTR, MTU: c.Primary.MTU, DestQP: c.Remote.QPN, RecvPSN: c.Local.PSN, SendPSN: c.Remote.PSN,
 		Path:       adapter.Path{Address: c.Primary.Address(), Timeout: c.Primary.AckTimeout()},

@@ -1,9 +1,9 @@
 package carrier
 
 import (
-	"github.com/softib/softib/internal/dma"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/wire"
+	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 const (

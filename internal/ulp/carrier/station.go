@@ -3,14 +3,14 @@ package carrier
 import (
 	"fmt"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/link"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/adapter"
-	"github.com/softib/softib/internal/why"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/why"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/ibcm"
 )
 
 // A join that fails is tried again after waits that grow from the first to the last.
@@ -22,9 +22,9 @@ const (
 // StationConfig describes a Station.
 type StationConfig struct {
 	// Ports are in order of preference.
-	Ports []*conn.Port
+	Ports []*ibcm.Port
 	// Broadcast names the group, and with it the partition. Its State is not used.
-	Broadcast conn.JoinRequest
+	Broadcast ibcm.JoinRequest
 	// Receive gets each datagram from another station. from is valid during the call.
 	Receive func(p *Packet, from *Origin)
 	// Changed is called when the station goes down, and each time it has joined, when
@@ -46,10 +46,10 @@ type Station struct {
 	StationConfig
 	Env *link.Env
 
-	port      *conn.Port
+	port      *ibcm.Port
 	pkeyIndex int
 	queue     *Queue
-	broadcast *conn.Membership
+	broadcast *ibcm.Membership
 	up        bool
 	groups    groups
 	origin    Origin
@@ -78,7 +78,7 @@ func NewStation(c StationConfig) *Station {
 func (s *Station) Up() bool { return s.up }
 
 // Port returns the port in use, or the last that was, or else the first.
-func (s *Station) Port() *conn.Port {
+func (s *Station) Port() *ibcm.Port {
 	if s.port == nil {
 		return s.Ports[0]
 	}
@@ -134,7 +134,7 @@ func (s *Station) join() {
 	}
 }
 
-func (s *Station) joined(m *conn.Membership, err error) {
+func (s *Station) joined(m *ibcm.Membership, err error) {
 	if err == nil && s.queue != nil && s.queue.qkey != m.QKey {
 		s.closeQueue()
 	}
@@ -236,7 +236,7 @@ func (s *Station) SendAll(p *Packet) {
 	s.sendMember(p, s.broadcast)
 }
 
-func (s *Station) sendMember(p *Packet, m *conn.Membership) {
+func (s *Station) sendMember(p *Packet, m *ibcm.Membership) {
 	to := m.Route.Address()
 	s.SendTo(p, &to, wire.MulticastQPN)
 }

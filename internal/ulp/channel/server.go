@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/softib/softib/cm"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/why"
 	"github.com/softib/softib/verbs"
 )
 

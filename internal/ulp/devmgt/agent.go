@@ -1,9 +1,9 @@
 package devmgt
 
 import (
+	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/node/madport"
-	"github.com/softib/softib/internal/wire/mad"
 	"github.com/softib/softib/verbs"
 )
 

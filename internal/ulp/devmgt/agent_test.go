@@ -3,7 +3,7 @@ package devmgt
 import (
 	"testing"
 
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
 var oneController = unit{{Services: []mad.ServiceEntry{{ID: 1}, {ID: 2}}}}

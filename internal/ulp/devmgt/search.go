@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/softib/softib/internal/fabric"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/node"
-	"github.com/softib/softib/internal/node/madport"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 	"github.com/softib/softib/verbs"
 )
 

@@ -3,10 +3,10 @@ package eoib
 import (
 	"encoding/binary"
 
-	"github.com/softib/softib/internal/conn"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/ether"
-	"github.com/softib/softib/internal/wire"
 )
 
 const (
@@ -44,11 +44,11 @@ type Link struct {
 
 // NewLink starts to join a hub, by the first of the ports that works. joined is called
 // each time it has, when others may need to learn anew what is behind it.
-func NewLink(ports []*conn.Port, hub Hub, receive func(*carrier.Packet), joined func()) *Link {
+func NewLink(ports []*ibcm.Port, hub Hub, receive func(*carrier.Packet), joined func()) *Link {
 	l := &Link{hub: hub, receive: receive}
 	l.station = carrier.NewStation(carrier.StationConfig{
 		Ports:     ports,
-		Broadcast: conn.JoinRequest{MGID: hub.MGID(), PKey: hub.PKey, Create: true, QKey: qkey},
+		Broadcast: ibcm.JoinRequest{MGID: hub.MGID(), PKey: hub.PKey, Create: true, QKey: qkey},
 		Receive:   l.input,
 		Changed: func() {
 			if l.stations.Clear(); l.station.Up() {

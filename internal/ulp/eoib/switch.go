@@ -1,7 +1,7 @@
 package eoib
 
 import (
-	"github.com/softib/softib/internal/conn"
+	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/ether"
 )
@@ -9,7 +9,7 @@ import (
 // A Switch is the bridge inside a host. It joins the host's virtual NICs to each other, and
 // to the hubs of their VLANs. Frames between two of its own NICs never reach the adapter.
 type Switch struct {
-	ports   []*conn.Port
+	ports   []*ibcm.Port
 	bridge  ether.Bridge
 	uplinks map[ether.VLAN]*uplink
 	// Joined, if set, is called each time the switch has joined a hub.
@@ -23,7 +23,7 @@ type uplink struct {
 }
 
 // NewSwitch returns a switch that reaches the fabric by the first of the ports that works.
-func NewSwitch(ports []*conn.Port) *Switch {
+func NewSwitch(ports []*ibcm.Port) *Switch {
 	return &Switch{ports: ports, bridge: ether.Bridge{Clock: &ports[0].Node.Env.Clock}, uplinks: map[ether.VLAN]*uplink{}}
 }
 

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/ulp/carrier"
 )
 

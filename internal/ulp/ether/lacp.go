@@ -3,7 +3,7 @@ package ether
 import (
 	"encoding/binary"
 
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
 )

@@ -3,7 +3,7 @@ package ether
 import (
 	"testing"
 
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/engine/clock"
 )
 
 func TestACableJoinsOnlyByAgreement(t *testing.T) {

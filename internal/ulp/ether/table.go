@@ -3,7 +3,7 @@ package ether
 import (
 	"maps"
 
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/engine/clock"
 )
 
 const (

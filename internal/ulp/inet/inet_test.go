@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/softib/softib/internal/clock"
+	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/ulp/carrier"
 )
 

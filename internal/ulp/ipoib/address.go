@@ -6,8 +6,8 @@ import (
 	"net"
 	"net/netip"
 
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
 // flagConnected, in an address, says that its interface takes RC connections.

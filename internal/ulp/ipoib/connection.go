@@ -4,11 +4,11 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/node/adapter"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/ulp/carrier"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 // serviceOf returns the service at which the interface with a UD queue pair takes
@@ -18,7 +18,7 @@ func serviceOf(qpn wire.QPN) uint64 { return 0x1000_0000_0000_0000 | uint64(qpn)
 // A connection carries packets from the side that asked for it. As in Linux, the other
 // side makes one of its own, and nothing is retried: a loss ends the connection.
 type connection struct {
-	conn  *conn.Conn
+	conn  *ibcm.Conn
 	queue *carrier.Queue
 	ready bool
 	// mtu is the largest packet that the other side takes.
@@ -32,8 +32,8 @@ func (c *connection) close() {
 	c.queue.Close()
 }
 
-func (l *Link) end(q *carrier.Queue) conn.End {
-	return conn.End{QPN: q.QPN(), Private: l.private()}
+func (l *Link) end(q *carrier.Queue) ibcm.End {
+	return ibcm.End{QPN: q.QPN(), Private: l.private()}
 }
 
 // private is what we say of ourselves: our UD queue pair, and the longest message we take.
@@ -41,7 +41,7 @@ func (l *Link) private() []byte {
 	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(l.station.QPN())), ConnectedMTU+headerLen)
 }
 
-func (l *Link) reject(request *conn.Conn) {
+func (l *Link) reject(request *ibcm.Conn) {
 	_ = request.Reject(mad.RejectByConsumer, l.private()) // it is new, and the data fits
 }
 
@@ -57,7 +57,7 @@ func offeredMTU(private []byte) int {
 	return int(min(binary.BigEndian.Uint32(private[offSize:])-headerLen, ConnectedMTU))
 }
 
-func (l *Link) newQueue(port *conn.Port, failed func()) (*carrier.Queue, error) {
+func (l *Link) newQueue(port *ibcm.Port, failed func()) (*carrier.Queue, error) {
 	return carrier.NewConnected(port, l.config.PKey, carrier.Handlers{
 		Receive: func(p *carrier.Packet, _ *adapter.Completion) { l.receive(p, false) },
 		Failed:  failed,
@@ -69,7 +69,7 @@ func (p *peer) connect() {
 	queue, err := l.newQueue(p.route.Port, p.lose)
 	if err == nil {
 		p.connection = &connection{queue: queue}
-		p.connection.conn, err = l.config.CM.Connect(conn.Request{
+		p.connection.conn, err = l.config.CM.Connect(ibcm.Request{
 			ServiceID: serviceOf(p.address.QPN()), Transport: mad.TransportRC,
 			Primary: p.route, Local: l.end(queue), Handle: p.handle,
 		})
@@ -79,17 +79,17 @@ func (p *peer) connect() {
 	}
 }
 
-func (p *peer) handle(e conn.Event) {
+func (p *peer) handle(e ibcm.Event) {
 	c := p.connection
 	switch e.Kind {
-	case conn.Replied:
+	case ibcm.Replied:
 		c.mtu = offeredMTU(c.conn.Remote.Private)
 		if c.ready = c.mtu > 0 && c.queue.Connect(c.conn) == nil && c.conn.Establish() == nil; c.ready {
 			p.flush()
 		} else {
 			p.lose()
 		}
-	case conn.Rejected, conn.TimedOut, conn.Disconnected:
+	case ibcm.Rejected, ibcm.TimedOut, ibcm.Disconnected:
 		p.lose()
 	default:
 	}
@@ -102,14 +102,14 @@ func (l *Link) listen() {
 	}
 }
 
-func (l *Link) accept(request *conn.Conn) {
+func (l *Link) accept(request *ibcm.Conn) {
 	c := &connection{conn: request}
 	drop := func() {
 		l.accepted = slices.DeleteFunc(l.accepted, func(other *connection) bool { return other == c })
 		c.close()
 	}
-	request.Handle = func(e conn.Event) {
-		if e.Kind == conn.Rejected || e.Kind == conn.TimedOut || e.Kind == conn.Disconnected {
+	request.Handle = func(e ibcm.Event) {
+		if e.Kind == ibcm.Rejected || e.Kind == ibcm.TimedOut || e.Kind == ibcm.Disconnected {
 			drop()
 		}
 	}

@@ -4,10 +4,10 @@ import (
 	"encoding/binary"
 	"net/netip"
 
-	"github.com/softib/softib/internal/conn"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
-	"github.com/softib/softib/internal/wire"
 )
 
 const (
@@ -21,9 +21,9 @@ const (
 
 // Config describes a Link.
 type Config struct {
-	CM *conn.Manager
+	CM *ibcm.Manager
 	// Ports are some of the manager's. The link uses the first that works.
-	Ports []*conn.Port
+	Ports []*ibcm.Port
 	PKey  wire.PKey
 	// Scope is that of the groups. Above 2, which 0 stands for, they cross routers.
 	Scope uint8
@@ -58,7 +58,7 @@ func NewLink(c Config, client Client) *Link {
 	l := &Link{config: c, client: client, peers: map[Address]*peer{}}
 	l.station = carrier.NewStation(carrier.StationConfig{
 		Ports:     c.Ports,
-		Broadcast: conn.JoinRequest{MGID: l.BroadcastAddress().GID(), PKey: c.PKey, Scope: c.Scope},
+		Broadcast: ibcm.JoinRequest{MGID: l.BroadcastAddress().GID(), PKey: c.PKey, Scope: c.Scope},
 		Receive:   func(p *carrier.Packet, from *carrier.Origin) { l.receive(p, from.ToGroup) },
 		Changed:   l.restart,
 	})

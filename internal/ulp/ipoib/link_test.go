@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"testing"
 
-	"github.com/softib/softib/internal/clock"
 	"github.com/softib/softib/internal/cluster"
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/fabric"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 	"github.com/softib/softib/topology"
 )
 
@@ -59,21 +59,21 @@ func TestARejectionNamesTheInterface(t *testing.T) {
 	a, b, _, run := twoLinks(t)
 	run(func() { a.Send(b.Address(), inet.TypeARP, carrier.PacketOf(make([]byte, 56))) })
 	var (
-		event conn.Event
-		c     *conn.Conn
+		event ibcm.Event
+		c     *ibcm.Conn
 		err   error
 	)
 	run(func() {
-		c, err = a.config.CM.Connect(conn.Request{
+		c, err = a.config.CM.Connect(ibcm.Request{
 			ServiceID: b.service, Transport: mad.TransportUC, Primary: a.peer(b.Address()).route,
-			Local: conn.End{QPN: 0x99}, Handle: func(e conn.Event) { event = e },
+			Local: ibcm.End{QPN: 0x99}, Handle: func(e ibcm.Event) { event = e },
 		})
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	address := b.Address()
-	if event.Kind != conn.Rejected || !bytes.HasPrefix(c.Remote.Private, append([]byte{0}, address[1:4]...)) {
+	if event.Kind != ibcm.Rejected || !bytes.HasPrefix(c.Remote.Private, append([]byte{0}, address[1:4]...)) {
 		t.Errorf("the answer is %+v with %x, from %v", event, c.Remote.Private, address)
 	}
 }

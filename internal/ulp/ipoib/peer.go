@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/softib/softib/internal/clock"
-	"github.com/softib/softib/internal/conn"
-	"github.com/softib/softib/internal/node"
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
 )
@@ -20,10 +20,10 @@ type peer struct {
 	link    *Link
 	address Address
 
-	route   conn.Route // with a nil Port until it is known
+	route   ibcm.Route // with a nil Port until it is known
 	vector  node.Address
 	askedAt clock.Time
-	query   *conn.Query
+	query   *ibcm.Query
 	// waiting holds packets while there is no route, or the connection is not ready.
 	waiting    carrier.Backlog
 	connection *connection
@@ -64,7 +64,7 @@ func (p *peer) send(packet *carrier.Packet) {
 	l := p.link
 	if now := l.station.Env.Clock.Now(); p.query == nil && (p.route.Port == nil || now-p.askedAt > pathLife) {
 		p.askedAt = now
-		p.query = l.station.Port().FindPath(conn.PathQuery{DGID: p.address.GID(), PKey: l.config.PKey | fullMember}, p.found)
+		p.query = l.station.Port().FindPath(ibcm.PathQuery{DGID: p.address.GID(), PKey: l.config.PKey | fullMember}, p.found)
 	}
 	switch {
 	case p.route.Port == nil:
@@ -86,7 +86,7 @@ func (p *peer) send(packet *carrier.Packet) {
 // fullMember is the membership bit of a P_Key.
 const fullMember = 0x8000
 
-func (p *peer) found(route conn.Route, err error) {
+func (p *peer) found(route ibcm.Route, err error) {
 	p.query = nil
 	switch {
 	case err == nil:

@@ -6,9 +6,9 @@ import (
 	"math"
 	"syscall"
 
-	"github.com/softib/softib/internal/dma"
+	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/node/adapter"
 	"github.com/softib/softib/verbs"
 )
 

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/ulp/channel"
 	"github.com/softib/softib/internal/ulp/scsi"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 const (

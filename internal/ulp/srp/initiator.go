@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/softib/softib/cm"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/ulp/channel"
 	"github.com/softib/softib/internal/ulp/devmgt"
 	"github.com/softib/softib/internal/ulp/scsi"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 	"github.com/softib/softib/verbs"
 )
 

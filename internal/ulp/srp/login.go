@@ -3,7 +3,7 @@ package srp
 import (
 	"fmt"
 
-	"github.com/softib/softib/internal/wire/mad"
+	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
 // The types of information unit.

@@ -3,8 +3,8 @@ package srp
 import (
 	"encoding/binary"
 
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/ulp/scsi"
-	"github.com/softib/softib/internal/wire/mad"
 )
 
 var be = binary.BigEndian

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/host"
 	"github.com/softib/softib/internal/ulp/channel"
 	"github.com/softib/softib/internal/ulp/devmgt"
 	"github.com/softib/softib/internal/ulp/scsi"
-	"github.com/softib/softib/internal/wire"
-	"github.com/softib/softib/internal/wire/mad"
 	"github.com/softib/softib/verbs"
 )
 

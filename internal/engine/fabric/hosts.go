@@ -1,0 +1,78 @@
+package fabric
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/topology"
+)
+
+// A roster is the hosts, with those that were added to the running fabric. Its lists are
+// replaced and never changed, so they can be read without the lock.
+type roster struct {
+	once  sync.Once
+	hosts atomic.Pointer[[]topology.Host]
+	added atomic.Pointer[[]node.Node]
+	// OnAdd holds functions that are told of each added host, with the lock held.
+	OnAdd []func(topology.Host)
+}
+
+// Hosts returns the topology's hosts and then the added ones. It needs no lock.
+func (f *Fabric) Hosts() []topology.Host {
+	f.once.Do(func() {
+		hosts := f.Topology.Hosts()
+		f.hosts.Store(&hosts)
+	})
+	return *f.hosts.Load()
+}
+
+// Node returns one of Nodes, or past their end an adapter of an added host. It needs no lock.
+func (f *Fabric) Node(i int) node.Node {
+	if i < len(f.Nodes) {
+		return f.Nodes[i]
+	}
+	return (*f.added.Load())[i-len(f.Nodes)]
+}
+
+// Added returns the adapters of all hosts that were ever added. It needs no lock.
+func (f *Fabric) Added() []node.Node {
+	if added := f.added.Load(); added != nil {
+		return *added
+	}
+	return nil
+}
+
+// AddHost lists a new host with one adapter, made by NewNode, and gives it an address.
+func (f *Fabric) AddHost(adapter node.Node) (topology.Host, error) {
+	name, hosts := adapter.Common().Info.Host, f.Hosts()
+	if _, err := f.Index.Nodes(name); err == nil || slices.ContainsFunc(hosts, func(h topology.Host) bool { return h.Name == name }) {
+		return topology.Host{}, fmt.Errorf("the name %s is already in use", name)
+	}
+	added := append(slices.Clip(f.Added()), adapter)
+	h := topology.Host{Name: name, Adapters: []int{len(f.Nodes) + len(added) - 1}}
+	// Added hosts count up from 127.2.0.1, and no address is used twice.
+	const perOctet = 254
+	for n := len(added) - 1; !h.Address.IsValid(); n++ {
+		address := netip.AddrFrom4([4]byte{127, byte(2 + n/perOctet>>8), byte(n / perOctet), byte(1 + n%perOctet)})
+		if !slices.ContainsFunc(hosts, func(h topology.Host) bool { return h.Address == address }) {
+			h.Address = address
+		}
+	}
+	hosts = append(slices.Clip(hosts), h)
+	f.added.Store(&added)
+	f.hosts.Store(&hosts)
+	for _, tell := range f.OnAdd {
+		tell(h)
+	}
+	return h, nil
+}
+
+// RemoveHost takes a host off the list. Its adapters are the caller's to unplug.
+func (f *Fabric) RemoveHost(name string) {
+	hosts := slices.DeleteFunc(slices.Clone(f.Hosts()), func(h topology.Host) bool { return h.Name == name })
+	f.hosts.Store(&hosts)
+}

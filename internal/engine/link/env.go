@@ -1,0 +1,137 @@
+package link
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/engine/prefetch"
+	"github.com/softib/softib/internal/engine/why"
+)
+
+// The receive buffer of one lane, in blocks.
+const (
+	// untimedBlocks lets several of the largest trains be under way at once.
+	untimedBlocks = 4 * dma.MaxBuffer / BlockLen
+	// timedBlocks is the most that a flow control packet can offer.
+	timedBlocks = 2048
+)
+
+// An Env is what all the nodes of one fabric share: time, memory and the work to do.
+type Env struct {
+	Clock   clock.Clock
+	Why     why.Log
+	DMA     dma.Engine
+	Buffers dma.Pool
+	Rand    *rand.Rand
+
+	// Timed makes packets take time on links. Otherwise they arrive at once.
+	Timed bool
+	// MaxTrain is the most packets that a node puts in one train.
+	MaxTrain int
+	// BufferBlocks is the receive buffer of each lane, unless its port says otherwise.
+	BufferBlocks int
+	// SwitchLatency, unless 0, replaces the one that goes with each link's speed.
+	SwitchLatency clock.Time
+	// CreditLoss is the chance that a flow control packet is lost, beside any bit errors.
+	CreditLoss float64
+	// Dropped counts the packets that ports have dropped, but for management packets and CNPs.
+	Dropped int
+	// Strict asks for warnings about what would fail on hardware.
+	Strict bool
+	// Noting, if set, is told of the memory that the engine changes.
+	Noting *prefetch.Footprint
+
+	// noisy is set once any cable has had bit errors.
+	noisy       bool
+	arrivals    queue
+	first, last *Work
+	spare       *Train
+	trains      int
+}
+
+// NewEnv returns an Env on a virtual clock.
+func NewEnv(seed uint64, timed bool) *Env {
+	e := &Env{Rand: NewRand(seed), Timed: timed, MaxTrain: math.MaxInt32, BufferBlocks: untimedBlocks}
+	if timed {
+		e.MaxTrain, e.BufferBlocks = 1, timedBlocks
+		e.Clock.ExpectMany()
+	}
+	return e
+}
+
+// NewRand returns a generator that always gives the same numbers for a seed.
+func NewRand(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, ^seed)) }
+
+// Work is something to do soon. Its owner embeds it and sets Run once.
+type Work struct {
+	Run    func()
+	next   *Work
+	queued bool
+}
+
+// Schedule has w run from a later Step, once, however often it is scheduled till then.
+func (e *Env) Schedule(w *Work) {
+	if w.queued {
+		return
+	}
+	w.queued, w.next = true, nil
+	if e.first == nil {
+		e.first = w
+	} else {
+		e.last.next = w
+	}
+	e.last = w
+}
+
+// Step delivers one train or runs one piece of work, and reports whether there was any.
+func (e *Env) Step() bool {
+	if t := e.arrivals.pop(); t != nil {
+		if e.Noting != nil {
+			t.note(e.Noting)
+		}
+		t.arrive()
+		return true
+	}
+	w := e.first
+	if w == nil {
+		return false
+	}
+	e.first, w.queued = w.next, false
+	w.Run()
+	return true
+}
+
+// Pending reports whether Step has anything to do.
+func (e *Env) Pending() bool { return e.arrivals.head != nil || e.first != nil }
+
+// Trains returns the number of trains that have been made and not freed.
+func (e *Env) Trains() int { return e.trains }
+
+// Explain records an event at the present time.
+func (e *Env) Explain(event why.Event) {
+	event.Time = e.Clock.Now()
+	e.Why.Add(event)
+}
+
+// A queue is a list of trains, first in, first out.
+type queue struct{ head, tail *Train }
+
+func (q *queue) push(t *Train) {
+	t.next = nil
+	if q.head == nil {
+		q.head = t
+	} else {
+		q.tail.next = t
+	}
+	q.tail = t
+}
+
+func (q *queue) pop() *Train {
+	t := q.head
+	if t != nil {
+		q.head = t.next
+	}
+	return t
+}

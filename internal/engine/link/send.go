@@ -1,0 +1,186 @@
+package link
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/wire"
+)
+
+// maxHOQLife is the greatest HOQLife that is a limit.
+const maxHOQLife = 19
+
+// A transmitter is the state of a port that has had to wait.
+type transmitter struct {
+	work Work
+	// lifetime fires when the head of a lane may have waited too long.
+	lifetime clock.Timer
+	turn     wire.VL
+	timing
+}
+
+func (p *Port) transmitter() *transmitter {
+	if p.out == nil {
+		p.out = &transmitter{work: Work{Run: p.pump}, lifetime: clock.Timer{Fire: p.expire}}
+		p.out.init(p)
+	}
+	return p.out
+}
+
+// Send takes over t, and sends it on the lane that its header names.
+func (p *Port) Send(t *Train) {
+	if (p.State != Active || uint8(t.VL) >= p.OperationalVLs || t.Largest() > p.NeighborMTU.Bytes()) && !p.mayLeave(t) {
+		return
+	}
+	l := p.lane(t.VL)
+	if p.waiting == 0 && !p.careful && l.credits >= t.blocks {
+		p.depart(l, t)
+		p.Env.arrivals.push(t)
+		return
+	}
+	if p.Env.Timed {
+		p.sendTimed(l, t)
+		return
+	}
+	l.enqueue(t)
+	p.pump()
+}
+
+// mayLeave drops t, unless it is a management packet and the link is up.
+func (p *Port) mayLeave(t *Train) bool {
+	switch {
+	case p.State == Down && t.VL == wire.VL15:
+		p.Drop(t, InactiveDiscards, "a subnet management packet was to leave by a port whose link is down")
+	case p.State == Down:
+		p.Drop(t, InactiveDiscards, "the link is down")
+	case t.VL == wire.VL15:
+		return true
+	case p.State != Active:
+		p.Drop(t, InactiveDiscards, "the port is in state %v; the subnet manager has not activated it", p.State)
+	case uint8(t.VL) >= p.OperationalVLs:
+		p.Drop(t, XmitDiscards, "SL %d maps to VL%d, but the port has %d operational lanes", t.SL, t.VL, p.OperationalVLs)
+	default:
+		p.Drop(t, NeighborMTUDiscards, "a packet of %d bytes exceeds the link's MTU of %d", t.Largest(), p.NeighborMTU.Bytes())
+	}
+	return false
+}
+
+// depart moves t from the buffer that it is in to the far port's, and counts it.
+func (p *Port) depart(l *lane, t *Train) {
+	if from := t.lender; from != nil && from.head == nil && !p.Env.Timed {
+		from.credits, t.lender = from.credits+t.blocks, nil // the usual case of vacate, without its call
+	}
+	t.vacate()
+	if t.VL != wire.VL15 {
+		l.credits -= t.blocks
+		t.lender = l
+	}
+	t.to = p.peer
+	p.Counters[XmitPackets] += uint64(t.Count)
+	p.Counters[XmitData] += uint64(t.words)
+	if t.DLID.IsMulticast() {
+		p.Counters[MulticastXmitPackets] += uint64(t.Count)
+	}
+}
+
+// pump sends all that credits and arbitration allow.
+func (p *Port) pump() {
+	if p.Env.Timed {
+		p.pumpTimed()
+		return
+	}
+	p.transmitter()
+	for p.waiting != 0 {
+		l, allowance := p.choose()
+		if l == nil {
+			p.stall()
+			return
+		}
+		if p.faults != nil || p.cable.bitErrorRate != 0 {
+			allowance = 0
+		}
+		t := l.take(min(allowance, l.credits))
+		if p.arbiter != nil && l.vl != wire.VL15 {
+			p.arbiter.charge(t.blocks)
+		}
+		p.depart(l, t)
+		p.launch(t, 0)
+		if p.Sent != nil {
+			p.Sent(l.vl)
+		}
+	}
+}
+
+// choose returns the lane to send from, if any can, and how many blocks it may send.
+func (p *Port) choose() (*lane, int) {
+	if p.waiting>>wire.VL15 != 0 {
+		return p.lanes[wire.VL15], 0
+	}
+	var ready uint16
+	for rest := p.waiting; rest != 0; rest &= rest - 1 {
+		if l := p.lanes[bits.TrailingZeros16(rest)]; l.credits >= l.head.firstBlocks() {
+			ready |= 1 << l.vl
+		}
+	}
+	if ready == 0 {
+		return nil, 0
+	}
+	vl, allowance := p.arbitrate(ready)
+	if vl == wire.VL15 {
+		return nil, 0
+	}
+	if ready == 1<<vl {
+		allowance = math.MaxInt
+	}
+	return p.lanes[vl], allowance
+}
+
+// launch puts t on the cable, to arrive after flight.
+func (p *Port) launch(t *Train, flight clock.Time) {
+	if p.taps != nil {
+		p.show(t, Outbound)
+	}
+	if p.faults != nil || p.Env.noisy && p.cable.bitErrorRate != 0 {
+		p.disturb(t, flight)
+		return
+	}
+	t.fly(flight)
+}
+
+// fly has t arrive after span.
+func (t *Train) fly(span clock.Time) {
+	if span == 0 {
+		t.env.arrivals.push(t)
+		return
+	}
+	t.env.Clock.After(&t.timer, span)
+}
+
+// stall notes that the port has packets and can send none.
+func (p *Port) stall() {
+	if p.tallies != nil {
+		p.tallies.stalled = p.waiting
+	}
+	if !p.Env.Timed {
+		p.countWait(1)
+	}
+	if p.HOQLife <= maxHOQLife && !p.out.lifetime.IsSet() {
+		p.Env.Clock.After(&p.out.lifetime, clock.Exponential(p.HOQLife))
+	}
+}
+
+// expire discards the lanes that have not moved for a lifetime. While memory is being
+// copied, an untimed fabric is slow and not stuck.
+func (p *Port) expire() {
+	for _, l := range p.lanes {
+		switch {
+		case l == nil || l.head == nil || p.HOQLife > maxHOQLife:
+		case !p.Env.Timed && p.Env.DMA.Busy():
+			l.moved()
+		case p.Now()-l.since >= clock.Exponential(p.HOQLife):
+			l.discard(HOQLifetimeDiscards, "the lane could not send for its whole head-of-queue lifetime: the far port gives no credits, or arbitration gives the lane no turn")
+		}
+	}
+	p.pump()
+}

@@ -1,0 +1,154 @@
+package adapter
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/wire"
+)
+
+// takeResponse takes over an ACK, a NAK, or the answer to a read or an atomic operation.
+func (qp *QP) takeResponse(t *link.Train) {
+	s := &qp.req
+	ahead := t.PSN.Since(s.psn(s.acked))
+	if uint64(ahead) >= s.high-s.acked {
+		known := s.psn(s.acked).Since(t.PSN)
+		if known >= t.Count || s.high == s.acked {
+			t.Free()
+			return
+		}
+		t.Split(known).Free()
+		ahead = 0
+	}
+	sequence, plain := s.acked+uint64(ahead), t.Opcode.Operation() == wire.Acknowledge
+	syndrome, counts := t.Syndrome, t.Opcode.Has(wire.HasAETH) && t.Count == 1
+	if plain && syndrome.Kind() == wire.ACK {
+		sequence++
+	}
+	switch {
+	case !qp.acknowledge(sequence):
+		t.Free()
+		qp.retryOnce("a response was lost: a later one came first")
+		return
+	case !plain:
+		qp.takeAnswer(t)
+	case syndrome.Kind() != wire.ACK:
+		t.Free()
+		qp.takeNAK(syndrome)
+		return
+	default:
+		t.Free()
+	}
+	if counts {
+		n, limited := syndrome.Credits()
+		s.credit, s.limited = s.received+uint32(n), limited
+	}
+}
+
+// acknowledge ends the packets before a sequence number. It stops, and reports false,
+// at a request that still lacks its response.
+func (qp *QP) acknowledge(sequence uint64) bool {
+	for s := &qp.req; s.acked < sequence; {
+		if s.head.answered {
+			return false
+		}
+		qp.advance(min(sequence, s.head.end))
+	}
+	return true
+}
+
+// advance ends the oldest request's packets before a sequence number.
+func (qp *QP) advance(sequence uint64) {
+	s := &qp.req
+	if s.head == nil || sequence <= s.acked {
+		return
+	}
+	s.acked, s.next = sequence, max(s.next, sequence)
+	s.retries = retries{resting: s.resting, moved: true}
+	if sequence == s.head.end {
+		if s.head.status != Success {
+			qp.failSend()
+			return
+		}
+		qp.retire()
+		qp.checkDrained()
+	}
+	if s.blocked {
+		s.blocked = false
+		qp.wake()
+	}
+}
+
+// takeAnswer places a response that starts at the oldest packet outstanding.
+func (qp *QP) takeAnswer(t *link.Train) {
+	s := &qp.req
+	r := s.head
+	if r == nil {
+		t.Free()
+		return
+	}
+	j := qp.newJob((*QP).placedAnswer)
+	j.train, j.request = t, r
+	offset, count := int(s.acked-r.start)*qp.mtu, uint64(t.Count)
+	data, n, isAtomic := t.Payload(), t.Len, r.Op == OpCompareSwap || r.Op == OpFetchAdd
+	if isAtomic {
+		data, n = binary.NativeEndian.AppendUint64(j.small[:0], t.Original), wordLen
+	}
+	var problem string
+	status := LocalProtectionError
+	switch want := min(t.Count*qp.mtu, r.length-offset); {
+	case !r.answered || isAtomic != t.Opcode.Has(wire.HasAtomicAckETH):
+		status, problem = BadResponse, fmt.Sprintf("was answered by %v", t.Opcode)
+	case n != want || count > r.end-s.acked:
+		status, problem = BadResponse, fmt.Sprintf("was answered with %d bytes where %d were due: do both ends have the same path MTU?", n, want)
+	default:
+		problem = qp.protection().resolve(j, r.SGEs, offset, n, LocalWrite)
+	}
+	if problem != "" {
+		j.discard()
+		qp.abandon(status, problem)
+		return
+	}
+	j.place(data)
+	j.submit()
+	qp.advance(s.acked + count)
+}
+
+func (qp *QP) placedAnswer(j *job) {
+	if j.Failed {
+		if j.request.status == Flushed {
+			j.request.status = Success
+		}
+		qp.spoil(j.request, LocalProtectionError, "could not be written to memory: the buffer is no longer mapped, or is read-only")
+		qp.failSend()
+	}
+}
+
+// takeNAK acts on a NAK for the oldest packet outstanding.
+func (qp *QP) takeNAK(syndrome wire.Syndrome) {
+	peer := fmt.Sprintf("QP %#x at LID %d", uint32(qp.attr.DestQP), qp.attr.Path.DLID)
+	switch {
+	case qp.req.head == nil:
+	case syndrome.Kind() == wire.RNRNAK:
+		qp.rest(syndrome)
+	case syndrome == wire.NAKSequence:
+		qp.retryOnce("the peer missed a packet")
+	case syndrome == wire.NAKInvalidRequest:
+		qp.abandon(RemoteInvalidRequest, "was turned down as invalid by "+peer)
+	case syndrome == wire.NAKRemoteAccess:
+		qp.abandon(RemoteAccessError, "was denied access by "+peer)
+	case syndrome == wire.NAKRemoteOperation:
+		qp.abandon(RemoteOperationError, "could not be carried out by "+peer)
+	case syndrome == wire.NAKInvalidRDRequest:
+		qp.abandon(RemoteInvalidRDRequest, "was turned down by "+peer)
+	default:
+		qp.abandon(BadResponse, fmt.Sprintf("was answered with the unknown syndrome %#x", uint8(syndrome)))
+	}
+}
+
+// abandon fails the oldest request.
+func (qp *QP) abandon(status Status, problem string) {
+	qp.spoil(qp.req.head, status, problem)
+	qp.failSend()
+}

@@ -1,0 +1,118 @@
+package adapter
+
+import (
+	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/wire"
+)
+
+// A job is a copy, or none, and what must follow it.
+type job struct {
+	dma.Op
+	// then runs after the copy, unless the QP has been reset meanwhile.
+	then  func(*QP, *job)
+	qp    *QP
+	epoch uint32
+	// round is the requester's when the job was made, or the epoch of the QP that a receive is for.
+	round uint32
+
+	// train is freed at the end, unless then takes it.
+	train *link.Train
+	// outlet is owed cost when the job ends.
+	outlet  *outlet
+	cost    int
+	request *request
+	psn     wire.PSN
+	wc      Completion
+	small   [wire.GRHLen]byte
+	next    *job
+}
+
+func (qp *QP) newJob(then func(*QP, *job)) *job {
+	a := qp.adapter
+	j := a.spareJobs
+	if j == nil {
+		j = new(job)
+		j.Done = j.finish
+	} else {
+		a.spareJobs = j.next
+	}
+	j.then, j.qp, j.epoch = then, qp, qp.epoch
+	return j
+}
+
+// hasMemory reports whether any of the job's segments has content.
+func (j *job) hasMemory() bool {
+	for i := range j.Segments {
+		if j.Segments[i].Space != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// place has the job copy data to its segments.
+func (j *job) place(data []byte) {
+	if len(data) > 0 && j.hasMemory() {
+		j.Kind, j.Data = dma.Place, data
+	}
+}
+
+// fetch gives the job's train n bytes from its segments, in count packets.
+func (j *job) fetch(n, mtu, count int, last wire.Opcode) {
+	var buf *dma.Buffer
+	if j.hasMemory() {
+		buf = j.qp.adapter.Env.Buffers.Get(n)
+		j.Kind, j.Data, j.Into = dma.Fetch, buf.Data, buf
+	}
+	j.train.LoadMany(buf, n, mtu, count, last)
+}
+
+// submit queues the job, or ends it at once if it has nothing to wait for.
+func (j *job) submit() {
+	a := j.qp.adapter
+	if f := a.Env.Noting; f != nil {
+		j.note(f)
+	}
+	if j.Kind == dma.Barrier && a.channel.Idle() {
+		j.finish()
+		return
+	}
+	a.Env.DMA.Submit(&a.channel, &j.Op)
+}
+
+func (j *job) finish() {
+	if j.epoch == j.qp.epoch {
+		j.then(j.qp, j)
+	}
+	j.discard()
+}
+
+// discard recycles a job that has ended, or that will not be submitted.
+func (j *job) discard() {
+	if j.train != nil {
+		j.train.Free()
+	}
+	if j.outlet != nil {
+		j.outlet.fetched(j.cost)
+	}
+	a := j.qp.adapter
+	clear(j.Segments)
+	j.Kind, j.Segments, j.Data, j.Into, j.Failed = dma.Barrier, j.Segments[:0], nil, nil, false
+	j.qp, j.train, j.outlet, j.request, j.wc.QP = nil, nil, nil, nil, nil
+	j.next, a.spareJobs = a.spareJobs, j
+}
+
+// send puts the job's train on the wire.
+func (j *job) send() {
+	t := j.train
+	j.train = nil
+	transmit(j.qp.port, t)
+}
+
+// AfterCopies calls f later, once each copy that the adapter has queued is done. After
+// a region is deregistered or a QP destroyed, its memory is not touched past that point.
+func (a *Adapter) AfterCopies(f func()) { a.Env.DMA.Submit(&a.channel, &dma.Op{Done: f}) }
+
+// Copying reports whether the adapter has copies queued or running.
+func (a *Adapter) Copying() bool { return !a.channel.Idle() }

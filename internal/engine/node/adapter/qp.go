@@ -1,0 +1,219 @@
+package adapter
+
+import (
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/why"
+	"github.com/softib/softib/internal/engine/wire"
+)
+
+// A QPType is a transport service.
+type QPType uint8
+
+// The services. Libibverbs has no name for the last three.
+const (
+	RC QPType = 2 + iota
+	UC
+	UD
+	RawIPv6
+	RawEthertype
+	RD
+)
+
+func (t QPType) String() string {
+	return [...]string{RC: "RC", UC: "UC", UD: "UD", RawIPv6: "raw IPv6", RawEthertype: "raw Ethertype", RD: "RD"}[t]
+}
+
+func (t QPType) isConnected() bool { return t <= UC }
+
+// QPConfig describes a new QP. Its queues enforce their own sizes.
+type QPConfig struct {
+	Type           QPType
+	SendCQ, RecvCQ *CQ
+	Send           SendQueue
+	// Recv is unused if there is an SRQ.
+	Recv RecvQueue
+	SRQ  *SRQ
+	// SignalAll gives each send request a completion.
+	SignalAll bool
+	// Domain is the reliable datagram domain of an RD QP.
+	Domain uint32
+}
+
+// A QP is a queue pair.
+type QP struct {
+	object
+	config QPConfig
+	pd     *PD
+	number wire.QPN
+	// epoch changes at each reset, and voids the jobs from before it.
+	epoch uint32
+	attr  QPAttr
+	port  *node.Port
+	// transport is the top of the QP's opcodes, and mtu its path MTU in bytes.
+	transport wire.Opcode
+	mtu       int
+	groups    int
+
+	// next links the QPs that wait at an outlet.
+	next   *QP
+	inLine bool
+	// replied is set if the last turn went to the responder.
+	replied bool
+
+	req  requester
+	resp responder
+	// context is set if the QP is the hidden one that carries an EEC's packets.
+	context *EEC
+	// throttle is made when the QP first has to send below the link's rate.
+	throttle *throttle
+}
+
+// firstQPN is the first number given out.
+const firstQPN = 0x11
+
+// CreateQP returns a QP in the reset state.
+func (pd *PD) CreateQP(c QPConfig) (*QP, error) {
+	a := pd.adapter
+	switch {
+	case c.Type < RC || c.Type > RD:
+		return nil, a.Refuse(ErrUnsupported, 0, "QPs of type %d are not supported", c.Type)
+	case c.SendCQ == nil || c.RecvCQ == nil || c.SendCQ.adapter != a || c.RecvCQ.adapter != a || c.SendCQ.destroyed || c.RecvCQ.destroyed:
+		return nil, a.Refuse(ErrInvalid, 0, "a QP needs a send CQ and a receive CQ of its own adapter")
+	case c.SRQ != nil && (c.SRQ.adapter != a || c.SRQ.destroyed):
+		return nil, a.Refuse(ErrInvalid, 0, "the SRQ is not one of this adapter's")
+	}
+	if err := pd.claim(QPs); err != nil {
+		return nil, err
+	}
+	qp := &QP{object: object{adapter: a}, config: c, pd: pd}
+	first, last := a.numbers()
+	qp.number = wire.QPN(a.qps.add(qp, first, last))
+	qp.transport = [...]wire.Opcode{RC: wire.RC, UC: wire.UC, UD: wire.UD, RD: wire.RD}[c.Type]
+	qp.req.timer.Fire = qp.expire
+	c.SendCQ.users++
+	c.RecvCQ.users++
+	if c.SRQ != nil {
+		c.SRQ.users++
+	}
+	if c.Type == RawIPv6 || c.Type == RawEthertype {
+		a.raw = append(a.raw, qp)
+	}
+	return qp, nil
+}
+
+// Number returns the QP's number.
+func (qp *QP) Number() wire.QPN { return qp.number }
+
+// Type returns the QP's service.
+func (qp *QP) Type() QPType { return qp.config.Type }
+
+// State returns the QP's state.
+func (qp *QP) State() State { return qp.attr.State }
+
+// Destroy ends a QP that is in no multicast group. Its queues are not used again.
+func (qp *QP) Destroy() error {
+	if qp.groups > 0 {
+		return qp.refuse(ErrBusy, "the QP is still attached to %d multicast groups", qp.groups)
+	}
+	if qp.destroyed {
+		return nil
+	}
+	qp.reset()
+	qp.destroyed = true
+	a, c := qp.adapter, &qp.config
+	a.qps.remove(uint32(qp.number))
+	a.forgetRaw(qp)
+	qp.pd.release(QPs)
+	c.SendCQ.users--
+	c.RecvCQ.users--
+	if c.SRQ != nil {
+		c.SRQ.users--
+	}
+	return nil
+}
+
+// Doorbell says that requests may have been posted. It is harmless if none were. In the
+// error state it flushes both queues. Before RTS it does nothing, and reports false.
+func (qp *QP) Doorbell() bool {
+	switch qp.attr.State {
+	case RTS, SQD:
+		qp.wake()
+	case SQE:
+		qp.flushSends()
+	case Error:
+		qp.flushSends()
+		qp.flushReceives()
+	default:
+		return false
+	}
+	return true
+}
+
+// receive takes over a train that is addressed to the QP.
+func (qp *QP) receive(p *node.Port, t *link.Train) {
+	if (t.FECN || t.BECN) && qp.heedCongestion(p, t) || !qp.admits(p, t) {
+		return
+	}
+	switch {
+	case qp.config.Type == UD:
+		qp.takeDatagram(t)
+	case t.Opcode.Has(wire.IsResponse):
+		qp.takeResponse(t)
+	default:
+		qp.takeRequest(t)
+	}
+}
+
+// admits drops t unless the QP's state, service, port and partition allow it.
+func (qp *QP) admits(p *node.Port, t *link.Train) bool {
+	switch state := qp.attr.State; {
+	case state < RTR || state == Error:
+		qp.drop(t, "a packet arrived while the QP was in state %v", state)
+	case t.Opcode.Transport() != qp.transport || qp.config.Type == RawIPv6 || qp.config.Type == RawEthertype:
+		qp.drop(t, "%v arrived at a %v QP", t.Opcode, qp.config.Type)
+	case qp.attr.Migration != Migrated && !qp.followMigration(p, t):
+	case p != qp.port:
+		qp.drop(t, "a packet arrived by port %d, but the QP uses port %d", p.Number, qp.port.Number)
+	case !qp.pkey().Admits(t.PKey):
+		p.Violate(t, node.PartitionKey, "QP %#x has P_Key %#04x and the packet has %#04x: %s",
+			uint32(qp.number), uint16(qp.pkey()), uint16(t.PKey), describeMismatch(qp.pkey(), t.PKey))
+	default:
+		return true
+	}
+	return false
+}
+
+func describeMismatch(own, other wire.PKey) string {
+	switch {
+	case own.Base() == 0 || other.Base() == 0:
+		return "a P_Key index names an empty entry"
+	case own.Base() == other.Base():
+		return "both are limited members of the partition"
+	}
+	return "they are in different partitions"
+}
+
+func (qp *QP) pkey() wire.PKey { return qp.port.PKey(int(qp.attr.Path.PKeyIndex)) }
+
+// newTrain returns a train that is addressed to the QP's peer.
+func (qp *QP) newTrain(op wire.Opcode, psn wire.PSN) *link.Train {
+	t := qp.adapter.Env.NewTrain()
+	qp.port.Route(&t.Header, &qp.attr.Path.Address)
+	t.Opcode, t.DestQP, t.PSN = qp.transport|op, qp.attr.DestQP, psn
+	t.PKey, t.MigReq = qp.pkey(), qp.attr.Migration == Migrated
+	return t
+}
+
+func (qp *QP) explain(kind why.Kind, format string, args ...any) {
+	qp.adapter.Explain(kind, qp.number, format, args...)
+}
+
+func (qp *QP) refuse(kind error, format string, args ...any) error {
+	return qp.adapter.Refuse(kind, qp.number, format, args...)
+}
+
+func (qp *QP) drop(t *link.Train, format string, args ...any) {
+	qp.explain(why.Drop, format, args...)
+	t.Free()
+}

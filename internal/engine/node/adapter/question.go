@@ -1,0 +1,151 @@
+package adapter
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/wire"
+)
+
+// The bits of a flush's placement type, and the selectivity that covers a whole region.
+const (
+	PlaceGlobal     = 1
+	placePersistent = 2
+	wholeRegion     = 1
+)
+
+// takeQuestion takes over a read, an atomic operation, an atomic write or a flush.
+func (qp *QP) takeQuestion(t *link.Train) {
+	r := &qp.resp
+	if limit := int(max(qp.attr.MaxDestReads, 1)); r.replies.answers-r.replies.repeats >= limit {
+		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf(
+			"the peer has more than %d reads and atomic operations outstanding: its max_rd_atomic is above this QP's max_dest_rd_atomic", limit))
+		return
+	}
+	target, ok := qp.checkQuestion(t)
+	if !ok {
+		return
+	}
+	r.msn++
+	answer := qp.answerTo(t)
+	r.expected = t.PSN.Add(qp.packets(answer.length))
+	j := qp.newJob((*QP).placedWrite)
+	j.train, j.psn = t, t.PSN
+	j.Segments = append(j.Segments, target)
+	switch t.Opcode.Operation() {
+	case wire.CompareSwap:
+		j.Kind, j.Compare, j.SwapAdd, j.then = dma.CompareSwap, t.Compare, t.SwapAdd, (*QP).keepResult
+	case wire.FetchAdd:
+		j.Kind, j.SwapAdd, j.then = dma.FetchAdd, t.SwapAdd, (*QP).keepResult
+	case wire.AtomicWrite:
+		j.Kind, j.Data = dma.Store, t.Payload()
+	default:
+		// A flush is done once the copies before it are, which its reply waits for anyway.
+	}
+	j.submit()
+	qp.reply(answer)
+}
+
+// checkQuestion returns the memory that t names, or rejects t.
+func (qp *QP) checkQuestion(t *link.Train) (dma.Segment, bool) {
+	name, need, n, aligned := "atomic operation", RemoteAtomic, uint64(wordLen), true
+	switch t.Opcode.Operation() {
+	case wire.ReadRequest:
+		name, need, n, aligned = "read", RemoteRead, uint64(t.DMALen), false
+	case wire.AtomicWrite:
+		name, need = "atomic write", RemoteWrite
+	case wire.Flush:
+		name, need, n, aligned = "flush", FlushGlobal*Access(t.Placement&(PlaceGlobal|placePersistent)), uint64(t.DMALen), false
+		if g := qp.adapter.grant(t.RKey); g != nil && t.Selectivity == wholeRegion {
+			t.VA, n = g.start, g.length
+		}
+	}
+	target, problem := qp.remote(t.RKey, t.VA, n, need)
+	switch {
+	case n > MaxMessage && need == RemoteRead || need == 0 || t.Opcode.Has(wire.HasPayload) && t.Len != wordLen:
+		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("%s of %d bytes is malformed", name, n))
+	case aligned && t.VA%wordLen != 0:
+		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("%s at %#x is not aligned to 8 bytes", name, t.VA))
+	case qp.attr.Access&need != need:
+		qp.reject(t, wire.NAKRemoteAccess, fmt.Sprintf("%s arrived, but the QP's access flags lack %v", name, need))
+	case problem != "" && n > 0:
+		qp.reject(t, wire.NAKRemoteAccess, fmt.Sprintf("%s of %d bytes %s", name, n, problem))
+	default:
+		return target, true
+	}
+	return target, false
+}
+
+func (qp *QP) answerTo(t *link.Train) reply {
+	answer := reply{op: wire.ReadResponseOnly, psn: t.PSN, syndrome: qp.credits()}
+	if t.Opcode.Has(wire.HasAtomicETH) {
+		answer.op = wire.AtomicAcknowledge
+	} else if t.Opcode.Operation() == wire.ReadRequest {
+		answer.va, answer.rkey, answer.length = t.VA, t.RKey, int(t.DMALen)
+	}
+	return answer
+}
+
+// packets returns the number of packets in a message of n bytes.
+func (qp *QP) packets(n int) int {
+	if n <= qp.mtu {
+		return 1
+	}
+	return (n + qp.mtu - 1) / qp.mtu
+}
+
+// repeatQuestion answers again. A read is carried out again; the others are not.
+func (qp *QP) repeatQuestion(t *link.Train) {
+	r, answer := &qp.resp, qp.answerTo(t)
+	if qp.packets(answer.length) > r.expected.Since(t.PSN) {
+		qp.drop(t, "a repeated read asks for more than the first did")
+		return
+	}
+	// It may be a stray copy of a read that is long complete, so losing its rights is no error.
+	if answer.length > 0 {
+		if _, problem := qp.remote(answer.rkey, answer.va, uint64(answer.length), RemoteRead); problem != "" || qp.attr.Access&RemoteRead == 0 {
+			qp.drop(t, "a repeated read %s", cmp.Or(problem, "arrived, but the QP's access flags lack REMOTE_READ"))
+			return
+		}
+	}
+	t.Free()
+	// The peer has gone back to here, and will ask again for what follows.
+	r.replies.truncate(qp, answer.psn)
+	if answer.repeated = true; r.replies.repeats < MaxReads {
+		qp.reply(answer)
+	}
+}
+
+// A resultRing keeps the results of the latest atomic operations, in case their replies are lost.
+type resultRing struct {
+	psns   [MaxReads]wire.PSN
+	values [MaxReads]uint64
+	count  int
+}
+
+func (qp *QP) keepResult(j *job) {
+	if j.Failed {
+		qp.placedWrite(j)
+		return
+	}
+	if qp.resp.results == nil {
+		qp.resp.results = new(resultRing)
+	}
+	ring := qp.resp.results
+	ring.psns[ring.count%MaxReads], ring.values[ring.count%MaxReads] = j.psn, j.Original
+	ring.count++
+}
+
+func (ring *resultRing) find(psn wire.PSN) (uint64, bool) {
+	if ring == nil {
+		return 0, false
+	}
+	for i := ring.count - 1; i >= max(ring.count-MaxReads, 0); i-- {
+		if ring.psns[i%MaxReads] == psn {
+			return ring.values[i%MaxReads], true
+		}
+	}
+	return 0, false
+}

@@ -1,0 +1,227 @@
+package adapter
+
+import (
+	"fmt"
+
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/why"
+	"github.com/softib/softib/internal/engine/wire"
+)
+
+// A responder is the receiving half of a QP.
+type responder struct {
+	expected wire.PSN
+	msn      uint32
+	// within is IsSend or IsWrite between the first and last packets of a message.
+	within wire.Traits
+	// offset is how much of the message has come. The others describe a write.
+	offset, length int
+	va             uint64
+	rkey           uint32
+
+	// recv is the receive request in hand, if hasRecv, and room its length.
+	recv    RecvWR
+	room    int
+	hasRecv bool
+	// poison, unless Success, replaces the status of the next receive completion.
+	poison Status
+
+	// nakked is set from a NAK until the expected packet comes. Doomed is set once a
+	// fatal NAK is queued, and heard once any request has come.
+	nakked, doomed, heard bool
+	// failed is set once a copy has failed, for the packet failedAt.
+	failed   bool
+	failedAt wire.PSN
+
+	replies replyQueue
+	results *resultRing
+	// packets and bytes count the data accepted.
+	packets, bytes int
+}
+
+// takeRequest takes over the packets of a request on a connection.
+func (qp *QP) takeRequest(t *link.Train) {
+	r := &qp.resp
+	switch {
+	case r.doomed || qp.attr.State == Error:
+		t.Free()
+		return
+	case qp.config.Type == UC && !qp.resynchronise(t):
+		return
+	case t.PSN != r.expected && !qp.outOfSequence(t):
+		return
+	}
+	r.nakked = false
+	if !r.heard {
+		if r.heard = true; qp.attr.State == RTR {
+			qp.raise(EventEstablished)
+		}
+	}
+	switch {
+	case t.Opcode.Has(wire.Starts) != (r.within == 0) || r.within != 0 && !t.Opcode.Has(r.within):
+		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("%v came out of order in its message", t.Opcode))
+	case !qp.fitsMTU(t):
+		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("%v has %d bytes, but the path MTU is %d: both ends must set the same", t.Opcode, t.Largest(), qp.mtu))
+	case t.Opcode.Has(wire.IsSend):
+		qp.takeSend(t)
+	case t.Opcode.Has(wire.IsWrite):
+		qp.takeWrite(t)
+	default:
+		qp.takeQuestion(t)
+	}
+}
+
+func (qp *QP) fitsMTU(t *link.Train) bool {
+	if t.Opcode.Has(wire.Ends) {
+		return t.Len <= qp.mtu
+	}
+	return t.MTU == qp.mtu
+}
+
+// outOfSequence deals with packets that are early or repeated. It reports true if t
+// now holds only new ones.
+func (qp *QP) outOfSequence(t *link.Train) bool {
+	r := &qp.resp
+	switch behind := -t.PSN.Sub(r.expected); {
+	case behind < 0 && r.nakked:
+		t.Free()
+	case behind < 0:
+		r.nakked = true
+		qp.explain(why.NAK, "a packet from LID %d was lost, or the two ends disagree on the first PSN", t.SLID)
+		t.Free()
+		qp.reply(reply{op: wire.Acknowledge, psn: r.expected, syndrome: wire.NAKSequence})
+	case behind < t.Count:
+		t.Split(behind).Free()
+		return true
+	case !t.Opcode.Has(wire.IsSend | wire.IsWrite):
+		qp.repeatQuestion(t)
+	default:
+		if t.AckReq {
+			qp.reply(reply{op: wire.Acknowledge, psn: t.PSN.Add(t.Count - 1), syndrome: qp.credits()})
+		}
+		t.Free()
+	}
+	return false
+}
+
+// resynchronise is the sequence check of an unreliable connection: any first packet
+// starts afresh, and a gap loses the rest of the message.
+func (qp *QP) resynchronise(t *link.Train) bool {
+	r := &qp.resp
+	starts := t.Opcode.Has(wire.Starts)
+	if r.within != 0 && (starts || t.PSN != r.expected) {
+		r.within = 0
+		qp.explain(why.Drop, "a message was lost, because one of its packets was")
+	}
+	if starts {
+		r.expected = t.PSN
+	} else if r.within == 0 {
+		t.Free()
+		return false
+	}
+	return true
+}
+
+// takeInParts treats the first n packets of t and the rest apart, as they fare differently.
+func (qp *QP) takeInParts(t *link.Train, n int) {
+	qp.takeRequest(t.Split(n))
+	qp.takeRequest(t)
+}
+
+func (qp *QP) takeSend(t *link.Train) {
+	r := &qp.resp
+	if t.Opcode.Has(wire.Starts) {
+		if !r.hasRecv && !qp.pullReceive() {
+			qp.notReady(t)
+			return
+		}
+		r.offset = 0
+		if status, problem := qp.checkReceive(); status != Success {
+			qp.rejectSend(t, status, problem)
+			return
+		}
+	}
+	if room := r.room - r.offset; t.Len > room {
+		if t.Count > 1 && room >= t.MTU {
+			qp.takeInParts(t, room/t.MTU)
+			return
+		}
+		qp.rejectSend(t, LocalLengthError, fmt.Sprintf("of %d bytes is too short for the message from LID %d", r.room, t.SLID))
+		return
+	}
+	j := qp.newJob((*QP).placedSend)
+	problem := qp.receivePD().resolve(j, r.recv.SGEs, r.offset, t.Len, LocalWrite)
+	if problem != "" {
+		j.discard()
+		qp.rejectSend(t, LocalProtectionError, problem)
+		return
+	}
+	if t.Last.Has(wire.HasIETH) {
+		if problem = qp.invalidate(t.Imm); problem != "" {
+			j.discard()
+			qp.reject(t, wire.NAKRemoteAccess, "send with invalidate: "+problem)
+			return
+		}
+	}
+	r.within = wire.IsSend
+	qp.accept(t, j, DidRecv)
+}
+
+func (qp *QP) takeWrite(t *link.Train) {
+	r := &qp.resp
+	starts, ends := t.Opcode.Has(wire.Starts), t.Last.Has(wire.Ends)
+	if starts {
+		r.va, r.rkey, r.length, r.offset = t.VA, t.RKey, int(t.DMALen), 0
+	}
+	if rest := r.length - r.offset; t.Len > rest || ends != (t.Len == rest) {
+		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("the packets of a write do not add up to its length of %d bytes", r.length))
+		return
+	}
+	if qp.attr.Access&RemoteWrite == 0 {
+		qp.reject(t, wire.NAKRemoteAccess, "a write arrived, but the QP's access flags lack REMOTE_WRITE")
+		return
+	}
+	// All that remains is checked each time, as the key may have been taken away meanwhile.
+	target, problem := qp.remote(r.rkey, r.va+uint64(r.offset), uint64(r.length-r.offset), RemoteWrite)
+	if problem != "" && r.length > 0 {
+		qp.reject(t, wire.NAKRemoteAccess, fmt.Sprintf("write of %d bytes %s", r.length, problem))
+		return
+	}
+	if t.Last.Has(wire.HasImm) && !r.hasRecv && !qp.pullReceive() {
+		if t.Count > 1 {
+			qp.takeInParts(t, t.Count-1)
+		} else {
+			qp.notReady(t)
+		}
+		return
+	}
+	r.within = wire.IsWrite
+	j := qp.newJob((*QP).placedWrite)
+	target.Len = uint64(t.Len)
+	j.Segments = append(j.Segments, target)
+	qp.accept(t, j, DidRecvImm)
+}
+
+// accept places t by j, and then completes and acknowledges what t ends.
+func (qp *QP) accept(t *link.Train, j *job, did CompletionOp) {
+	r := &qp.resp
+	r.expected, r.offset = t.PSN.Add(t.Count), r.offset+t.Len
+	r.packets, r.bytes = r.packets+t.Count, r.bytes+t.Len
+	ends, askedAck := t.Last.Has(wire.Ends), t.AckReq && qp.config.Type == RC
+	var done *job
+	if ends {
+		r.within, r.msn = 0, r.msn+1
+		if did == DidRecv || t.Last.Has(wire.HasImm) {
+			done = qp.received(t, did, r.offset)
+		}
+	}
+	j.train, j.psn = t, t.PSN
+	j.place(t.Payload())
+	j.submit()
+	if done != nil {
+		done.submit()
+	}
+	if askedAck {
+		qp.reply(reply{op: wire.Acknowledge, psn: r.expected.Add(-1), syndrome: qp.credits()})
+	}
+}

@@ -1,0 +1,97 @@
+package adapter
+
+import (
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/prefetch"
+	"github.com/softib/softib/internal/engine/wire"
+)
+
+// WarmReceive implements link.Warmer.
+func (a *Adapter) WarmReceive(step int, p *link.Port, t *link.Train, b *prefetch.Batch) *link.Port {
+	switch step {
+	case 0:
+		a.warm(b)
+		return nil
+	case 1:
+		prefetch.Field(b, &a.Ports[p.Number])
+		prefetch.Whole(b, a.spareJobs)
+		a.qps.warm(uint32(t.DestQP), b)
+		return nil
+	}
+	switch qp := a.QP(t.DestQP); {
+	case qp == nil:
+	case step == 2:
+		prefetch.Whole(b, qp)
+		prefetch.Whole(b, a.Ports[p.Number])
+		a.spareJobs.warm(b)
+	default:
+		qp.warmList(step-3, qp.resp.recv.SGEs, b)
+	}
+	return nil
+}
+
+// WarmSent implements link.Warmer.
+func (a *Adapter) WarmSent(step int, p *link.Port, vl wire.VL, b *prefetch.Batch) {
+	if step == 0 {
+		a.warm(b)
+		return
+	}
+	if a.outlets == nil {
+		return
+	}
+	switch o := &a.outlets[p.Number][vl]; {
+	case step == 1:
+		prefetch.Field(b, o)
+		prefetch.Whole(b, a.spareJobs)
+	case step == 2:
+		prefetch.Whole(b, *o)
+		a.spareJobs.warm(b)
+	case *o == nil || (*o).head == nil:
+	case step == 3:
+		prefetch.Whole(b, (*o).head)
+		prefetch.Whole(b, (*o).port)
+	case step == 4:
+		prefetch.Whole(b, (*o).head.req.cursor)
+		prefetch.Field(b, (*o).head.pd)
+	case (*o).head.req.cursor != nil:
+		(*o).head.warmList(step-5, (*o).head.req.cursor.SGEs, b)
+	}
+}
+
+func (a *Adapter) warm(b *prefetch.Batch) {
+	if a != nil {
+		prefetch.Field(b, &a.Env)
+		prefetch.Field(b, &a.Ports)
+		prefetch.Whole(b, &a.qps)
+		prefetch.Whole(b, &a.keys)
+		prefetch.Field(b, &a.functions)
+		prefetch.Field(b, &a.channel)
+		prefetch.Field(b, &a.spareJobs)
+	}
+}
+
+func (j *job) warm(b *prefetch.Batch) {
+	if j != nil && cap(j.Segments) > 0 {
+		prefetch.Field(b, &j.Segments[:1][0])
+	}
+}
+
+func (t *table[T]) warm(number uint32, b *prefetch.Batch) {
+	if len(t.slots) > 0 {
+		prefetch.Field(b, t.slot(number))
+	}
+}
+
+// warmList follows the first entry of a list to its region.
+func (qp *QP) warmList(step int, sges []SGE, b *prefetch.Batch) {
+	switch keys := &qp.adapter.keys; {
+	case len(sges) == 0:
+	case step == 0:
+		prefetch.Field(b, &sges[0])
+		prefetch.Field(b, qp.pd)
+	case step == 1:
+		keys.warm(sges[0].LKey>>8, b)
+	case step == 2:
+		prefetch.Whole(b, keys.get(sges[0].LKey>>8))
+	}
+}

@@ -1,0 +1,191 @@
+package madport
+
+import (
+	"time"
+
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/wire/mad"
+)
+
+// A Call is a request that awaits its response. The caller owns it, must not
+// copy or overwrite it once started, and may change its fields and start it again
+// from Done or later, which allocates nothing.
+type Call struct {
+	To Address
+	// MAD is kept for retries. Start sets the upper half of its transaction id,
+	// and picks the lower half too if the whole id is 0 and KeepTID is not set.
+	MAD     mad.MAD
+	KeepTID bool
+	// Timeout is the wait for each try; there are Retries more after the first.
+	// With no Timeout, no response is expected.
+	Timeout time.Duration
+	Retries int
+	// Done is given the response, or nil if none came. It never runs inside Start.
+	Done func(c *Call, response *Message)
+
+	agent     *Agent // while under way
+	timer     clock.Timer
+	triesLeft int
+	tid       uint64
+	sameTID   *Call
+	window    window // of an RMPP message
+}
+
+// UnderWay reports whether c has been started, and Done is still to come.
+func (c *Call) UnderWay() bool { return c.agent != nil }
+
+// Delivered reports whether c is an RMPP message that has been acknowledged whole
+// and expects no response.
+func (c *Call) Delivered() bool {
+	return c.window.total > 0 && !c.window.open() && (c.Timeout <= 0 || c.MAD.IsResponse())
+}
+
+// Start sends c.MAD. Unless it returns an error, or c is one packet with no Timeout,
+// it arranges for c.Done.
+func (a *Agent) Start(c *Call) error {
+	if err := a.check(c.MAD); err != nil {
+		return err
+	}
+	switch {
+	case c.agent != nil:
+		return ErrDuplicate
+	case c.MAD.IsResponse():
+	case c.MAD.TID() == 0 && !c.KeepTID:
+		c.MAD.SetTID(a.NextTID())
+	default:
+		c.MAD.SetTID(a.ownTID(c.MAD.TID()))
+	}
+	if c.Timeout <= 0 && !a.segments(c.MAD) {
+		return a.port.send(&c.To, c.MAD)
+	}
+	return a.begin(c)
+}
+
+func (a *Agent) begin(c *Call) error {
+	if a.duplicates(c) {
+		return ErrDuplicate
+	}
+	c.triesLeft, c.window = c.Retries, window{}
+	var err error
+	if a.segments(c.MAD) {
+		if a.sendingBytes+len(c.MAD) > MaxMessage {
+			return ErrBusy
+		}
+		c.window = window{total: segmentCount(c.MAD), limit: 1}
+		a.sendingBytes += len(c.MAD)
+		a.sendWindow(c)
+	} else if err = a.port.send(&c.To, c.MAD); err != nil {
+		return err
+	}
+	if c.timer.Fire == nil {
+		c.timer.Fire = c.expire
+	}
+	c.agent, c.tid = a, c.MAD.TID()
+	a.calls.add(c)
+	c.arm()
+	return nil
+}
+
+// duplicates reports whether c repeats a request, or a response to one peer, that is under way.
+func (a *Agent) duplicates(c *Call) bool {
+	if a.reg.RawRMPP && c.MAD.IsRMPP() {
+		return false
+	}
+	for old := a.calls.first(c.MAD.TID()); old != nil; old = old.sameTID {
+		if old.MAD.Class() == c.MAD.Class() && old.MAD.IsResponse() == c.MAD.IsResponse() &&
+			(!c.MAD.IsResponse() || old.To.LID == c.To.LID) {
+			return true
+		}
+	}
+	return false
+}
+
+// Cancel ends a call without its callback. It does nothing to one that is over.
+func (a *Agent) Cancel(c *Call) {
+	if c.agent == a {
+		c.agent = nil
+		a.port.clock().Stop(&c.timer)
+		a.calls.remove(c)
+		if c.window.total > 0 {
+			a.sendingBytes -= len(c.MAD)
+		}
+	}
+}
+
+func (a *Agent) finish(c *Call, response *Message) {
+	a.Cancel(c)
+	if c.Done != nil {
+		c.Done(c, response)
+	}
+}
+
+// awaiting returns the call that a response answers, or nil.
+func (a *Agent) awaiting(response *Message) *Call {
+	for c := a.calls.first(response.MAD.TID()); c != nil; c = c.sameTID {
+		if c.MAD.Class() == response.MAD.Class() && !c.MAD.IsResponse() && c.Timeout > 0 {
+			return c
+		}
+	}
+	return nil
+}
+
+func (c *Call) arm() {
+	wait := c.Timeout
+	if c.window.open() && (wait <= 0 || wait > rmppAckTimeout) {
+		wait = rmppAckTimeout
+	}
+	c.agent.port.clock().After(&c.timer, clock.FromDuration(wait))
+}
+
+func (c *Call) expire() {
+	a := c.agent
+	if c.triesLeft <= 0 {
+		a.finish(c, nil)
+		return
+	}
+	c.triesLeft--
+	if c.window.total == 0 {
+		_ = a.port.send(&c.To, c.MAD) // it passed the same checks the first time
+	} else {
+		c.window.sent = c.window.acked
+		a.sendWindow(c)
+	}
+	c.arm()
+}
+
+// A callTable finds calls by transaction id. Responses to different peers can share one.
+type callTable map[uint64]*Call
+
+func (t callTable) first(tid uint64) *Call { return t[tid] }
+
+func (t *callTable) add(c *Call) {
+	if *t == nil {
+		*t = callTable{}
+	}
+	c.sameTID = (*t)[c.tid]
+	(*t)[c.tid] = c
+}
+
+func (t callTable) remove(c *Call) {
+	switch head := t[c.tid]; {
+	case head != c:
+		for head.sameTID != c {
+			head = head.sameTID
+		}
+		head.sameTID = c.sameTID
+	case c.sameTID != nil:
+		t[c.tid] = c.sameTID
+	default:
+		delete(t, c.tid)
+	}
+	c.sameTID = nil
+}
+
+func (t callTable) all() (calls []*Call) {
+	for _, c := range t {
+		for ; c != nil; c = c.sameTID {
+			calls = append(calls, c)
+		}
+	}
+	return calls
+}

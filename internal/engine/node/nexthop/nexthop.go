@@ -1,0 +1,144 @@
+package nexthop
+
+import (
+	"time"
+
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
+)
+
+const (
+	// An answer is used for so long before it is asked for again; a refusal for less.
+	answerLife, refusalLife = 250 * clock.Millisecond, 20 * clock.Millisecond
+	queryTimeout            = 250 * time.Millisecond
+	queryRetries            = 3
+	// maxEntries bounds a table, and maxHeld the bytes that wait in it for answers.
+	maxEntries = 1 << 16
+	maxHeld    = 16 << 20
+	// classToSL leaves the top three bits of a traffic class, its precedence.
+	classToSL = 5
+)
+
+// A Table holds the next hops from one end port.
+type Table struct {
+	port    *madport.Port
+	agent   *madport.Agent
+	entries map[key]*entry
+	held    int
+}
+
+type key struct {
+	gid       wire.GID
+	partition wire.PKey
+	class     uint8
+}
+
+type entry struct {
+	key
+	// lid is 0 if there is no path, or no answer yet.
+	lid     wire.LID
+	sl      wire.SL
+	expires clock.Time
+	call    madport.Call
+	waiting []*link.Train
+}
+
+// New returns an empty table for a port whose node has its agents.
+func New(p *node.Port) *Table {
+	t := &Table{port: madport.Of(p), entries: map[key]*entry{}}
+	t.agent, _ = t.port.Register(madport.Registration{}) // a pure client is never refused
+	p.Watch(func(node.Change) { clear(t.entries) })
+	return t
+}
+
+// Send takes over a train with a GRH, gives it a new LRH and sends it. While an answer
+// is being renewed, the old one serves.
+func (t *Table) Send(train *link.Train) {
+	k := key{train.DGID, train.PKey.Base(), train.TrafficClass}
+	e := t.entries[k]
+	if e == nil {
+		if len(t.entries) >= maxEntries {
+			clear(t.entries)
+		}
+		e = &entry{key: k}
+		t.entries[k] = e
+	}
+	if !e.call.UnderWay() && t.port.Now() >= e.expires && t.port.State == link.Active {
+		t.ask(e, true)
+	}
+	switch {
+	case e.lid != 0 || !e.call.UnderWay():
+		t.forward(e, train)
+	case t.held >= maxHeld:
+		t.port.Drop(train, link.XmitDiscards, "too much waits for the subnet administrator to name the way to %v", e.gid)
+	default:
+		// The copy holds no credits, which the answer may need.
+		t.held += train.WireLen()
+		e.waiting = append(e.waiting, train.Clone())
+		train.Free()
+	}
+}
+
+func (t *Table) forward(e *entry, train *link.Train) {
+	switch p := t.port; {
+	case e.lid != 0:
+		train.DLID, train.SLID, train.SL = e.lid, p.LID, e.sl
+		p.Trunk().SendData(0, train)
+	case e.gid.IsMulticast():
+		train.Free() // the group has no members in this subnet
+	default:
+		p.Drop(train, link.XmitDiscards, "the subnet administrator knows no path to GID %v in partition %#04x", e.gid, uint16(e.partition))
+	}
+}
+
+// ask asks for a path. With ownSL it asks for the SL that the traffic class maps to, and
+// if the manager's policy has another, or the group has, asks again and takes that.
+func (t *Table) ask(e *entry, ownSL bool) {
+	record := mad.PathRecord{SGID: t.port.GID(0), DGID: e.gid}
+	record.NumbPath, record.PKey = 1, e.partition|^wire.DefaultPKey.Base()
+	record.TClass, record.QoSClass, record.SL = e.class, uint16(e.class), wire.SL(e.class>>classToSL)
+	mask := mad.PathSGID | mad.PathDGID | mad.PathNumbPath | mad.PathPKey
+	if ownSL = ownSL && record.SL != 0; ownSL {
+		mask |= mad.PathSL
+	}
+	if e.class != 0 {
+		mask |= mad.PathQoSClass
+	}
+	m := mad.New(mad.ClassSA, mad.MethodGet, mad.AttrPathRecord, 0)
+	m.SetComponentMask(mask)
+	mad.Encode(m.Data(), &record)
+	e.call = madport.Call{To: t.port.Manager(), MAD: m, Timeout: queryTimeout, Retries: queryRetries}
+	e.call.Done = func(_ *madport.Call, answer *madport.Message) {
+		switch {
+		case answer == nil:
+			t.settle(e, e.lid, e.sl)
+		case answer.MAD.Status() == mad.StatusOK:
+			mad.Decode(answer.MAD.Data(), &record)
+			t.settle(e, record.DLID, record.SL)
+		case ownSL:
+			t.ask(e, false)
+		default:
+			t.settle(e, 0, 0)
+		}
+	}
+	_ = t.agent.Start(&e.call) // a whole MAD that is routed by LID is never refused
+}
+
+func (t *Table) settle(e *entry, lid wire.LID, sl wire.SL) {
+	if t.port.HasLID(lid) {
+		lid = 0
+	}
+	e.lid, e.sl, e.expires = lid, sl, t.port.Now()+answerLife
+	if lid == 0 {
+		e.expires = t.port.Now() + refusalLife
+	}
+	for _, train := range e.waiting {
+		t.held -= train.WireLen()
+		t.forward(e, train)
+	}
+	e.waiting = nil
+}
