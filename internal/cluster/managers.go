@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -121,6 +122,9 @@ func (m *Manager) start(current bool) error {
 	opts := manager.Options{Policy: c.policies[m.Subnet], Saved: m.saved, Current: current, Notify: m.hear}
 	opts.Policy.SetRole(m.spec)
 	m.log = manager.Logger{Log: c.opts.Log.With("at", m.Name())}
+	if c.IsVirtual() {
+		opts.Random = rand.New(rand.NewPCG(uint64(c.Port(m.At).GUID(0)), 0)).Uint64
+	}
 	if m.file != nil {
 		opts.Save = m.file.Write
 	}

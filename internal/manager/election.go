@@ -34,9 +34,22 @@ func (m *Manager) info() *mad.SMInfo {
 	return &mad.SMInfo{GUID: m.port.GUID(), SMKey: m.policy.SMKey, ActCount: m.activity + uint32(m.sent), Priority: m.policy.Priority, State: m.state}
 }
 
-// askSMInfo adds a Get that says who is asking.
-func (m *Manager) askSMInfo(b *batch, p *subnet.Port, done func(*mad.SMInfo)) {
-	b.set(p, mad.AttrSMInfo, 0, m.info(), func(data []byte) {
+// A keyedInfo is an SMInfo with a secret in its reserved bytes: in a standby's poll its key
+// for replication, and in a response the ticket for commands, if that was asked for.
+type keyedInfo struct {
+	mad.SMInfo
+	secret uint64
+}
+
+func (k *keyedInfo) Fields(c *mad.Codec) {
+	k.SMInfo.Fields(c)
+	c.Reserved(24)
+	mad.Uint(c, &k.secret, 64)
+}
+
+// askSMInfo adds a Get that says who is asking. Only a standby's poll has a replicaKey.
+func (m *Manager) askSMInfo(b *batch, p *subnet.Port, replicaKey uint64, done func(*mad.SMInfo)) {
+	b.set(p, mad.AttrSMInfo, 0, &keyedInfo{*m.info(), replicaKey}, func(data []byte) {
 		if data != nil {
 			var info mad.SMInfo
 			mad.Decode(data, &info)
@@ -61,7 +74,7 @@ func (s *sweep) pollRivals(b *batch) {
 			s.others[p.GUID] = r
 		}
 		r.port, r.answered = p, false
-		s.askSMInfo(b, p, func(info *mad.SMInfo) { r.info, r.answered, s.others[p.GUID] = *info, true, r })
+		s.askSMInfo(b, p, 0, func(info *mad.SMInfo) { r.info, r.answered, s.others[p.GUID] = *info, true, r })
 	}
 	b.optional = true
 }
@@ -153,13 +166,17 @@ func (s *sweep) handOver(b *batch, to *rival) {
 // receiveSMInfo answers a Get, or obeys a Set. OpenSM ignores a manager that does not show
 // it the SM_Key, and asks with none, so it is the M_Key that keeps the SM_Key secret.
 func (m *Manager) receiveSMInfo(from *transport.Address, smp mad.MAD) {
-	var sender mad.SMInfo
-	mad.Decode(smp.Data(), &sender)
+	var request keyedInfo
+	mad.Decode(smp.Data(), &request)
+	sender := request.SMInfo
 	m.activity++
 	status, key := mad.StatusOK, m.policy.MKey
 	hasMKey := key.Value == 0 || smp.Key() == key.Value
 	switch {
 	case smp.Method() == mad.MethodGet:
+		if hasMKey && sender.SMKey == m.policy.SMKey {
+			m.noteReplicaKey(sender.GUID, request.secret)
+		}
 		m.noticeStandby(&sender)
 		m.noticeWalker(&sender)
 	case !hasMKey || sender.SMKey != m.policy.SMKey && m.policy.SMKey != policy.DefaultKey:
@@ -168,12 +185,15 @@ func (m *Manager) receiveSMInfo(from *transport.Address, smp mad.MAD) {
 	case !m.obey(smp.Modifier(), &sender):
 		status = mad.StatusBadValue
 	}
-	info := ticketed{SMInfo: *m.info()}
+	info := keyedInfo{SMInfo: *m.info()}
+	if m.state == mad.SMStandby && !m.standby.keyGiven {
+		info.State = mad.SMDiscovering // or the master might hand over before it can send its state
+	}
 	if !hasMKey && key.Protection > 0 {
 		info.SMKey = 0
 	}
 	if hasMKey && smp.Modifier() == ticketModifier {
-		info.ticket = m.opts.Ticket
+		info.secret = m.opts.Ticket
 	}
 	clear(smp.Data())
 	mad.Encode(smp.Data(), &info)

@@ -12,6 +12,7 @@ import (
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/policy"
+	"github.com/softib/softib/internal/manager/state"
 	"github.com/softib/softib/topology"
 )
 
@@ -195,4 +196,20 @@ func TestCommandsNeedTheKeys(t *testing.T) {
 	equal(t, "standby", command(0x77, mad.SMGoStandby), mad.StatusOK)
 	s.pass(clock.Second)
 	equal(t, "its state", s.status(standby).State, mad.SMStandby)
+}
+
+func TestAStandbyTakesStateFromItsMasterAlone(t *testing.T) {
+	s := start(t, small+"managers: [{at: leaf1, priority: 5}, node4]")
+	s.pass(clock.Second)
+	// All that a query shows of either manager is tried as the key of an empty store.
+	for _, at := range []string{"leaf1", "node4"} {
+		shown := s.send("node1", madport.Address{LID: s.end(at).LID}, mad.New(mad.ClassSM, mad.MethodGet, mad.AttrSMInfo, 0)).Data()
+		for key := range slices.Chunk(shown[:64], 8) {
+			forged := mad.New(mad.ClassManagers, mad.MethodSet, 0xFF00, 0)
+			forged.SetOUI(0x001405)
+			copy(forged.Data(), []byte{state.Version, 0x80})
+			copy(forged.Data()[24:], key)
+			equal(t, "the status of forged state", s.send("node1", madport.Address{LID: s.end("node4").LID}, forged).Status(), mad.StatusBadValue)
+		}
+	}
 }

@@ -2,6 +2,8 @@ package manager
 
 import (
 	"cmp"
+	"crypto/rand"
+	"encoding/binary"
 	"fmt"
 
 	"github.com/softib/softib/internal/engine/clock"
@@ -38,6 +40,8 @@ type Options struct {
 	Current bool
 	// Ticket, unless 0, lets the manager take commands in band. It should be random.
 	Ticket uint64
+	// Random makes the keys of replication. Without it they come from the system, which a repeatable run must avoid.
+	Random func() uint64
 	// Notify is given each event. It must not call the manager, but for Status.
 	Notify func(Event)
 }
@@ -91,12 +95,17 @@ type Manager struct {
 	others    map[wire.GUID]*rival
 	standby   standby
 	replica   replica
+	// replicaKeys has the key that each standby gave in its last poll.
+	replicaKeys map[wire.GUID]uint64
 }
 
 // Start runs a manager on a port, which it closes in the end, or on an error.
 func Start(port transport.Port, opts Options) (*Manager, error) {
 	opts.Window, opts.Timeout, opts.Retries = cmp.Or(opts.Window, defaultWindow), cmp.Or(opts.Timeout, defaultTimeout), cmp.Or(opts.Retries, defaultRetries)
-	m := &Manager{port: port, clock: port.Clock(), opts: opts, warned: map[string]bool{}}
+	m := &Manager{port: port, clock: port.Clock(), opts: opts, warned: map[string]bool{}, replicaKeys: map[wire.GUID]uint64{}}
+	if opts.Random == nil {
+		m.opts.Random = secret
+	}
 	m.policy = &m.opts.Policy
 	m.store.Apply(opts.Saved)
 	m.store.TakeLog()
@@ -112,13 +121,19 @@ func Start(port transport.Port, opts Options) (*Manager, error) {
 	return m, nil
 }
 
+func secret() uint64 {
+	var b [8]byte
+	_, _ = rand.Read(b[:]) // it never fails
+	return binary.BigEndian.Uint64(b[:])
+}
+
 func (m *Manager) listen() error {
 	for _, s := range []transport.Service{
 		{Class: mad.ClassSM, Methods: []mad.Method{mad.MethodGet, mad.MethodSet, mad.MethodTrap}, Receive: m.receiveSMP},
 		{Class: mad.ClassSMDirected, Methods: []mad.Method{mad.MethodGet, mad.MethodSet}, Receive: m.receiveSMP},
 		{Class: mad.ClassSA, Methods: admin.Methods, Receive: m.receiveQuery},
 		// The acknowledgements of a long response come as Gets.
-		{Class: replicationClass, OUI: replicationOUI, Methods: []mad.Method{mad.MethodGet, mad.MethodSet}, Receive: m.receiveState},
+		{Class: mad.ClassManagers, OUI: replicationOUI, Methods: []mad.Method{mad.MethodGet, mad.MethodSet}, Receive: m.receiveState},
 	} {
 		if err := m.port.Serve(s); err != nil {
 			return err

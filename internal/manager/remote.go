@@ -88,18 +88,6 @@ type answer struct {
 	Error string
 }
 
-// ticketed is an SMInfo with the ticket in its reserved bytes.
-type ticketed struct {
-	mad.SMInfo
-	ticket uint64
-}
-
-func (t *ticketed) Fields(c *mad.Codec) {
-	t.SMInfo.Fields(c)
-	c.Reserved(24)
-	mad.Uint(c, &t.ticket, 64)
-}
-
 // TicketRequest returns the SMP that asks the manager at the sender's own port for its ticket.
 func TicketRequest(mkey uint64) mad.MAD {
 	smp := mad.New(mad.ClassSMDirected, mad.MethodGet, mad.AttrSMInfo, ticketModifier)
@@ -110,9 +98,9 @@ func TicketRequest(mkey uint64) mad.MAD {
 
 // ParseTicket reads the response to TicketRequest. A manager that takes no commands gives 0.
 func ParseTicket(response mad.MAD) (info mad.SMInfo, ticket uint64) {
-	var t ticketed
+	var t keyedInfo
 	mad.Decode(response.Data(), &t)
-	return t.SMInfo, t.ticket
+	return t.SMInfo, t.secret
 }
 
 // Request returns the message that carries the command.

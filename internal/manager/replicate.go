@@ -10,16 +10,20 @@ import (
 
 // A master sends its store to each standby as RMPP messages of a vendor class: first all of
 // it, then the changes. One message to a standby is under way at a time.
+//
+// Any host can send that class. So a standby makes up a key, gives it to its master alone in
+// each poll, and takes only state that comes with it. No response ever holds the key.
 const (
-	replicationClass mad.Class  = 0x4E
-	replicationOUI              = 0x001405 // OpenIB
-	attrState        mad.AttrID = 0xFF00
-	attrCommand      mad.AttrID = 0xFF01
+	replicationOUI            = 0x001405 // OpenIB
+	attrState      mad.AttrID = 0xFF00
+	attrCommand    mad.AttrID = 0xFF01
 
 	replicationTimeout = 250 * clock.Millisecond
 	replicationRetries = 2
 	// replicationTries bounds the fresh starts with a standby that does not answer, until it next polls.
 	replicationTries = 3
+	// maxReplicaKeys bounds the keys that a manager notes for ports that it has not discovered.
+	maxReplicaKeys = 1024
 )
 
 // A stateHeader comes before the changes.
@@ -50,7 +54,7 @@ type feed struct {
 	backlog []state.Change
 	serial  uint32
 	sending bool
-	// failures counts the messages in a row that it did not take. OpenSM takes none.
+	// failures counts the messages in a row that it did not take.
 	failures int
 	// restUntil spaces out the tries with one that refuses, as one of another version always will.
 	restUntil clock.Time
@@ -64,7 +68,15 @@ type replica struct {
 	serial   uint32
 }
 
-// replicate sends changes to a standby, or the whole store if it is behind.
+// noteReplicaKey takes the key from a standby's poll.
+func (m *Manager) noteReplicaKey(standby wire.GUID, key uint64) {
+	if key != 0 && (len(m.replicaKeys) < maxReplicaKeys || m.net.ByGUID(standby) != nil) {
+		m.replicaKeys[standby] = key
+	}
+}
+
+// replicate sends changes to a standby, or the whole store if it is behind. One that has
+// given no key, such as OpenSM, is sent nothing.
 func (m *Manager) replicate(r *rival, changes []state.Change) {
 	if r.current {
 		r.backlog = append(r.backlog, changes...)
@@ -72,7 +84,7 @@ func (m *Manager) replicate(r *rival, changes []state.Change) {
 	if r.sending {
 		return
 	}
-	if r.info.State != mad.SMStandby || r.failures >= replicationTries || r.current && len(r.backlog) == 0 || m.admin == nil {
+	if r.info.State != mad.SMStandby || m.replicaKeys[r.port.GUID] == 0 || r.failures >= replicationTries || r.current && len(r.backlog) == 0 || m.admin == nil {
 		flushed := r.flushed
 		r.flushed = nil
 		for _, done := range flushed {
@@ -118,7 +130,7 @@ func (m *Manager) flush(r *rival, done func()) {
 
 func (m *Manager) stateMessage(r *rival) mad.MAD {
 	r.serial++
-	h := stateHeader{version: state.Version, whole: !r.current, serial: r.serial, master: m.net.Home.GUID, key: m.policy.SMKey}
+	h := stateHeader{version: state.Version, whole: !r.current, serial: r.serial, master: m.net.Home.GUID, key: m.replicaKeys[r.port.GUID]}
 	changes := r.backlog
 	if h.whole {
 		changes = m.store.Snapshot()
@@ -134,7 +146,7 @@ func (m *Manager) stateMessage(r *rival) mad.MAD {
 
 // vendorMessage returns an RMPP message of the class that softib's managers speak.
 func vendorMessage(method mad.Method, attr mad.AttrID, header mad.Attribute, body []byte) mad.MAD {
-	message := mad.New(replicationClass, method, attr, 0)[:replicationClass.DataOffset()+mad.SizeOf(header)]
+	message := mad.New(mad.ClassManagers, method, attr, 0)[:mad.ClassManagers.DataOffset()+mad.SizeOf(header)]
 	message = append(message, body...)
 	message.SetOUI(replicationOUI)
 	message.SetRMPP(mad.RMPP{Version: mad.RMPPVersion, Type: mad.RMPPData, Active: true})
@@ -152,7 +164,7 @@ func (m *Manager) receiveState(from *transport.Address, message mad.MAD) {
 	if isSet && message.Attr() == attrState && m.applyState(message.Data()) {
 		status = mad.StatusOK
 	}
-	response := mad.New(replicationClass, mad.MethodGetResp, message.Attr(), 0)
+	response := mad.New(mad.ClassManagers, mad.MethodGetResp, message.Attr(), 0)
 	response.SetTID(message.TID())
 	response.SetOUI(replicationOUI)
 	response.SetStatus(status)
@@ -164,7 +176,7 @@ func (m *Manager) applyState(data []byte) bool {
 	var h stateHeader
 	mad.Decode(data, &h)
 	body, r := data[min(mad.SizeOf(&h), len(data)):], &m.replica
-	if m.state == mad.SMMaster || h.key != m.policy.SMKey || uint64(h.length) > uint64(len(body)) {
+	if m.state == mad.SMMaster || h.key == 0 || h.key != m.standby.key || uint64(h.length) > uint64(len(body)) {
 		return false
 	}
 	if h.version != state.Version {

@@ -23,6 +23,9 @@ type standby struct {
 	master          *subnet.Port
 	timer, farewell clock.Timer
 	misses, waited  int
+	// key is what the master must show with its state. keyGiven is set once a poll has been answered.
+	key      uint64
+	keyGiven bool
 	// unfed counts the polls that found a master whose state this manager lacks.
 	unfed int
 	// lost is the last manager that was waited for in vain, and that is not waited for again.
@@ -32,6 +35,7 @@ type standby struct {
 // standBy watches the manager at a port.
 func (m *Manager) standBy(master *subnet.Port) {
 	m.standby.master, m.standby.misses, m.standby.waited, m.standby.unfed = master, 0, 0, 0
+	m.standby.key, m.standby.keyGiven = m.opts.Random(), false
 	m.become(mad.SMStandby)
 	m.clock.After(&m.standby.timer, 0)
 }
@@ -39,7 +43,7 @@ func (m *Manager) standBy(master *subnet.Port) {
 func (m *Manager) poll() {
 	w, b := &m.standby, m.newBatch()
 	var answer *mad.SMInfo
-	m.askSMInfo(b, w.master, func(info *mad.SMInfo) { answer = info })
+	m.askSMInfo(b, w.master, w.key, func(info *mad.SMInfo) { answer, w.keyGiven = info, true })
 	b.run(func() {
 		switch {
 		case answer == nil || answer.GUID != w.master.GUID:

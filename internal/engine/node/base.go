@@ -81,6 +81,13 @@ func (b *Base) SetPower(on bool) {
 	}
 }
 
+// SetFirewall sets Firewall on each port of an adapter.
+func (b *Base) SetFirewall(on bool) {
+	for _, p := range b.Ports[1:] {
+		p.Firewall = on
+	}
+}
+
 // PortChanged implements link.Owner.
 func (b *Base) PortChanged(lp *link.Port, from link.State) {
 	p := b.Ports[lp.Number]

@@ -26,6 +26,8 @@ type Port struct {
 	// These make a switch's port check P_Keys, or discard raw packets.
 	EnforceInbound, EnforceOutbound     bool
 	FilterRawInbound, FilterRawOutbound bool
+	// Firewall keeps the programs at an end port from changing the fabric. See madport.Screen.
+	Firewall bool
 
 	trunk    *Port
 	guid     wire.GUID

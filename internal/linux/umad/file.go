@@ -153,7 +153,7 @@ func (f *file) add(r *abi.UserMADRegReq2, withPKey bool) (uint32, error) {
 	}
 	var err error
 	if a.Agent, err = madport.Of(f.port.node).Register(registration); err != nil {
-		f.explain("a management agent for class %#02x was refused: %v", r.MgmtClass, err)
+		f.port.explain("a management agent for class %#02x was refused: %v", r.MgmtClass, err)
 		return 0, syscall.EINVAL
 	}
 	if withPKey && !f.used {

@@ -14,6 +14,10 @@ import (
 func (p *port) openSM(*supervisor.Call, *supervisor.Descriptor) (supervisor.File, error) {
 	p.fabric.Enter()
 	defer p.fabric.Leave()
+	if p.node.Firewall {
+		p.explain("a subnet manager was refused: %v", madport.ErrFirewall)
+		return nil, syscall.EPERM
+	}
 	if p.claimed {
 		return nil, supervisor.ErrWait
 	}

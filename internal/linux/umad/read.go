@@ -83,7 +83,7 @@ func (f *file) queue(h *abi.UserMADHdr, data []byte) {
 	copy(r.bytes, bytesOf(h, size))
 	copy(r.bytes[size:], data)
 	if !f.inbox.add(r) {
-		f.explain("a MAD was dropped: the program has left %d MiB of them unread", maxUnread>>20)
+		f.port.explain("a MAD was dropped: the program has left %d MiB of them unread", maxUnread>>20)
 	}
 }
 

@@ -85,11 +85,18 @@ func (f *file) start(s *send) error {
 		return syscall.EIO
 	}
 	if a.pending > maxPending {
-		f.explain("a MAD was refused: the agent already has %d MiB awaiting answers", a.pending>>20)
+		f.port.explain("a MAD was refused: the agent already has %d MiB awaiting answers", a.pending>>20)
 		return syscall.ENOMEM
 	}
+	// A subnet manager that ran here before the firewall went up must be able to go on.
+	if p := f.port; p.node.Firewall && !p.claimed {
+		if err := madport.Screen(p.node, &s.call.To, s.call.MAD); err != nil {
+			f.port.explain("a MAD was refused: %v", err)
+			return syscall.EPERM
+		}
+	}
 	if err := a.Start(&s.call); err != nil {
-		f.explain("a MAD was refused: %v", err)
+		f.port.explain("a MAD was refused: %v", err)
 		return syscall.EINVAL
 	}
 	if s.call.UnderWay() {
@@ -112,7 +119,6 @@ func (s *send) done(c *madport.Call, response *madport.Message) {
 	s.free()
 }
 
-func (f *file) explain(format string, args ...any) {
-	p := f.port.node
-	p.Env.Explain(why.Event{Place: p.Place(), Kind: why.Refusal, Cause: fmt.Sprintf(format, args...)})
+func (p *port) explain(format string, args ...any) {
+	p.node.Env.Explain(why.Event{Place: p.node.Place(), Kind: why.Refusal, Cause: fmt.Sprintf(format, args...)})
 }

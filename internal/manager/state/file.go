@@ -2,8 +2,12 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,19 +31,62 @@ type File struct{ db *bolt.DB }
 
 // Open opens a state file, or creates it. It leaves a file that it refuses unchanged.
 func Open(path string) (*File, error) {
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait})
+	var db *bolt.DB
+	err := inspect(path)
+	if err == nil {
+		db, err = bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait})
+	}
+	var system *fs.PathError
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return nil, fmt.Errorf("state file %s is in use by another manager; give each manager its own", path)
-	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum):
-		return nil, fmt.Errorf("%s is not a manager's state file, or is damaged; move it away to start afresh", path)
+	case errors.As(err, &system):
+		return nil, fmt.Errorf("state file %s: %w", path, system.Err)
 	case err != nil:
-		return nil, fmt.Errorf("state file %s: %w", path, err)
+		return nil, fmt.Errorf("%s is not a manager's state file, or is damaged (%w); restore it from a copy, or move it away to start afresh", path, err)
 	}
 	if err := db.Update(prepare); err != nil {
 		return nil, errors.Join(fmt.Errorf("state file %s: %w", path, err), db.Close())
 	}
 	return &File{db}, nil
+}
+
+// inspect reads all of a file without writing to it. bbolt maps its file and trusts what it
+// finds there, so a file that is cut short or damaged would otherwise end the process.
+func inspect(path string) (err error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	db, err := bolt.Open(path, 0, &bolt.Options{Timeout: lockWait, ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if recover() != nil {
+			err = errors.New("a page is not what the others say")
+		}
+	}()
+	return db.View(func(tx *bolt.Tx) error {
+		if tx.Size() > info.Size() {
+			return fmt.Errorf("it is cut short, to %d of %d bytes", info.Size(), tx.Size())
+		}
+		// Check runs on a goroutine of its own, where a bad address cannot be caught. So read the records here first.
+		err := tx.ForEach(func(name []byte, b *bolt.Bucket) error {
+			return b.ForEach(func(key, value []byte) error {
+				_ = slices.Concat(name, key, value)
+				return nil
+			})
+		})
+		for problem := range tx.Check() {
+			err = cmp.Or(err, problem)
+		}
+		return err
+	})
 }
 
 // prepare checks the version of a file, or lays out an empty one.

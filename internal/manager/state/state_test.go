@@ -2,9 +2,11 @@ package state
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -91,6 +93,50 @@ func TestOpenRefusesOtherFiles(t *testing.T) {
 		if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
 			t.Errorf("%s: the file was changed", want)
 		}
+	}
+}
+
+func TestADamagedFileIsRefusedAndLeftAsItIs(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state.db")
+	f, err := Open(path)
+	must(t, err)
+	var changes []Change
+	for i := range 500 {
+		changes = append(changes, Change{LIDs, fmt.Sprintf("port %04d", i), []byte("its lid")})
+	}
+	must(t, f.Write(changes))
+	must(t, f.Close())
+	whole, err := os.ReadFile(path)
+	must(t, err)
+
+	// A file must be refused, unless the damage is to pages that are not in use.
+	refusals := 0
+	try := func(what string, damaged []byte) {
+		must(t, os.WriteFile(path, damaged, 0o600))
+		w, saved, err := OpenWriter(path)
+		if err == nil {
+			must(t, w.Close())
+			if len(saved) != len(changes) {
+				t.Errorf("%s: opened with %d of %d records", what, len(saved), len(changes))
+			}
+			return
+		}
+		refusals++
+		if after, _ := os.ReadFile(path); !strings.Contains(err.Error(), "damaged") || !bytes.Equal(after, damaged) {
+			t.Errorf("%s: %v; the file is unchanged: %v", what, err, bytes.Equal(after, damaged))
+		}
+	}
+	page := os.Getpagesize()
+	for size := page / 2; size < len(whole); size += page / 2 {
+		try(fmt.Sprint("cut to ", size), whole[:size])
+	}
+	for at := 2 * page; at < len(whole); at += page {
+		for _, fill := range []byte{0, 0xFF} {
+			try(fmt.Sprintf("%#x over the page at %d", fill, at), slices.Concat(whole[:at], bytes.Repeat([]byte{fill}, page), whole[at+page:]))
+		}
+	}
+	if refusals < 10 {
+		t.Errorf("only %d files were refused", refusals)
 	}
 }
 

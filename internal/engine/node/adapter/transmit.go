@@ -13,6 +13,10 @@ const routedHopLimit = 64
 
 // transmit sends t out of p, or back into its adapter if it is for p's own LID.
 func transmit(p *node.Port, t *link.Train) {
+	if p.Firewall && t.DestQP == wire.QP1 && t.SrcQP != wire.QP1 && !t.IsRaw() {
+		p.Drop(t, link.XmitDiscards, "this host belongs to a tenant, so its programs may send MADs only through the umad device")
+		return
+	}
 	trunk := p.Trunk()
 	if trunk != p {
 		if p.State != link.Active {

@@ -16,6 +16,7 @@ const (
 	ClassBootInfo     Class = 0x12
 	ClassCongestion   Class = 0x21
 	ClassVendor2First Class = 0x30
+	ClassManagers     Class = 0x4E // between softib's subnet managers
 	ClassVendor2Last  Class = 0x4F
 	ClassSMDirected   Class = 0x81 // subnet management, by directed route
 )
