@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/softib/softib/internal/config/textfile"
@@ -57,7 +58,7 @@ func (c *Cluster) AddGuest(spec topology.Guest) (*Guest, error) {
 		Description: spec.Name + " " + physical.Device, GUID: guid, SystemGUID: guid,
 		VendorID: physical.VendorID, DeviceID: physical.DeviceID, Ports: 1, PortGUIDs: []topology.GUID{0, guid},
 	})
-	if _, err := c.AddHost(n); err != nil {
+	if _, err := c.AddHost(n, netip.Addr{}); err != nil {
 		return nil, err
 	}
 	a := n.(*adapter.Adapter)

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/softib/softib/internal/config/textfile"
@@ -15,6 +16,9 @@ func (c *Cluster) PlugHost(name string, at *node.Port) error {
 	if !textfile.IsPlainName(name) {
 		return fmt.Errorf("%q cannot name a host: use up to 63 letters, digits, '_', '.' and '-'", name)
 	}
+	if _, err := c.Index.Nodes(name); err == nil {
+		return fmt.Errorf("the name %s is already in use", name)
+	}
 	guid := topology.Guest{Name: name}.PortGUID()
 	info := &topology.Node{
 		Kind: topology.Adapter, Name: name + "/" + topology.DefaultDevice, Host: name, Device: topology.DefaultDevice,
@@ -24,7 +28,7 @@ func (c *Cluster) PlugHost(name string, at *node.Port) error {
 		info.VendorID, info.DeviceID = c.Topology.Nodes[i].VendorID, c.Topology.Nodes[i].DeviceID
 	}
 	n := c.NewNode(info)
-	if _, err := c.AddHost(n); err != nil {
+	if _, err := c.AddHost(n, netip.Addr{}); err != nil {
 		return err
 	}
 	if pulled := at.Cable(); pulled != nil {

@@ -115,7 +115,7 @@ func equipSparePorts(b *node.Base) {
 }
 
 // Port returns the port at an endpoint.
-func (f *Fabric) Port(e topology.Endpoint) *node.Port { return f.Nodes[e.Node].Common().Port(e.Port) }
+func (f *Fabric) Port(e topology.Endpoint) *node.Port { return f.Node(e.Node).Common().Port(e.Port) }
 
 // Adapter returns node i if it is an adapter, or nil.
 func (f *Fabric) Adapter(i int) *adapter.Adapter {

@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"sync"
@@ -46,20 +47,25 @@ func (f *Fabric) Added() []node.Node {
 	return nil
 }
 
-// AddHost lists a new host with one adapter, made by NewNode, and gives it an address.
-func (f *Fabric) AddHost(adapter node.Node) (topology.Host, error) {
+// AddedAddress returns the n-th address for an added host, counting from 0. They start at 127.2.0.1.
+func AddedAddress(n int) netip.Addr {
+	const perOctet = 254
+	return netip.AddrFrom4([4]byte{127, byte(2 + n/perOctet>>8), byte(n / perOctet), byte(1 + n%perOctet)})
+}
+
+// AddHost lists a new host with one adapter, made by NewNode. If address is zero, it chooses one that is free.
+func (f *Fabric) AddHost(adapter node.Node, address netip.Addr) (topology.Host, error) {
 	name, hosts := adapter.Common().Info.Host, f.Hosts()
-	if _, err := f.Index.Nodes(name); err == nil || slices.ContainsFunc(hosts, func(h topology.Host) bool { return h.Name == name }) {
+	if slices.ContainsFunc(hosts, func(h topology.Host) bool { return h.Name == name }) {
 		return topology.Host{}, fmt.Errorf("the name %s is already in use", name)
 	}
 	added := append(slices.Clip(f.Added()), adapter)
-	h := topology.Host{Name: name, Adapters: []int{len(f.Nodes) + len(added) - 1}}
-	// Added hosts count up from 127.2.0.1, and no address is used twice.
-	const perOctet = 254
+	h := topology.Host{Name: name, Address: address, Adapters: []int{len(f.Nodes) + len(added) - 1}}
 	for n := len(added) - 1; !h.Address.IsValid(); n++ {
-		address := netip.AddrFrom4([4]byte{127, byte(2 + n/perOctet>>8), byte(n / perOctet), byte(1 + n%perOctet)})
-		if !slices.ContainsFunc(hosts, func(h topology.Host) bool { return h.Address == address }) {
-			h.Address = address
+		next := AddedAddress(n)
+		reserved := slices.Contains(slices.Collect(maps.Values(f.Topology.Addresses)), next)
+		if !reserved && !slices.ContainsFunc(hosts, func(h topology.Host) bool { return h.Address == next }) {
+			h.Address = next
 		}
 	}
 	hosts = append(slices.Clip(hosts), h)

@@ -95,6 +95,19 @@ func (g *Gateway) Carry(wanted Network) {
 	g.networks = append(g.networks, n)
 }
 
+// Drop stops carrying a VLAN, if the gateway has it.
+func (g *Gateway) Drop(vlan ether.VLAN) {
+	if i := slices.IndexFunc(g.networks, func(n *network) bool { return n.VLAN == vlan }); i >= 0 {
+		n := g.networks[i]
+		g.networks = slices.Delete(g.networks, i, i+1)
+		if n.port.Remove(); n.proxy != nil {
+			n.proxy.stop()
+			n.proxy.port.Remove()
+		}
+		n.close()
+	}
+}
+
 // A NetworkState says how one VLAN fares.
 type NetworkState struct {
 	Network
@@ -173,8 +186,12 @@ func (g *Gateway) Close() {
 	g.role = Down
 	g.standDown()
 	for _, n := range g.networks {
-		if n.hub.Close(); n.proxy != nil {
-			n.proxy.link.Close()
-		}
+		n.close()
+	}
+}
+
+func (n *network) close() {
+	if n.hub.Close(); n.proxy != nil {
+		n.proxy.link.Close()
 	}
 }

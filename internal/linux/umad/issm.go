@@ -23,6 +23,9 @@ func (p *port) openSM(*supervisor.Call, *supervisor.Descriptor) (supervisor.File
 	}
 	p.claimed, p.wasSM = true, p.node.Capabilities&mad.CapIsSM != 0
 	madport.Of(p.node).SetCapability(mad.CapIsSM, true)
+	if tell := madport.LayerOf(p.node.Node).OnManagerProgram; tell != nil {
+		tell(p.node)
+	}
 	return smFile{p}, nil
 }
 

@@ -32,6 +32,8 @@ type Layer struct {
 	// Wake, if set, is called once, before the first MAD of the connection manager is
 	// dispatched, so that a host's can start only when it is needed.
 	Wake func(*node.Base)
+	// OnManagerProgram, if set, is told when a program starts a subnet manager at one of the node's ports.
+	OnManagerProgram func(*node.Port)
 
 	firmware Firmware
 	ports    []*Port // those that have been asked for
