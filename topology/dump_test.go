@@ -234,7 +234,7 @@ func TestRepeatedWarningsAreCounted(t *testing.T) {
 	}
 	f := parse(t, text)
 	equal(t, "links", len(f.Links), 30)
-	equal(t, "warnings", len(f.Warnings), warningsOfAKind+1)
+	equal(t, "warnings", len(f.Warnings), 10+1)
 	if !strings.Contains(warnings(f), "(and 20 more like it)") {
 		t.Error(warnings(f))
 	}

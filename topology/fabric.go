@@ -1,96 +1,10 @@
 package topology
 
 import (
-	"fmt"
-	"strconv"
-	"strings"
+	"github.com/softib/softib/internal/config/plan"
 )
 
-// A GUID is the 64-bit identity of a node, a port or a chassis.
-type GUID uint64
-
-// String returns the GUID as the InfiniBand tools print it.
-func (g GUID) String() string { return fmt.Sprintf("0x%016x", uint64(g)) }
-
-// ParseGUID reads a GUID in hexadecimal, with or without 0x, leading zeros or the
-// colons that ibv_devinfo prints.
-func ParseGUID(s string) (GUID, error) {
-	digits := strings.TrimPrefix(strings.ToLower(s), "0x")
-	if len(digits) == len("0000:0000:0000:0000") {
-		digits = strings.ReplaceAll(digits, ":", "")
-	}
-	v, err := strconv.ParseUint(digits, 16, 64)
-	if err != nil {
-		return 0, fmt.Errorf("%q is not a GUID: want up to 16 hexadecimal digits, such as 0x0002c9030004e938", s)
-	}
-	return GUID(v), nil
-}
-
-// MarshalText implements [encoding.TextMarshaler].
-func (g GUID) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (g *GUID) UnmarshalText(text []byte) (err error) {
-	*g, err = ParseGUID(string(text))
-	return err
-}
-
-// A Hex is a key or an identifier that is written in hexadecimal. It is also read in
-// decimal, if it has no 0x.
-type Hex uint64
-
-// String returns the number with 0x.
-func (h Hex) String() string { return fmt.Sprintf("%#x", uint64(h)) }
-
-// A Kind says what a node is. The values are those of NodeInfo:NodeType.
-type Kind uint8
-
-// The kinds of node.
-const (
-	Adapter Kind = 1
-	Switch  Kind = 2
-	Router  Kind = 3
-)
-
-// String returns "adapter", "switch" or "router".
-func (k Kind) String() string {
-	switch k {
-	case Adapter:
-		return "adapter"
-	case Switch:
-		return "switch"
-	case Router:
-		return "router"
-	}
-	return fmt.Sprintf("Kind(%d)", uint8(k))
-}
-
-// Limits of the architecture.
-const (
-	// MaxPorts is the most external ports that one node can have.
-	MaxPorts = 254
-	// MaxLIDs is the number of unicast LIDs in one subnet.
-	MaxLIDs = 0xbfff
-	// maxDescription is the size of NodeDescription in bytes.
-	maxDescription = 64
-	// maxLMC is the greatest LID mask control.
-	maxLMC = 7
-	// maxDataLanes is the number of virtual lanes that can carry data.
-	maxDataLanes = 15
-)
-
-// Limits of one fabric, over all its subnets.
-const (
-	maxNodes       = 250_000
-	maxFabricPorts = 4_000_000
-)
-
-var (
-	errTooManyNodes = fmt.Errorf("the fabric has more than the limit of %d nodes", maxNodes)
-	errTooManyPorts = fmt.Errorf("the fabric has more than the limit of %d ports", maxFabricPorts)
-)
-
-// A Fabric is a set of nodes and the cables between them.
+// A Fabric is a set of nodes and the cables between them. The zero value is empty and ready to use.
 type Fabric struct {
 	Nodes []Node
 	Links []Link
@@ -99,106 +13,90 @@ type Fabric struct {
 	Warnings []Warning
 }
 
-// A Node is one adapter, switch or router.
-type Node struct {
-	Kind Kind
-	// Name is unique in the fabric. An adapter of a host is named "host/device".
-	Name string
-	// Host and Device place an adapter in a machine that runs programs. Both are
-	// empty for other nodes, such as a switch's aggregation node.
-	Host, Device string
-	// Description is the text of NodeDescription, as it was given.
-	Description string
+// plan returns the same fabric as the type that does the work. The two have the same fields.
+func (f *Fabric) plan() *plan.Fabric { return (*plan.Fabric)(f) }
 
-	GUID, SystemGUID GUID
-	VendorID         uint32
-	DeviceID         uint16
+// public converts the results of a reader or a generator.
+func public(f *plan.Fabric, err error) (*Fabric, error) { return (*Fabric)(f), err }
 
-	// Ports is the number of external ports. They are numbered from 1.
-	Ports int
-	// PortGUIDs is indexed by port number. A switch has only entry 0; other nodes
-	// have Ports+1 entries, and entry 0 is unused.
-	PortGUIDs []GUID
+// AddHost adds a host with one single-port adapter, and returns the adapter's index in Nodes.
+func (f *Fabric) AddHost(name string) int { return f.plan().AddHost(name) }
 
-	// EnhancedPort0 is true for a switch whose management port is an enhanced one.
-	EnhancedPort0 bool
-	// LIDs holds the base LIDs that a dump recorded, indexed like PortGUIDs, and LMC
-	// their mask. They describe the real cluster; a manager assigns its own. LIDs is
-	// nil if none were recorded, and an entry is 0 where none was valid.
-	LIDs []uint16
-	LMC  uint8
+// AddAdapter adds an adapter to a host, new or not, and returns its index in Nodes.
+func (f *Fabric) AddAdapter(host, device string, ports int) int {
+	return f.plan().AddAdapter(host, device, ports)
 }
 
-// PortGUID returns the GUID of a port. All ports of a switch share that of port 0.
-func (n *Node) PortGUID(port int) GUID {
-	if n.Kind == Switch {
-		port = 0
-	}
-	if port < 0 || port >= len(n.PortGUIDs) {
-		return 0
-	}
-	return n.PortGUIDs[port]
-}
+// AddSwitch adds a switch and returns its index in Nodes.
+func (f *Fabric) AddSwitch(name string, ports int) int { return f.plan().AddSwitch(name, ports) }
 
-// lid returns the base LID that a dump recorded for a port, or 0.
-func (n *Node) lid(port int) uint16 {
-	if n.Kind == Switch {
-		port = 0
-	}
-	if port < 0 || port >= len(n.LIDs) {
-		return 0
-	}
-	return n.LIDs[port]
-}
+// AddRouter adds a router and returns its index in Nodes.
+func (f *Fabric) AddRouter(name string, ports int) int { return f.plan().AddRouter(name, ports) }
 
-// endPorts returns the length of PortGUIDs and LIDs.
-func (n *Node) endPorts() int {
-	if n.Kind == Switch {
-		return 1
-	}
-	return n.Ports + 1
-}
+// Connect adds a cable between two ports. A zero rate means 4xQDR.
+func (f *Fabric) Connect(a, b Endpoint, rate Rate) { f.plan().Connect(a, b, rate) }
 
-// firstEndPort returns the first entry of PortGUIDs and LIDs that is used.
-func (n *Node) firstEndPort() int { return min(len(n.PortGUIDs)-1, 1) }
-
-// An Endpoint is one port of one node.
-type Endpoint struct {
-	Node int // index into Fabric.Nodes
-	Port int
-}
-
-// A Link is a cable.
-type Link struct {
-	A, B Endpoint
-	Rate Rate
-	// MTU, in bytes, and Lanes, the number of data virtual lanes, limit what the two
-	// ports are capable of. Zero means no limit but the architecture's.
-	MTU, Lanes int
-	// Cable is what the link is made of, as far as that is known.
-	Cable Cable
-}
-
-// Other returns the end of the link that is not e.
-func (l *Link) Other(e Endpoint) Endpoint {
-	if l.A == e {
-		return l.B
-	}
-	return l.A
-}
-
-// PortName returns an endpoint as commands take it, such as "leaf1:3".
-func (f *Fabric) PortName(e Endpoint) string {
-	return f.Nodes[e.Node].Name + ":" + strconv.Itoa(e.Port)
-}
+// Validate returns an error if the fabric could not be built: a repeated name or GUID,
+// a port that does not exist or has two cables, a cable beyond its reach, more ports
+// than a subnet has LIDs, or a section that names what is not there.
+func (f *Fabric) Validate() error { return f.plan().Validate() }
 
 // Count returns the number of nodes of one kind.
-func (f *Fabric) Count(kind Kind) int {
-	count := 0
-	for i := range f.Nodes {
-		if f.Nodes[i].Kind == kind {
-			count++
-		}
-	}
-	return count
-}
+func (f *Fabric) Count(kind Kind) int { return f.plan().Count(kind) }
+
+// PortName returns an endpoint as commands take it, such as "leaf1:3".
+func (f *Fabric) PortName(e Endpoint) string { return f.plan().PortName(e) }
+
+// Hosts returns the hosts in the order of their names, with node2 before node10. Addresses
+// count up from 127.1.0.1 in that order, except for those that the section Addresses fixes.
+func (f *Fabric) Hosts() []Host { return f.plan().Hosts() }
+
+// Subnets returns the separate subnets, or planes, of a valid fabric. Each needs its own manager.
+func (f *Fabric) Subnets() []Subnet { return f.plan().Subnets() }
+
+// Policies returns the policy of each of [Fabric.Subnets], with its [Override] applied. If routers
+// join the subnets, each that has no prefix of its own gets one.
+func (f *Fabric) Policies() []Policy { return f.plan().Policies() }
+
+// Tiers returns each node's level: 0 for adapters and routers, 1 for leaves, 2 for the switches
+// above them, and so on.
+func (f *Fabric) Tiers() []int { return f.plan().Tiers() }
+
+// FindPartition returns the key of a partition that is given by its name or its key.
+func (f *Fabric) FindPartition(name string) (PKey, error) { return f.plan().FindPartition(name) }
+
+// NewIndex indexes a valid fabric.
+func NewIndex(f *Fabric) *Index { return plan.NewIndex(f.plan()) }
+
+// Diff returns the nodes and cables that differ between two valid fabrics.
+func Diff(before, after *Fabric) []Change { return plan.Diff(before.plan(), after.plan()) }
+
+// An Index finds nodes and ports by name. It describes the fabric as it was when the index was made,
+// and is safe for concurrent use. Its methods are:
+//
+//   - Node and Nodes, which take a name, a host, a GUID or a description;
+//   - Ports and EndPort, which take NODE[:PORT];
+//   - Select and NodeGUIDs, which take lists with ranges, such as node[1-4];
+//   - LinkAt and Peer, which follow the cable at a port.
+type Index = plan.Index
+
+// A PortSet is the end ports that a list of names selects. Its method Has tests one port.
+type PortSet = plan.PortSet
+
+// A Change is one difference that [Diff] found.
+type Change = plan.Change
+
+// A ChangeKind says what happened to a node or a cable.
+type ChangeKind = plan.ChangeKind
+
+// The kinds of change.
+const (
+	NodeMissing   = plan.NodeMissing
+	NodeReplaced  = plan.NodeReplaced
+	NodeAdded     = plan.NodeAdded
+	CableMissing  = plan.CableMissing
+	CableMoved    = plan.CableMoved
+	CableDegraded = plan.CableDegraded
+	CableUpgraded = plan.CableUpgraded
+	CableAdded    = plan.CableAdded
+)

@@ -44,7 +44,7 @@ func fuzzOpenSM(f *testing.F, files OpenSMFiles, seed string) {
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, text string) {
 		fabric := parse(t, netDump)
-		if fabric.readOpenSM(files, fromText(text)) == nil {
+		if readOpenSM(t, fabric, files, text) == nil {
 			equal(t, "error", fabric.Validate(), nil)
 		}
 	})

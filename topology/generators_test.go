@@ -5,9 +5,11 @@ import (
 	"testing"
 )
 
+type generator interface{ Build() (*Fabric, error) }
+
 // diameter returns the most cables between two switches, or -1 if some are not joined.
 func diameter(f *Fabric) (most int) {
-	neighbours := f.neighbours()
+	neighbours := f.plan().Neighbours()
 	for from := range f.Nodes {
 		if f.Nodes[from].Kind != Switch {
 			continue

@@ -45,7 +45,10 @@ func failsWith(t testing.TB, err error, want string) {
 // cables lists the links in a form that does not depend on any order.
 func cables(f *Fabric) (lines []string) {
 	for _, l := range f.Links {
-		at := f.lowerEnd(l)
+		at := l.A
+		if a, b := f.Nodes[l.A.Node].Name, f.Nodes[l.B.Node].Name; b < a || b == a && l.B.Port < l.A.Port {
+			at = l.B
+		}
 		lines = append(lines, fmt.Sprint(f.PortName(at), " ", f.PortName(l.Other(at)), " ", l.Rate))
 	}
 	slices.Sort(lines)
@@ -56,7 +59,10 @@ func sameFabric(t testing.TB, got, want *Fabric) {
 	t.Helper()
 	equal(t, "cables", cables(got), cables(want))
 	equal(t, "number of nodes", len(got.Nodes), len(want.Nodes))
-	names := NewIndex(got).names
+	names := make(map[string]int)
+	for i, n := range got.Nodes {
+		names[n.Name] = i
+	}
 	for _, n := range want.Nodes {
 		if equal(t, "node", got.Nodes[names[n.Name]], n); t.Failed() {
 			return

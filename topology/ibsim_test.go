@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/softib/softib/internal/config/plan"
 )
 
 const (
@@ -61,7 +63,7 @@ func TestIbsimModules(t *testing.T) {
 
 func TestAnAddedNodeTakesNoGUIDOfTheDump(t *testing.T) {
 	f := parse(t, "caguid=0xb00\nHca 1 \"a\"\nHca 1 \"b\"\ncaguid=0xb02\nHca 1 \"c\"\n")
-	equal(t, "GUID", f.Nodes[1].GUID, guidFor("b/softib0"))
+	equal(t, "GUID", f.Nodes[1].GUID, plan.GUIDFor("b/softib0"))
 }
 
 func TestIbsimErrorsNameTheirFile(t *testing.T) {
@@ -84,6 +86,6 @@ func TestIbsimErrorsNameTheirFile(t *testing.T) {
 }
 
 func TestRepeatedCablesCountTowardsTheLimit(t *testing.T) {
-	_, err := Parse("f", []byte("Switch 2 \"a\"\n"+strings.Repeat("[1]\"@b\"\n", maxFabricPorts/4+1)))
+	_, err := Parse("f", []byte("Switch 2 \"a\"\n"+strings.Repeat("[1]\"@b\"\n", plan.MaxFabricPorts/4+1)))
 	failsWith(t, err, "limit of 4000000 ports")
 }

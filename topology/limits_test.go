@@ -5,12 +5,14 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/softib/softib/internal/config/plan"
 )
 
 func TestAFabricPastALimitIsRefusedInBoundedMemory(t *testing.T) {
 	const mostBytes = 512 << 20
 	var dump strings.Builder
-	for i := range maxFabricPorts/MaxPorts + 1 {
+	for i := range plan.MaxFabricPorts/MaxPorts + 1 {
 		fmt.Fprintf(&dump, "Switch %d \"s%d\"\n\n", MaxPorts, i)
 	}
 	for text, want := range map[string]string{

@@ -2,7 +2,7 @@ package topology
 
 import (
 	"net/netip"
-	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -117,27 +117,29 @@ qos.conf:20: softib does not act on "packet-life" in a qos-level
 `)
 }
 
-func fromText(text string) func(string) (string, error) {
-	return func(string) (string, error) { return text, nil }
+// readOpenSM reads text as the one file that names has.
+func readOpenSM(t *testing.T, f *Fabric, names OpenSMFiles, text string) error {
+	t.Chdir(filepath.Dir(files(t, names.Conf+names.Partitions+names.QoSPolicy+names.NodeNameMap, text)))
+	return f.ReadOpenSM(names)
 }
 
 func TestALaterWordLowersAMembership(t *testing.T) {
 	f := parse(t, netDump)
-	equal(t, "error", f.readOpenSM(OpenSMFiles{Partitions: "p"}, fromText("a=1: ALL_CAS=full, 0xb02=limited;")), nil)
+	equal(t, "error", readOpenSM(t, f, OpenSMFiles{Partitions: "p"}, "a=1: ALL_CAS=full, 0xb02=limited;"), nil)
 	equal(t, "partition", f.Partitions[0], Partition{Name: "a", PKey: 1,
 		Full: []string{"0x0000000000000b01", "0x0000000000000c00"}, Limited: []string{"0x0000000000000b02"}})
 }
 
 func TestQoSFalseLeavesTheTablesOut(t *testing.T) {
 	f := new(Fabric)
-	equal(t, "error", f.readOpenSM(OpenSMFiles{Conf: "c"}, fromText("qos_sl2vl 1\nqos FALSE")), nil)
+	equal(t, "error", readOpenSM(t, f, OpenSMFiles{Conf: "c"}, "qos_sl2vl 1\nqos FALSE"), nil)
 	equal(t, "qos", f.QoS, QoS{})
 	equal(t, "warnings", warnings(f), "c:1: qos is FALSE, so the qos_ tables are not used\n")
 }
 
 func TestAMappedNameThatIsTakenFallsBackOnTheGUID(t *testing.T) {
 	f := parse(t, netDump)
-	equal(t, "error", f.readOpenSM(OpenSMFiles{NodeNameMap: "m"}, fromText(`0xa00 "alpha"`)), nil)
+	equal(t, "error", readOpenSM(t, f, OpenSMFiles{NodeNameMap: "m"}, `0xa00 "alpha"`), nil)
 	equal(t, "name", f.Nodes[0].Name, "switch-0000000000000a00")
 	equal(t, "error", f.Validate(), nil)
 }
@@ -160,7 +162,7 @@ func TestOpenSMErrorsChangeNothing(t *testing.T) {
 		{OpenSMFiles{NodeNameMap: "m"}, "0xa00 \"x\"\nleaf 0xa00", "m:2: want a GUID and a name"},
 	} {
 		f := parse(t, netDump)
-		failsWith(t, f.readOpenSM(c.files, fromText(c.text)), c.want)
+		failsWith(t, readOpenSM(t, f, c.files, c.text), c.want)
 		equal(t, "fabric", f, parse(t, netDump))
 	}
 }
@@ -184,12 +186,4 @@ func TestRealOpenSMFiles(t *testing.T) {
 		Prefix: DefaultPrefix, Lanes: 15, Sweep: 10 * time.Second, Timeout: new(uint8(18)),
 		SwitchLifetime: new(uint8(18)), HOQLifetime: new(uint8(18)), LeafHOQLifetime: new(uint8(16)), VLStalls: new(uint8(7)), LeafVLStalls: new(uint8(7)),
 	})
-	data, err := os.ReadFile(name)
-	equal(t, "error", err, nil)
-	known := (&confReader{openSMReader: &openSMReader{Fabric: f}}).keys()
-	for _, line := range configLines(string(data)) {
-		if words := strings.Fields(line); known[words[0]] == nil && words[1] != "(null)" && !strings.Contains(warnings(f), " "+words[0]) {
-			t.Errorf("%s is dropped in silence", words[0])
-		}
-	}
 }

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/softib/softib/internal/config/hostlist"
+	"github.com/softib/softib/internal/config/plan"
 )
 
 func TestDumpIsWrittenAsIbnetdiscoverDoes(t *testing.T) {
@@ -49,7 +52,7 @@ SwitchName=root Switches=switch[1-2]
 }
 
 func TestCompress(t *testing.T) {
-	equal(t, "list", compress([]string{"a", "n08", "n09", "n10", "n12", "x9", "x10", "y1"}), "a,n[08-10,12],x[9-10],y1")
+	equal(t, "list", hostlist.Compress([]string{"a", "n08", "n09", "n10", "n12", "x9", "x10", "y1"}), "a,n[08-10,12],x[9-10],y1")
 }
 
 func TestDiff(t *testing.T) {
@@ -58,7 +61,7 @@ func TestDiff(t *testing.T) {
 	after.Links[0].B, after.Links[1].B = after.Links[1].B, after.Links[0].B
 	after.Links[4].Rate, after.Links[5].Rate = Rate{1, QDR}, Rate{4, EDR}
 	after.Links = slices.Delete(after.Links, 7, 8)
-	after.Nodes[2].setGUID(0x100)
+	plan.SetGUID(&after.Nodes[2], 0x100)
 	after.Connect(Endpoint{after.AddHost("new"), 1}, Endpoint{5, 8}, Rate{})
 	var got []string
 	for _, c := range Diff(before, after) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/softib/softib/internal/config/plan"
 )
 
 const explicit = `version: 1
@@ -133,7 +135,7 @@ func TestRoutedSubnetsGetTheirOwnPrefixes(t *testing.T) {
 		{Settings: Settings{Prefix: 0xfec0000000000001}, Routing: Routing{Engine: "minhop"}},
 		{Settings: Settings{Prefix: 0xfec0000000000003}, Routing: Routing{Engine: "updown"}},
 	} {
-		want.Partitions = completePartitions(nil)
+		want.Partitions = plan.CompletePartitions(nil)
 		equal(t, "policy", policies[i], want)
 	}
 }

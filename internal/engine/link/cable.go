@@ -4,7 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/softib/softib/internal/engine/clock"
-	"github.com/softib/softib/topology"
+	"github.com/softib/softib/internal/ib"
 )
 
 // Physical is a port's physical state, as in PortInfo:PortPhysicalState.
@@ -26,16 +26,16 @@ func (s Physical) String() string {
 type Rates struct{ Widths, Speeds uint16 }
 
 // RatesUpTo returns what a port whose best rate is r can do.
-func RatesUpTo(r topology.Rate) Rates {
+func RatesUpTo(r ib.Rate) Rates {
 	s := Rates{Widths: 1<<1 | 1<<r.Width, Speeds: 2<<r.Speed - 2}
 	if r.Width > 4 {
 		s.Widths |= 1 << 4
 	}
-	if r.Width > 2 && r.Speed >= topology.HDR {
+	if r.Width > 2 && r.Speed >= ib.HDR {
 		s.Widths |= 1 << 2
 	}
-	if r.Speed != topology.FDR10 {
-		s.Speeds &^= 1 << topology.FDR10
+	if r.Speed != ib.FDR10 {
+		s.Speeds &^= 1 << ib.FDR10
 	}
 	return s
 }
@@ -45,14 +45,14 @@ type Training struct {
 	// Enabled is the part of Supported that the next training may use.
 	Supported, Enabled Rates
 	// Rate is the rate of the link when it last came up.
-	Rate topology.Rate
+	Rate ib.Rate
 	// DownDefault is Polling or Sleep: what the port does when its link goes down.
 	DownDefault Physical
 	off         bool
 }
 
 // Support sets the port's best rate, and enables all that it can do.
-func (p *Port) Support(r topology.Rate) {
+func (p *Port) Support(r ib.Rate) {
 	p.Supported, p.Enabled, p.Rate = RatesUpTo(r), RatesUpTo(r), r
 }
 
@@ -62,7 +62,7 @@ type Cable struct {
 	// Delay is the time that a signal takes from end to end.
 	Delay clock.Time
 
-	limit        topology.Rate
+	limit        ib.Rate
 	bitErrorRate float64
 	cut          bool
 }
@@ -98,10 +98,10 @@ func (c *Cable) SetCut(cut bool) {
 }
 
 // Limit returns the most that the cable can carry. A zero width or speed is no limit.
-func (c *Cable) Limit() topology.Rate { return c.limit }
+func (c *Cable) Limit() ib.Rate { return c.limit }
 
 // SetLimit makes the cable unable to carry more than r, and retrains the link.
-func (c *Cable) SetLimit(r topology.Rate) {
+func (c *Cable) SetLimit(r ib.Rate) {
 	if c.limit != r {
 		c.limit = r
 		c.train()
@@ -167,7 +167,7 @@ func (c *Cable) train() {
 
 func (p *Port) canTrain() bool { return !p.off && p.Physical != Disabled }
 
-func (c *Cable) bestRate() (topology.Rate, bool) {
+func (c *Cable) bestRate() (ib.Rate, bool) {
 	widths, speeds := c.A.Enabled.Widths&c.B.Enabled.Widths, c.A.Enabled.Speeds&c.B.Enabled.Speeds
 	if c.limit.Width != 0 {
 		widths &= 2<<c.limit.Width - 1
@@ -175,7 +175,7 @@ func (c *Cable) bestRate() (topology.Rate, bool) {
 	if c.limit.Speed != 0 {
 		speeds &= 2<<c.limit.Speed - 1
 	}
-	best := topology.Rate{Width: topology.Width(bits.Len16(widths) - 1), Speed: topology.Speed(bits.Len16(speeds) - 1)}
+	best := ib.Rate{Width: ib.Width(bits.Len16(widths) - 1), Speed: ib.Speed(bits.Len16(speeds) - 1)}
 	return best, widths != 0 && speeds != 0
 }
 

@@ -6,5 +6,5 @@
 // from within Send. The train keeps its space in the far port's buffer until that node
 // sends it on or frees it; only then do the credits return.
 //
-// Nothing here is safe for concurrent use. It imports wire, clock, dma, prefetch, why and topology.
+// Nothing here is safe for concurrent use. It imports wire, clock, dma, prefetch, why and ib.
 package link

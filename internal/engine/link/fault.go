@@ -6,7 +6,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/wire"
-	"github.com/softib/softib/topology"
+	"github.com/softib/softib/internal/ib"
 )
 
 // An Action is what a fault does to a packet.
@@ -141,7 +141,7 @@ func (p *Port) passesCRCs(t *Train) bool {
 	switch {
 	case !wire.CheckVCRC(packet):
 		p.Counters[SymbolErrors]++
-		if p.Rate.Speed > topology.QDR {
+		if p.Rate.Speed > ib.QDR {
 			// These speeds deal a packet out to the lanes in blocks of 64 bits.
 			p.tally(ErrorsByLane, uint8((t.damage.bit-1)/64%int32(p.Rate.Width)), 1)
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
-	"github.com/softib/softib/topology"
+	"github.com/softib/softib/internal/ib"
 )
 
 // A sink keeps what arrives, and so keeps its buffer space too.
@@ -36,7 +36,7 @@ func newBench(timed bool) *bench {
 	x := &bench{Env: NewEnv(1, timed)}
 	for _, p := range []*Port{&x.a, &x.b} {
 		p.Init(x.Env, &x.got, &why.Place{Node: "n"}, 1)
-		p.Support(topology.Rate{Width: 4, Speed: topology.QDR})
+		p.Support(ib.Rate{Width: 4, Speed: ib.QDR})
 	}
 	Connect(&x.a, &x.b, 0)
 	x.activate()
@@ -173,16 +173,16 @@ func TestStatesGateData(t *testing.T) {
 func TestTraining(t *testing.T) {
 	x := newBench(false)
 	cable := x.a.Cable()
-	x.b.Support(topology.Rate{Width: 12, Speed: topology.DDR})
+	x.b.Support(ib.Rate{Width: 12, Speed: ib.DDR})
 	x.a.Bounce()
 	expect(t, "best common rate", x.a.Rate, "4xDDR")
-	cable.SetLimit(topology.Rate{Width: 2})
+	cable.SetLimit(ib.Rate{Width: 2})
 	expect(t, "limited rate", x.b.Rate, "1xDDR")
 	x.a.SetPhysical(Disabled)
 	cable.SetCut(true)
 	cable.SetCut(false)
 	expect(t, "disabled", []any{x.a.Physical, x.b.Physical, x.b.State}, []any{Disabled, Polling, Down})
-	x.a.Enabled.Speeds = 1 << topology.QDR
+	x.a.Enabled.Speeds = 1 << ib.QDR
 	x.a.SetPhysical(Polling)
 	expect(t, "with no common speed", x.a.State, Down)
 }

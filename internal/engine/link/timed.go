@@ -5,7 +5,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/wire"
-	"github.com/softib/softib/topology"
+	"github.com/softib/softib/internal/ib"
 )
 
 // On a timed fabric, a packet takes these steps:
@@ -29,9 +29,9 @@ func (p pace) span(bytes int) clock.Time { return clock.Time(int64(p) * int64(by
 // switchLatency is the time from a packet's first byte in to its first byte out, typical
 // of the switches of each generation.
 var switchLatency = [...]clock.Time{
-	topology.SDR: 200 * clock.Nanosecond, topology.DDR: 140 * clock.Nanosecond, topology.QDR: 100 * clock.Nanosecond,
-	topology.FDR10: 200 * clock.Nanosecond, topology.FDR: 200 * clock.Nanosecond, topology.EDR: 90 * clock.Nanosecond,
-	topology.HDR: 130 * clock.Nanosecond, topology.NDR: 130 * clock.Nanosecond, topology.XDR: 130 * clock.Nanosecond,
+	ib.SDR: 200 * clock.Nanosecond, ib.DDR: 140 * clock.Nanosecond, ib.QDR: 100 * clock.Nanosecond,
+	ib.FDR10: 200 * clock.Nanosecond, ib.FDR: 200 * clock.Nanosecond, ib.EDR: 90 * clock.Nanosecond,
+	ib.HDR: 130 * clock.Nanosecond, ib.NDR: 130 * clock.Nanosecond, ib.XDR: 130 * clock.Nanosecond,
 }
 
 // timing is the state of a port whose packets take time.

@@ -2,22 +2,27 @@ package wire
 
 import (
 	"encoding/binary"
-	"fmt"
 	"net/netip"
+
+	"github.com/softib/softib/internal/ib"
 )
 
-// A LID addresses a port, or a multicast group, within one subnet.
-type LID uint16
+// The identifiers that packets share with the rest of softib.
+type (
+	// A LID addresses a port, or a multicast group, within one subnet.
+	LID = ib.LID
+	// A GUID is the 64-bit identity of a node or a port.
+	GUID = ib.GUID
+	// A PKey names a partition. Its top bit marks full membership.
+	PKey = ib.PKey
+)
 
 // The parts of the LID space. LID 0 is reserved.
 const (
-	MaxUnicastLID   LID = 0xBFFF
-	MinMulticastLID LID = 0xC000
-	PermissiveLID   LID = 0xFFFF
+	MaxUnicastLID   = ib.MaxUnicastLID
+	MinMulticastLID = ib.MinMulticastLID
+	PermissiveLID   = ib.PermissiveLID
 )
-
-// IsMulticast reports whether l names a multicast group.
-func (l LID) IsMulticast() bool { return l >= MinMulticastLID && l != PermissiveLID }
 
 // A QPN is the 24-bit number of a queue pair.
 type QPN uint32
@@ -50,11 +55,6 @@ func (p PSN) Since(q PSN) int { return int((p - q) & PSNMask) }
 // Sub returns the signed distance from q to p, by the shorter way round.
 func (p PSN) Sub(q PSN) int { return int(int32((p-q)<<8) >> 8) }
 
-// A GUID is the 64-bit identity of a node or a port.
-type GUID uint64
-
-func (g GUID) String() string { return fmt.Sprintf("0x%016x", uint64(g)) }
-
 // A GID is a subnet prefix and a GUID, or the name of a multicast group.
 type GID [16]byte
 
@@ -79,23 +79,8 @@ func (g GID) IsMulticast() bool { return g[0] == 0xFF }
 
 func (g GID) String() string { return netip.AddrFrom16(g).String() }
 
-// A PKey names a partition. Its top bit marks full membership.
-type PKey uint16
-
 // DefaultPKey is full membership of the default partition.
 const DefaultPKey PKey = 0xFFFF
-
-// Base returns the partition's number, which is 0 in an unused table entry.
-func (k PKey) Base() PKey { return k & 0x7FFF }
-
-// IsFull reports whether k is a full member's key.
-func (k PKey) IsFull() bool { return k&0x8000 != 0 }
-
-// Admits reports whether holders of k and other may talk: they are in the same
-// partition, and at least one is a full member.
-func (k PKey) Admits(other PKey) bool {
-	return k.Base() == other.Base() && k.Base() != 0 && (k | other).IsFull()
-}
 
 // An SL is a service level, 0 to 15.
 type SL uint8

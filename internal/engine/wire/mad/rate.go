@@ -3,14 +3,14 @@ package mad
 import (
 	"math/bits"
 
-	"github.com/softib/softib/topology"
+	"github.com/softib/softib/internal/ib"
 )
 
 // widths has the width that each bit of a LinkWidth field stands for.
-var widths = [...]topology.Width{1, 4, 8, 12, 2}
+var widths = [...]ib.Width{1, 4, 8, 12, 2}
 
 // WidthBit returns the bit for w in the LinkWidth fields, or 0.
-func WidthBit(w topology.Width) uint8 {
+func WidthBit(w ib.Width) uint8 {
 	for i, x := range widths {
 		if x == w {
 			return 1 << i
@@ -20,21 +20,21 @@ func WidthBit(w topology.Width) uint8 {
 }
 
 // speed returns the active speed, from the three fields that the architecture spreads it over.
-func (p *PortInfo) speed() topology.Speed {
+func (p *PortInfo) speed() ib.Speed {
 	switch {
 	case p.LinkSpeedExt2Active&1 != 0:
-		return topology.XDR
+		return ib.XDR
 	case p.LinkSpeedExtActive&0xF != 0:
-		return topology.FDR10 + topology.Speed(bits.Len8(p.LinkSpeedExtActive&0xF))
+		return ib.FDR10 + ib.Speed(bits.Len8(p.LinkSpeedExtActive&0xF))
 	default:
-		return topology.Speed(bits.Len8(p.LinkSpeedActive & 7))
+		return ib.Speed(bits.Len8(p.LinkSpeedActive & 7))
 	}
 }
 
 // Rate returns the active width and speed. FDR10 shows here as QDR; only
 // MlnxExtendedPortInfo tells them apart.
-func (p *PortInfo) Rate() topology.Rate {
-	r := topology.Rate{Speed: p.speed()}
+func (p *PortInfo) Rate() ib.Rate {
+	r := ib.Rate{Speed: p.speed()}
 	if i := bits.TrailingZeros8(p.LinkWidthActive); i < len(widths) {
 		r.Width = widths[i]
 	}

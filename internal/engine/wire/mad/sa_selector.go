@@ -1,6 +1,6 @@
 package mad
 
-import "github.com/softib/softib/topology"
+import "github.com/softib/softib/internal/ib"
 
 // A Selector says how a wanted MTU, rate or lifetime bounds the one that is given.
 type Selector uint8
@@ -57,12 +57,12 @@ func RateAtMost(mbps int) (best RateCode) {
 
 // laneMbps has the nominal rate of one lane.
 var laneMbps = [...]int{
-	topology.SDR: 2_500, topology.DDR: 5_000, topology.QDR: 10_000, topology.FDR10: 10_000, topology.FDR: 14_000,
-	topology.EDR: 25_000, topology.HDR: 50_000, topology.NDR: 100_000, topology.XDR: 200_000,
+	ib.SDR: 2_500, ib.DDR: 5_000, ib.QDR: 10_000, ib.FDR10: 10_000, ib.FDR: 14_000,
+	ib.EDR: 25_000, ib.HDR: 50_000, ib.NDR: 100_000, ib.XDR: 200_000,
 }
 
 // NominalMbps returns the rate by which a link is sold, in Mb/s.
-func NominalMbps(r topology.Rate) int {
+func NominalMbps(r ib.Rate) int {
 	if int(r.Speed) >= len(laneMbps) {
 		return 0
 	}

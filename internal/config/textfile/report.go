@@ -1,0 +1,88 @@
+package textfile
+
+import (
+	"fmt"
+	"sort"
+)
+
+// A Report collects the warnings of one file. Past a few of a kind it only counts them.
+// If the file includes others, lines are numbered through all of them as they are read.
+type Report struct {
+	File      string
+	stretches []stretch
+	warnings  []Warning
+	counts    map[string]int // by format
+	last      map[string]int // the last one kept, by format
+}
+
+// A stretch says that the lines from first on are those of a file, less an offset.
+type stretch struct {
+	first, offset int
+	file          string
+}
+
+const warningsOfAKind = 10
+
+// place returns the file that a line is in, and its number there.
+func (r *Report) place(line int) (file string, number int) {
+	after := sort.Search(len(r.stretches), func(i int) bool { return r.stretches[i].first > line })
+	if after == 0 {
+		return r.File, line
+	}
+	return r.stretches[after-1].file, line - r.stretches[after-1].offset
+}
+
+// Cite names a line, in a message about another.
+func (r *Report) Cite(line int) string {
+	file, number := r.place(line)
+	if r.stretches == nil {
+		return fmt.Sprint("line ", number)
+	}
+	return fmt.Sprintf("line %d of %s", number, file)
+}
+
+func (r *Report) Warn(line int, format string, args ...any) {
+	if r.counts == nil {
+		r.counts, r.last = make(map[string]int), make(map[string]int)
+	}
+	if r.counts[format]++; r.counts[format] <= warningsOfAKind {
+		r.last[format] = len(r.warnings)
+		r.warnings = append(r.warnings, Warning{Line: line, Message: fmt.Sprintf(format, args...)})
+	}
+}
+
+func (r *Report) Errorf(line int, format string, args ...any) error {
+	file, number := r.place(line)
+	return Errorf(file, number, format, args...)
+}
+
+// Finish returns the warnings, in the order of their lines. It is called once.
+func (r *Report) Finish() []Warning {
+	for format, count := range r.counts {
+		if count > warningsOfAKind {
+			r.warnings[r.last[format]].Message += fmt.Sprintf(" (and %d more like it)", count-warningsOfAKind)
+		}
+	}
+	sort.SliceStable(r.warnings, func(i, j int) bool { return r.warnings[i].Line < r.warnings[j].Line })
+	for i := range r.warnings {
+		w := &r.warnings[i]
+		w.File, w.Line = r.place(w.Line)
+	}
+	return r.warnings
+}
+
+// A Warning tells of something in a file that was read, but perhaps not as its author meant.
+type Warning struct {
+	File string `json:"file"`
+	// Line is 0 if the warning is about the whole file.
+	Line    int    `json:"line"`
+	Message string `json:"message"`
+}
+
+// String returns the warning as FILE:LINE: MESSAGE.
+func (w Warning) String() string { return (*Problem)(&w).Error() }
+
+// Continue says that the lines from first on are those of a file, where their numbers are offset lower.
+func (r *Report) Continue(first, offset int, file string) {
+	r.stretches = append(r.stretches, stretch{first, offset, file})
+}
