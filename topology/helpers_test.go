@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/softib/softib/internal/config/hostlist"
 )
 
 func parse(t testing.TB, text string) *Fabric {
@@ -46,7 +49,7 @@ func failsWith(t testing.TB, err error, want string) {
 func cables(f *Fabric) (lines []string) {
 	for _, l := range f.Links {
 		at := l.A
-		if a, b := f.Nodes[l.A.Node].Name, f.Nodes[l.B.Node].Name; b < a || b == a && l.B.Port < l.A.Port {
+		if a, b := &f.Nodes[l.A.Node], &f.Nodes[l.B.Node]; cmp.Or(cmp.Compare(b.Kind, a.Kind), hostlist.Compare(b.Name, a.Name), l.B.Port-l.A.Port) < 0 {
 			at = l.B
 		}
 		lines = append(lines, fmt.Sprint(f.PortName(at), " ", f.PortName(l.Other(at)), " ", l.Rate))
