@@ -3,18 +3,19 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/control"
 )
 
 // call sends one request to the fabric that SOFTIB_DIR selects.
-func call[Req, Resp any](cmd *cobra.Command, route daemon.Route[Req, Resp], req Req) (Resp, error) {
-	return route.Call(cmd.Context(), daemon.NewClient(daemon.Dir()), req)
+func call[Req, Resp any](cmd *cobra.Command, route api.Route[Req, Resp], req Req) (Resp, error) {
+	return route.Call(cmd.Context(), control.NewClient(control.Dir()), req)
 }
 
-func noRequest([]string) (daemon.None, error) { return daemon.None{}, nil }
+func noRequest([]string) (api.None, error) { return api.None{}, nil }
 
 // settledCommand makes cmd send one request, wait for the subnet manager, and show the answer.
-func settledCommand[Req, Resp any](cmd *cobra.Command, route daemon.Route[Req, Resp], request func([]string) (Req, error), show func(*page, Resp)) *cobra.Command {
+func settledCommand[Req, Resp any](cmd *cobra.Command, route api.Route[Req, Resp], request func([]string) (Req, error), show func(*page, Resp)) *cobra.Command {
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		req, err := request(args)

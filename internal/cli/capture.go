@@ -10,7 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/capture"
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/captures"
+	"github.com/softib/softib/internal/daemon/control"
 )
 
 func init() { register("", newCaptureCommand) }
@@ -19,7 +20,7 @@ const filterHelp = `A filter is conditions that must all hold, such as "op=write
 from, to, slid, dlid, sl, vl, qp, psn, pkey, op and transport; and for MADs, class, method and attr.`
 
 type captureFlags struct {
-	daemon.CaptureRequest
+	captures.Request
 	path   string
 	format capture.Format
 	count  int
@@ -79,7 +80,7 @@ func formatByName(path string) capture.Format {
 
 // record opens the file only once the capture has started, so that a mistake spoils none.
 func (f *captureFlags) record(cmd *cobra.Command) (result captureResult, err error) {
-	packets, stream, err := daemon.NewClient(daemon.Dir()).Capture(cmd.Context(), f.CaptureRequest)
+	packets, stream, err := captures.Start(cmd.Context(), control.NewClient(control.Dir()), f.Request)
 	if err != nil {
 		return result, err
 	}

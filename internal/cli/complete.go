@@ -6,7 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/inspect"
+	"github.com/softib/softib/internal/lookup"
 )
 
 // complete offers the shell the running fabric's names, where the next operand is a host or a node.
@@ -28,7 +30,7 @@ func (s synopsis) complete(cmd *cobra.Command, args []string, _ string) ([]strin
 }
 
 func hostNames(cmd *cobra.Command) (names []string) {
-	hosts, _ := call(cmd, daemon.ListHosts, daemon.None{}) // with no fabric there is nothing to offer
+	hosts, _ := call(cmd, inspect.ListHosts, api.None{}) // with no fabric there is nothing to offer
 	for _, h := range hosts {
 		names = append(names, h.Name)
 	}
@@ -37,7 +39,7 @@ func hostNames(cmd *cobra.Command) (names []string) {
 
 // nodeNames returns the switches and the hosts that have a cable.
 func nodeNames(cmd *cobra.Command) (names []string) {
-	links, _ := call(cmd, daemon.ListLinks, daemon.Selection{}) // as above
+	links, _ := call(cmd, inspect.ListLinks, lookup.Selection{}) // as above
 	for _, l := range links {
 		for _, end := range []string{l.A, l.B} {
 			node, _, _ := strings.Cut(end, ":")

@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/inspect"
+	"github.com/softib/softib/internal/lookup"
 )
 
 func init() { register("", newConnectionsCommand) }
@@ -17,7 +18,7 @@ func newConnectionsCommand() *cobra.Command {
 	}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		list, err := call(cmd, daemon.ListConnections, daemon.HostName{Host: args[0]})
+		list, err := call(cmd, inspect.ListConnections, lookup.HostName{Host: args[0]})
 		if err != nil {
 			return err
 		}

@@ -17,8 +17,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/console"
 	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/control"
 )
 
 func init() { register("", newConsoleCommand) }
@@ -63,7 +65,7 @@ and from a terminal it opens a browser. No route starts a program or names a fil
 }
 
 func (f *consoleFlags) serve(cmd *cobra.Command, out *printer) (err error) {
-	if _, err := call(cmd, daemon.GetStatus, daemon.None{}); err != nil {
+	if _, err := call(cmd, daemon.GetStatus, api.None{}); err != nil {
 		return err
 	}
 	if f.Token, err = loadToken(f.tokenFile); err != nil {
@@ -80,7 +82,7 @@ func (f *consoleFlags) serve(cmd *cobra.Command, out *printer) (err error) {
 	if at.IP.IsUnspecified() {
 		at.IP = net.IPv4(127, 0, 0, 1)
 	}
-	f.Client = daemon.NewClient(daemon.Dir())
+	f.Client = control.NewClient(control.Dir())
 	c := console.New(f.Config)
 	defer c.Close()
 	server := &http.Server{Handler: c, ReadHeaderTimeout: time.Minute}
@@ -100,7 +102,7 @@ func (f *consoleFlags) serve(cmd *cobra.Command, out *printer) (err error) {
 }
 
 // awaitFabric returns when the context ends, the server fails, or the fabric is gone.
-func awaitFabric(ctx context.Context, client *daemon.Client, failed <-chan error) error {
+func awaitFabric(ctx context.Context, client *api.Client, failed <-chan error) error {
 	for {
 		select {
 		case <-ctx.Done():
@@ -108,7 +110,7 @@ func awaitFabric(ctx context.Context, client *daemon.Client, failed <-chan error
 		case err := <-failed:
 			return err
 		case <-time.After(2 * time.Second):
-			if _, err := daemon.ListMirrors.Call(ctx, client, daemon.None{}); err != nil {
+			if _, err := daemon.ListMirrors.Call(ctx, client, api.None{}); err != nil {
 				return nil
 			}
 		}

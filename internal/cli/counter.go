@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/counters"
+	"github.com/softib/softib/internal/lookup"
 )
 
 func init() {
@@ -22,7 +23,7 @@ func newCounterShowCommand() *cobra.Command {
 	}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ports, err := call(cmd, daemon.GetCounters, daemon.Selection{At: args})
+		ports, err := call(cmd, counters.GetCounters, lookup.Selection{At: args})
 		if err != nil {
 			return err
 		}
@@ -35,12 +36,12 @@ func newCounterSetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "set NODE[:PORT] COUNTER=VALUE...",
 		Short:   "Set counters of ports, to test what watches them",
-		Long:    "Set gives counters new values, which perfquery and sysfs then report. The counters are:\n\n  " + strings.Join(daemon.CounterNames(), "\n  "),
+		Long:    "Set gives counters new values, which perfquery and sysfs then report. The counters are:\n\n  " + strings.Join(counters.Names(), "\n  "),
 		Example: "  softib counter set leaf1:3 SymbolErrorCounter=500 PortXmitDiscards=12",
 	}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		req := daemon.CounterValues{Selection: daemon.Selection{At: args[:1]}, Values: map[string]uint64{}}
+		req := counters.CounterValues{Selection: lookup.Selection{At: args[:1]}, Values: map[string]uint64{}}
 		for _, setting := range args[1:] {
 			name, text, _ := strings.Cut(setting, "=")
 			value, err := parseNumber(text, 64)
@@ -49,7 +50,7 @@ func newCounterSetCommand() *cobra.Command {
 			}
 			req.Values[name] = value
 		}
-		ports, err := call(cmd, daemon.SetCounters, req)
+		ports, err := call(cmd, counters.SetCounters, req)
 		if err != nil {
 			return err
 		}
@@ -58,11 +59,11 @@ func newCounterSetCommand() *cobra.Command {
 	return cmd
 }
 
-func printCounters(out *printer, ports []daemon.PortCounters) error {
+func printCounters(out *printer, ports []counters.PortCounters) error {
 	return out.print(ports, func(p *page) {
 		p.row("PORT", "COUNTER", "VALUE")
 		for _, port := range ports {
-			for _, name := range daemon.CounterNames() {
+			for _, name := range counters.Names() {
 				if value := port.Counters[name]; value != 0 {
 					p.row(port.Port, name, value)
 				}

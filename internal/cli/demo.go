@@ -8,7 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/control"
+	"github.com/softib/softib/internal/daemon/counters"
+	"github.com/softib/softib/internal/lookup"
 )
 
 func init() { register("", newDemoCommand) }
@@ -42,7 +46,7 @@ type workload struct {
 type demo struct {
 	cmd    *cobra.Command
 	out    *printer
-	client *daemon.Client
+	client *api.Client
 	steps  []demoStep
 }
 
@@ -66,7 +70,7 @@ ibv_rc_pingpong and perftest if they are installed, and otherwise softib's Go ve
 }
 
 func (d *demo) run(in *daemon.Instance) error {
-	d.client = daemon.NewClient(in.Dir)
+	d.client = control.NewClient(in.Dir)
 	d.say(demoPicture)
 	workloads := stockWorkloads(d.client)
 	if len(workloads) == 0 {
@@ -119,7 +123,7 @@ func (d *demo) perform(w workload) error {
 func (d *demo) showUplinks(title string) (busiest string, err error) {
 	err = d.perform(workload{title, "softib counter show leaf1:3 leaf1:4", func(ctx context.Context) (string, error) {
 		const bytesPerUnit = 4
-		ports, err := daemon.GetCounters.Call(ctx, d.client, daemon.Selection{At: []string{"leaf1:3", "leaf1:4"}})
+		ports, err := counters.GetCounters.Call(ctx, d.client, lookup.Selection{At: []string{"leaf1:3", "leaf1:4"}})
 		var lines strings.Builder
 		var most uint64
 		for _, p := range ports {
@@ -136,7 +140,7 @@ func (d *demo) showUplinks(title string) (busiest string, err error) {
 
 func (d *demo) pull(port string) workload {
 	return workload{"Pull the cable in use", "softib link down " + port, func(ctx context.Context) (string, error) {
-		links, err := daemon.CutLinks.Call(ctx, d.client, daemon.Selection{At: []string{port}})
+		links, err := daemon.CutLinks.Call(ctx, d.client, daemon.Cables{Selection: lookup.Selection{At: []string{port}}})
 		if err != nil {
 			return "", err
 		}

@@ -14,12 +14,13 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/programs"
 	"github.com/softib/softib/internal/linux/supervisor"
 )
 
 // stockWorkloads returns those that are installed, if the ping-pong is and programs can run.
-func stockWorkloads(client *daemon.Client) (workloads []workload) {
+func stockWorkloads(client *api.Client) (workloads []workload) {
 	if slices.ContainsFunc(supervisor.Check(), func(f supervisor.Finding) bool { return f.Needed && !f.OK }) || !checkProvider().OK {
 		return nil
 	}
@@ -44,7 +45,7 @@ func stockWorkloads(client *daemon.Client) (workloads []workload) {
 }
 
 // runPair runs a server on node3 and its client on node1, and returns what the client printed.
-func runPair(ctx context.Context, client *daemon.Client, argv []string) (string, error) {
+func runPair(ctx context.Context, client *api.Client, argv []string) (string, error) {
 	probe, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
@@ -91,7 +92,7 @@ func isListening(port int) bool {
 }
 
 // outputOf runs a program on a host until it or ctx ends, and returns all that it printed.
-func outputOf(ctx context.Context, client *daemon.Client, host string, argv []string) (string, error) {
+func outputOf(ctx context.Context, client *api.Client, host string, argv []string) (string, error) {
 	req, err := (&job{host: host, argv: argv}).request()
 	if err != nil {
 		return "", err
@@ -101,7 +102,7 @@ func outputOf(ctx context.Context, client *daemon.Client, host string, argv []st
 		return "", err
 	}
 	defer r.Close()
-	program, err := client.Exec(ctx, req, [3]*os.File{os.Stdin, w, w})
+	program, err := programs.Start(ctx, client, req, [3]*os.File{os.Stdin, w, w})
 	w.Close()
 	if err != nil {
 		return "", err
@@ -109,7 +110,7 @@ func outputOf(ctx context.Context, client *daemon.Client, host string, argv []st
 	defer context.AfterFunc(ctx, func() { program.Signal(syscall.SIGKILL) })()
 	output, _ := io.ReadAll(r) // the exit status says whether it is whole
 	exit, err := program.Wait()
-	if err == nil && exit != (daemon.Exit{}) {
+	if err == nil && exit != (programs.Exit{}) {
 		err = fmt.Errorf("%s failed on %s", argv[0], host)
 	}
 	return string(output), err

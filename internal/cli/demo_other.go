@@ -2,6 +2,6 @@
 
 package cli
 
-import "github.com/softib/softib/internal/daemon"
+import "github.com/softib/softib/internal/api"
 
-func stockWorkloads(*daemon.Client) []workload { return nil }
+func stockWorkloads(*api.Client) []workload { return nil }

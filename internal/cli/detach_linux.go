@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/control"
 )
 
 // "up -d" runs its own command line again in a new session. That process reports on the
@@ -104,7 +104,7 @@ func leaveStarter(cmd *cobra.Command, dir string) (ready func(), err error) {
 // openLog appends, because another fabric may turn out to be running there.
 func openLog(dir string) (*os.File, error) {
 	const keepUpTo = 1 << 20
-	if err := daemon.MakeDir(dir); err != nil {
+	if err := control.MakeDir(dir); err != nil {
 		return nil, err
 	}
 	path := filepath.Join(dir, logName)

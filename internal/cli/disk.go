@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/storage"
 	"github.com/softib/softib/internal/ulp/scsi"
 	"github.com/softib/softib/topology"
 )
@@ -20,10 +21,10 @@ func init() {
 	register("disk", newDiskDiscoverCommand)
 	register("disk", newDiskCreateCommand)
 	register("disk", func() *cobra.Command {
-		return newDiskChange(daemon.DetachDisk, "detach NAME", "Log out of a disk; requests under way fail", "%s is detached.")
+		return newDiskChange(storage.DetachDisk, "detach NAME", "Log out of a disk; requests under way fail", "%s is detached.")
 	})
 	register("disk", func() *cobra.Command {
-		return newDiskChange(daemon.ResetDisk, "reset NAME", "Reset a disk's logical unit, by task management", "%s is reset.")
+		return newDiskChange(storage.ResetDisk, "reset NAME", "Reset a disk's logical unit, by task management", "%s is reset.")
 	})
 }
 
@@ -38,12 +39,12 @@ gateway is an SRP target.`,
 		Example: `  qemu-img info "$(softib disk attach node1 srp://storage1/0)"
   softib disk attach node1 iser://storage1/iqn.2026-01.example.softib:storage1/0 --socket disk.sock`,
 	}
-	var req daemon.DiskRequest
+	var req storage.DiskRequest
 	out, flags := newPrinter(cmd), cmd.Flags()
 	flags.StringVar(&req.Name, "name", "", "call the disk `NAME` (default: HOST-disk0 and so on)")
 	flags.StringVar(&req.Socket, "socket", "", "put the socket at `PATH` (default: in SOFTIB_DIR)")
 	flags.StringVar(&req.Partition, "partition", "", "connect in this `PARTITION`, by name or key")
-	flags.DurationVar(&req.Timeout, "timeout", daemon.DefaultDiskTimeout, "fail a request after this `TIME` with no path")
+	flags.DurationVar(&req.Timeout, "timeout", storage.DefaultDiskTimeout, "fail a request after this `TIME` with no path")
 	flags.BoolVar(&req.ReadOnly, "read-only", false, "refuse writes")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if req.Timeout <= 0 {
@@ -54,7 +55,7 @@ gateway is an SRP target.`,
 				return err
 			}
 		}
-		disk, err := call(cmd, daemon.AttachDisk, req)
+		disk, err := call(cmd, storage.AttachDisk, req)
 		if err != nil {
 			return err
 		}
@@ -63,11 +64,11 @@ gateway is an SRP target.`,
 	return cmd
 }
 
-func newDiskChange(route daemon.Route[daemon.DiskRequest, daemon.DiskInfo], use, short, done string) *cobra.Command {
+func newDiskChange(route api.Route[storage.DiskRequest, storage.DiskInfo], use, short, done string) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		disk, err := call(cmd, route, daemon.DiskRequest{Name: args[0]})
+		disk, err := call(cmd, route, storage.DiskRequest{Name: args[0]})
 		if err != nil {
 			return err
 		}
@@ -77,11 +78,11 @@ func newDiskChange(route daemon.Route[daemon.DiskRequest, daemon.DiskInfo], use,
 }
 
 // newListing returns a command that prints what a view answers.
-func newListing[T any](route daemon.Route[daemon.None, T], use, short string, text func(*page, T)) *cobra.Command {
+func newListing[T any](route api.Route[api.None, T], use, short string, text func(*page, T)) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		result, err := call(cmd, route, daemon.None{})
+		result, err := call(cmd, route, api.None{})
 		if err != nil {
 			return err
 		}
@@ -91,7 +92,7 @@ func newListing[T any](route daemon.Route[daemon.None, T], use, short string, te
 }
 
 func newDiskListCommand() *cobra.Command {
-	return newListing(daemon.ListDisks, "list", "List the attached disks and their paths", func(p *page, disks []daemon.DiskInfo) {
+	return newListing(storage.ListDisks, "list", "List the attached disks and their paths", func(p *page, disks []storage.DiskInfo) {
 		if len(disks) == 0 {
 			p.linef("No disk is attached.")
 		}
@@ -112,7 +113,7 @@ func newDiskDiscoverCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "discover HOST", Short: "List the SRP targets that a host reaches"}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		targets, err := call(cmd, daemon.DiscoverTargets, daemon.DiskRequest{Host: args[0]})
+		targets, err := call(cmd, storage.DiscoverTargets, storage.DiskRequest{Host: args[0]})
 		if err != nil {
 			return err
 		}

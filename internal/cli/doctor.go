@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/monitoring"
 	"github.com/softib/softib/internal/doctor"
 )
 
@@ -51,7 +52,7 @@ The exit status is then 1 if programs cannot run. A warning costs only a feature
 
 func diagnose(cmd *cobra.Command, file string) ([]doctor.Finding, error) {
 	if file == "" {
-		return call(cmd, daemon.Doctor, daemon.None{})
+		return call(cmd, monitoring.Doctor, api.None{})
 	}
 	f, err := loadFabric(cmd, file)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/control"
 )
 
 func init() { register("", newDownCommand) }
@@ -21,9 +22,9 @@ It succeeds if no fabric is running, so that a script can always call it.`,
 	onlyThisPart := cmd.Flags().Bool("this-part", false, "in a fabric that is in parts, end only this one")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		shown := startProgress(cmd, "Ending the fabric")
-		err := daemon.NewClient(daemon.Dir()).Down(cmd.Context(), *onlyThisPart)
+		err := daemon.Down(cmd.Context(), control.NewClient(control.Dir()), *onlyThisPart)
 		shown.stop()
-		if err != nil && !errors.Is(err, daemon.ErrNotRunning) {
+		if err != nil && !errors.Is(err, control.ErrNotRunning) {
 			return err
 		}
 		result := struct {
@@ -32,7 +33,7 @@ It succeeds if no fabric is running, so that a script can always call it.`,
 		return out.print(result, func(p *page) {
 			switch {
 			case !result.WasRunning:
-				p.linef("No fabric is running in %s.", daemon.Dir())
+				p.linef("No fabric is running in %s.", control.Dir())
 			case *onlyThisPart:
 				p.linef("This part is down.")
 			default:

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/control"
 )
 
 func init() { register("", newExecCommand) }
@@ -80,7 +80,7 @@ command, it is your shell.
 				return err
 			}
 			j.setCommand(cmd.Flags().Args())
-			return ownFailure(j.run(cmd, daemon.Dir()))
+			return ownFailure(j.run(cmd, control.Dir()))
 		},
 	}
 	j.addFlags(cmd)

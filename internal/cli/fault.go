@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon"
 )
 
@@ -68,7 +69,7 @@ func newFaultListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the packet faults, and how many packets each has hit"}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		faults, err := call(cmd, daemon.ListFaults, daemon.None{})
+		faults, err := call(cmd, daemon.ListFaults, api.None{})
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/networks"
 )
 
 func init() {
@@ -20,7 +21,7 @@ func newGatewayListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the gateways, with their cables and VLANs"}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		list, err := call(cmd, daemon.ListGateways, daemon.None{})
+		list, err := call(cmd, networks.ListGateways, api.None{})
 		if err != nil {
 			return err
 		}
@@ -29,7 +30,7 @@ func newGatewayListCommand() *cobra.Command {
 	return cmd
 }
 
-func showGateways(p *page, list []daemon.GatewayInfo) {
+func showGateways(p *page, list []networks.GatewayInfo) {
 	if len(list) == 0 {
 		p.linef(`The fabric has no gateway. The section "gateways" of a fabric file adds them.`)
 	}
@@ -61,11 +62,11 @@ func newUplinkCommand(name, short string, up bool) *cobra.Command {
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		gateway, cable, one := strings.Cut(args[0], ":")
-		req := daemon.Uplink{Gateway: gateway, Up: up}
+		req := networks.Uplink{Gateway: gateway, Up: up}
 		if req.Cable, err = strconv.Atoi(cable); one && (err != nil || req.Cable < 1) {
 			return usagef("%q is not the number of a cable: they count from 1", cable)
 		}
-		list, err := call(cmd, daemon.SetUplink, req)
+		list, err := call(cmd, networks.SetUplink, req)
 		if err != nil {
 			return err
 		}

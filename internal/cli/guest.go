@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon"
 	"github.com/softib/softib/topology"
 )
@@ -45,7 +46,7 @@ func newGuestAddCommand() *cobra.Command {
 	return cmd
 }
 
-func newGuestChange(route daemon.Route[daemon.GuestRequest, []daemon.GuestInfo], req *daemon.GuestRequest, cmd *cobra.Command) *cobra.Command {
+func newGuestChange(route api.Route[daemon.GuestRequest, []daemon.GuestInfo], req *daemon.GuestRequest, cmd *cobra.Command) *cobra.Command {
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if req.Name = args[0]; len(args) > 1 {
@@ -64,7 +65,7 @@ func newGuestListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the guests, with their addresses, keys and quotas"}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		guests, err := call(cmd, daemon.ListGuests, daemon.None{})
+		guests, err := call(cmd, daemon.ListGuests, api.None{})
 		if err != nil {
 			return err
 		}

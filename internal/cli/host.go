@@ -3,7 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/lookup"
 )
 
 func init() {
@@ -20,11 +22,11 @@ func init() {
 		return cmd
 	})
 	register("host", func() *cobra.Command {
-		var name daemon.HostName
+		var name lookup.HostName
 		cmd := &cobra.Command{Use: "remove HOST", Short: "Take away a host and its cables; its programs lose their links"}
-		return settledCommand(cmd, daemon.RemoveHost, func(args []string) (daemon.HostName, error) {
+		return settledCommand(cmd, daemon.RemoveHost, func(args []string) (lookup.HostName, error) {
 			name.Host = args[0]
 			return name, nil
-		}, func(p *page, _ daemon.None) { p.linef("%s is removed.", name.Host) })
+		}, func(p *page, _ api.None) { p.linef("%s is removed.", name.Host) })
 	})
 }

@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/inspect"
 )
 
 func init() { register("", newHostsCommand) }
@@ -14,7 +15,7 @@ func newHostsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "hosts", Short: "List the hosts, with their addresses and devices"}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		hosts, err := call(cmd, daemon.ListHosts, daemon.None{})
+		hosts, err := call(cmd, inspect.ListHosts, api.None{})
 		if err != nil {
 			return err
 		}

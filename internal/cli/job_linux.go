@@ -13,7 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/control"
+	"github.com/softib/softib/internal/daemon/programs"
 )
 
 // relayed are the signals that go to the program instead of acting on softib.
@@ -43,7 +44,7 @@ func (j *job) run(cmd *cobra.Command, dir string) error {
 	defer files.close()
 	req.Terminal = files.terminal != nil
 	program, err := startProgram(cmd.Context(), dir, req, files.program)
-	if failed := new(daemon.StartError); errors.As(err, &failed) {
+	if failed := new(programs.StartError); errors.As(err, &failed) {
 		return statusError{failed, failed.Status}
 	} else if err != nil {
 		return err
@@ -63,7 +64,7 @@ func (j *job) run(cmd *cobra.Command, dir string) error {
 
 // startProgram outlasts an interrupt for a while. The program may be running before the fabric
 // has told us so, and must then get the signal rather than be killed by our leaving.
-func startProgram(ctx context.Context, dir string, req daemon.ExecRequest, files [3]*os.File) (*daemon.Program, error) {
+func startProgram(ctx context.Context, dir string, req programs.Request, files [3]*os.File) (*programs.Program, error) {
 	const patience = 10 * time.Second
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -71,18 +72,18 @@ func startProgram(ctx context.Context, dir string, req daemon.ExecRequest, files
 	patient, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(patience, giveUp) })()
-	return daemon.NewClient(dir).Exec(patient, req, files)
+	return programs.Start(patient, control.NewClient(dir), req, files)
 }
 
-func (j *job) request() (daemon.ExecRequest, error) {
+func (j *job) request() (programs.Request, error) {
 	dir, err := os.Getwd()
 	if err != nil {
-		return daemon.ExecRequest{}, fmt.Errorf("finding the current directory: %w", err)
+		return programs.Request{}, fmt.Errorf("finding the current directory: %w", err)
 	}
 	env := (&exec.Cmd{Env: append(os.Environ(), j.env...)}).Environ() // the last of each name
-	return daemon.ExecRequest{
-		Host: j.host, Args: daemon.RawStrings(j.argv), Env: daemon.RawStrings(env),
-		Dir: daemon.RawString(dir), Umask: umask,
+	return programs.Request{
+		Host: j.host, Args: programs.RawStrings(j.argv), Env: programs.RawStrings(env),
+		Dir: programs.RawString(dir), Umask: umask,
 	}, nil
 }
 
@@ -97,7 +98,7 @@ func (j *job) wantsTerminal() bool {
 	return j.forceTerminal || !j.noTerminal && inForeground(os.Stdin) && inForeground(os.Stdout)
 }
 
-func relaySignals(signals <-chan os.Signal, program *daemon.Program, files *stdio, ended <-chan struct{}) {
+func relaySignals(signals <-chan os.Signal, program *programs.Program, files *stdio, ended <-chan struct{}) {
 	for {
 		select {
 		case <-ended:
@@ -119,7 +120,7 @@ func relaySignals(signals <-chan os.Signal, program *daemon.Program, files *stdi
 }
 
 // outcome names the signals that a shell would have named, had it been the parent.
-func (j *job) outcome(exit daemon.Exit) error {
+func (j *job) outcome(exit programs.Exit) error {
 	const signalled = 128
 	switch exit.Signal {
 	case 0:

@@ -8,7 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/inspect"
+	"github.com/softib/softib/internal/lookup"
 )
 
 const portHelp = `NODE is a host, a switch or a GUID. Without a port, it stands for all its cables.`
@@ -23,7 +26,7 @@ func init() {
 	register("link", func() *cobra.Command { return newLinkChange("repair", "Undo \"link degrade\"", daemon.RepairLinks) })
 }
 
-func newLinkChange(name, short string, route daemon.Route[daemon.Selection, []daemon.LinkInfo]) *cobra.Command {
+func newLinkChange(name, short string, route api.Route[daemon.Cables, []lookup.LinkInfo]) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: name + " NODE[:PORT]...", Short: short,
 		Long:    short + ". The command returns when the subnet manager has dealt with the change.\n\n" + portHelp,
@@ -31,12 +34,12 @@ func newLinkChange(name, short string, route daemon.Route[daemon.Selection, []da
 	}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return changeLinks(cmd, out, route, daemon.Selection{At: args})
+		return changeLinks(cmd, out, route, daemon.Cables{Selection: lookup.Selection{At: args}})
 	}
 	return cmd
 }
 
-func changeLinks[Req any](cmd *cobra.Command, out *printer, route daemon.Route[Req, []daemon.LinkInfo], req Req) error {
+func changeLinks[Req any](cmd *cobra.Command, out *printer, route api.Route[Req, []lookup.LinkInfo], req Req) error {
 	shown := startProgress(cmd, "Waiting for the subnet manager")
 	links, err := call(cmd, route, req)
 	shown.stop()
@@ -46,7 +49,7 @@ func changeLinks[Req any](cmd *cobra.Command, out *printer, route daemon.Route[R
 	return printLinks(out, links)
 }
 
-func printLinks(out *printer, links []daemon.LinkInfo) error {
+func printLinks(out *printer, links []lookup.LinkInfo) error {
 	return out.print(links, func(p *page) {
 		p.row("PORT", "PEER", "RATE", "STATE")
 		for _, l := range links {
@@ -69,12 +72,12 @@ func newLinkListCommand() *cobra.Command {
 	out := newPrinter(cmd)
 	faulty := cmd.Flags().Bool("faulty", false, "list only links that are degraded or not active")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		links, err := call(cmd, daemon.ListLinks, daemon.Selection{At: args})
+		links, err := call(cmd, inspect.ListLinks, lookup.Selection{At: args})
 		if err != nil {
 			return err
 		}
 		if *faulty {
-			links = slices.DeleteFunc(links, func(l daemon.LinkInfo) bool { return l.State == "Active" && !l.Degraded })
+			links = slices.DeleteFunc(links, func(l lookup.LinkInfo) bool { return l.State == "Active" && !l.Degraded })
 		}
 		return printLinks(out, links)
 	}

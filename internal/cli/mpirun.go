@@ -9,7 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/control"
+	"github.com/softib/softib/internal/daemon/inspect"
 )
 
 func init() { register("", newMPIRunCommand) }
@@ -55,7 +57,7 @@ private fabric that ends with the program.
 		}
 		run := func(dir string) error { return m.run(cmd, dir) }
 		if !describesFabric() {
-			if err := run(daemon.Dir()); !errors.Is(err, daemon.ErrNotRunning) {
+			if err := run(control.Dir()); !errors.Is(err, control.ErrNotRunning) {
 				return ownFailure(err)
 			}
 		}
@@ -78,7 +80,7 @@ func (m *mpiJob) identify() error {
 
 // run starts mpirun on the first of the job's hosts, where all their names resolve.
 func (m *mpiJob) run(cmd *cobra.Command, dir string) error {
-	all, err := daemon.ListHosts.Call(cmd.Context(), daemon.NewClient(dir), daemon.None{})
+	all, err := inspect.ListHosts.Call(cmd.Context(), control.NewClient(dir), api.None{})
 	if err != nil {
 		return err
 	}
@@ -92,7 +94,7 @@ func (m *mpiJob) run(cmd *cobra.Command, dir string) error {
 	return j.run(cmd, dir)
 }
 
-func (m *mpiJob) chooseHosts(all []daemon.HostInfo) error {
+func (m *mpiJob) chooseHosts(all []inspect.HostInfo) error {
 	if len(all) == 0 {
 		return errors.New("the fabric has no hosts")
 	}
@@ -105,7 +107,7 @@ func (m *mpiJob) chooseHosts(all []daemon.HostInfo) error {
 	}
 	for i, name := range m.hosts {
 		switch {
-		case !slices.ContainsFunc(all, func(h daemon.HostInfo) bool { return h.Name == name }):
+		case !slices.ContainsFunc(all, func(h inspect.HostInfo) bool { return h.Name == name }):
 			return fmt.Errorf("there is no host %q; \"softib hosts\" lists the hosts", name)
 		case slices.Contains(m.hosts[:i], name):
 			return fmt.Errorf("--hosts names %s twice; for several ranks on a host, raise -n", name)

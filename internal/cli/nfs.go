@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/storage"
 )
 
 func init() {
@@ -16,11 +17,11 @@ func init() {
 	register("nfs", newNFSImportCommand)
 	register("nfs", func() *cobra.Command {
 		cmd := &cobra.Command{Use: "stop NAME", Short: "Stop an export or an import"}
-		return runsNFS(cmd, daemon.StopNFS, func(args []string) daemon.NFSProxy { return daemon.NFSProxy{Name: args[0]} },
-			func(p daemon.NFSProxy) string { return p.Name + " is stopped." })
+		return runsNFS(cmd, storage.StopNFS, func(args []string) storage.NFSProxy { return storage.NFSProxy{Name: args[0]} },
+			func(p storage.NFSProxy) string { return p.Name + " is stopped." })
 	})
 	register("nfs", func() *cobra.Command {
-		return newListing(daemon.ListNFS, "list", "List the exports and imports", func(p *page, proxies []daemon.NFSProxy) {
+		return newListing(storage.ListNFS, "list", "List the exports and imports", func(p *page, proxies []storage.NFSProxy) {
 			if len(proxies) == 0 {
 				p.linef("There is no export or import.")
 				return
@@ -33,8 +34,8 @@ func init() {
 	})
 }
 
-func runsNFS(cmd *cobra.Command, route daemon.Route[daemon.NFSProxy, daemon.NFSProxy],
-	request func(args []string) daemon.NFSProxy, text func(daemon.NFSProxy) string,
+func runsNFS(cmd *cobra.Command, route api.Route[storage.NFSProxy, storage.NFSProxy],
+	request func(args []string) storage.NFSProxy, text func(storage.NFSProxy) string,
 ) *cobra.Command {
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -66,14 +67,14 @@ func newNFSExportCommand() *cobra.Command {
 		Use: "export HOST[:PORT]", Short: "Take NFS over RDMA on a host, and pass it to a server that speaks TCP",
 		Example: "  softib nfs export storage1 --server 2049 --mount 20048",
 	}
-	req := daemon.NFSProxy{TCP: netip.MustParseAddrPort("127.0.0.1:2049")}
+	req := storage.NFSProxy{TCP: netip.MustParseAddrPort("127.0.0.1:2049")}
 	addressFlag(cmd, &req.TCP, "server", "the NFS server's `[IP:]PORT` (default 127.0.0.1:2049)")
 	addressFlag(cmd, &req.Mount, "mount", "the `[IP:]PORT` of its MOUNT service, for NFSv3 (default: as --server)")
-	return runsNFS(cmd, daemon.ExportNFS, func(args []string) daemon.NFSProxy {
+	return runsNFS(cmd, storage.ExportNFS, func(args []string) storage.NFSProxy {
 		req.RDMA = args[0]
 		req.Host, _, _ = strings.Cut(req.RDMA, ":")
 		return req
-	}, func(p daemon.NFSProxy) string { return fmt.Sprintf("%s passes %s to %v.", p.Name, p.RDMA, p.TCP) })
+	}, func(p storage.NFSProxy) string { return fmt.Sprintf("%s passes %s to %v.", p.Name, p.RDMA, p.TCP) })
 }
 
 func newNFSImportCommand() *cobra.Command {
@@ -82,11 +83,11 @@ func newNFSImportCommand() *cobra.Command {
 		Long:    "Import listens for NFS clients, and prints its address. That one port serves both NFS and MOUNT.",
 		Example: "  softib nfs import node1 storage1 --listen 3049\n  nfs-ls 'nfs://127.0.0.1/data?nfsport=3049&mountport=3049'",
 	}
-	req := daemon.NFSProxy{TCP: netip.MustParseAddrPort("127.0.0.1:0")}
+	req := storage.NFSProxy{TCP: netip.MustParseAddrPort("127.0.0.1:0")}
 	addressFlag(cmd, &req.TCP, "listen", "listen at this `[IP:]PORT` (default: a free port of 127.0.0.1)")
 	cmd.Flags().StringVar(&req.Partition, "partition", "", "connect in this `PARTITION`, by name or key")
-	return runsNFS(cmd, daemon.ImportNFS, func(args []string) daemon.NFSProxy {
+	return runsNFS(cmd, storage.ImportNFS, func(args []string) storage.NFSProxy {
 		req.Host, req.RDMA = args[0], args[1]
 		return req
-	}, func(p daemon.NFSProxy) string { return p.TCP.String() })
+	}, func(p storage.NFSProxy) string { return p.TCP.String() })
 }

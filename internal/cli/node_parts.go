@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/monitoring"
 )
 
 func init() {
@@ -18,7 +19,7 @@ func init() {
 	register("node", func() *cobra.Command { return newPartCommand("mend", "Mend a part that has failed", false) })
 }
 
-func describePart(part daemon.BoardPart) string {
+func describePart(part monitoring.BoardPart) string {
 	if part.Failed {
 		return fmt.Sprintf("%s FAILED (%d %s)", part.Name, part.Reading, part.Unit)
 	}
@@ -29,11 +30,11 @@ func newPartsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "parts [NODE...]", Short: "Read inventory, power supplies, fans and temperatures by MAD"}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		boards, err := call(cmd, daemon.MonitorBoards, daemon.None{})
+		boards, err := call(cmd, monitoring.MonitorBoards, api.None{})
 		if err != nil {
 			return err
 		}
-		boards = slices.DeleteFunc(boards, func(b daemon.BoardInfo) bool {
+		boards = slices.DeleteFunc(boards, func(b monitoring.BoardInfo) bool {
 			host, _, _ := strings.Cut(b.Node, "/")
 			return len(names) > 0 && !slices.Contains(names, b.Node) && !slices.Contains(names, host)
 		})
@@ -58,7 +59,7 @@ func newPartCommand(name, short string, failed bool) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " NODE PART", Short: short, Example: "  softib node " + name + " leaf1 fan2"}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		part, err := call(cmd, daemon.SetPart, daemon.PartChange{Node: args[0], Part: args[1], Failed: failed})
+		part, err := call(cmd, monitoring.SetPart, monitoring.PartChange{Node: args[0], Part: args[1], Failed: failed})
 		if err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/config/textfile"
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/peers"
 	"github.com/softib/softib/internal/parts"
 	"github.com/softib/softib/internal/slurm"
 )
@@ -40,7 +40,7 @@ func (f *partFlags) addTo(cmd *cobra.Command) {
 }
 
 // options returns nil for a fabric that is not in parts.
-func (f *partFlags) options(ctx context.Context) (o *daemon.PartOptions, err error) {
+func (f *partFlags) options(ctx context.Context) (o *peers.Options, err error) {
 	switch {
 	case f.part != "":
 		o, err = f.given()
@@ -62,43 +62,43 @@ func (f *partFlags) options(ctx context.Context) (o *daemon.PartOptions, err err
 	return o, err
 }
 
-func (f *partFlags) given() (*daemon.PartOptions, error) {
+func (f *partFlags) given() (*peers.Options, error) {
 	first, second, _ := strings.Cut(f.part, "/")
 	part, _ := strconv.Atoi(first)
 	total, _ := strconv.Atoi(second)
 	if part < 1 || part > total || total > parts.MaxParts {
 		return nil, usagef("%q is not a part: want I/N, such as 2/3, with I from 1 to N and N at most %d", f.part, parts.MaxParts)
 	}
-	peers := slices.Clone(f.peers)
-	if peers == nil {
-		peers = slices.Repeat([]string{"127.0.0.1"}, total)
+	addresses := slices.Clone(f.peers)
+	if addresses == nil {
+		addresses = slices.Repeat([]string{"127.0.0.1"}, total)
 	}
-	if len(peers) != total {
-		return nil, usagef("--peers has %d entries, and needs one for each of the %d parts", len(peers), total)
+	if len(addresses) != total {
+		return nil, usagef("--peers has %d entries, and needs one for each of the %d parts", len(addresses), total)
 	}
-	for i, peer := range peers {
+	for i, peer := range addresses {
 		if _, _, err := net.SplitHostPort(peer); err != nil {
-			peers[i] = net.JoinHostPort(strings.Trim(peer, "[]"), strconv.Itoa(firstPartPort+i))
+			addresses[i] = net.JoinHostPort(strings.Trim(peer, "[]"), strconv.Itoa(firstPartPort+i))
 		}
-		if host, _, _ := net.SplitHostPort(peers[i]); host == "" || slices.Contains(peers[:i], peers[i]) {
+		if host, _, _ := net.SplitHostPort(addresses[i]); host == "" || slices.Contains(addresses[:i], addresses[i]) {
 			return nil, usagef("entry %d of --peers, %q, is empty or repeats another", i+1, peer)
 		}
 	}
-	return &daemon.PartOptions{Part: part - 1, Peers: peers}, nil
+	return &peers.Options{Part: part - 1, Peers: addresses}, nil
 }
 
-func slurmPart(ctx context.Context) (*daemon.PartOptions, error) {
+func slurmPart(ctx context.Context) (*peers.Options, error) {
 	step, err := slurm.CurrentStep(ctx, os.Getenv)
 	if step == nil {
 		return nil, err
 	}
 	slurm.Conceal()
-	return &daemon.PartOptions{Part: step.Task, Peers: step.Addresses, Job: step.Name}, nil
+	return &peers.Options{Part: step.Task, Peers: step.Addresses, Job: step.Name}, nil
 }
 
 // listenAddress is the part's own entry, unless that would hide it from parts on other
 // machines: Debian gives a machine's own name a loopback address.
-func listenAddress(ctx context.Context, o *daemon.PartOptions) string {
+func listenAddress(ctx context.Context, o *peers.Options) string {
 	isLoopback := func(address string) bool {
 		host, _, _ := net.SplitHostPort(address)
 		found, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon"
 	"github.com/softib/softib/internal/engine/wire"
 )
@@ -31,7 +32,7 @@ IBV_EVENT_DEVICE_FATAL, and each queue pair goes into error.`,
 }
 
 // onQPs completes a command whose arguments are a host and the numbers of queue pairs.
-func onQPs(route daemon.Route[daemon.QPSelection, []daemon.QPInfo], cmd *cobra.Command) *cobra.Command {
+func onQPs(route api.Route[daemon.QPSelection, []daemon.QPInfo], cmd *cobra.Command) *cobra.Command {
 	const qpnBits = 24
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -67,7 +67,7 @@ func withInstance(cmd *cobra.Command, fabric *fabricFlags, use func(*daemon.Inst
 	go func() {
 		select {
 		case <-used:
-		case <-in.Done():
+		case <-in.Done:
 		}
 		closed <- in.Close()
 	}()
@@ -82,8 +82,8 @@ const partsPatience = 5 * time.Minute
 // onFirstPart has part 1 call use, while the others carry their share of the fabric.
 func onFirstPart(ctx context.Context, use func(*daemon.Instance) error) func(*daemon.Instance) error {
 	return func(in *daemon.Instance) error {
-		if in.Parts.Part != 0 {
-			return in.AwaitLeader(ctx)
+		if in.Peers.Parts.Part != 0 {
+			return in.Peers.AwaitLeader(ctx)
 		}
 		defer in.StopOtherParts(context.WithoutCancel(ctx))
 		return use(in)

@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/control"
+	"github.com/softib/softib/internal/daemon/storage"
 )
 
 func init() {
@@ -18,7 +19,7 @@ func init() {
 	register("san link", func() *cobra.Command { return newSANLinkCommand(true, "Plug") })
 	register("san", newSANCaptureCommand)
 	register("san", func() *cobra.Command {
-		return newListing(daemon.SANStatus, "status", "List the cables, and the ports that are logged in", func(p *page, san daemon.SANInfo) {
+		return newListing(storage.SANStatus, "status", "List the cables, and the ports that are logged in", func(p *page, san storage.SANInfo) {
 			printSANCables(p, san.Cables)
 			p.linef("")
 			p.row("OWNER", "CABLE", "ADDRESS", "WWPN", "WWNN")
@@ -29,7 +30,7 @@ func init() {
 	})
 }
 
-func printSANCables(p *page, cables []daemon.SANCable) {
+func printSANCables(p *page, cables []storage.SANCable) {
 	p.row("CABLE", "STATE", "FRAMES")
 	for _, c := range cables {
 		p.row(c.Name, upOrDown(c.Up), c.Frames)
@@ -40,7 +41,7 @@ func newSANLinkCommand(up bool, verb string) *cobra.Command {
 	cmd := &cobra.Command{Use: upOrDown(up) + " DEVICE[:PORT]", Short: verb + " the cables of a gateway or an array"}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		cables, err := call(cmd, daemon.SetSANCable, daemon.SANCable{Name: args[0], Up: up})
+		cables, err := call(cmd, storage.SetSANCable, storage.SANCable{Name: args[0], Up: up})
 		if err != nil {
 			return err
 		}
@@ -58,7 +59,7 @@ func newSANCaptureCommand() *cobra.Command {
 			return usageError{errors.New("give a file with -w")}
 		}
 		var file *os.File
-		result, err := daemon.NewClient(daemon.Dir()).CaptureSAN(cmd.Context(), func() (w io.Writer, err error) {
+		result, err := storage.CaptureSAN(cmd.Context(), control.NewClient(control.Dir()), func() (w io.Writer, err error) {
 			if w = cmd.OutOrStdout(); *path == "-" {
 				cmd.SetOut(cmd.ErrOrStderr())
 			} else if file, err = os.Create(*path); err == nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon"
 )
 
@@ -19,7 +20,7 @@ they are now, at the rate that they run at. Those whose links are down are left 
 	out := newPrinter(cmd)
 	output := cmd.Flags().StringP("output", "o", "", "write to `FILE`, not to standard output")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		saved, err := call(cmd, daemon.Save, daemon.None{})
+		saved, err := call(cmd, daemon.Save, api.None{})
 		if err != nil {
 			return err
 		}

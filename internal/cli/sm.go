@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon"
 	"github.com/softib/softib/topology"
 )
@@ -27,7 +28,7 @@ func init() {
 	})
 }
 
-func managersCommand[Req any](cmd *cobra.Command, route daemon.Route[Req, []daemon.ManagerInfo], request func([]string) (Req, error)) *cobra.Command {
+func managersCommand[Req any](cmd *cobra.Command, route api.Route[Req, []daemon.ManagerInfo], request func([]string) (Req, error)) *cobra.Command {
 	return settledCommand(cmd, route, request, printManagers)
 }
 

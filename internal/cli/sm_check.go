@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/config/textfile"
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/routecheck"
 	"github.com/softib/softib/internal/manager/routing"
 )
 
@@ -79,7 +79,7 @@ func (f *checkFlags) check(cmd *cobra.Command) (reports []*routing.Report, dump 
 	case f.lanes < 1 || f.lanes > maxLanes:
 		return nil, nil, usagef("--lanes must be 1 to %d, not %d", maxLanes, f.lanes)
 	case f.file == "":
-		checked, err := call(cmd, daemon.CheckRoutes, daemon.RouteCheckRequest{Dump: f.save != ""})
+		checked, err := call(cmd, routecheck.CheckRoutes, routecheck.RouteCheckRequest{Dump: f.save != ""})
 		return checked.Subnets, checked.Dump, err
 	}
 	tablesOf, err := f.source()

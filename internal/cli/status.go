@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon"
 )
 
@@ -17,7 +18,7 @@ func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status", Short: "Show the state of the running fabric"}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		status, err := call(cmd, daemon.GetStatus, daemon.None{})
+		status, err := call(cmd, daemon.GetStatus, api.None{})
 		if err != nil {
 			return err
 		}

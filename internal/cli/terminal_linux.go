@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/programs"
 )
 
 // A terminal is a program's pseudo-terminal, joined to our standard input and output.
@@ -61,7 +61,7 @@ func (t *terminal) connect() {
 
 func (t *terminal) copyOutput() {
 	defer close(t.drained)
-	daemon.CopyUntilQuiet(t.master, t.ended, func(data []byte) {
+	programs.CopyUntilQuiet(t.master, t.ended, func(data []byte) {
 		_, _ = os.Stdout.Write(data) // the program must not block, even if no one listens
 	})
 }

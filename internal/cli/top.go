@@ -10,21 +10,22 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/monitoring"
 )
 
 func init() { register("", newTopCommand) }
 
-var topOrders = map[string]func(daemon.PortLoad) float64{
-	"load":    func(p daemon.PortLoad) float64 { return float64(p.XmitGbps) },
-	"waiting": func(p daemon.PortLoad) float64 { return float64(p.Waiting) },
-	"errors":  func(p daemon.PortLoad) float64 { return float64(p.TotalErrors + p.Discards) },
+var topOrders = map[string]func(monitoring.PortLoad) float64{
+	"load":    func(p monitoring.PortLoad) float64 { return float64(p.XmitGbps) },
+	"waiting": func(p monitoring.PortLoad) float64 { return float64(p.Waiting) },
+	"errors":  func(p monitoring.PortLoad) float64 { return float64(p.TotalErrors + p.Discards) },
 }
 
 // A topView is one screen of "softib top".
 type topView struct {
-	Ports  []daemon.PortLoad     `json:"ports"`
-	Events []daemon.MonitorEvent `json:"events"`
+	Ports  []monitoring.PortLoad     `json:"ports"`
+	Events []monitoring.MonitorEvent `json:"events"`
 
 	all, silent int
 }
@@ -76,8 +77,8 @@ redraws each second until interrupted. Otherwise, or with --json, it prints once
 	return cmd
 }
 
-func fetchTop(cmd *cobra.Command, key func(daemon.PortLoad) float64, rows int) (v topView, err error) {
-	if v.Ports, err = call(cmd, daemon.MonitorPorts, daemon.None{}); err != nil {
+func fetchTop(cmd *cobra.Command, key func(monitoring.PortLoad) float64, rows int) (v topView, err error) {
+	if v.Ports, err = call(cmd, monitoring.MonitorPorts, api.None{}); err != nil {
 		return v, err
 	}
 	v.all = len(v.Ports)
@@ -86,8 +87,8 @@ func fetchTop(cmd *cobra.Command, key func(daemon.PortLoad) float64, rows int) (
 			v.silent++
 		}
 	}
-	slices.SortStableFunc(v.Ports, func(a, b daemon.PortLoad) int { return cmp.Compare(key(b), key(a)) })
-	v.Events, err = call(cmd, daemon.MonitorEvents, daemon.None{})
+	slices.SortStableFunc(v.Ports, func(a, b monitoring.PortLoad) int { return cmp.Compare(key(b), key(a)) })
+	v.Events, err = call(cmd, monitoring.MonitorEvents, api.None{})
 	v.Ports, v.Events = v.Ports[:min(rows, v.all)], v.Events[max(len(v.Events)-topEvents, 0):]
 	return v, err
 }

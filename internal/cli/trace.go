@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/inspect"
 )
 
 func init() { register("", newTraceCommand) }
@@ -17,7 +17,7 @@ func newTraceCommand() *cobra.Command {
 	}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		t, err := call(cmd, daemon.TraceRoute, daemon.TraceEnds{From: args[0], To: args[1]})
+		t, err := call(cmd, inspect.TraceRoute, inspect.TraceEnds{From: args[0], To: args[1]})
 		if err != nil {
 			return err
 		}

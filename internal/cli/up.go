@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/control"
 	"github.com/softib/softib/topology"
 )
 
@@ -30,7 +30,7 @@ SOFTIB_DIR names that directory. Give each fabric its own to run several at once
 	detach := cmd.Flags().BoolP("detach", "d", false, "run in the background, and return when the subnet is up")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *detach && !isDetached() {
-			return startDetached(cmd, daemon.Dir())
+			return startDetached(cmd, control.Dir())
 		}
 		return up(cmd, fabric, out)
 	}
@@ -44,7 +44,7 @@ func up(cmd *cobra.Command, fabric *fabricFlags, out *printer) error {
 	}
 	ready := func() {}
 	if isDetached() {
-		if ready, err = leaveStarter(cmd, daemon.Dir()); err != nil {
+		if ready, err = leaveStarter(cmd, control.Dir()); err != nil {
 			return err
 		}
 	}
@@ -52,7 +52,7 @@ func up(cmd *cobra.Command, fabric *fabricFlags, out *printer) error {
 	if !signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(hangup, syscall.SIGHUP)
 	}
-	in, err := startInstance(cmd, opts, daemon.Dir())
+	in, err := startInstance(cmd, opts, control.Dir())
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func up(cmd *cobra.Command, fabric *fabricFlags, out *printer) error {
 	ready()
 	select {
 	case <-cmd.Context().Done():
-	case <-in.Done():
+	case <-in.Done:
 	case <-hangup:
 	}
 	return in.Close()

@@ -6,7 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/networks"
 )
 
 func init() {
@@ -27,7 +28,7 @@ Ethernet, is made with its first adapter, and runs programs by "softib exec GUES
   softib vnic add node2 eth0 --vlan 10 --address 192.168.10.2/24 --guest web`,
 	}
 	var (
-		req     daemon.VNIC
+		req     networks.VNIC
 		address string
 	)
 	out, flags := newPrinter(cmd), cmd.Flags()
@@ -41,7 +42,7 @@ Ethernet, is made with its first adapter, and runs programs by "softib exec GUES
 				return usagef("--address wants an address and the length of its subnet, as in 192.168.10.1/24, not %q", address)
 			}
 		}
-		added, err := call(cmd, daemon.AddVNIC, req)
+		added, err := call(cmd, networks.AddVNIC, req)
 		if err != nil {
 			return err
 		}
@@ -50,7 +51,7 @@ Ethernet, is made with its first adapter, and runs programs by "softib exec GUES
 	return cmd
 }
 
-func showVNICs(p *page, list ...daemon.VNIC) {
+func showVNICs(p *page, list ...networks.VNIC) {
 	p.row("HOST", "GUEST", "NAME", "VLAN", "MAC", "ADDRESS", "STATE")
 	for _, v := range list {
 		address := "-"
@@ -72,7 +73,7 @@ func newVNICListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the virtual Ethernet adapters"}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		list, err := call(cmd, daemon.ListVNICs, daemon.None{})
+		list, err := call(cmd, networks.ListVNICs, api.None{})
 		if err != nil {
 			return err
 		}
@@ -83,22 +84,22 @@ func newVNICListCommand() *cobra.Command {
 
 func newVNICMoveCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "move GUEST HOST", Short: "Move a guest to another host, with its adapters and connections"}
-	return newVNICChange(cmd, daemon.MoveVNICs, func(args []string) daemon.VNIC { return daemon.VNIC{Guest: args[0], Host: args[1]} })
+	return newVNICChange(cmd, networks.MoveVNICs, func(args []string) networks.VNIC { return networks.VNIC{Guest: args[0], Host: args[1]} })
 }
 
 func newVNICRemoveCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "remove HOST|GUEST NAME", Short: "Remove a virtual Ethernet adapter"}
-	return newVNICChange(cmd, daemon.RemoveVNIC, func(args []string) daemon.VNIC { return daemon.VNIC{Host: args[0], Name: args[1]} })
+	return newVNICChange(cmd, networks.RemoveVNIC, func(args []string) networks.VNIC { return networks.VNIC{Host: args[0], Name: args[1]} })
 }
 
 // newVNICChange makes cmd print nothing, or with --json the adapters as they then are.
-func newVNICChange(cmd *cobra.Command, route daemon.Route[daemon.VNIC, daemon.None], request func([]string) daemon.VNIC) *cobra.Command {
+func newVNICChange(cmd *cobra.Command, route api.Route[networks.VNIC, api.None], request func([]string) networks.VNIC) *cobra.Command {
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if _, err := call(cmd, route, request(args)); err != nil || !out.json {
 			return err
 		}
-		list, err := call(cmd, daemon.ListVNICs, daemon.None{})
+		list, err := call(cmd, networks.ListVNICs, api.None{})
 		if err != nil {
 			return err
 		}

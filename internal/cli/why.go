@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/inspect"
 )
 
 func init() { register("", newWhyCommand) }
@@ -20,14 +20,14 @@ With a host or a switch, it lists what happened there and to packets from or to 
 		Example: "  softib why node2",
 	}
 	out := newPrinter(cmd)
-	var query daemon.EventQuery
-	addChoice(cmd, &query.Kind, "kind", "list only one `KIND` of event: %s", daemon.EventKinds...)
+	var query inspect.EventQuery
+	addChoice(cmd, &query.Kind, "kind", "list only one `KIND` of event: %s", inspect.EventKinds...)
 	cmd.Flags().IntVarP(&query.Limit, "last", "n", 40, "list only the latest `N` events; 0 lists all")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 {
 			query.Node = args[0]
 		}
-		events, err := call(cmd, daemon.GetEvents, query)
+		events, err := call(cmd, inspect.GetEvents, query)
 		if err != nil {
 			return err
 		}
@@ -43,7 +43,7 @@ With a host or a switch, it lists what happened there and to packets from or to 
 	return cmd
 }
 
-func explain(e daemon.Event) string {
+func explain(e inspect.Event) string {
 	text := e.Place + ": " + e.Cause
 	if e.From != "" && e.To != "" {
 		text += fmt.Sprintf(" [%s to %s]", e.From, e.To)

@@ -9,8 +9,19 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/capture"
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/captures"
+	"github.com/softib/softib/internal/lookup"
+)
+
+// The routes for captures, which the console answers itself.
+var (
+	_ = api.Action("packets/start", "Start a capture", api.Here, (*Console).startCapture)
+	_ = api.Action("packets/stop", "End a capture, and keep its packets", api.Here, (*Console).stopCapture)
+	_ = api.View("packets", "Describe a capture, and list up to 1,000 of its packets", api.Here, (*Console).listPackets)
+	_ = api.View("packets/one", "Decode one captured packet", api.Here, (*Console).showPacket)
+	_ = api.NewStream("packets/pcapng", "Download a capture", api.Views, "application/x-pcapng", (*Console).servePcapng)
 )
 
 // A console keeps its latest captures in memory. A capture ends when it is full.
@@ -58,14 +69,14 @@ type recording struct {
 	ended   chan struct{}
 }
 
-// captures' lock guards each recording too. Packets are only ever appended.
-type captures struct {
+// recordings' lock guards each recording too. Packets are only ever appended.
+type recordings struct {
 	sync.Mutex
 	list   []*recording
 	lastID int
 }
 
-func (s *captures) stopAll() {
+func (s *recordings) stopAll() {
 	s.Lock()
 	defer s.Unlock()
 	for _, r := range s.list {
@@ -74,7 +85,7 @@ func (s *captures) stopAll() {
 }
 
 // find returns a copy of a recording as it is now.
-func (s *captures) find(id CaptureID) (recording, error) {
+func (s *recordings) find(id CaptureID) (recording, error) {
 	s.Lock()
 	defer s.Unlock()
 	for _, r := range slices.Backward(s.list) {
@@ -85,12 +96,12 @@ func (s *captures) find(id CaptureID) (recording, error) {
 	return recording{}, fmt.Errorf("there is no such capture; the console keeps the latest %d", maxCaptures)
 }
 
-func (c *Console) startCapture(req NewCapture) (Capture, error) {
+func (c *Console) startCapture(_ context.Context, req NewCapture) (Capture, error) {
 	if req.Limit = cmp.Or(req.Limit, defaultPackets); req.Limit < 0 || req.Limit > maxPackets {
 		return Capture{}, fmt.Errorf(`the console keeps 1 to %d packets; "softib capture" has no limit`, maxPackets)
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	packets, stream, err := c.Client.Capture(ctx, daemon.CaptureRequest{Selection: daemon.Selection{At: req.At}, Filter: req.Filter})
+	packets, stream, err := captures.Start(ctx, c.Client, captures.Request{Selection: lookup.Selection{At: req.At}, Filter: req.Filter})
 	if err != nil {
 		stop()
 		return Capture{}, err
@@ -108,7 +119,7 @@ func (c *Console) startCapture(req NewCapture) (Capture, error) {
 	return r.Capture, nil
 }
 
-func (s *captures) record(r *recording, packets *capture.Reader, stream io.Closer) {
+func (s *recordings) record(r *recording, packets *capture.Reader, stream io.Closer) {
 	defer close(r.ended)
 	defer r.stop()
 	defer stream.Close()
@@ -126,7 +137,7 @@ func (s *captures) record(r *recording, packets *capture.Reader, stream io.Close
 	}
 }
 
-func (c *Console) stopCapture(id CaptureID) (Capture, error) {
+func (c *Console) stopCapture(_ context.Context, id CaptureID) (Capture, error) {
 	r, err := c.captures.find(id)
 	if err != nil {
 		return Capture{}, err
@@ -137,7 +148,7 @@ func (c *Console) stopCapture(id CaptureID) (Capture, error) {
 	return r.Capture, err
 }
 
-func (c *Console) listPackets(q PacketQuery) (Capture, error) {
+func (c *Console) listPackets(_ context.Context, q PacketQuery) (Capture, error) {
 	r, err := c.captures.find(q.CaptureID)
 	if q.ID == 0 {
 		err = nil
@@ -148,7 +159,7 @@ func (c *Console) listPackets(q PacketQuery) (Capture, error) {
 	return r.Capture, err
 }
 
-func (c *Console) showPacket(q PacketQuery) (Packet, error) {
+func (c *Console) showPacket(_ context.Context, q PacketQuery) (Packet, error) {
 	r, err := c.captures.find(q.CaptureID)
 	if err != nil {
 		return Packet{}, err
@@ -160,12 +171,11 @@ func (c *Console) showPacket(q PacketQuery) (Packet, error) {
 	return p, nil
 }
 
-func (c *Console) servePcapng(w http.ResponseWriter, _ *http.Request, id any) error {
-	r, err := c.captures.find(*id.(*CaptureID))
+func (c *Console) servePcapng(_ context.Context, id CaptureID, w http.ResponseWriter) error {
+	r, err := c.captures.find(id)
 	if err != nil {
 		return err
 	}
-	w.Header().Set("Content-Type", pcapngType)
 	file, err := capture.NewWriter(w, capture.Pcapng, r.ports)
 	if err != nil {
 		return err

@@ -5,15 +5,17 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
 // The routes for queue pairs and adapters. Each returns the queue pairs concerned.
 var (
-	ListQPs     = view("qps", onQPs("qps", func(*adapter.Adapter, []*adapter.QP) {}))
-	FailQPs     = action("faults/qp", onQPs("faults/qp", failQPs))
-	CrashDevice = action("faults/fatal", onQPs("faults/fatal", func(a *adapter.Adapter, _ []*adapter.QP) { a.Crash() }))
+	ListQPs     = api.View("qps", "List the queue pairs of a host", api.AtOwner, onQPs(func(*adapter.Adapter, []*adapter.QP) {}))
+	FailQPs     = api.Action("faults/qp", "Put queue pairs in the error state", api.AtOwner, onQPs(failQPs))
+	CrashDevice = api.Action("faults/fatal", "Make an adapter fail", api.AtOwner, onQPs(func(a *adapter.Adapter, _ []*adapter.QP) { a.Crash() }))
 )
 
 // A QPSelection chooses queue pairs of a host or an adapter. With no numbers, it chooses all.
@@ -21,6 +23,9 @@ type QPSelection struct {
 	Node    string     `json:"node"`
 	Numbers []wire.QPN `json:"numbers,omitempty"`
 }
+
+// OwnerNode implements api.Owned.
+func (s QPSelection) OwnerNode() string { return s.Node }
 
 // A QPInfo describes a queue pair.
 type QPInfo struct {
@@ -37,10 +42,9 @@ func failQPs(_ *adapter.Adapter, qps []*adapter.QP) {
 }
 
 // onQPs calls act for each adapter with its chosen queue pairs, once all have been found.
-func onQPs(name string, act func(*adapter.Adapter, []*adapter.QP)) handler[QPSelection, []QPInfo] {
-	named := func(req QPSelection) string { return req.Node }
-	return atOwner(name, named, func(in *Instance, _ context.Context, req QPSelection) ([]QPInfo, error) {
-		return locked(in, func() ([]QPInfo, error) {
+func onQPs(act func(*adapter.Adapter, []*adapter.QP)) api.Handler[*Instance, QPSelection, []QPInfo] {
+	return func(in *Instance, _ context.Context, req QPSelection) ([]QPInfo, error) {
+		return fabric.Locked(in.Fabric, func() ([]QPInfo, error) {
 			adapters, chosen, err := in.findQPs(req)
 			if err != nil {
 				return nil, err
@@ -54,11 +58,11 @@ func onQPs(name string, act func(*adapter.Adapter, []*adapter.QP)) handler[QPSel
 			}
 			return list, nil
 		})
-	})
+	}
 }
 
 func (in *Instance) findQPs(req QPSelection) (adapters []*adapter.Adapter, chosen [][]*adapter.QP, err error) {
-	nodes, err := in.findNodes(req.Node)
+	nodes, err := in.Find.Nodes(req.Node)
 	if err != nil {
 		return nil, nil, err
 	}

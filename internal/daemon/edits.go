@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/policy"
@@ -19,28 +18,19 @@ type edits struct {
 	// partitions is set if the file's no longer describe the fabric.
 	partitions bool
 	qos        topology.QoS
-	removed    map[*node.Base]bool
-	// owners has the part of each added host and guest, by name. It needs no lock.
-	owners  sync.Map
-	mirrors []*placedMirror
-	tenants []TenantInfo
+	mirrors    []*placedMirror
+	tenants    []TenantInfo
 	// provisioning is held, before the fabric's lock, while a tenant is made or ended.
 	provisioning sync.Mutex
 	// steering is held, after that, while the managers are given a change.
 	steering sync.Mutex
 }
 
-func (*edits) Close() error { return nil }
-
-var editService = newService("edits", beforeSubnet, func(in *Instance, _ context.Context) (*edits, error) {
-	return &edits{qos: in.Topology.QoS, removed: map[*node.Base]bool{}}, nil
-})
-
 // saveEdits brings a copy of the file's sections up to date.
 func (in *Instance) saveEdits(s *topology.Sections) {
-	e := editService.of(in)
+	e := &in.edits
 	s.QoS, s.Addresses = e.qos, maps.Clone(s.Addresses)
-	maps.DeleteFunc(s.Addresses, func(name string, _ netip.Addr) bool { _, err := in.findHost(name); return err != nil })
+	maps.DeleteFunc(s.Addresses, func(name string, _ netip.Addr) bool { _, err := in.Find.Host(name); return err != nil })
 	if !e.partitions {
 		return
 	}

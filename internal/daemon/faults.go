@@ -9,18 +9,20 @@ import (
 	"slices"
 	"time"
 
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/peers"
 	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/match"
+	"github.com/softib/softib/internal/lookup"
 )
 
 // The routes for faults that harm packets.
 var (
-	AddFault    = action("faults/add", (*Instance).addFault)
-	ListFaults  = view("faults", (*Instance).listFaults)
-	ClearFaults = action("faults/clear", (*Instance).clearFaults)
-
-	faultService = newService("faults", beforeSubnet, func(*Instance, context.Context) (*faultSet, error) { return new(faultSet), nil })
+	AddFault    = api.Action("faults/add", "Drop, corrupt, duplicate or delay packets", api.Here, (*Instance).addFault)
+	ListFaults  = api.View("faults", "List the faults that harm packets", api.Here, (*Instance).listFaults)
+	ClearFaults = api.Action("faults/clear", "Remove some faults, or all", api.Here, (*Instance).clearFaults)
 )
 
 var faultActions = map[string]link.Action{
@@ -37,7 +39,7 @@ const (
 type Fault struct {
 	// Action is "drop", "corrupt", "corrupt-inside", "duplicate" or "delay".
 	Action string `json:"action"`
-	Selection
+	lookup.Selection
 	// Direction is "in", "out" or "both", as the ports see it. The default is both.
 	Direction string `json:"direction"`
 	Filter    string `json:"filter,omitempty"`
@@ -62,8 +64,6 @@ type faultSet struct {
 	placed []*placedFault
 	lastID int
 }
-
-func (*faultSet) Close() error { return nil }
 
 type placedFault struct {
 	info    FaultInfo
@@ -94,9 +94,9 @@ func (f *Fault) check() error {
 }
 
 var (
-	placeFault   = gather("faults/add", (*Instance).placeFault)
-	gatherFaults = gather("faults", (*Instance).ownFaults)
-	removeFaults = gather("faults/clear", (*Instance).removeFaults)
+	placeFault   = api.Internal("faults/add/own", api.Gather, (*Instance).placeFault)
+	gatherFaults = api.Internal("faults/own", api.Gather, (*Instance).ownFaults)
+	removeFaults = api.Internal("faults/clear/own", api.Gather, (*Instance).removeFaults)
 )
 
 // mergeFaults adds up the hits that each part has counted.
@@ -115,15 +115,15 @@ func mergeFaults(all []FaultInfo, err error) ([]FaultInfo, error) {
 
 func (in *Instance) addFault(ctx context.Context, req Fault) (FaultInfo, error) {
 	req.Direction, req.Rate = cmp.Or(req.Direction, "both"), cmp.Or(req.Rate, 1)
-	info, set := FaultInfo{Fault: req}, faultService.of(in)
-	placed, err := in.listFaults(ctx, None{})
+	info, set := FaultInfo{Fault: req}, &in.faults
+	placed, err := in.listFaults(ctx, api.None{})
 	if err := cmp.Or(req.check(), err); err != nil {
 		return info, err
 	}
 	if len(placed) >= maxFaults {
 		return info, fmt.Errorf("there are already %d faults; \"softib fault clear\" removes them", maxFaults)
 	}
-	in.shareLIDs(ctx)
+	peers.ShareLIDs(ctx, in.API)
 	in.Fabric.Do(func() {
 		if _, _, err = in.aim(req); err != nil {
 			return
@@ -135,20 +135,20 @@ func (in *Instance) addFault(ctx context.Context, req Fault) (FaultInfo, error) 
 		info.ID = set.lastID
 	})
 	if err == nil {
-		_, err = placeFault(in, ctx, info)
+		_, err = placeFault.Call(ctx, in.API, info)
 	}
 	return info, err
 }
 
 func (in *Instance) aim(f Fault) ([]*link.Port, match.Filter, error) {
 	senders, errPorts := in.faultSenders(f)
-	filter, errFilter := in.parseFilter(f.Filter)
+	filter, errFilter := in.Find.Filter(f.Filter)
 	return senders, filter, cmp.Or(errPorts, errFilter)
 }
 
-func (in *Instance) placeFault(_ context.Context, f FaultInfo) ([]None, error) {
-	set := faultService.of(in)
-	return locked(in, func() ([]None, error) {
+func (in *Instance) placeFault(_ context.Context, f FaultInfo) ([]api.None, error) {
+	set := &in.faults
+	return fabric.Locked(in.Fabric, func() ([]api.None, error) {
 		senders, filter, err := in.aim(f.Fault)
 		if err != nil {
 			return nil, err
@@ -167,11 +167,11 @@ func (in *Instance) placeFault(_ context.Context, f FaultInfo) ([]None, error) {
 
 // faultSenders returns the ports that send the packets which f is aimed at.
 func (in *Instance) faultSenders(f Fault) ([]*link.Port, error) {
-	ports, err := in.findOwnPorts(f.At...)
+	ports, err := in.Find.OwnPorts(f.At...)
 	senders := map[*link.Port]bool{}
 	for _, p := range ports {
 		if p.Cable() == nil {
-			return nil, fmt.Errorf("%s has no cable", portName(&p.Port))
+			return nil, fmt.Errorf("%s has no cable", lookup.PortName(&p.Port))
 		}
 		if f.Direction != "in" {
 			senders[&p.Port] = true
@@ -183,13 +183,13 @@ func (in *Instance) faultSenders(f Fault) ([]*link.Port, error) {
 	return slices.Collect(maps.Keys(senders)), err
 }
 
-func (in *Instance) listFaults(ctx context.Context, _ None) ([]FaultInfo, error) {
-	return mergeFaults(gatherFaults(in, ctx, None{}))
+func (in *Instance) listFaults(ctx context.Context, _ api.None) ([]FaultInfo, error) {
+	return mergeFaults(gatherFaults.Call(ctx, in.API, api.None{}))
 }
 
-func (in *Instance) ownFaults(context.Context, None) (list []FaultInfo, _ error) {
+func (in *Instance) ownFaults(context.Context, api.None) (list []FaultInfo, _ error) {
 	in.Fabric.Do(func() {
-		for _, p := range faultService.of(in).placed {
+		for _, p := range in.faults.placed {
 			list = append(list, p.describe())
 		}
 	})
@@ -202,7 +202,7 @@ type FaultIDs struct {
 }
 
 func (in *Instance) clearFaults(ctx context.Context, req FaultIDs) ([]FaultInfo, error) {
-	placed, err := in.listFaults(ctx, None{})
+	placed, err := in.listFaults(ctx, api.None{})
 	if err != nil {
 		return nil, err
 	}
@@ -211,12 +211,12 @@ func (in *Instance) clearFaults(ctx context.Context, req FaultIDs) ([]FaultInfo,
 			return nil, fmt.Errorf("there is no fault %d; \"softib fault list\" shows them", id)
 		}
 	}
-	return mergeFaults(removeFaults(in, ctx, req))
+	return mergeFaults(removeFaults.Call(ctx, in.API, req))
 }
 
 func (in *Instance) removeFaults(_ context.Context, req FaultIDs) ([]FaultInfo, error) {
-	set := faultService.of(in)
-	return locked(in, func() (cleared []FaultInfo, _ error) {
+	set := &in.faults
+	return fabric.Locked(in.Fabric, func() (cleared []FaultInfo, _ error) {
 		set.placed = slices.DeleteFunc(set.placed, func(p *placedFault) bool {
 			if len(req.IDs) > 0 && !slices.Contains(req.IDs, p.info.ID) {
 				return false

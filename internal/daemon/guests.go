@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/wire"
@@ -13,12 +15,10 @@ import (
 
 // The routes for guests. Each returns the guests that it concerns, once the subnet has settled.
 var (
-	ListGuests  = view("guests", listGuests)
-	AddGuest    = action("guests/add", changeGuest("guests/add", (*Instance).addGuest))
-	MoveGuest   = action("guests/move", changeGuest("guests/move", (*Instance).moveGuest))
-	RemoveGuest = action("guests/remove", changeGuest("guests/remove", func(in *Instance, r GuestRequest) error { return in.Cluster.RemoveGuest(r.Name) }))
-
-	listGuests = gather("guests", (*Instance).ownGuests)
+	ListGuests  = api.View("guests", "List the guests", api.Gather, (*Instance).ownGuests)
+	AddGuest    = api.Action("guests/add", "Add a guest with a virtual function", api.Here, changeGuest("guests/add", (*Instance).addGuest))
+	MoveGuest   = api.Action("guests/move", "Move a guest to another host", api.Here, changeGuest("guests/move", (*Instance).moveGuest))
+	RemoveGuest = api.Action("guests/remove", "Remove a guest", api.Here, changeGuest("guests/remove", func(in *Instance, r GuestRequest) error { return in.Cluster.RemoveGuest(r.Name) }))
 )
 
 // A GuestRequest names a guest. At is its physical port, as NODE[:PORT]. The rest is for a
@@ -51,12 +51,12 @@ type Usage struct {
 	Quota int32 `json:"quota"`
 }
 
-func (in *Instance) ownGuests(context.Context, None) ([]GuestInfo, error) {
-	return locked(in, func() ([]GuestInfo, error) {
+func (in *Instance) ownGuests(context.Context, api.None) ([]GuestInfo, error) {
+	return fabric.Locked(in.Fabric, func() ([]GuestInfo, error) {
 		list := []GuestInfo{}
 		for _, g := range in.Cluster.Guests() {
 			p := g.Ports[1]
-			if !in.speaksForNode(p.Node) {
+			if !in.Place.DescribesNode(p.Node) {
 				continue
 			}
 			usage := func(r adapter.Resource) Usage { return Usage{g.Used()[r], g.Adapter.Quota[r]} }
@@ -75,13 +75,13 @@ func (in *Instance) ownGuests(context.Context, None) ([]GuestInfo, error) {
 	})
 }
 
-func changeGuest(name string, change func(*Instance, GuestRequest) error) handler[GuestRequest, []GuestInfo] {
+func changeGuest(name string, change func(*Instance, GuestRequest) error) api.Handler[*Instance, GuestRequest, []GuestInfo] {
 	all := everywhere(name, nil, change)
 	return func(in *Instance, ctx context.Context, req GuestRequest) ([]GuestInfo, error) {
 		if _, err := all(in, ctx, req); err != nil {
 			return nil, err
 		}
-		list, err := listGuests(in, ctx, None{})
+		list, err := ListGuests.Call(ctx, in.API, api.None{})
 		return slices.DeleteFunc(list, func(g GuestInfo) bool { return g.Name != req.Name }), err
 	}
 }
@@ -91,7 +91,7 @@ func (in *Instance) addGuest(r GuestRequest) error {
 	if err != nil {
 		return err
 	}
-	return in.placeHost(r.Name, in.node(at.Node), func() error {
+	return in.Place.PlaceHost(r.Name, in.Find.Node(at.Node), func() error {
 		_, err := in.Cluster.AddGuest(topology.Guest{Name: r.Name, At: r.At, GUID: r.GUID, Quota: topology.Quota{QPs: r.QPs, CQs: r.CQs, Regions: r.Regions}})
 		return err
 	})
@@ -102,8 +102,8 @@ func (in *Instance) moveGuest(r GuestRequest) error {
 	if err != nil {
 		return err
 	}
-	if n := in.addedAdapter(r.Name); in.Isolate && n != nil && in.partOf(n) != in.partOf(in.node(at.Node)) {
+	if n := in.Find.AddedAdapter(r.Name); in.Isolate && n != nil && in.Place.PartOf(n) != in.Place.PartOf(in.Find.Node(at.Node)) {
 		return fmt.Errorf("under --isolate a guest's network stays in its part, and %s is in another", r.At)
 	}
-	return in.placeHost(r.Name, in.node(at.Node), func() error { return in.Cluster.MoveGuest(r.Name, r.At) })
+	return in.Place.PlaceHost(r.Name, in.Find.Node(at.Node), func() error { return in.Cluster.MoveGuest(r.Name, r.At) })
 }

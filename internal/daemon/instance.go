@@ -5,13 +5,16 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"sync"
+	"slices"
 	"time"
 
 	"github.com/softib/softib/internal/cluster"
+	"github.com/softib/softib/internal/daemon/control"
+	"github.com/softib/softib/internal/daemon/hosts"
+	"github.com/softib/softib/internal/daemon/inspect"
+	"github.com/softib/softib/internal/daemon/peers"
+	"github.com/softib/softib/internal/daemon/service"
 	"github.com/softib/softib/internal/engine/fabric"
-	"github.com/softib/softib/internal/linux/isolate"
-	"github.com/softib/softib/internal/parts"
 	"github.com/softib/softib/topology"
 )
 
@@ -23,6 +26,7 @@ type Options struct {
 	// File names where Topology came from.
 	File string
 	Log  *slog.Logger
+
 	// Engine says how the fabric runs.
 	Engine fabric.Options
 	// NoManager, Managers and StateDir are as in cluster.Options.
@@ -32,100 +36,85 @@ type Options struct {
 	// Isolate gives each host a network namespace, with IPoIB.
 	Isolate bool
 	// Parts, unless nil, makes the instance one part of the fabric.
-	Parts *PartOptions
+	Parts *peers.Options
+
 	// Progress is told what Start is doing.
 	Progress func(text string)
 }
 
 // An Instance is a running fabric with everything on it.
 type Instance struct {
-	Options
-	Cluster *cluster.Cluster
-	// Fabric is the cluster's.
-	Fabric *fabric.Fabric
-	mesh   *parts.Mesh
-	// standbys are the managers that wait for the other parts, under the fabric's lock.
-	standbys []topology.Manager
-	journal  journal
-	started  time.Time
-	hosts    func() []topology.Host
-	// endPrograms kills the programs on all hosts. It may be called more than once.
-	endPrograms func() error
+	*service.Env
+	Peers *peers.Peers
 
-	closed   chan struct{}
-	done     <-chan struct{}
-	stop     context.CancelFunc
-	services sync.Map // name to state
-	closers  []func() error
+	hosts   *hosts.Service
+	inspect *inspect.Service
+	edits   edits
+	faults  faultSet
+	journal journal
+
+	file    string
+	started time.Time
+	stop    context.CancelFunc
+	closed  chan struct{}
+	closers []func() error
 }
 
 // Start builds the fabric, waits for its subnet, and serves the control socket.
 // The context bounds only the start.
 func Start(ctx context.Context, opts Options) (*Instance, error) {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	in := &Instance{Options: opts, started: time.Now(), done: life.Done(), stop: stop, closed: make(chan struct{})}
-	in.hosts = func() []topology.Host { return in.Fabric.Hosts() }
-	if opts.Isolate {
-		in.hosts = func() []topology.Host { return isolate.Hosts(in.Fabric.Hosts()) }
-	}
-	in.endPrograms = func() error { return nil }
+	in := &Instance{file: opts.File, started: time.Now(), stop: stop, closed: make(chan struct{})}
 	defer context.AfterFunc(ctx, stop)()
-	if err := in.start(life); err != nil {
+	if err := in.start(life, opts); err != nil {
 		return nil, errors.Join(err, in.Close())
 	}
 	return in, nil
 }
 
-func (in *Instance) start(ctx context.Context) error {
-	control, err := listenControl(in.Dir)
+func (in *Instance) start(ctx context.Context, opts Options) error {
+	socket, err := control.Listen(opts.Dir)
 	if err != nil {
 		return err
 	}
-	in.onClose(control.release)
-	in.Cluster, err = cluster.New(in.Topology, cluster.Options{
-		Engine: in.Engine, NoManager: in.NoManager, Managers: in.Managers, StateDir: in.StateDir, Log: in.Log, Progress: in.Progress,
+	in.onClose(socket.Release)
+
+	c, err := cluster.New(opts.Topology, cluster.Options{
+		Engine: opts.Engine, NoManager: opts.NoManager, Managers: opts.Managers, StateDir: opts.StateDir, Log: opts.Log, Progress: opts.Progress,
 	})
 	if err != nil {
 		return err
 	}
-	in.Fabric = in.Cluster.Fabric
-	in.onClose(in.Cluster.Close)
-	if err := in.startServices(ctx, beforeSubnet); err != nil {
+	in.onClose(c.Close)
+	in.Env = service.NewEnv(c, service.Options{
+		Dir: opts.Dir, Log: opts.Log, Isolate: opts.Isolate, InParts: opts.Parts != nil, Engine: opts.Engine, Done: ctx.Done(),
+	})
+	if err := in.startServices(ctx, opts); err != nil {
 		return err
 	}
-	if in.Parts == nil {
-		err = in.Cluster.Up(ctx)
-	} else {
-		err = in.joinParts()
-	}
-	if err != nil {
-		return err
-	}
-	for _, when := range []stage{afterSubnet, afterProtocols} {
-		if err := in.startServices(ctx, when); err != nil {
-			return err
-		}
-	}
-	in.onClose(in.endPrograms) // before the services that they use
-	server := &http.Server{Handler: in.Handler(everything), ReadHeaderTimeout: time.Minute}
-	go func() { _ = server.Serve(control) }() // returns when the server is closed
+
+	server := &http.Server{Handler: in.API.Handler(), ReadHeaderTimeout: time.Minute}
+	go func() { _ = server.Serve(socket) }() // returns when the server is closed
 	in.onClose(server.Close)
-	if in.mesh == nil {
+	if !in.InParts {
 		return nil
 	}
-	go func() { _ = server.Serve(in.mesh) }()
-	return in.meetParts(ctx)
+	go func() { _ = server.Serve(in.Place.Mesh) }()
+	return in.Peers.Meet(ctx)
 }
 
-// Done is closed when the instance has been asked to stop. Its owner then calls Close.
-func (in *Instance) Done() <-chan struct{} { return in.done }
+// onClose has Close call f, before all that was added earlier. It is for use while starting.
+func (in *Instance) onClose(f func() error) { in.closers = append(in.closers, f) }
 
-// settle waits until the subnet managers have dealt with what has changed.
-func (in *Instance) settle(ctx context.Context) {
-	if in.mesh != nil {
-		in.settleParts(ctx)
-		in.shareGuestKeys(ctx)
-		return
+// Close ends the instance's programs and services, and releases its directory. The owner of the
+// instance calls it once, at the latest when Done is closed.
+func (in *Instance) Close() error {
+	in.stop()
+	var err error
+	for _, f := range slices.Backward(in.closers) {
+		err = errors.Join(err, f())
 	}
-	_ = in.Cluster.Settle(ctx) // the change is made, whether or not the caller still waits
+	in.closers = nil
+	close(in.closed)
+	return err
 }

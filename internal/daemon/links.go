@@ -8,176 +8,74 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/inspect"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/lookup"
 	"github.com/softib/softib/topology"
 )
 
 // The routes for cables. Each that changes one returns when the manager has dealt with the change.
 var (
-	ListLinks   = view("links", listLinks)
-	CutLinks    = action("links/down", changeLinks("links/down", func(_ Selection, c *link.Cable) { c.SetCut(true) }))
-	PlugLinks   = action("links/up", changeLinks("links/up", func(_ Selection, c *link.Cable) { c.SetCut(false) }))
-	RepairLinks = action("links/repair", changeLinks("links/repair", repair))
-	DegradeLink = action("links/degrade", changeLinks("links/degrade", degrade))
-
-	listLinks = gather("links", (*Instance).ownLinks)
+	CutLinks    = api.Action("links/down", "Pull cables", api.Here, changeLinks("links/down", func(_ Cables, c *link.Cable) { c.SetCut(true) }))
+	PlugLinks   = api.Action("links/up", "Plug cables in again", api.Here, changeLinks("links/up", func(_ Cables, c *link.Cable) { c.SetCut(false) }))
+	RepairLinks = api.Action("links/repair", "Undo links/degrade", api.Here, changeLinks("links/repair", repair))
+	DegradeLink = api.Action("links/degrade", "Limit the width or speed of links, or give them bit errors", api.Here, changeLinks("links/degrade", degrade))
 )
-
-// A Selection is a list of NODE[:PORT].
-type Selection struct {
-	At []string `json:"at"`
-}
 
 // A linkChange is a request about some cables.
 type linkChange interface {
-	places() Selection
+	places() lookup.Selection
 	check() error
 	// suits refuses a change that would do nothing to the cables at these ports.
 	suits(ends []*link.Port) error
 }
 
-func (s Selection) places() Selection      { return s }
-func (Selection) check() error             { return nil }
-func (Selection) suits([]*link.Port) error { return nil }
+// Cables are those at the selected ports.
+type Cables struct{ lookup.Selection }
 
-// A LinkInfo describes a cable and the link on it.
-type LinkInfo struct {
-	A string `json:"a"`
-	B string `json:"b"`
-	// State is the lesser of the two ports': Down, Init, Armed or Active.
-	State string `json:"state"`
-	// Cause says why a link is down: "pulled", "no power", "part away", "disabled" or "untrained".
-	Cause string `json:"cause,omitempty"`
-	// Rate is what the link runs at, or last ran at.
-	Rate         topology.Rate `json:"rate"`
-	Degraded     bool          `json:"degraded"`
-	BitErrorRate float64       `json:"bit_error_rate"`
-}
-
-// describeLink describes the cable at p, with p as its end A.
-func (in *Instance) describeLink(p *link.Port) LinkInfo {
-	c, peer := p.Cable(), p.Peer()
-	info := LinkInfo{
-		A: portName(p), B: portName(peer), State: min(p.State, peer.State).String(), Rate: p.Rate,
-		Degraded: c.Limit() != topology.Rate{} || c.BitErrorRate() != 0, BitErrorRate: c.BitErrorRate(),
-	}
-	switch {
-	case p.State != link.Down:
-	case c.IsCut():
-		info.Cause = "pulled"
-	case !in.isPresent(in.partAt(p)) || !in.isPresent(in.partAt(peer)):
-		info.Cause = "part away"
-	case !p.Powered() || !peer.Powered():
-		info.Cause = "no power"
-	case p.Physical == link.Disabled || peer.Physical == link.Disabled:
-		info.Cause = "disabled"
-	default:
-		info.Cause = "untrained"
-	}
-	return info
-}
-
-func (in *Instance) partAt(p *link.Port) int {
-	if in.mesh == nil {
-		return 0
-	}
-	nodes, err := in.findNodes(p.Place().Node)
-	if err != nil {
-		return in.mesh.Part // it has been removed
-	}
-	return in.partOf(nodes[0])
-}
-
-// speaksFor reports whether this is the one part that describes the cable at p.
-func (in *Instance) speaksFor(p *link.Port) bool {
-	return in.mesh == nil || in.isFirstPresent(in.partAt(p), in.partAt(p.Peer()))
-}
-
-// findCables returns one end of each cable at the given places.
-func (in *Instance) findCables(specs []string) ([]*link.Port, error) {
-	ports, err := in.findPorts(specs...)
-	var ends []*link.Port
-	seen := map[*link.Cable]bool{}
-	for _, p := range ports {
-		c := p.Cable()
-		if c == nil {
-			return nil, fmt.Errorf("%s has no cable", portName(&p.Port))
-		}
-		if !seen[c] {
-			ends, seen[c] = append(ends, &p.Port), true
-		}
-	}
-	return ends, err
-}
-
-// eachCable calls f with end A of every cable.
-func (in *Instance) eachCable(f func(*link.Port)) {
-	for i := range in.Topology.Nodes {
-		for _, p := range in.node(i).Ports {
-			if p != nil && p.Cable() != nil && p.Cable().A == &p.Port {
-				f(&p.Port)
-			}
-		}
-	}
-}
-
-// ownLinks lists every cable if none is selected.
-func (in *Instance) ownLinks(_ context.Context, req Selection) ([]LinkInfo, error) {
-	return locked(in, func() (list []LinkInfo, _ error) {
-		add := func(p *link.Port) {
-			if in.speaksFor(p) {
-				list = append(list, in.describeLink(p))
-			}
-		}
-		if len(req.At) == 0 {
-			in.eachCable(add)
-			return list, nil
-		}
-		ends, err := in.findCables(req.At)
-		for _, p := range ends {
-			add(p)
-		}
-		return list, err
-	})
-}
+func (c Cables) places() lookup.Selection { return c.Selection }
+func (Cables) check() error               { return nil }
+func (Cables) suits([]*link.Port) error   { return nil }
 
 // changeLinks changes all the selected cables at one instant, or none.
-func changeLinks[Req linkChange](name string, change func(Req, *link.Cable)) handler[Req, []LinkInfo] {
-	each := private("part/"+name, func(in *Instance, _ context.Context, req Req) (None, error) {
+func changeLinks[Req linkChange](name string, change func(Req, *link.Cable)) api.Handler[*Instance, Req, []lookup.LinkInfo] {
+	each := api.Internal(name+"/own", api.EachPart, func(in *Instance, _ context.Context, req Req) (api.None, error) {
 		if err := req.check(); err != nil {
-			return None{}, err
+			return api.None{}, err
 		}
-		return locked(in, func() (None, error) {
-			ends, err := in.findCables(req.places().At)
+		return fabric.Locked(in.Fabric, func() (api.None, error) {
+			ends, err := in.Find.Cables(req.places().At)
 			if err == nil {
 				err = req.suits(ends)
 			}
 			if err != nil {
-				return None{}, err
+				return api.None{}, err
 			}
 			for _, p := range ends {
 				change(req, p.Cable())
 			}
-			return None{}, nil
+			return api.None{}, nil
 		})
 	})
-	return func(in *Instance, ctx context.Context, req Req) ([]LinkInfo, error) {
-		if _, err := each.onEachPart(ctx, in, req); err != nil {
+	return func(in *Instance, ctx context.Context, req Req) ([]lookup.LinkInfo, error) {
+		if _, err := each.Call(ctx, in.API, req); err != nil {
 			return nil, err
 		}
-		in.settle(ctx)
-		return listLinks(in, ctx, req.places())
+		in.Peers.Settle(ctx)
+		return inspect.ListLinks.Call(ctx, in.API, req.places())
 	}
 }
 
-func repair(_ Selection, c *link.Cable) {
+func repair(_ Cables, c *link.Cable) {
 	c.SetLimit(topology.Rate{})
 	c.SetBitErrorRate(0)
 }
 
 // A Degradation harms cables. What it leaves out stays as it is.
 type Degradation struct {
-	Selection
+	Cables
 	// Width, such as 1, and Speed, such as "SDR", are the most that the link can train to.
 	Width        int      `json:"width,omitempty"`
 	Speed        string   `json:"speed,omitempty"`
@@ -219,9 +117,9 @@ func (d Degradation) suits(ends []*link.Port) error {
 	if d.BitErrorRate != nil || len(ends) == 0 || slices.ContainsFunc(ends, harmed) {
 		return nil
 	}
-	subject := "the link at " + portName(ends[0])
+	subject := "the link at " + lookup.PortName(ends[0])
 	if len(ends) > 1 {
-		subject = fmt.Sprintf("any of the %d links; the one at %s", len(ends), portName(ends[0]))
+		subject = fmt.Sprintf("any of the %d links; the one at %s", len(ends), lookup.PortName(ends[0]))
 	} else {
 		subject += ", which"
 	}

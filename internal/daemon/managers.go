@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/cluster"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager"
@@ -16,23 +18,21 @@ import (
 
 // The routes for subnet managers. Each returns them all, once they have settled.
 var (
-	ListManagers = view("managers", gatherManagers)
-	StartManager = action("managers/start", steer("managers/start", func(in *Instance, _ context.Context, spec NewManager) error {
-		if at, err := in.Fabric.Index.EndPort(spec.At); err == nil && !in.isHere(in.node(at.Node)) {
+	ListManagers = api.View("managers", "List the subnet managers", api.Gather, func(in *Instance, ctx context.Context, _ api.None) ([]ManagerInfo, error) {
+		return fabric.Locked(in.Fabric, func() ([]ManagerInfo, error) { return in.listManagers(ctx), nil })
+	})
+	StartManager = api.Action("managers/start", "Start a subnet manager", api.Here, steer("managers/start", func(in *Instance, _ context.Context, spec NewManager) error {
+		if at, err := in.Fabric.Index.EndPort(spec.At); err == nil && !in.Place.IsHere(in.Find.Node(at.Node)) {
 			return fmt.Errorf("%s is in another part, which did not start a manager there", spec.At)
 		}
 		_, err := in.Cluster.StartManager(topology.Manager(spec))
 		return err
 	}))
-	StopManager = action("managers/stop", steer("managers/stop", (*Instance).stopManager))
-	Sweep       = action("managers/sweep", steer("managers/sweep", func(in *Instance, ctx context.Context, _ None) error {
+	StopManager = api.Action("managers/stop", "Fail the manager at NODE[:PORT], or with an empty string the master", api.Here, steer("managers/stop", (*Instance).stopManager))
+	Sweep       = api.Action("managers/sweep", "Sweep the subnets", api.Here, steer("managers/sweep", func(in *Instance, ctx context.Context, _ api.None) error {
 		return in.eachMaster(ctx, func(m *cluster.Master) error { return m.Execute(manager.Command{Sweep: true}) })
 	}))
-	SetDrain = action("managers/drain", steer("managers/drain", (*Instance).setDrain))
-
-	gatherManagers = gather("managers", func(in *Instance, ctx context.Context, _ None) ([]ManagerInfo, error) {
-		return locked(in, func() ([]ManagerInfo, error) { return in.listManagers(ctx), nil })
-	})
+	SetDrain = api.Action("managers/drain", "Move routes off switches, or let them back", api.Here, steer("managers/drain", (*Instance).setDrain))
 )
 
 // A NewManager is a manager to start. With no priority it has the default, or the one that it last had.
@@ -69,25 +69,25 @@ type ManagerInfo struct {
 }
 
 // steer makes a route of a change, which runs with the fabric locked, on the first part that takes it.
-func steer[Req any](name string, change func(*Instance, context.Context, Req) error) handler[Req, []ManagerInfo] {
-	one := onAnyPart(name, func(in *Instance, ctx context.Context, req Req) (None, error) {
-		steering := &editService.of(in).steering
+func steer[Req any](name string, change func(*Instance, context.Context, Req) error) api.Handler[*Instance, Req, []ManagerInfo] {
+	one := api.Internal(name+"/own", api.AnyPart, func(in *Instance, ctx context.Context, req Req) (api.None, error) {
+		steering := &in.edits.steering
 		steering.Lock()
 		defer steering.Unlock()
-		return locked(in, func() (None, error) {
+		return fabric.Locked(in.Fabric, func() (api.None, error) {
 			err := change(in, ctx, req)
 			if err == nil {
 				in.Cluster.SettlePrograms(ctx)
 			}
-			return None{}, err
+			return api.None{}, err
 		})
 	})
 	return func(in *Instance, ctx context.Context, req Req) ([]ManagerInfo, error) {
-		if _, err := one(in, ctx, req); err != nil {
+		if _, err := one.Call(ctx, in.API, req); err != nil {
 			return nil, err
 		}
-		in.settle(ctx)
-		return gatherManagers(in, ctx, None{})
+		in.Peers.Settle(ctx)
+		return ListManagers.Call(ctx, in.API, api.None{})
 	}
 }
 
@@ -136,17 +136,19 @@ func (in *Instance) describeManager(info *ManagerInfo, s manager.Status) {
 }
 
 // needMaster fails unless some part has a manager to steer.
-var needMaster = onAnyPart("master", func(in *Instance, ctx context.Context, _ None) (None, error) {
-	return locked(in, func() (None, error) { return None{}, in.eachMaster(ctx, func(*cluster.Master) error { return nil }) })
+var needMaster = api.Internal("master", api.AnyPart, func(in *Instance, ctx context.Context, _ api.None) (api.None, error) {
+	return fabric.Locked(in.Fabric, func() (api.None, error) {
+		return api.None{}, in.eachMaster(ctx, func(*cluster.Master) error { return nil })
+	})
 })
 
 // needOwnMaster is needMaster for what a program takes from its files alone.
-var needOwnMaster = onAnyPart("managers/need-own", func(in *Instance, ctx context.Context, _ None) (None, error) {
-	return locked(in, func() (_ None, err error) {
+var needOwnMaster = api.Internal("managers/need-own", api.AnyPart, func(in *Instance, ctx context.Context, _ api.None) (api.None, error) {
+	return fabric.Locked(in.Fabric, func() (_ api.None, err error) {
 		if len(in.Cluster.Masters()) == 0 {
 			err = in.noMaster(ctx)
 		}
-		return None{}, err
+		return api.None{}, err
 	})
 })
 

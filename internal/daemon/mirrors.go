@@ -7,20 +7,22 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/peers"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/match"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/node/switches"
+	"github.com/softib/softib/internal/lookup"
 )
 
 // The routes for port mirroring. Each returns all the mirrors.
 var (
-	ListMirrors  = view("mirrors", listMirrors)
-	AddMirror    = action("mirrors/add", changeMirrors("mirrors/add", (*Instance).addMirror))
-	RemoveMirror = action("mirrors/remove", changeMirrors("mirrors/remove", (*Instance).removeMirror))
-
-	listMirrors = gather("mirrors", (*Instance).ownMirrors)
+	ListMirrors  = api.View("mirrors", "List the mirrored ports", api.Gather, (*Instance).ownMirrors)
+	AddMirror    = api.Action("mirrors/add", "Mirror a switch's port to a host", api.Here, changeMirrors("mirrors/add", (*Instance).addMirror))
+	RemoveMirror = api.Action("mirrors/remove", "Stop mirroring a port", api.Here, changeMirrors("mirrors/remove", (*Instance).removeMirror))
 )
 
 // A Mirror copies the packets at the switch port From to the port To, which leads to an adapter.
@@ -32,6 +34,9 @@ type Mirror struct {
 	Direction string `json:"direction"`
 	Filter    string `json:"filter,omitempty"`
 }
+
+// OwnerNode implements api.Owned.
+func (m Mirror) OwnerNode() string { return lookup.NodeOf(m.From) }
 
 // A MirrorInfo is a mirror that is in place. Analyser is the port at which to capture.
 type MirrorInfo struct {
@@ -46,9 +51,9 @@ type placedMirror struct {
 	info MirrorInfo
 }
 
-func (in *Instance) ownMirrors(context.Context, None) ([]MirrorInfo, error) {
-	return locked(in, func() (list []MirrorInfo, _ error) {
-		for _, m := range editService.of(in).mirrors {
+func (in *Instance) ownMirrors(context.Context, api.None) ([]MirrorInfo, error) {
+	return fabric.Locked(in.Fabric, func() (list []MirrorInfo, _ error) {
+		for _, m := range in.edits.mirrors {
 			m.info.Copied, m.info.Missed = m.Copied, m.Missed
 			list = append(list, m.info)
 		}
@@ -56,45 +61,36 @@ func (in *Instance) ownMirrors(context.Context, None) ([]MirrorInfo, error) {
 	})
 }
 
-func changeMirrors(name string, change func(*Instance, Mirror) error) handler[Mirror, []MirrorInfo] {
-	there := atOwner(name, func(m Mirror) string { return nodeOf(m.From) }, func(in *Instance, _ context.Context, req Mirror) (None, error) {
-		return locked(in, func() (None, error) { return None{}, change(in, req) })
+func changeMirrors(name string, change func(*Instance, Mirror) error) api.Handler[*Instance, Mirror, []MirrorInfo] {
+	there := api.Internal(name+"/own", api.AtOwner, func(in *Instance, _ context.Context, req Mirror) (api.None, error) {
+		return fabric.Locked(in.Fabric, func() (api.None, error) { return api.None{}, change(in, req) })
 	})
 	return func(in *Instance, ctx context.Context, req Mirror) ([]MirrorInfo, error) {
-		from, err := locked(in, func() (*node.Port, error) { return in.findPort(req.From) })
+		from, err := fabric.Locked(in.Fabric, func() (*node.Port, error) { return in.Find.Port(req.From) })
 		if err != nil {
 			return nil, err
 		}
-		req.From = portName(&from.Port)
-		in.shareLIDs(ctx)
-		if _, err := there(in, ctx, req); err != nil {
+		req.From = lookup.PortName(&from.Port)
+		peers.ShareLIDs(ctx, in.API)
+		if _, err := there.Call(ctx, in.API, req); err != nil {
 			return nil, err
 		}
-		return listMirrors(in, ctx, None{})
+		return ListMirrors.Call(ctx, in.API, api.None{})
 	}
-}
-
-// peerOf returns the port at the far end of p's cable, or nil.
-func (in *Instance) peerOf(p *node.Port) *node.Port {
-	if p.Peer() == nil {
-		return nil
-	}
-	peer, _ := in.findPort(portName(p.Peer())) // a cable ends at a port that has a name
-	return peer
 }
 
 func (in *Instance) addMirror(req Mirror) error {
-	from, errFrom := in.findPort(req.From)
-	to, errTo := in.findPort(req.To)
-	filter, errFilter := in.parseFilter(req.Filter)
+	from, errFrom := in.Find.Port(req.From)
+	to, errTo := in.Find.Port(req.To)
+	filter, errFilter := in.Find.Filter(req.Filter)
 	if err := cmp.Or(errFrom, errTo, errFilter); err != nil {
 		return err
 	}
 	if !to.Node.IsSwitch() && to.Peer() != nil {
-		to = in.peerOf(to)
+		to = in.Find.PeerOf(to)
 	}
-	req.From, req.To, req.Direction = portName(&from.Port), portName(&to.Port), cmp.Or(req.Direction, "both")
-	e, analyser := editService.of(in), in.peerOf(to)
+	req.From, req.To, req.Direction = lookup.PortName(&from.Port), lookup.PortName(&to.Port), cmp.Or(req.Direction, "both")
+	e, analyser := &in.edits, in.Find.PeerOf(to)
 	switch {
 	case req.Direction != "in" && req.Direction != "out" && req.Direction != "both":
 		return fmt.Errorf("%q is not a direction: want in, out or both", req.Direction)
@@ -102,7 +98,7 @@ func (in *Instance) addMirror(req Mirror) error {
 		return fmt.Errorf("a mirror needs two outer ports of one switch, and not %s and %s", req.From, req.To)
 	case analyser == nil || analyser.Node.Info.Host == "":
 		return fmt.Errorf("%s does not lead to a host, which could take the copies", req.To)
-	case !in.isHere(analyser.Node):
+	case !in.Place.IsHere(analyser.Node):
 		return fmt.Errorf("the host at %s is in another part than its switch, and copies do not cross parts", req.To)
 	case slices.ContainsFunc(e.mirrors, func(m *placedMirror) bool { return m.From == from }):
 		return fmt.Errorf("%s is already mirrored", req.From)
@@ -110,7 +106,7 @@ func (in *Instance) addMirror(req Mirror) error {
 		return errors.New("a port cannot both be mirrored and carry copies")
 	}
 	keep := match.OnBytes(filter)
-	m := &placedMirror{switches.Mirror{From: from, To: to}, MirrorInfo{Mirror: req, Analyser: portName(&analyser.Port)}}
+	m := &placedMirror{switches.Mirror{From: from, To: to}, MirrorInfo{Mirror: req, Analyser: lookup.PortName(&analyser.Port)}}
 	m.Keep = func(d link.Direction, packet []byte) bool {
 		return (req.Direction == "both" || (req.Direction == "in") == (d == link.Inbound)) && (keep == nil || keep(packet))
 	}
@@ -120,11 +116,11 @@ func (in *Instance) addMirror(req Mirror) error {
 }
 
 func (in *Instance) removeMirror(req Mirror) error {
-	from, err := in.findPort(req.From)
+	from, err := in.Find.Port(req.From)
 	if err != nil {
 		return err
 	}
-	e := editService.of(in)
+	e := &in.edits
 	i := slices.IndexFunc(e.mirrors, func(m *placedMirror) bool { return m.From == from })
 	if i < 0 {
 		return fmt.Errorf(`%s is not mirrored; "softib mirror list" shows what is`, req.From)

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node"
 )
 
 // SetPower takes nodes out of the fabric, or puts them back, and returns their names.
-var SetPower = action("nodes/power", (*Instance).setPower)
+var SetPower = api.Action("nodes/power", "Turn nodes off or on", api.Here, (*Instance).setPower)
 
 // A Power turns nodes on or off. A host's name stands for all its adapters.
 type Power struct {
@@ -16,26 +18,26 @@ type Power struct {
 	On    bool     `json:"on"`
 }
 
-var powerEachPart = gather("nodes/power", (*Instance).setOwnPower)
+var powerEachPart = api.Internal("nodes/power/own", api.Gather, (*Instance).setOwnPower)
 
 func (in *Instance) setPower(ctx context.Context, req Power) ([]string, error) {
 	if len(req.Nodes) == 0 {
 		return nil, errors.New("name a node")
 	}
-	names, err := powerEachPart(in, ctx, req)
+	names, err := powerEachPart.Call(ctx, in.API, req)
 	if err == nil {
-		in.settle(ctx)
+		in.Peers.Settle(ctx)
 	}
 	return names, err
 }
 
 func (in *Instance) setOwnPower(_ context.Context, req Power) ([]string, error) {
-	return locked(in, func() (names []string, _ error) {
+	return fabric.Locked(in.Fabric, func() (names []string, _ error) {
 		var all []*node.Base
 		for _, name := range req.Nodes {
-			nodes, err := in.findNodes(name)
+			nodes, err := in.Find.Nodes(name)
 			if err == nil {
-				err = in.checkPresent(nodes[0])
+				err = in.Place.CheckPresent(nodes[0])
 			}
 			if err != nil {
 				return nil, err
@@ -43,7 +45,7 @@ func (in *Instance) setOwnPower(_ context.Context, req Power) ([]string, error) 
 			all = append(all, nodes...)
 		}
 		for _, n := range all {
-			if in.isHere(n) {
+			if in.Place.IsHere(n) {
 				n.SetPower(req.On)
 				names = append(names, n.Info.Name)
 			}

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/cluster"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/manager"
 	"github.com/softib/softib/internal/manager/policy"
@@ -17,14 +19,12 @@ import (
 
 // The routes for partitions. Each change is made in every subnet, and returns the new list.
 var (
-	ListPartitions  = view("partitions", mastersPartitions)
-	CreatePartition = action("partitions/create", repartition("partitions/create", (*Instance).createPartition))
-	DeletePartition = action("partitions/delete", repartition("partitions/delete", (*Instance).deletePartition))
-	SetMembers      = action("partitions/members", repartition("partitions/members", (*Instance).setMembers))
-
-	mastersPartitions = onAnyPart("partitions", func(in *Instance, ctx context.Context, _ None) ([]PartitionInfo, error) {
-		return locked(in, func() ([]PartitionInfo, error) { return in.listPartitions(ctx) })
+	ListPartitions = api.View("partitions", "List the partitions", api.AnyPart, func(in *Instance, ctx context.Context, _ api.None) ([]PartitionInfo, error) {
+		return fabric.Locked(in.Fabric, func() ([]PartitionInfo, error) { return in.listPartitions(ctx) })
 	})
+	CreatePartition = api.Action("partitions/create", "Make a partition", api.Here, repartition("partitions/create", (*Instance).createPartition))
+	DeletePartition = api.Action("partitions/delete", "End a partition, by name or key", api.Here, repartition("partitions/delete", (*Instance).deletePartition))
+	SetMembers      = api.Action("partitions/members", "Change the membership of ports in a partition", api.Here, repartition("partitions/members", (*Instance).setMembers))
 )
 
 // PartitionInfo describes a partition as one master has it.
@@ -48,19 +48,19 @@ type GroupInfo struct {
 	Members int      `json:"members"`
 }
 
-var notePartitions = private("part/partitions/edited", func(in *Instance, _ context.Context, _ None) (None, error) {
-	in.Fabric.Do(func() { editService.of(in).partitions = true })
-	return None{}, nil
+var notePartitions = api.Internal("partitions/edited", api.Here, func(in *Instance, _ context.Context, _ api.None) (api.None, error) {
+	in.Fabric.Do(func() { in.edits.partitions = true })
+	return api.None{}, nil
 })
 
-func repartition[Req any](name string, change func(*Instance, context.Context, Req) error) handler[Req, []PartitionInfo] {
+func repartition[Req any](name string, change func(*Instance, context.Context, Req) error) api.Handler[*Instance, Req, []PartitionInfo] {
 	steered := steer(name, change)
 	return func(in *Instance, ctx context.Context, req Req) ([]PartitionInfo, error) {
 		if _, err := steered(in, ctx, req); err != nil {
 			return nil, err
 		}
-		_, _ = notePartitions.onEachPart(ctx, in, None{}) // a part that fails cannot become the master's
-		return mastersPartitions(in, ctx, None{})
+		_, _ = notePartitions.On(in.API).Each(ctx, api.None{}) // a part that fails cannot become the master's
+		return ListPartitions.Call(ctx, in.API, api.None{})
 	}
 }
 
@@ -88,7 +88,7 @@ func (in *Instance) portNames(guids []wire.GUID) []string {
 		names[i] = guid.String()
 		if e, err := in.Fabric.Index.EndPort(names[i]); err == nil {
 			names[i] = in.Cluster.PortName(e)
-		} else if n := in.addedAdapter(names[i]); n != nil {
+		} else if n := in.Find.AddedAdapter(names[i]); n != nil {
 			names[i] = n.Info.Host
 		}
 	}
@@ -124,7 +124,7 @@ type NewPartition struct {
 
 func (in *Instance) createPartition(ctx context.Context, req NewPartition) error {
 	given := topology.Partition{
-		Name: req.Name, PKey: topology.PKey(req.PKey), Full: in.withAdded(req.Full), Limited: in.withAdded(req.Limited),
+		Name: req.Name, PKey: topology.PKey(req.PKey), Full: in.Find.WithAdded(req.Full), Limited: in.Find.WithAdded(req.Limited),
 		Index0: req.Index0, IPoIB: req.IPoIB,
 		GroupSettings: topology.GroupSettings{SL: req.SL, MTU: req.MTU},
 	}
@@ -200,7 +200,7 @@ func (in *Instance) setMembers(ctx context.Context, req Members) error {
 	if !ok {
 		return fmt.Errorf("%q is not a place in a partition: want full, limited, both or none", req.Place)
 	}
-	set, err := in.Fabric.Index.Select(in.withAdded(req.Ports))
+	set, err := in.Fabric.Index.Select(in.Find.WithAdded(req.Ports))
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/engine/fabric"
 )
 
 // maxJournal bounds the changes that a fabric in parts remembers for a part that comes back.
@@ -29,26 +32,26 @@ type journalPlace struct{ Part, Entries int }
 
 var (
 	replayers      = map[string]func(*Instance, json.RawMessage) error{}
-	readJournal    = private("part/journal", (*Instance).journalFrom)
-	refreshJournal = private("part/journal/refresh", func(in *Instance, ctx context.Context, from journalPlace) (None, error) {
-		return None{}, in.catchUp(ctx, from.Part)
+	readJournal    = api.Internal("journal", api.Here, (*Instance).journalFrom)
+	refreshJournal = api.Internal("journal/refresh", api.Here, func(in *Instance, ctx context.Context, from journalPlace) (api.None, error) {
+		return api.None{}, in.catchUp(ctx, from.Part)
 	})
 )
 
 // everywhere returns a handler that makes a change on every part, and waits for the managers.
 // Both functions run with the fabric locked. Only the first part runs check, which may be nil and
 // may complete the request; change must not depend on what a part that comes back has forgotten.
-func everywhere[Req any](name string, check func(*Instance, *Req) error, change func(*Instance, Req) error) handler[Req, None] {
+func everywhere[Req any](name string, check func(*Instance, *Req) error, change func(*Instance, Req) error) api.Handler[*Instance, Req, api.None] {
 	replayers[name] = func(in *Instance, text json.RawMessage) error {
 		var req Req
 		if err := json.Unmarshal(text, &req); err != nil {
 			return err
 		}
-		_, err := locked(in, func() (None, error) { return None{}, change(in, req) })
+		_, err := fabric.Locked(in.Fabric, func() (api.None, error) { return api.None{}, change(in, req) })
 		return err
 	}
-	order := private("part/"+name, func(in *Instance, ctx context.Context, req Req) (None, error) {
-		return None{}, in.record(ctx, name, &req, func() error {
+	order := api.Internal(name+"/ordered", api.AtLeader, func(in *Instance, ctx context.Context, req Req) (api.None, error) {
+		return api.None{}, in.record(ctx, name, &req, func() error {
 			if check != nil {
 				if err := check(in, &req); err != nil {
 					return err
@@ -57,16 +60,12 @@ func everywhere[Req any](name string, check func(*Instance, *Req) error, change 
 			return change(in, req)
 		})
 	})
-	return func(in *Instance, ctx context.Context, req Req) (_ None, err error) {
-		if others := in.partsWhere(true); len(others) > 0 && others[0] < in.mesh.Part {
-			_, err = order.Call(ctx, in.partClient(others[0]), req)
-		} else {
-			_, err = order.handle(in, ctx, req)
-		}
+	return func(in *Instance, ctx context.Context, req Req) (api.None, error) {
+		_, err := order.Call(ctx, in.API, req)
 		if err == nil {
-			in.settle(ctx)
+			in.Peers.Settle(ctx)
 		}
-		return None{}, err
+		return api.None{}, err
 	}
 }
 
@@ -76,19 +75,19 @@ func (in *Instance) record(ctx context.Context, name string, req any, change fun
 	j.ordering.Lock()
 	defer j.ordering.Unlock()
 	j.mu.Lock()
-	_, err := locked(in, func() (None, error) {
+	_, err := fabric.Locked(in.Fabric, func() (api.None, error) {
 		if len(j.entries) >= maxJournal {
-			return None{}, fmt.Errorf(`a fabric in parts takes at most %d such changes; "softib save" it, and start it again`, maxJournal)
+			return api.None{}, fmt.Errorf(`a fabric in parts takes at most %d such changes; "softib save" it, and start it again`, maxJournal)
 		}
-		return None{}, change()
+		return api.None{}, change()
 	})
-	if err == nil && in.mesh != nil {
+	if err == nil && in.Place.Mesh != nil {
 		text, _ := json.Marshal(req) // it came as JSON
 		j.entries = append(j.entries, journalEntry{name, text})
 	}
 	j.mu.Unlock()
-	if err == nil && in.mesh != nil {
-		_, err = refreshJournal.onEachPart(context.WithoutCancel(ctx), in, journalPlace{Part: in.mesh.Part})
+	if err == nil && in.Place.Mesh != nil {
+		_, err = refreshJournal.On(in.API).Each(context.WithoutCancel(ctx), journalPlace{Part: in.Place.Mesh.Part})
 	}
 	return err
 }
@@ -102,14 +101,14 @@ func (in *Instance) journalFrom(_ context.Context, from journalPlace) ([]journal
 
 // catchUp makes the changes that another part has made and this one has not.
 func (in *Instance) catchUp(ctx context.Context, part int) error {
-	if !slices.Contains(in.partsWhere(true), part) {
+	if !slices.Contains(in.Peers.Present(), part) {
 		return nil
 	}
 	j := &in.journal
 	j.mu.Lock()
 	had := len(j.entries)
 	j.mu.Unlock()
-	news, err := readJournal.Call(ctx, in.partClient(part), journalPlace{Entries: had})
+	news, err := readJournal.Call(ctx, in.Peers.Client(part), journalPlace{Entries: had})
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, e := range news[min(len(j.entries)-had, len(news)):] {

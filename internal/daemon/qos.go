@@ -5,21 +5,23 @@ import (
 	"context"
 	"reflect"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/config/yamlfile"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/topology"
 )
 
 // The routes for quality of service. A change is made in every subnet.
 var (
-	GetQoS = view("qos", (*Instance).getQoS)
-	SetQoS = action("qos/set", (*Instance).setQoS)
+	GetQoS = api.View("qos", "Return the QoS, as the qos section of a fabric file", api.Here, (*Instance).getQoS)
+	SetQoS = api.Action("qos/set", "Replace the QoS", api.Here, (*Instance).setQoS)
 )
 
 // A Document is the text of a YAML file. Name stands in its errors, and is never opened.
 type Document struct {
 	Name string `json:"name,omitempty"`
-	YAML string `json:"yaml"`
+	YAML string `json:"yaml" trim:"no"`
 }
 
 // qosFile is a fabric file that has only its qos section.
@@ -27,9 +29,9 @@ type qosFile struct {
 	QoS topology.QoS `yaml:"qos"`
 }
 
-func (in *Instance) getQoS(context.Context, None) (Document, error) {
-	return locked(in, func() (Document, error) {
-		q := editService.of(in).qos
+func (in *Instance) getQoS(context.Context, api.None) (Document, error) {
+	return fabric.Locked(in.Fabric, func() (Document, error) {
+		q := in.edits.qos
 		if reflect.ValueOf(q).IsZero() {
 			return Document{YAML: "qos: {}\n"}, nil
 		}
@@ -43,7 +45,7 @@ var qosEverywhere = everywhere("qos/set", nil, func(in *Instance, req Document) 
 		err = in.Cluster.SetQoS(q)
 	}
 	if err == nil {
-		editService.of(in).qos = q
+		in.edits.qos = q
 	}
 	return err
 })
@@ -52,7 +54,7 @@ func (in *Instance) setQoS(ctx context.Context, req Document) (Document, error) 
 	// A file that is wrong is refused here, where reading it keeps no packet waiting.
 	_, err := in.parseQoS(cmp.Or(req.Name, "qos"), req.YAML)
 	if err == nil {
-		_, err = needOwnMaster(in, ctx, None{})
+		_, err = needOwnMaster.Call(ctx, in.API, api.None{})
 	}
 	if err == nil {
 		_, err = qosEverywhere(in, ctx, req)
@@ -60,7 +62,7 @@ func (in *Instance) setQoS(ctx context.Context, req Document) (Document, error) 
 	if err != nil {
 		return Document{}, err
 	}
-	return in.getQoS(ctx, None{})
+	return in.getQoS(ctx, api.None{})
 }
 
 func (in *Instance) parseQoS(name, raw string) (q topology.QoS, _ error) {

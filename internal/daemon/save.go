@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/topology"
 )
 
 // Save returns the fabric as it is now, as a fabric file.
-var Save = view("save", atMaster("save", (*Instance).save))
+var Save = api.View("save", "Return the running fabric as a fabric file", api.AtMaster, (*Instance).save)
 
 // A Saved is a fabric file, and the number of cables left out of it because their links are down.
 type Saved struct {
@@ -18,8 +19,8 @@ type Saved struct {
 	LeftOut int    `json:"left_out"`
 }
 
-func (in *Instance) save(ctx context.Context, _ None) (saved Saved, err error) {
-	p, err := in.presentPlan(ctx)
+func (in *Instance) save(ctx context.Context, _ api.None) (saved Saved, err error) {
+	p, err := in.inspect.PresentPlan(ctx)
 	if err != nil {
 		return saved, err
 	}
@@ -32,7 +33,7 @@ func (in *Instance) save(ctx context.Context, _ None) (saved Saved, err error) {
 		in.saveEdits(&now.Sections)
 	})
 	for i, l := range p.Links {
-		if l.Rate = p.states[i].Rate; p.states[i].State == link.Down.String() {
+		if l.Rate = p.States[i].Rate; p.States[i].State == link.Down.String() {
 			saved.LeftOut++
 		} else {
 			now.Links = append(now.Links, l)

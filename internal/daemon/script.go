@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/sim/scenario"
 	"github.com/softib/softib/topology"
@@ -14,7 +16,7 @@ import (
 
 // RunScript carries out the faults of a scenario by the wall clock, and returns after the last.
 // If the caller leaves, the rest are not carried out.
-var RunScript = action("faults/script", (*Instance).runScript)
+var RunScript = api.Action("faults/script", "Carry out a scenario's timed faults, and return after the last", api.Here, (*Instance).runScript)
 
 // A ScriptStep is one fault of a script.
 type ScriptStep struct {
@@ -33,7 +35,7 @@ func (s ScriptStep) apply(c *link.Cable) {
 	case "down":
 		c.SetCut(true)
 	case "up":
-		repair(Selection{}, c)
+		repair(Cables{}, c)
 		c.SetCut(false)
 	default:
 		if s.Rate.Valid() {
@@ -44,18 +46,18 @@ func (s ScriptStep) apply(c *link.Cable) {
 }
 
 // applySteps makes its changes at one instant.
-var applySteps = private("part/faults/script", func(in *Instance, _ context.Context, steps []ScriptStep) (None, error) {
-	return locked(in, func() (None, error) {
+var applySteps = api.Internal("faults/script/step", api.Here, func(in *Instance, _ context.Context, steps []ScriptStep) (api.None, error) {
+	return fabric.Locked(in.Fabric, func() (api.None, error) {
 		for _, s := range steps {
-			ends, err := in.findCables([]string{s.Target})
+			ends, err := in.Find.Cables([]string{s.Target})
 			if err != nil {
-				return None{}, err
+				return api.None{}, err
 			}
 			for _, p := range ends {
 				s.apply(p.Cable())
 			}
 		}
-		return None{}, nil
+		return api.None{}, nil
 	})
 })
 
@@ -73,7 +75,7 @@ func (in *Instance) readScript(req Document) ([]ScriptStep, error) {
 	}
 	var steps []ScriptStep
 	for i, f := range s.Faults {
-		if in.Fabric.Do(func() { _, err = in.findCables([]string{f.Target()}) }); err != nil {
+		if in.Fabric.Do(func() { _, err = in.Find.Cables([]string{f.Target()}) }); err != nil {
 			return nil, s.Blame(err, "faults", i)
 		}
 		step := ScriptStep{At: f.At, Action: "degrade", Target: f.Target(), Rate: f.Rate, BitErrorRate: f.BitErrorRate}
@@ -107,11 +109,11 @@ func (in *Instance) runScript(ctx context.Context, req Document) ([]ScriptStep, 
 		for i := range n {
 			rest[i].Done = time.Since(start)
 		}
-		if _, err := applySteps.onEachPart(ctx, in, rest[:n]); err != nil {
+		if _, err := applySteps.On(in.API).Each(ctx, rest[:n]); err != nil {
 			return nil, err
 		}
 		rest = rest[n:]
 	}
-	in.settle(ctx)
+	in.Peers.Settle(ctx)
 	return steps, nil
 }

@@ -9,18 +9,20 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/networks"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
 // The routes for tenants. Each returns them all.
 var (
-	ListTenants  = view("tenants", listTenants)
-	CreateTenant = action("tenants/create", (*Instance).createTenant)
-	DeleteTenant = action("tenants/delete", (*Instance).deleteTenant)
+	ListTenants  = api.View("tenants", "List the tenants", api.Gather, (*Instance).ownTenants)
+	CreateTenant = api.Action("tenants/create", "Make a partition with its guests, virtual NICs and VLAN", api.Here, (*Instance).createTenant)
+	DeleteTenant = api.Action("tenants/delete", "End a tenant, with all that was made for it", api.Here, (*Instance).deleteTenant)
 
 	// A tenant is kept by the part that was asked to make it.
-	listTenants = gather("tenants", (*Instance).ownTenants)
-	endTenant   = onAnyPart("tenants/delete", (*Instance).endOwnTenant)
+	endTenant = api.Internal("tenants/delete/own", api.AnyPart, (*Instance).endOwnTenant)
 )
 
 // A NewTenant is a partition and what goes with it.
@@ -40,13 +42,13 @@ type NewTenant struct {
 
 // A TenantInfo is what was made for a tenant.
 type TenantInfo struct {
-	Name      string   `json:"name"`
-	PKey      string   `json:"pkey"`
-	Hosts     []string `json:"hosts"`
-	Guests    []string `json:"guests"`
-	Exclusive bool     `json:"exclusive"`
-	VLAN      uint16   `json:"vlan"`
-	VNICs     []VNIC   `json:"vnics"`
+	Name      string          `json:"name"`
+	PKey      string          `json:"pkey"`
+	Hosts     []string        `json:"hosts"`
+	Guests    []string        `json:"guests"`
+	Exclusive bool            `json:"exclusive"`
+	VLAN      uint16          `json:"vlan"`
+	VNICs     []networks.VNIC `json:"vnics"`
 
 	// undo has what takes each step back, in the order of the steps.
 	undo []func(context.Context) error
@@ -54,8 +56,8 @@ type TenantInfo struct {
 
 var tenantName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,47}$`)
 
-func (in *Instance) ownTenants(context.Context, None) ([]TenantInfo, error) {
-	return locked(in, func() ([]TenantInfo, error) { return append([]TenantInfo{}, editService.of(in).tenants...), nil })
+func (in *Instance) ownTenants(context.Context, api.None) ([]TenantInfo, error) {
+	return fabric.Locked(in.Fabric, func() ([]TenantInfo, error) { return append([]TenantInfo{}, in.edits.tenants...), nil })
 }
 
 func (in *Instance) checkTenant(req NewTenant) error {
@@ -70,7 +72,7 @@ func (in *Instance) checkTenant(req NewTenant) error {
 	case req.Subnet.IsValid() && (!req.Subnet.Addr().Is4() || int64(members)+2 > int64(1)<<(32-req.Subnet.Bits())):
 		return fmt.Errorf("%v is not an IPv4 subnet with room for %d members", req.Subnet, members)
 	case req.VLAN != 0:
-		_, err := in.listVNICs(context.Background(), None{})
+		_, err := networks.ListVNICs.Call(context.Background(), in.API, api.None{})
 		return err
 	}
 	return nil
@@ -81,11 +83,11 @@ func (in *Instance) createTenant(ctx context.Context, req NewTenant) ([]TenantIn
 	if err := in.checkTenant(req); err != nil {
 		return nil, err
 	}
-	e := editService.of(in)
+	e := &in.edits
 	e.provisioning.Lock()
 	defer e.provisioning.Unlock()
 	ctx = context.WithoutCancel(ctx)
-	t := TenantInfo{Name: req.Name, Hosts: []string{}, Guests: []string{}, Exclusive: req.Exclusive, VLAN: req.VLAN, VNICs: []VNIC{}}
+	t := TenantInfo{Name: req.Name, Hosts: []string{}, Guests: []string{}, Exclusive: req.Exclusive, VLAN: req.VLAN, VNICs: []networks.VNIC{}}
 	for _, step := range []func(context.Context, NewTenant, *TenantInfo) error{in.tenantMembers, in.tenantPartition, in.tenantNICs} {
 		if err := step(ctx, req, &t); err != nil {
 			t.dismantle(ctx)
@@ -93,7 +95,7 @@ func (in *Instance) createTenant(ctx context.Context, req NewTenant) ([]TenantIn
 		}
 	}
 	in.Fabric.Do(func() { e.tenants = append(e.tenants, t) })
-	return listTenants(in, ctx, None{})
+	return ListTenants.Call(ctx, in.API, api.None{})
 }
 
 // dismantle passes over what has been removed by other means.
@@ -104,16 +106,16 @@ func (t *TenantInfo) dismantle(ctx context.Context) {
 }
 
 // undoWith returns a step that calls a route.
-func undoWith[Req, Resp any](in *Instance, route Route[Req, Resp], req Req) func(context.Context) error {
+func undoWith[Req, Resp any](in *Instance, route api.Route[Req, Resp], req Req) func(context.Context) error {
 	return func(ctx context.Context) error {
-		_, err := route.handle(in, ctx, req)
+		_, err := route.Call(ctx, in.API, req)
 		return err
 	}
 }
 
 func (in *Instance) tenantMembers(ctx context.Context, req NewTenant, t *TenantInfo) error {
 	for _, name := range req.Hosts {
-		h, err := in.findHost(name)
+		h, err := in.Find.Host(name)
 		if err != nil {
 			return err
 		}
@@ -123,7 +125,7 @@ func (in *Instance) tenantMembers(ctx context.Context, req NewTenant, t *TenantI
 	}
 	for i, at := range req.GuestsOn {
 		guest := GuestRequest{Name: fmt.Sprintf("%s-%d", req.Name, i+1), At: at}
-		if _, err := AddGuest.handle(in, ctx, guest); err != nil {
+		if _, err := AddGuest.Call(ctx, in.API, guest); err != nil {
 			return err
 		}
 		t.Guests, t.undo = append(t.Guests, guest.Name), append(t.undo, undoWith(in, RemoveGuest, guest))
@@ -138,7 +140,7 @@ func (in *Instance) tenantPartition(ctx context.Context, req NewTenant, t *Tenan
 			members = append(members, g.Name)
 		}
 	}
-	partitions, err := CreatePartition.handle(in, ctx, NewPartition{Name: req.Name, PKey: req.PKey, Full: members, Index0: req.Exclusive, IPoIB: true})
+	partitions, err := CreatePartition.Call(ctx, in.API, NewPartition{Name: req.Name, PKey: req.PKey, Full: members, Index0: req.Exclusive, IPoIB: true})
 	if err != nil {
 		return err
 	}
@@ -155,11 +157,11 @@ func (in *Instance) tenantPartition(ctx context.Context, req NewTenant, t *Tenan
 		return nil
 	}
 	wereFull = slices.DeleteFunc(wereFull, func(port string) bool {
-		h, err := in.findHost(port)
+		h, err := in.Find.Host(port)
 		return err != nil || !slices.Contains(t.Hosts, h.Name)
 	})
 	t.undo = append(t.undo, undoWith(in, SetMembers, Members{"default", wereFull, "full"}))
-	_, err = SetMembers.handle(in, ctx, Members{"default", slices.Concat(t.Hosts, t.Guests), "limited"})
+	_, err = SetMembers.Call(ctx, in.API, Members{"default", slices.Concat(t.Hosts, t.Guests), "limited"})
 	return err
 }
 
@@ -169,22 +171,22 @@ func (in *Instance) tenantNICs(ctx context.Context, req NewTenant, t *TenantInfo
 	}
 	key, err := strconv.ParseUint(t.PKey, 0, 16)
 	if err == nil {
-		_, err = bindVLAN.onEachPart(ctx, in, vlanBinding{req.VLAN, wire.PKey(key)})
+		_, err = networks.BindVLAN.Call(ctx, in.API, networks.VLANBinding{VLAN: req.VLAN, PKey: wire.PKey(key)})
 	}
 	if err != nil {
 		return err
 	}
 	address := req.Subnet.Masked().Addr()
 	for _, host := range slices.Concat(t.Hosts, t.Guests) {
-		nic := VNIC{Host: host, Name: fmt.Sprintf("vlan%d", req.VLAN), VLAN: req.VLAN}
+		nic := networks.VNIC{Host: host, Name: fmt.Sprintf("vlan%d", req.VLAN), VLAN: req.VLAN}
 		if req.Subnet.IsValid() {
 			address = address.Next()
 			nic.Address = netip.PrefixFrom(address, req.Subnet.Bits())
 		}
-		if nic, err = AddVNIC.handle(in, ctx, nic); err != nil {
+		if nic, err = networks.AddVNIC.Call(ctx, in.API, nic); err != nil {
 			return err
 		}
-		t.VNICs, t.undo = append(t.VNICs, nic), append(t.undo, undoWith(in, RemoveVNIC, nic))
+		t.VNICs, t.undo = append(t.VNICs, nic), append(t.undo, undoWith(in, networks.RemoveVNIC, nic))
 	}
 	return nil
 }
@@ -195,21 +197,21 @@ type TenantName struct {
 }
 
 func (in *Instance) deleteTenant(ctx context.Context, req TenantName) ([]TenantInfo, error) {
-	_, err := needMaster(in, ctx, None{})
+	_, err := needMaster.Call(ctx, in.API, api.None{})
 	if err == nil {
-		_, err = endTenant(in, ctx, req)
+		_, err = endTenant.Call(ctx, in.API, req)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return listTenants(in, ctx, None{})
+	return ListTenants.Call(ctx, in.API, api.None{})
 }
 
-func (in *Instance) endOwnTenant(ctx context.Context, req TenantName) (None, error) {
-	e := editService.of(in)
+func (in *Instance) endOwnTenant(ctx context.Context, req TenantName) (api.None, error) {
+	e := &in.edits
 	e.provisioning.Lock()
 	defer e.provisioning.Unlock()
-	t, err := locked(in, func() (t TenantInfo, _ error) {
+	t, err := fabric.Locked(in.Fabric, func() (t TenantInfo, _ error) {
 		i := slices.IndexFunc(e.tenants, func(t TenantInfo) bool { return t.Name == req.Name })
 		if i < 0 {
 			return t, fmt.Errorf(`there is no tenant %q; "softib tenant list" shows them`, req.Name)
@@ -219,5 +221,5 @@ func (in *Instance) endOwnTenant(ctx context.Context, req TenantName) (None, err
 		return t, nil
 	})
 	t.dismantle(context.WithoutCancel(ctx))
-	return None{}, err
+	return api.None{}, err
 }

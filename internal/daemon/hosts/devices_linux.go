@@ -1,0 +1,67 @@
+package hosts
+
+import (
+	"os"
+
+	"github.com/softib/softib/internal/ibcm/cma"
+	"github.com/softib/softib/internal/linux/ucma"
+	"github.com/softib/softib/internal/linux/umad"
+	"github.com/softib/softib/internal/linux/uverbs"
+)
+
+// equip adds to a host's Root all that its programs find under /dev and /sys, beyond sysfs.Mount.
+// It is called without the fabric's lock.
+func (svc *Service) equip(h *Host) error {
+	if svc.Isolate {
+		if err := svc.mountNetwork(h); err != nil {
+			return err
+		}
+	}
+	mountSCSIClass(h)
+	ucma.Mount(h.Root, svc.Fabric, func() (*cma.Host, error) { return svc.Cluster.Directory.CM(h.Name) })
+	svc.mountUmad(h)
+	svc.mountUverbs(h)
+	return nil
+}
+
+func (svc *Service) mountUverbs(h *Host) {
+	driver := &uverbs.Driver{Fabric: svc.Fabric, Warn: svc.warnings.add}
+	if svc.InParts {
+		driver.Linger = func(behind func() bool) { svc.Place.Mesh.Linger(behind) } // there may be no mesh yet
+	}
+	for i, index := range h.Adapters {
+		driver.Mount(h.Root, h.Devices[i], svc.Fabric.Adapter(index))
+	}
+}
+
+func (svc *Service) mountUmad(h *Host) {
+	ports := 0
+	for i, index := range h.Adapters {
+		adapter := svc.Find.Node(index)
+		umad.Mount(h.Root, h.Devices[i], svc.Fabric, adapter, ports)
+		ports += adapter.Info.Ports
+	}
+}
+
+// mountNetwork puts an isolated host in its own network.
+func (svc *Service) mountNetwork(h *Host) error {
+	if station := svc.Networks.Station(h.Name); station != nil {
+		station.Mount(h.Root)
+		h.network = station.Network()
+		return nil
+	}
+	network, err := svc.Networks.Host(h.Name)
+	if err == nil {
+		network.Mount(h.Root, h.Devices)
+		h.network = network.Network()
+	}
+	return err
+}
+
+// mountSCSIClass is for ibsrpdm, which looks for the kernel's disks and gives up if there is no such class.
+func mountSCSIClass(h *Host) {
+	const class = "/sys/class/scsi_host"
+	if _, err := os.Stat(class); err != nil {
+		h.Root.Dir(class)
+	}
+}

@@ -1,0 +1,9 @@
+// Package hosts turns the hosts of a fabric into machines that run programs. On a host's first use it
+// builds that host's devices and files. It starts programs there under the supervisor, and lists them.
+// Only Linux can do so; elsewhere there are no programs.
+//
+// Requests come on any goroutine. Service.mu guards the tables of hosts and programs, and is taken
+// before the fabric's lock. One goroutine writes the warnings of a strict fabric to the log.
+//
+// The package imports service, the packages under internal/linux, and what lies below them.
+package hosts

@@ -1,0 +1,146 @@
+package hosts
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/softib/softib/internal/daemon/control"
+	"github.com/softib/softib/internal/daemon/service"
+	"github.com/softib/softib/internal/linux/isolate"
+	"github.com/softib/softib/internal/linux/sockets"
+	"github.com/softib/softib/internal/linux/supervisor"
+	"github.com/softib/softib/internal/linux/sysfs"
+	"github.com/softib/softib/internal/linux/vfs"
+	"github.com/softib/softib/topology"
+)
+
+// A Host is a machine on which a program has been started. The others cost nothing.
+type Host struct {
+	topology.Host
+	// Root holds the files and devices that the host has beyond this machine's own.
+	Root vfs.Overlay
+	// Devices are its adapters' parts of Root, in the order of Adapters.
+	Devices []*sysfs.Device
+	system  *supervisor.Host
+	// network, unless nil, is where its programs run.
+	network *supervisor.Network
+	sockets *sockets.Server
+}
+
+// A Service has the hosts in use and the programs on them.
+type Service struct {
+	*service.Env
+	Supervisor *supervisor.Supervisor
+	// Networks has the hosts' own networks if they are isolated. It is set before the first program starts.
+	Networks *isolate.System
+
+	endPrograms func() error
+	warnings    *warningLog
+
+	mu       sync.Mutex
+	hosts    map[string]*Host
+	programs map[int]launch
+}
+
+// Start starts the supervisor, whose helper process can then come up while the subnet does.
+func Start(env *service.Env) (*Service, error) {
+	svc := &Service{Env: env, hosts: map[string]*Host{}, programs: map[int]launch{}}
+	if env.Isolate {
+		env.Find.Hosts = func() []topology.Host { return isolate.Hosts(env.Fabric.Hosts()) }
+	}
+	sup, err := supervisor.New(supervisor.Config{Dir: env.Dir, Names: svc.hostNames, Networks: env.Isolate, Redirect: svc.machineFinder()})
+	if err != nil {
+		return nil, err
+	}
+	svc.Supervisor, svc.endPrograms, svc.warnings = sup, sync.OnceValue(sup.Close), newWarningLog(env.Log)
+	env.Fabric.Do(func() { env.Fabric.OnAdd = append(env.Fabric.OnAdd, func(topology.Host) { sup.NamesChanged() }) })
+	return svc, nil
+}
+
+// EndPrograms kills the programs on all hosts. It may be called more than once.
+func (svc *Service) EndPrograms() error { return svc.endPrograms() }
+
+// Close ends the programs, and then writes their last warnings.
+func (svc *Service) Close() error {
+	defer svc.warnings.close()
+	return svc.EndPrograms()
+}
+
+func (svc *Service) hostNames() []supervisor.Name {
+	names := svc.lanNames()
+	for _, h := range svc.Find.Hosts() {
+		names = append(names, supervisor.Name{Name: h.Name, Addr: h.Address})
+	}
+	return names
+}
+
+// Open returns the host that name stands for, equipping it if this is its first use.
+func (svc *Service) Open(name string) (*Host, error) {
+	described, err := svc.FindMachine(name)
+	if err != nil {
+		return nil, err
+	}
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	if h := svc.hosts[described.Name]; h != nil && h.Address == described.Address {
+		return h, nil
+	}
+	h := &Host{Host: described, Root: vfs.Overlay{}}
+	for i, index := range h.Adapters {
+		h.Devices = append(h.Devices, sysfs.Mount(h.Root, svc.Fabric, svc.Find.Node(index), i))
+	}
+	if err := svc.equip(h); err != nil {
+		return nil, fmt.Errorf("%s: %w", h.Name, err)
+	}
+	h.system = svc.Supervisor.NewHost(h.Name, h.Root)
+	h.system.Join(h.network)
+	h.serveSockets(svc)
+	svc.hosts[h.Name] = h
+	return h, nil
+}
+
+// Run starts a program on a host. The caller waits for it, and then calls forget, which takes it off the list of programs.
+func (svc *Service) Run(h *Host, command supervisor.Command) (program *supervisor.Program, forget func(), err error) {
+	command.Env = withSettings(command.Env, control.DirVariable+"="+svc.Dir, HostVariable+"="+h.Name)
+	svc.awaitServers(h.Name, command.Args)
+	if program, err = h.start(command); err != nil {
+		return nil, nil, err
+	}
+	return program, svc.track(ProgramInfo{h.Name, program.Pid(), command.Args}), nil
+}
+
+// track lists a program until forget is called.
+func (svc *Service) track(p ProgramInfo) (forget func()) {
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	svc.programs[p.PID] = launch{p, time.Now()}
+	return func() {
+		svc.mu.Lock()
+		defer svc.mu.Unlock()
+		delete(svc.programs, p.PID)
+	}
+}
+
+// Programs lists the programs that run in this part.
+func (svc *Service) Programs() []ProgramInfo {
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	list := []ProgramInfo{}
+	for _, pid := range slices.Sorted(maps.Keys(svc.programs)) {
+		list = append(list, svc.programs[pid].ProgramInfo)
+	}
+	return list
+}
+
+// withSettings returns env with each NAME=VALUE setting in place of any of that name.
+func withSettings(env []string, settings ...string) []string {
+	for _, setting := range settings {
+		prefix := setting[:strings.IndexByte(setting, '=')+1]
+		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, prefix) }), setting)
+	}
+	return env
+}

@@ -1,0 +1,20 @@
+//go:build !linux
+
+package hosts
+
+import "github.com/softib/softib/internal/daemon/service"
+
+// A Service runs no programs on this platform.
+type Service struct{}
+
+// Start cannot fail on this platform.
+func Start(*service.Env) (*Service, error) { return new(Service), nil }
+
+// Programs is always empty.
+func (*Service) Programs() []ProgramInfo { return []ProgramInfo{} }
+
+// EndPrograms has nothing to do.
+func (*Service) EndPrograms() error { return nil }
+
+// TCPNetworkOf returns the machine's own network.
+func (*Service) TCPNetworkOf(string) (TCPNetwork, error) { return sharedNetwork{}, nil }

@@ -1,0 +1,11 @@
+package hosts
+
+// HostVariable is the environment variable that tells a program which host it is on.
+const HostVariable = "SOFTIB_HOST"
+
+// A ProgramInfo describes a running program that "softib exec" started.
+type ProgramInfo struct {
+	Host    string   `json:"host"`
+	PID     int      `json:"pid"`
+	Command []string `json:"command"`
+}

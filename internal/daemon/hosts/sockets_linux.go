@@ -1,0 +1,33 @@
+package hosts
+
+import (
+	"os"
+	"strings"
+
+	"github.com/softib/softib/internal/linux/sockets"
+	"github.com/softib/softib/internal/linux/supervisor"
+)
+
+// serveSockets gives a host SDP and RDS, if it has an adapter.
+func (h *Host) serveSockets(svc *Service) {
+	if len(h.Adapters) > 0 {
+		svc.Fabric.Do(func() { h.sockets = sockets.NewServer(svc.Cluster.Directory, svc.Fabric.Adapter(h.Adapters[0])) })
+		h.system.ServeSockets(h.sockets)
+	}
+}
+
+// start starts a program under the rules for SDP in its environment, or else those in ours.
+func (h *Host) start(command supervisor.Command) (*supervisor.Program, error) {
+	if h.sockets != nil {
+		command.Divert = os.Getenv(sockets.Variable)
+		for _, setting := range command.Env {
+			if own, ok := strings.CutPrefix(setting, sockets.Variable+"="); ok {
+				command.Divert = own
+			}
+		}
+		if _, err := h.sockets.Rules(command.Divert); err != nil {
+			return nil, err
+		}
+	}
+	return h.system.Start(command)
+}

@@ -1,0 +1,80 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/lookup"
+	"github.com/softib/softib/topology"
+)
+
+// A Plan is the fabric as it is cabled now. Unlike the file, it has added hosts and moved cables.
+type Plan struct {
+	*topology.Fabric
+	Index *topology.Index
+	// Live and States are indexed like Nodes and Links. Each link has the rate that it was planned with.
+	Live   []*node.Base
+	States []lookup.LinkInfo
+}
+
+// PresentPlan returns the plan. It has the links in the order of the file, also those that are down.
+func (svc *Service) PresentPlan(ctx context.Context) (*Plan, error) {
+	links, err := ListLinks.Call(ctx, svc.API, lookup.Selection{})
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{Fabric: &topology.Fabric{Sections: svc.Topology.Sections}}
+	svc.Fabric.Do(func() {
+		p.Live = svc.Find.PhysicalNodes()
+		for _, n := range p.Live {
+			p.Nodes = append(p.Nodes, *n.Info)
+			p.Nodes[len(p.Nodes)-1].Description = n.Description
+		}
+	})
+	place := make(map[string]int, len(links))
+	for _, info := range links {
+		place[info.A] = svc.placeInFile(info)
+	}
+	slices.SortStableFunc(links, func(a, b lookup.LinkInfo) int { return place[a.A] - place[b.A] })
+	index := topology.NewIndex(p.Fabric)
+	for _, info := range links {
+		a, errA := index.Ports(info.A)
+		b, errB := index.Ports(info.B)
+		if cmp.Or(errA, errB) != nil {
+			continue // its host has just been removed
+		}
+		l := topology.Link{Rate: info.Rate}
+		if i := place[info.A]; i < len(svc.Topology.Links) {
+			l = svc.Topology.Links[i]
+		}
+		l.A, l.B = a[0], b[0]
+		p.Links, p.States = append(p.Links, l), append(p.States, info)
+	}
+	p.Index = topology.NewIndex(p.Fabric)
+	return p, nil
+}
+
+// placeInFile returns the position among the file's links of a cable that is still where it was.
+// For any other it returns their number.
+func (svc *Service) placeInFile(info lookup.LinkInfo) int {
+	index := svc.Fabric.Index
+	a, errA := index.Ports(info.A)
+	b, errB := index.Ports(info.B)
+	if errA == nil && errB == nil {
+		if i, cabled := index.LinkAt(a[0]); cabled && svc.Topology.Links[i].Other(a[0]) == b[0] {
+			return i
+		}
+	}
+	return len(svc.Topology.Links)
+}
+
+// LivePort returns the running port at one end of a link.
+func (p *Plan) LivePort(e topology.Endpoint) *node.Port { return p.Live[e.Node].Ports[e.Port] }
+
+// InSubnet reports whether an end port is in a subnet.
+func (p *Plan) InSubnet(subnet topology.Subnet, at *node.Port) bool {
+	return slices.ContainsFunc(subnet.Switches, func(i int) bool { return p.Live[i] == at.Node }) ||
+		slices.ContainsFunc(subnet.EndPorts, func(e topology.Endpoint) bool { return p.LivePort(e) == at })
+}

@@ -1,0 +1,87 @@
+package monitoring
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/node/agent"
+	"github.com/softib/softib/internal/engine/wire/mad"
+)
+
+// The routes of the baseboard manager, and the one that makes its parts fail.
+var (
+	MonitorBoards = api.View("monitor/boards", "List each node's inventory, supplies, fans and temperature", api.Gather, (*Service).monitorBoards)
+	SetPart       = api.Action("nodes/part", "Fail or mend a fan or a power supply", api.AtOwner, (*Service).setPart)
+)
+
+// A BoardInfo is a node's inventory and parts.
+type BoardInfo struct {
+	Node         string      `json:"node"`
+	Model        string      `json:"model"`
+	PartNumber   string      `json:"part_number"`
+	SerialNumber string      `json:"serial_number"`
+	Firmware     string      `json:"firmware"`
+	Parts        []BoardPart `json:"parts"`
+}
+
+// A BoardPart is a power supply, a fan or a temperature sensor, named such as "fan2".
+type BoardPart struct {
+	Name    string `json:"name"`
+	Failed  bool   `json:"failed"`
+	Reading int    `json:"reading"`
+	Unit    string `json:"unit"`
+}
+
+// A PartChange makes a part fail, or mends it.
+type PartChange struct {
+	Node   string `json:"node"`
+	Part   string `json:"part"`
+	Failed bool   `json:"failed"`
+}
+
+// OwnerNode implements api.Owned.
+func (c PartChange) OwnerNode() string { return c.Node }
+
+var sensorUnits = map[mad.SensorKind]string{mad.SensorPowerSupply: "W", mad.SensorFan: "rpm", mad.SensorTemperature: "°C"}
+
+func boardPart(s mad.Sensor) BoardPart {
+	return BoardPart{fmt.Sprintf("%v%d", s.Kind, s.Number), s.Failed, int(s.Reading), sensorUnits[s.Kind]}
+}
+
+func (svc *Service) monitorBoards(ctx context.Context, _ api.None) ([]BoardInfo, error) {
+	return watching(ctx, svc, false, func(w *watch) ([]BoardInfo, error) {
+		list := []BoardInfo{}
+		for _, b := range w.Boards {
+			info := BoardInfo{b.Node, b.Model, b.PartNumber, b.SerialNumber, b.Firmware, []BoardPart{}}
+			for _, s := range b.Sensors {
+				info.Parts = append(info.Parts, boardPart(s))
+			}
+			list = append(list, info)
+		}
+		return list, nil
+	})
+}
+
+func (svc *Service) setPart(_ context.Context, c PartChange) (BoardPart, error) {
+	return fabric.Locked(svc.Fabric, func() (BoardPart, error) {
+		nodes, err := svc.Find.Nodes(c.Node)
+		if err != nil {
+			return BoardPart{}, err
+		}
+		var names []string
+		a := agent.Of(nodes[0])
+		for _, s := range a.Sensors() {
+			if names = append(names, boardPart(s).Name); boardPart(s).Name == c.Part {
+				s = a.SetFailed(s, c.Failed)
+				if w := svc.watch; w.Polls > 0 {
+					w.Poll()
+				}
+				return boardPart(s), nil
+			}
+		}
+		return BoardPart{}, fmt.Errorf("%s has no part %q, only %s", c.Node, c.Part, strings.Join(names, ", "))
+	})
+}

@@ -1,0 +1,43 @@
+package networks
+
+import (
+	"fmt"
+
+	"github.com/softib/softib/internal/daemon/hosts"
+	"github.com/softib/softib/internal/daemon/service"
+	"github.com/softib/softib/internal/linux/isolate"
+)
+
+// A Service has the networks of the hosts.
+type Service struct {
+	*service.Env
+	// system is nil if the hosts are not isolated.
+	system *isolate.System
+}
+
+// Start gives each host its network, if hosts are isolated. The subnet is up.
+func Start(env *service.Env, machines *hosts.Service) (*Service, error) {
+	if !env.Isolate {
+		if len(env.Topology.Gateways) > 0 {
+			env.Log.Warn("the gateways do not run without --isolate")
+		}
+		return &Service{Env: env}, nil
+	}
+	system, err := isolate.Start(isolate.Config{
+		Directory: env.Cluster.Directory, Supervisor: machines.Supervisor, Log: env.Log,
+		Here: func(adapter int) bool { return env.Place.IsHere(env.Find.Node(adapter)) },
+	})
+	if err != nil {
+		return nil, fmt.Errorf("--isolate: %w", err)
+	}
+	machines.Networks = system
+	return &Service{Env: env, system: system}, nil
+}
+
+// Close ends the networks.
+func (svc *Service) Close() error {
+	if svc.system == nil {
+		return nil
+	}
+	return svc.system.Close()
+}

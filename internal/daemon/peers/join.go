@@ -1,0 +1,144 @@
+package peers
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/softib/softib/internal/parts"
+	"github.com/softib/softib/topology"
+)
+
+// Join starts the trunks to the other parts, and does not wait for them. The caller closes Place.Mesh.
+func (ps *Peers) Join() error {
+	o := ps.Parts
+	owners, err := parts.Split(ps.Topology, len(o.Peers))
+	if err != nil {
+		return err
+	}
+	digest := sha256.New()
+	_, _ = io.WriteString(digest, o.Job) // a hash cannot fail
+	if err := ps.Topology.Write(digest, topology.YAML); err != nil {
+		return err
+	}
+	ps.Place.Mesh, err = parts.Join(ps.Fabric, parts.Config{
+		Part: o.Part, Peers: o.Peers, Listen: o.Listen, Secret: o.Secret,
+		Fabric: hex.EncodeToString(digest.Sum(nil)), Owners: owners, Log: ps.Log,
+	})
+	if err != nil {
+		return err
+	}
+	ps.Fabric.Do(func() {
+		for _, g := range ps.Cluster.Guests() {
+			ps.Place.Assign(g.Name, ps.Place.PartOf(g.Trunk().Node))
+		}
+	})
+	return nil
+}
+
+const partPoll = 10 * time.Millisecond
+
+// Meet waits for the trunks to the parts that have started, and for the subnet if all have.
+func (ps *Peers) Meet(ctx context.Context) error {
+	const slowPoll = 20 * partPoll
+	deadline := time.Now().Add(ps.Parts.Wait)
+	startManagers := sync.OnceValue(ps.startOwnManagers) // after the trunks, so that they find any master
+	for {
+		absent, err := ps.probeParts(ctx)
+		if others := ps.Present(); err == nil && len(others) > 0 {
+			_ = ps.CatchUp(ctx, others[0]) // a part that has just gone is found absent next
+		}
+		if err == nil {
+			err = startManagers()
+		}
+		switch {
+		case err != nil:
+			return err
+		case len(absent) == 0:
+			return ps.awaitSubnet(ctx)
+		case ps.Parts.Wait == 0:
+			return nil
+		case time.Now().After(deadline):
+			return fmt.Errorf("%d of %d parts have not started after %v: %w", len(absent), len(ps.Parts.Peers), ps.Parts.Wait, absent[0])
+		}
+		ps.Progress(fmt.Sprintf("Waiting for %d of %d parts", len(absent), len(ps.Parts.Peers)))
+		if err := sleep(ctx, slowPoll); err != nil {
+			return err
+		}
+	}
+}
+
+// probeParts says why each part that is away cannot be reached. It fails if one can never join.
+func (ps *Peers) probeParts(ctx context.Context) (absent []error, err error) {
+	failures := inParallel(ps.absent(), func(part int) error {
+		for {
+			conn, err := ps.Place.Mesh.Dial(ctx, part)
+			if err != nil {
+				return err
+			}
+			conn.Close()
+			if err := sleep(ctx, partPoll); err != nil || slices.Contains(ps.Present(), part) {
+				return err
+			}
+		}
+	})
+	for _, failure := range failures {
+		if errors.As(failure, new(parts.MismatchError)) {
+			return nil, failure
+		} else if failure != nil {
+			absent = append(absent, failure)
+		}
+	}
+	return absent, ctx.Err()
+}
+
+// awaitSubnet waits, within reason, until the managers that met have agreed on one master.
+func (ps *Peers) awaitSubnet(ctx context.Context) error {
+	const longest = time.Minute
+	ps.Progress("Waiting for the subnet")
+	for deadline := time.Now().Add(longest); time.Now().Before(deadline); {
+		sum := ps.settleParts(ctx)
+		if sum.Away == 0 && (ps.NoManager || sum.Inactive == 0 && sum.Masters <= len(ps.Topology.Subnets())) {
+			ps.shareGuestKeys(ctx)
+			return ctx.Err()
+		}
+		if err := sleep(ctx, partPoll); err != nil {
+			return err
+		}
+	}
+	ps.Log.Warn("all parts have started, but the subnet is not whole; see \"softib link list --faulty\"")
+	return nil
+}
+
+func sleep(ctx context.Context, span time.Duration) error {
+	select {
+	case <-time.After(span):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// AwaitLeader returns when the fabric is told to stop, or with an error if part 1 is gone.
+func (ps *Peers) AwaitLeader(ctx context.Context) error {
+	const lookEvery, grace = 100 * time.Millisecond, 10
+	for missed := 0; missed < grace; {
+		select {
+		case <-ps.Done:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(lookEvery):
+		}
+		if missed++; slices.Contains(ps.Present(), 0) {
+			missed = 0
+		}
+	}
+	return errors.New("part 1, which runs the program, is gone")
+}

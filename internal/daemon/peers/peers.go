@@ -1,0 +1,38 @@
+package peers
+
+import (
+	"context"
+	"time"
+
+	"github.com/softib/softib/internal/daemon/service"
+	"github.com/softib/softib/topology"
+)
+
+// Options make this process one part of a fabric. See parts.Config.
+type Options struct {
+	Part   int
+	Peers  []string
+	Listen string
+	Secret []byte
+	// Job sets this fabric apart from others with the same file and secret.
+	Job string
+	// Wait is how long Meet waits for parts that have not started. If it is 0, it goes on without them.
+	Wait time.Duration
+}
+
+// Peers are the other parts of the fabric, as this one sees them.
+type Peers struct {
+	*service.Env
+	// Parts is nil if the fabric is not in parts.
+	Parts *Options
+	// NoManager and Managers are as in cluster.Options.
+	NoManager bool
+	Managers  []topology.Manager
+	// Progress is told what Meet is waiting for.
+	Progress func(text string)
+	// CatchUp makes here the changes that another part has made while this one was away.
+	CatchUp func(ctx context.Context, part int) error
+
+	// standbys are the managers that wait for the other parts.
+	standbys []topology.Manager
+}

@@ -1,0 +1,3 @@
+// Package routecheck copies the forwarding tables out of the running switches, on every part, and has
+// package routing judge them. It keeps no state, and imports inspect and what lies below it.
+package routecheck
