@@ -9,7 +9,6 @@
 //	handshake.go  TLS 1.3, the shared secret, and the check that both run the same fabric
 //	trunk.go      one connection's frames, batching and heartbeat
 //	stand_in.go   one cut cable: its state, its packets and its credits
-//	outflow.go    holds back a program that sends faster than the trunks carry
 //	socket.go     batches the system calls under TLS
 //	train.go      packets from the wire, checked and joined into a train again
 //

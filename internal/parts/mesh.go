@@ -47,7 +47,6 @@ type Mesh struct {
 	tls      *tls.Config
 	listener net.Listener
 	peers    []*peer
-	outflow  outflow
 	control  chan net.Conn
 
 	ctx     context.Context
@@ -57,8 +56,8 @@ type Mesh struct {
 
 // A peer is another part.
 type peer struct {
+	mesh     *Mesh
 	standIns []*standIn
-	outflow  *outflow
 	// poke asks for a dial now.
 	poke chan struct{}
 	// trunk is guarded by the fabric's lock, and is nil while the part is away.
@@ -77,7 +76,7 @@ func Join(f *fabric.Fabric, c Config) (*Mesh, error) {
 		return nil, fmt.Errorf("%w; is part %d already running? --peers chooses the addresses", err, c.Part+1)
 	}
 	for range c.Peers {
-		m.peers = append(m.peers, &peer{outflow: &m.outflow, poke: make(chan struct{}, 1)})
+		m.peers = append(m.peers, &peer{mesh: m, poke: make(chan struct{}, 1)})
 	}
 	f.Do(m.cutCables)
 	m.ctx, m.stop = context.WithCancel(context.Background())

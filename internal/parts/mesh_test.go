@@ -154,13 +154,6 @@ func TestBackPressureCrossesLaneByLane(t *testing.T) {
 	})
 	a.await("the blocked lane holds its sender back", func() bool { return a.port.Backlog(0) > trains*packets*4096/2 })
 
-	a.await("a doorbell is no longer held for a lane that does not move", func() bool {
-		a.fabric.Leave()
-		a.Linger(func() bool { return true })
-		a.fabric.Enter()
-		return a.outflow.stalled
-	})
-
 	next := wire.PSN(0)
 	b.await("all arrives in order", func() bool {
 		for _, got := range sink.trains {
@@ -172,7 +165,7 @@ func TestBackPressureCrossesLaneByLane(t *testing.T) {
 		sink.trains = nil
 		return next == trains*packets
 	})
-	a.await("the credits are back", func() bool { return a.port.Owed(0) == 0 && a.fabric.Trains() == 1 && a.outflow.bytes == 0 })
+	a.await("the credits are back", func() bool { return a.port.Owed(0) == 0 && a.fabric.Trains() == 1 && a.fabric.Backlog() == 0 })
 }
 
 func TestStrangersAreRefused(t *testing.T) {

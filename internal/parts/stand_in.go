@@ -157,7 +157,7 @@ func (s *standIn) Receive(p *link.Port, t *link.Train) {
 	t.Buf.Release()
 	t.Buf = nil
 	s.held[t.VL] = append(s.held[t.VL], t)
-	s.peer.outflow.bytes += t.Len
+	s.peer.mesh.fabric.AddBacklog(t.Len)
 }
 
 func (s *standIn) credit(vl uint8, body []byte) error {
@@ -170,7 +170,7 @@ func (s *standIn) credit(vl uint8, body []byte) error {
 
 func (s *standIn) release(vl wire.VL, trains int) {
 	for _, t := range s.held[vl][:trains] {
-		s.peer.outflow.credit(t.Len)
+		s.peer.mesh.fabric.RemoveBacklog(t.Len)
 		t.Free()
 	}
 	s.held[vl] = slices.Delete(s.held[vl], 0, trains)

@@ -24,8 +24,6 @@ const (
 	frameHeaderLen = 10
 	// maxFrame holds the longest train at the smallest MTU.
 	maxFrame = 2 * dma.MaxBuffer
-	// longFrame is the size from which a transfer keeps the trunk's threads busy.
-	longFrame = dma.MaxBuffer / 2
 )
 
 type frameKind uint8
@@ -216,8 +214,10 @@ func (t *trunk) take(f frame) error {
 	if f.kind == stateFrame || f.kind == trainFrame && t.train.first.VL == wire.VL15 {
 		t.taken++
 	}
-	if len(f.body) >= longFrame || t.peer.outflow.bytes >= longFrame {
-		t.fabric.Crowd()
+	if f.kind == trainFrame {
+		// This thread is work outside the engine too: it has just decrypted and checked the frame.
+		t.fabric.AddBacklog(len(f.body))
+		t.fabric.RemoveBacklog(len(f.body))
 	}
 	switch {
 	case err != nil:

@@ -26,9 +26,6 @@ func (svc *Service) equip(h *Host) error {
 
 func (svc *Service) mountUverbs(h *Host) {
 	driver := &uverbs.Driver{Fabric: svc.Fabric, Warn: svc.warnings.add}
-	if svc.InParts {
-		driver.Linger = func(behind func() bool) { svc.Place.Mesh.Linger(behind) } // there may be no mesh yet
-	}
 	for i, index := range h.Adapters {
 		driver.Mount(h.Root, h.Devices[i], svc.Fabric.Adapter(index))
 	}

@@ -1,12 +1,28 @@
 // Package fabric builds the nodes and cables of a topology, and drives them.
 //
-// One lock guards the whole engine. A caller takes it with Enter, calls into nodes, and
-// gives it back with Leave, which first runs all that those calls set off: packets cross
-// the fabric, payload is placed and completions are written, on the caller's own thread.
-// Copies run with the lock released. A second thread shares the copies of a long transfer,
-// and work beyond a budget passes to a background goroutine.
+// A live fabric follows the wall clock. A virtual one moves only within Run and Wait, on one goroutine.
 //
-// A live fabric follows the wall clock. A virtual one moves only within Run and Wait.
+// # Locks
+//
+// One lock guards the whole engine. A caller takes it with Enter, calls into nodes, and gives it back
+// with Leave. Copies to and from programs' memory run with the lock released, so Leave and Wait may let
+// other threads in before they return. Engine callbacks run under the lock, on any of the threads
+// below. So they must not block, and must not take a lock whose holder may call Enter.
+//
+// # Threads
+//
+// The engine has no thread of its own. On a live fabric these run it:
+//
+//	callers      Leave runs all that the caller has set off: packets cross the     driver.go
+//	             fabric, payload is placed, and completions are written.
+//	background   One goroutine finishes what exceeds the budget of a Leave. It     driver.go
+//	             ends when nothing is left.
+//	alarm        A Go timer enters the fabric when an engine timer is due.         time.go
+//	copy worker  During a long transfer, one more thread shares the copies from    worker.go
+//	             another core. It ends after 200 ms without work.
+//
+// Goroutines block in Wait (task.go). Threads that carry on the engine's work outside the lock, such as
+// those that send packets to another part, slow their senders down through back_pressure.go.
 //
 // It imports node and the packages below it.
 package fabric

@@ -9,8 +9,8 @@ import (
 	"github.com/softib/softib/internal/engine/dma"
 )
 
-// What one Leave does before it passes the rest to the background. A batch counts its
-// bytes, and a step stepCost.
+// leaveBudget is how much work one Leave does before it passes the rest to the background
+// goroutine. A copy counts its bytes, and a step of the engine counts stepCost.
 const (
 	leaveBudget = 8 << 20
 	stepCost    = 256
@@ -19,13 +19,13 @@ const (
 // A driver is the lock, and the means of running the engine on either clock.
 type driver struct {
 	mu sync.Mutex
-	// visits counts the calls of Enter, and so tells callers apart.
-	visits  uint64
+	// entries counts the calls of Enter. Its value marks the copies that one caller has set off.
+	entries uint64
 	virtual bool
 	closed  bool
-	// working is set while the background goroutine runs, and idle is told when it ends.
-	working bool
-	idle    sync.Cond
+	// inBackground is set while the background goroutine runs.
+	inBackground    bool
+	backgroundEnded sync.Cond
 
 	// epoch is the wall time of the fabric's instant 0. Pace is 0 unless the fabric is paced.
 	epoch time.Time
@@ -34,17 +34,19 @@ type driver struct {
 	alarm   *time.Timer
 	alarmAt clock.Time
 
-	helper helper
+	watch   unlockWatch
+	worker  copyWorker
+	backlog backlog
 	tasks
 }
 
 func (f *Fabric) start(o Options) {
-	f.virtual, f.alarmAt, f.idle.L = o.Virtual, clock.Never, &f.mu
+	f.virtual, f.alarmAt, f.backgroundEnded.L = o.Virtual, clock.Never, &f.mu
 	if o.Virtual {
 		return
 	}
 	f.epoch = time.Now()
-	f.alarm = time.AfterFunc(time.Hour, f.ring)
+	f.alarm = time.AfterFunc(time.Hour, f.onAlarm)
 	f.alarm.Stop()
 	switch {
 	case !o.Timed:
@@ -61,43 +63,36 @@ func (f *Fabric) IsVirtual() bool { return f.virtual }
 
 // Enter takes the fabric's lock.
 func (f *Fabric) Enter() {
-	if !f.mu.TryLock() {
-		f.contend()
+	if !f.mu.TryLock() && !spin(lockSpin, f.mu.TryLock) {
+		f.mu.Lock()
 	}
 	f.Clock.Expire()
-	f.visits++
-	f.DMA.Owner, f.Noting = f.visits, nil
+	f.entries++
+	f.DMA.Owner, f.Noting = f.entries, nil
 	if f.pace != 0 {
 		f.catchUp()
-	}
-}
-
-// contend spins for the lock before it sleeps: the lock is mostly held for a microsecond,
-// and a sleep costs many.
-func (f *Fabric) contend() {
-	if !spin(lockSpin, f.mu.TryLock) {
-		f.mu.Lock()
 	}
 }
 
 // Leave runs what is pending, and gives back the lock.
 func (f *Fabric) Leave() { f.leave(ownCopies) }
 
-// A share says which copies a thread runs. A caller keeps to those that it set off, so that
-// each program's traffic stays on its own core. The last thread to copy leaves none behind.
-type share bool
+// A copyScope says which copies a thread runs. A caller runs those that it set off, so that each
+// program's traffic stays on its own core. If no other thread is copying, it runs the rest too,
+// because nobody else would.
+type copyScope bool
 
 const (
-	ownCopies share = false
-	allCopies share = true
+	ownCopies copyScope = false
+	allCopies copyScope = true
 )
 
-func (f *Fabric) leave(s share) {
+func (f *Fabric) leave(scope copyScope) {
 	switch {
 	case f.virtual:
 		f.settle()
-	case !f.work(leaveBudget, s) && !f.working:
-		f.working = true
+	case !f.work(leaveBudget, scope) && !f.inBackground:
+		f.inBackground = true
 		go f.background()
 	}
 	f.unlock()
@@ -112,36 +107,38 @@ func (f *Fabric) Do(fn func()) {
 
 func (f *Fabric) unlock() {
 	f.keepAlarm()
-	if f.helper.watchers > 0 {
-		f.helper.turn.Add(1)
+	if f.watch.spinners > 0 {
+		f.watch.unlocks.Add(1)
 	}
 	f.mu.Unlock()
 }
 
-// work runs the engine until it has nothing for the caller to do, and reports true, or
-// until the budget is spent.
-func (f *Fabric) work(budget int, s share) bool {
+// work runs the engine until nothing is left for this thread to do. It reports false if the
+// budget was spent first.
+func (f *Fabric) work(budget int, scope copyScope) bool {
 	for budget > 0 && !f.closed {
 		for budget > 0 && f.Step() {
 			budget -= stepCost
 		}
-		// A caller that left a backlog to another thread would only go back to spinning beside it.
-		joins := f.helper.active || f.working && s == ownCopies
+		// While the worker or the background goroutine copies, a caller shares their work. If it
+		// returned, its program would only spin on the core.
+		shares := f.worker.running || f.inBackground && scope == ownCopies
 		switch {
 		case budget <= 0:
-		case f.helper.active && f.leaveToHelper():
+		case f.worker.running && f.workerCanFinish():
 			return true
-		case f.helper.active && f.DMA.Waits(f.DMA.Owner) && f.watch(copySpin):
-		case f.DMA.Prefer(f.DMA.Owner), f.DMA.Ready() && (s == allCopies || joins || !f.DMA.Running()):
+		case f.worker.running && f.DMA.Waits(f.DMA.Owner) && f.awaitCopy():
+		case f.DMA.Prefer(f.DMA.Owner), f.DMA.Ready() && (scope == allCopies || shares || !f.DMA.Running()):
 			budget -= f.copy() + stepCost
-		case !joins || !f.awaitHelper():
+		case !shares || !f.awaitLongCopy():
 			return true
 		}
 	}
 	return f.closed
 }
 
-// copy runs the next batch, and returns its size.
+// copy runs the next batch of copies, and returns its size. It releases the lock meanwhile, unless
+// the fabric is paced: there, time must not move on during a copy.
 func (f *Fabric) copy() int {
 	b := f.DMA.Take()
 	bytes := b.Bytes()
@@ -153,8 +150,8 @@ func (f *Fabric) copy() int {
 		if bytes >= dma.Long {
 			core := thisCore()
 			b.MoveTo(core)
-			f.considerHelper(core)
-			defer func() { f.helper.copiers-- }()
+			f.beginLongCopy(core)
+			defer func() { f.worker.copiers-- }()
 		}
 		f.unlock()
 		b.Run()
@@ -175,8 +172,8 @@ func (f *Fabric) background() {
 		runtime.Gosched()
 		f.Enter()
 	}
-	f.working = false
-	f.idle.Broadcast()
+	f.inBackground = false
+	f.backgroundEnded.Broadcast()
 	f.unlock()
 }
 
@@ -198,8 +195,8 @@ func (f *Fabric) settle() {
 func (f *Fabric) Quiesce() {
 	for {
 		f.Enter()
-		for f.working {
-			f.idle.Wait()
+		for f.inBackground {
+			f.backgroundEnded.Wait()
 		}
 		busy := !f.closed && (f.Pending() || f.DMA.Busy())
 		f.leave(allCopies)

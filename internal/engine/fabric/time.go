@@ -42,8 +42,8 @@ func (f *Fabric) setAlarm(at clock.Time) {
 	f.alarm.Reset(time.Until(f.WallTime(at)))
 }
 
-// ring fires the timers of a live fabric that are due.
-func (f *Fabric) ring() {
+// onAlarm fires the timers of a live fabric that are due.
+func (f *Fabric) onAlarm() {
 	f.Enter()
 	defer f.Leave()
 	f.alarmAt = clock.Never

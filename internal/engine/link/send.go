@@ -68,9 +68,6 @@ func (p *Port) mayLeave(t *Train) bool {
 
 // depart moves t from the buffer that it is in to the far port's, and counts it.
 func (p *Port) depart(l *lane, t *Train) {
-	if from := t.lender; from != nil && from.head == nil && !p.Env.Timed {
-		from.credits, t.lender = from.credits+t.blocks, nil // the usual case of vacate, without its call
-	}
 	t.vacate()
 	if t.VL != wire.VL15 {
 		l.credits -= t.blocks

@@ -29,6 +29,8 @@ const class = "infiniband_verbs"
 type Fabric interface {
 	Enter()
 	Leave()
+	// Throttle may make a sender sleep for a moment. It is called without the lock.
+	Throttle(sender interface{ Behind() bool })
 }
 
 // A Driver serves the adapters of one host.
@@ -36,8 +38,6 @@ type Driver struct {
 	Fabric Fabric
 	// Warn, if set, gets each warning of a strict fabric. The fabric is locked, so it must not block.
 	Warn func(why.Event)
-	// Linger, if set, may hold each doorbell while its QP is behind. It is called without the lock.
-	Linger func(behind func() bool)
 
 	// locked is the memory that hardware would pin for each process, in a strict fabric.
 	locked map[*supervisor.Process]uint64

@@ -15,17 +15,17 @@ import (
 
 const (
 	doorbellSize = int(unsafe.Sizeof(abi.UverbsPostSend{}))
-	// fewQPs is the most whose rings are all looked at for each doorbell.
+	// fewQPs is the number of QPs up to which each doorbell scans all their rings.
 	fewQPs = 32
-	// briefLen is the longest message that is sent before its doorbell is received.
+	// briefLen is the longest message that Anticipate sends.
 	briefLen = 4096
-	// The footprint is noted at the first doorbell that is likely to be like the rest, and now and then.
+	// The footprint is noted at doorbell number firstNoted, when start-up is over, and then every notePeriod.
 	firstNoted, notePeriod = 4, 1024
 )
 
-// Write implements supervisor.File. Every write is a doorbell, and its bytes only say
-// for which QP. Reading them would cost as much as crossing the fabric, so where it
-// can it finds the QP by looking at the rings.
+// Write implements supervisor.File. Every write is a doorbell, and its bytes only name the QP.
+// Reading them from the program takes a system call, which costs as much as crossing the
+// fabric. So where it can, Write finds the QP by looking for new requests in the rings.
 func (c *context) Write(call *supervisor.Call, addr uint64, size int) (int, error) {
 	if size != doorbellSize {
 		return 0, unix.EINVAL
@@ -33,28 +33,31 @@ func (c *context) Write(call *supervisor.Call, addr uint64, size int) (int, erro
 	if fresh, _ := c.peek(); !fresh {
 		return size, nil
 	}
-	if c.Linger != nil {
-		defer c.Linger(func() bool { return c.rung != nil && c.rung.Behind() })
-	}
-	c.enterWarm()
+	defer c.Fabric.Throttle(c)
+	c.enterAndPrefetch()
 	var found bool
 	if len(c.live) <= fewQPs {
-		found = c.ringAll()
+		found = c.submitAll()
 	} else {
-		found = c.ringGuess(call.Thread)
+		found = c.submitGuessed(call.Thread)
 	}
 	c.Fabric.Leave()
 	if found {
 		return size, nil
 	}
-	return size, c.ringNamed(call, addr)
+	return size, c.submitNamed(call, addr)
 }
 
-// Anticipate implements supervisor.Doorbell.
+// Behind reports whether the QP of the last doorbell has more to send than its port has taken.
+func (c *context) Behind() bool { return c.rung != nil && c.rung.Behind() }
+
+// Anticipate implements supervisor.Doorbell. When softib replies to a doorbell, the kernel usually
+// runs the program next, and softib runs again only when the program has posted again. A short
+// request that is already in the ring is then sent at once, before its doorbell is received.
 func (c *context) Anticipate() {
 	if _, brief := c.peek(); brief {
-		c.enterWarm()
-		c.ringAll()
+		c.enterAndPrefetch()
+		c.submitAll()
 		c.Fabric.Leave()
 	}
 }
@@ -83,9 +86,9 @@ func (c *context) listFew() {
 	c.few.Store(&few)
 }
 
-// enterWarm takes the lock for a doorbell. The peer's doorbells, on another core, have
-// changed most of what this one will: the same ports, queue pairs and pools.
-func (c *context) enterWarm() {
+// enterAndPrefetch takes the lock, and fetches the cache lines that an earlier doorbell changed. In a
+// ping-pong, the peer's doorbell has since moved those ports, QPs and pools to another core.
+func (c *context) enterAndPrefetch() {
 	c.Fabric.Enter()
 	c.footprint.Fetch()
 	if c.doorbells++; c.doorbells%notePeriod == firstNoted {
@@ -94,11 +97,11 @@ func (c *context) enterWarm() {
 	}
 }
 
-// ringAll rings each QP that has fresh requests. It reports false if one cannot take them.
-func (c *context) ringAll() (ok bool) {
+// submitAll submits the fresh requests of every QP. It reports false if a QP cannot take them.
+func (c *context) submitAll() (ok bool) {
 	ok = true
 	for _, q := range c.live {
-		if n := q.send.fresh(); n > 0 && !q.ring(n) {
+		if n := q.send.fresh(); n > 0 && !q.submit(n) {
 			ok = false
 		}
 	}
@@ -108,28 +111,30 @@ func (c *context) ringAll() (ok bool) {
 
 // guesses find the QP of a doorbell among many, from the order of earlier doorbells.
 //
-// While one thread posts, fresh requests can only be those that it rings for. A guess
-// that finds another thread's requests leaves its own unseen; but that other thread is
-// about to ring too, and then we look at every ring.
+// While only one thread posts, any fresh requests are those of its present doorbell. With
+// several, a guess may find another thread's requests, and miss those of the caller. That
+// other thread's doorbell must then still come. So a change of thread scans all rings.
 type guesses struct {
 	last   *queuePair
 	thread int
 	// streak counts the doorbells since the thread last changed.
 	streak int
-	// unsure is set if there has been a guess since every ring was looked at.
+	// unsure is set if there has been a guess since all rings were scanned.
 	unsure bool
 }
 
-// ringGuess reports whether it has found and rung a QP.
-func (c *context) ringGuess(thread int) bool {
+// submitGuessed tries the QP that followed the last one before, and then the last one itself.
+// It reports whether either had requests.
+func (c *context) submitGuessed(thread int) bool {
 	g := &c.guesses
 	if thread != g.thread {
 		g.thread, g.streak = thread, 0
 		if g.unsure {
-			c.ringAll()
+			c.submitAll()
 		}
 	}
-	// A wrong guess costs a look at every ring, which the streak has paid for.
+	// A change of thread after a guess scans all N rings. Guessing starts only after N doorbells
+	// from one thread, so the cost stays constant on average.
 	if g.streak++; g.streak <= len(c.live) || g.last == nil {
 		return false
 	}
@@ -137,7 +142,7 @@ func (c *context) ringGuess(thread int) bool {
 		if q == nil || q.position < 0 {
 			continue
 		}
-		if n := q.send.fresh(); n > 0 && q.ring(n) {
+		if n := q.send.fresh(); n > 0 && q.submit(n) {
 			g.last, g.unsure = q, true
 			return true
 		}
@@ -145,8 +150,8 @@ func (c *context) ringGuess(thread int) bool {
 	return false
 }
 
-// ringNamed reads the doorbell, and rings the QP that it names.
-func (c *context) ringNamed(call *supervisor.Call, addr uint64) error {
+// submitNamed reads the doorbell, and submits the requests of the QP that it names.
+func (c *context) submitNamed(call *supervisor.Call, addr uint64) error {
 	var doorbell abi.UverbsPostSend
 	if err := call.Process.Read(abi.Bytes(&doorbell), addr); err != nil {
 		return err
@@ -160,7 +165,7 @@ func (c *context) ringNamed(call *supervisor.Call, addr uint64) error {
 	if err != nil {
 		return c.explain(0, "ibv_post_send", err)
 	}
-	if !q.ring(q.send.fresh()) {
+	if !q.submit(q.send.fresh()) {
 		q.send.Reset()
 		return c.explain(q.Number(), "ibv_post_send", invalid("the QP is in state %v, and has not reached RTS", q.State()))
 	}
@@ -172,8 +177,8 @@ func (c *context) ringNamed(call *supervisor.Call, addr uint64) error {
 	return nil
 }
 
-// ring gives the adapter n more requests, if the QP's state allows that.
-func (q *queuePair) ring(n int) bool {
+// submit gives the adapter n more requests, if the QP's state allows that.
+func (q *queuePair) submit(n int) bool {
 	if q.State() < adapter.RTS {
 		return false
 	}
