@@ -119,9 +119,8 @@ func (f Field) decodeList(text json.RawMessage, v reflect.Value) error {
 		return err
 	}
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
-	f.Name = "each of " + f.Name
 	for i, item := range items {
-		if err := f.decode(item, v.Index(i)); err != nil {
+		if err := f.element().decode(item, v.Index(i)); err != nil {
 			return err
 		}
 	}

@@ -15,6 +15,7 @@
 //	client.go   sends requests
 //	decode.go   turns JSON into a request, or says plainly what is wrong with it
 //	field.go    the range of each field, and the trimming of names
+//	parse.go    the same checks for the text of a command-line flag
 //	failure.go  errors, as they cross the connection
 //
 // The package imports only the standard library. It starts no goroutine that outlives a call.

@@ -79,7 +79,7 @@ func (f Field) check(v reflect.Value, given bool) error {
 	case kind == reflect.Slice && !v.IsNil():
 		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
 		for i := range v.Len() {
-			if err := f.check(v.Index(i), true); err != nil {
+			if err := f.element().check(v.Index(i), true); err != nil {
 				return err
 			}
 		}
@@ -94,6 +94,9 @@ func (f Field) check(v reflect.Value, given bool) error {
 	}
 	return nil
 }
+
+// element returns the field under the name by which errors call one element of its list.
+func (f Field) element() Field { return Field{"each of " + f.Name, f.StructField} }
 
 func copyOf(v reflect.Value) reflect.Value {
 	duplicate := reflect.New(v.Type()).Elem()

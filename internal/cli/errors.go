@@ -6,6 +6,10 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/networks"
+	"github.com/softib/softib/internal/daemon/storage"
 )
 
 // The exit statuses of softib itself.
@@ -47,6 +51,12 @@ func (e usageError) Unwrap() error { return e.error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+// flagAdvice ends the errors that have these codes. The routes' own texts name no flag, because the console shows them too.
+var flagAdvice = map[string]string{
+	networks.CodeNotIsolated: `; start the fabric with "softib up --isolate"`,
+	storage.CodeBadSocket:    "; choose another with --socket",
+}
+
 // reportError prints err for the user and returns the exit status that goes with it.
 func reportError(cmd *cobra.Command, err error) int {
 	var status exitStatus
@@ -58,7 +68,7 @@ func reportError(cmd *cobra.Command, err error) int {
 	case errors.Is(err, context.Canceled):
 		return statusInterrupted
 	}
-	fmt.Fprintln(cmd.ErrOrStderr(), "softib:", safeLines(err.Error()))
+	fmt.Fprintln(cmd.ErrOrStderr(), "softib:", safeLines(err.Error())+flagAdvice[api.CodeOf(err)])
 	if errors.As(err, new(usageError)) {
 		fmt.Fprintf(cmd.ErrOrStderr(), "Usage: %s\nSee \"%s --help\".\n", cmd.UseLine(), cmd.CommandPath())
 		if isDetached() {

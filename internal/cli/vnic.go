@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"net/netip"
 
 	"github.com/spf13/cobra"
 
@@ -27,21 +26,14 @@ Ethernet, is made with its first adapter, and runs programs by "softib exec GUES
 		Example: `  softib vnic add node1 eth0 --vlan 10 --address 192.168.10.1/24
   softib vnic add node2 eth0 --vlan 10 --address 192.168.10.2/24 --guest web`,
 	}
-	var (
-		req     networks.VNIC
-		address string
-	)
+	var req networks.VNIC
 	out, flags := newPrinter(cmd), cmd.Flags()
-	flags.Uint16Var(&req.VLAN, "vlan", 0, "put it in the VLAN `N` (default: untagged)")
+	requestFlag(cmd, &req, &req.VLAN, "vlan", "put it in the VLAN `N` (default: untagged)")
 	flags.StringVar(&req.MAC, "mac", "", "its Ethernet `ADDRESS` (default: an unused one)")
-	flags.StringVar(&address, "address", "", "give it an IP address, as `ADDRESS/BITS`")
+	requestFlag(cmd, &req, &req.Address, "address", "give it an IP address, as `ADDRESS/BITS`")
 	flags.StringVar(&req.Guest, "guest", "", "give it to the guest `NAME`, and not to the host itself")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if req.Host, req.Name = args[0], args[1]; address != "" {
-			if req.Address, err = netip.ParsePrefix(address); err != nil {
-				return usagef("--address wants an address and the length of its subnet, as in 192.168.10.1/24, not %q", address)
-			}
-		}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		req.Host, req.Name = args[0], args[1]
 		added, err := call(cmd, networks.AddVNIC, req)
 		if err != nil {
 			return err

@@ -37,7 +37,7 @@ const maxCapturePorts = 1024
 type Request struct {
 	lookup.Selection
 	Filter  string `json:"filter,omitempty"`
-	SnapLen int    `json:"snap_len,omitempty"`
+	SnapLen int    `json:"snap_len,omitempty" range:"0.."`
 	// ID is chosen by the client, to stop the capture by.
 	ID string `json:"id"`
 }

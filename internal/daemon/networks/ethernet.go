@@ -23,6 +23,9 @@ var (
 	})
 )
 
+// CodeNotIsolated marks the error of these routes on a fabric whose hosts are not isolated.
+const CodeNotIsolated = "not-isolated"
+
 // A VLANBinding puts a VLAN in a partition.
 type VLANBinding struct {
 	VLAN uint16
@@ -35,7 +38,7 @@ type VNIC struct {
 	Host  string `json:"host"`
 	Guest string `json:"guest,omitempty"`
 	Name  string `json:"name"`
-	VLAN  uint16 `json:"vlan"`
+	VLAN  uint16 `json:"vlan" range:"0..4094"`
 	MAC   string `json:"mac"`
 	// Address is the one that it was made with.
 	Address netip.Prefix `json:"address,omitzero"`
@@ -76,6 +79,6 @@ type GatewayVLAN struct {
 // An Uplink asks to pull or plug a gateway's Ethernet cable. Cable counts from 1; 0 is all.
 type Uplink struct {
 	Gateway string `json:"gateway"`
-	Cable   int    `json:"cable"`
+	Cable   int    `json:"cable" range:"0.."`
 	Up      bool   `json:"up"`
 }

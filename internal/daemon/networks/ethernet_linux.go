@@ -18,7 +18,7 @@ import (
 
 func (svc *Service) isolated() (*isolate.System, error) {
 	if !svc.Isolate {
-		return nil, errors.New(`the hosts share this machine's network, so they can have no interface of their own; start the fabric with "softib up --isolate"`)
+		return nil, api.WithCode(errors.New("the hosts are not isolated: they share this machine's network, and can have no interface of their own"), CodeNotIsolated)
 	}
 	return svc.system, nil
 }

@@ -34,6 +34,9 @@ var (
 // DefaultDiskTimeout is how long a request waits for a path, unless told otherwise.
 const DefaultDiskTimeout = 30 * time.Second
 
+// CodeBadSocket marks the error for a path at which the socket of a disk cannot be made.
+const CodeBadSocket = "bad-socket"
+
 // A DiskRequest names an attached disk, or describes one to attach. Discovery uses Host and Partition.
 type DiskRequest struct {
 	Name      string        `json:"name"`
@@ -41,7 +44,7 @@ type DiskRequest struct {
 	URL       string        `json:"url"`
 	Socket    string        `json:"socket" trim:"no"`
 	Partition string        `json:"partition"`
-	Timeout   time.Duration `json:"timeout"`
+	Timeout   time.Duration `json:"timeout" range:"0.."`
 	ReadOnly  bool          `json:"read_only"`
 }
 
@@ -161,7 +164,7 @@ func (a *attachment) serve(r DiskRequest) error {
 func listenUnix(path string) (net.Listener, error) {
 	const longest = 107
 	if len(path) > longest {
-		return nil, fmt.Errorf("%s is longer than the %d bytes of a socket's address; choose another with --socket", path, longest)
+		return nil, api.WithCode(fmt.Errorf("%s is longer than the %d bytes of a socket's address", path, longest), CodeBadSocket)
 	}
 	if info, err := os.Lstat(path); err == nil {
 		conn, err := net.Dial("unix", path)
@@ -169,7 +172,7 @@ func listenUnix(path string) (net.Listener, error) {
 			conn.Close()
 		}
 		if info.Mode().Type() != fs.ModeSocket || !errors.Is(err, syscall.ECONNREFUSED) {
-			return nil, fmt.Errorf("%s exists already; choose another with --socket", path)
+			return nil, api.WithCode(fmt.Errorf("%s exists already", path), CodeBadSocket)
 		}
 		if err := os.Remove(path); err != nil {
 			return nil, err
