@@ -120,12 +120,10 @@ func TestStrictWarns(t *testing.T) {
 	}
 }
 
-func TestOnlyAnInterruptedProgramMayLeaveAnEventUnacknowledged(t *testing.T) {
+func TestWhyExplainsAnUnacknowledgedEvent(t *testing.T) {
 	t.Parallel()
 	f, program := harness.Up(t, harness.Config{}), compile(t, "unacknowledged.c")
 	careless := f.On("node1", program).Start()
-	f.On("node2", program, "interrupted").Output()
-	harness.Contains(t, f.Softib("why", "node2").Output(), "a signal interrupted a call")
 	careless.WaitUntil("softib explains the wait", func() bool {
 		return strings.Contains(f.Softib("why", "node1").Output(), "ibv_destroy_cq will wait for ever")
 	})

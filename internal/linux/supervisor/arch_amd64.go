@@ -5,8 +5,9 @@ package supervisor
 import "golang.org/x/sys/unix"
 
 const (
-	auditArch        = unix.AUDIT_ARCH_X86_64
-	sysFstatatNumber = unix.SYS_NEWFSTATAT
+	auditArch          = unix.AUDIT_ARCH_X86_64
+	sysFstatatNumber   = unix.SYS_NEWFSTATAT
+	sysEpollWaitNumber = unix.SYS_EPOLL_WAIT
 )
 
 // legacyTraps lists the calls that newer architectures do without.
@@ -29,3 +30,20 @@ func repeatAs(r *unix.PtraceRegs, nr, arg uint64) {
 }
 
 func resultOf(r *unix.PtraceRegs) *uint64 { return &r.Rax }
+
+// returnedCall gives the call from which a stopped thread is returning, if any, and its result.
+func returnedCall(r *unix.PtraceRegs) (call systemCall, result int64, ok bool) {
+	return systemCall{r.Orig_rax, [6]uint64{r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9}}, int64(r.Rax), int64(r.Orig_rax) >= 0
+}
+
+// setCall changes the arguments and the result that returnedCall gave.
+func setCall(r *unix.PtraceRegs, call systemCall, result int64) {
+	r.Rdi, r.Rsi, r.Rdx, r.R10, r.Rax = call.args[0], call.args[1], call.args[2], call.args[3], uint64(result)
+}
+
+// restartableCall is for a thread that has stopped for a signal. It gives the call that the
+// kernel restarts if no handler runs, and may fail with EINTR if one does.
+func restartableCall(_ threadID, r *unix.PtraceRegs) (systemCall, bool) {
+	call, result, ok := returnedCall(r)
+	return call, ok && result == -int64(erestartsys)
+}

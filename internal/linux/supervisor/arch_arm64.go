@@ -2,19 +2,43 @@
 
 package supervisor
 
-import "golang.org/x/sys/unix"
+import (
+	"math"
+
+	"golang.org/x/sys/unix"
+)
 
 const (
-	auditArch        = unix.AUDIT_ARCH_AARCH64
-	sysFstatatNumber = unix.SYS_FSTATAT
+	auditArch          = unix.AUDIT_ARCH_AARCH64
+	sysFstatatNumber   = unix.SYS_FSTATAT
+	sysEpollWaitNumber = math.MaxUint64 // there is only epoll_pwait
+	// svcLen is the length of the instruction that makes a system call.
+	svcLen = 4
 )
 
 func legacyTraps() []trap { return nil }
 
 // repeatAs rewinds a thread that has just made a system call, so that it makes this one.
 func repeatAs(r *unix.PtraceRegs, nr, arg uint64) {
-	const svcLen = 4
 	r.Pc, r.Regs[8], r.Regs[0] = r.Pc-svcLen, nr, arg
 }
 
 func resultOf(r *unix.PtraceRegs) *uint64 { return &r.Regs[0] }
+
+// returnedCall finds no call here: the result has overwritten the first argument, and
+// the kernel does not show a tracer its own copy.
+func returnedCall(*unix.PtraceRegs) (call systemCall, result int64, ok bool) { return call, 0, false }
+
+func setCall(*unix.PtraceRegs, systemCall, int64) {}
+
+// restartableCall is for a thread that has stopped for a signal. It gives the call that the
+// kernel restarts if no handler runs, and may fail with EINTR if one does.
+//
+// The kernel has already rewound the thread to the svc instruction. A thread that was just
+// about to make a call looks the same, and it does no harm to treat it so.
+func restartableCall(t threadID, r *unix.PtraceRegs) (systemCall, bool) {
+	const svc = 0xd4000001
+	var next uint32
+	errno := copyFrom(int(t), bytesOf(&next), r.Pc)
+	return systemCall{r.Regs[8], [6]uint64(r.Regs[:6])}, errno == 0 && next == svc
+}

@@ -21,6 +21,8 @@ type Call struct {
 	turn     uint64
 	parkedAt time.Time
 	response response
+	// held is the signal that the tracer holds for the caller, if any.
+	held *heldSignal
 	// written is the device that the call wrote to, if any.
 	written *Descriptor
 	text    [unix.PathMax]byte
@@ -33,15 +35,6 @@ func (c *Call) Long() {
 	if c.session != nil {
 		c.session.replaceReceiver(c.turn)
 	}
-}
-
-// Interruptions counts the calls of the caller's process tree that a signal ended before we had
-// them. The kernel tells of one only when no other call waits, so the count lags, until Long.
-func (c *Call) Interruptions() uint64 {
-	if c.session == nil {
-		return 0
-	}
-	return c.session.interrupted.Load()
 }
 
 // Pipe returns the Pipe that the caller knows as fd, or nil.
@@ -88,8 +81,24 @@ func (c *Call) poke(addr uint64, src []byte) bool {
 }
 
 func (c *Call) copy(trap uintptr, local []byte, addr uint64) bool {
-	n, errno := copyMemory(trap, c.Thread, []unix.Iovec{iovecOf(local)}, []Range{{Addr: addr, Len: uint64(len(local))}}, len(local))
-	return errno == 0 && n == len(local)
+	errno := copyRange(trap, c.Thread, local, addr)
+	if errno == unix.EPERM {
+		c.session.host.explainClosed(c.Thread)
+	}
+	return errno == 0
+}
+
+// copyFrom reads a thread's memory.
+func copyFrom(tid int, dst []byte, addr uint64) unix.Errno {
+	return copyRange(unix.SYS_PROCESS_VM_READV, tid, dst, addr)
+}
+
+func copyRange(trap uintptr, tid int, local []byte, addr uint64) unix.Errno {
+	n, errno := copyMemory(trap, tid, []unix.Iovec{iovecOf(local)}, []Range{{Addr: addr, Len: uint64(len(local))}}, len(local))
+	if errno == 0 && n < len(local) {
+		return unix.EFAULT
+	}
+	return errno
 }
 
 // give answers with n, after copying data to the caller.

@@ -5,16 +5,16 @@ package supervisor
 import (
 	"errors"
 	"strings"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/linux/vfs"
 )
 
 // sysChdir enters a virtual directory. Only a thread itself can change its directory,
 // and a trapped call's arguments cannot be replaced. So we give the thread a descriptor
-// of the mirror, and trace it for as long as it takes to make it call fchdir.
+// of the mirror, and the tracer makes it call fchdir.
 func sysChdir(c *Call) reply {
 	place, err := c.locate(unix.AT_FDCWD, c.arg(0), true)
 	if err != nil {
@@ -36,20 +36,12 @@ func sysChdir(c *Call) reply {
 		return fail(err)
 	}
 	defer unix.Close(ours)
-	t := tracee(c.Thread)
-	if err := t.request(unix.PTRACE_SEIZE, 0, unix.PTRACE_O_TRACESYSGOOD); err != nil {
-		return fail(err) // a debugger has it
+	t := c.session.host.sup.tracer
+	t.do(func() { err = t.enter(c, ours) })
+	if errors.Is(err, unix.EPERM) {
+		c.explain(why.Refusal, "cannot enter %s: that takes ptrace, and a debugger traces the program or ptrace is forbidden", place.Path)
 	}
-	theirs, err := c.session.listener.add(c.id, ours, lowestFree, true)
-	_ = unix.PtraceInterrupt(c.Thread) // if it has died, the wait below says so
-	c.answer(result(0, err))
-	if _, alive := t.await(); alive {
-		if err == nil {
-			t.enter(theirs)
-		}
-		_ = unix.PtraceDetach(c.Thread) // as above
-	}
-	return later
+	return result(0, err)
 }
 
 func sysGetcwd(c *Call) reply {
@@ -68,65 +60,62 @@ func sysGetcwd(c *Call) reply {
 	return c.give(c.arg(0), text, len(text))
 }
 
-// A tracee is a thread that the calling thread traces.
-type tracee int
-
-func (t tracee) request(op int, addr, data uintptr) error {
-	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(op), uintptr(t), addr, data, 0, 0); errno != 0 {
-		return errno
-	}
-	return nil
+// A directoryChange makes a thread that is returning from chdir call fchdir and close.
+// Its chdir then has the result of fchdir.
+type directoryChange struct {
+	fd int
+	// calls counts the calls that the thread has been made to begin.
+	calls int
+	// saved and mask are the thread's own registers and signal mask.
+	saved unix.PtraceRegs
+	mask  signalSet
 }
 
-func (t tracee) signalMask(op int, mask *uint64) bool {
-	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(op), uintptr(t), unsafe.Sizeof(*mask), uintptr(unsafe.Pointer(mask)), 0, 0)
-	return errno == 0
-}
-
-// await waits until the tracee stops or dies.
-func (t tracee) await() (stop unix.Signal, alive bool) {
-	for {
-		var status unix.WaitStatus
-		if _, err := unix.Wait4(int(t), &status, unix.WALL, nil); !errors.Is(err, unix.EINTR) {
-			return status.StopSignal(), err == nil && status.Stopped()
+// enter begins a directoryChange for the caller, who gets a copy of our descriptor dir.
+func (t *tracer) enter(c *Call, dir int) error {
+	tid := threadID(c.Thread)
+	e := t.tracees[tid]
+	if e == nil {
+		if err := tid.seize(); err != nil {
+			return err
 		}
+		e = t.add(tid, c.session.filter())
+		e.leaving = true
+	}
+	fd, err := c.session.listener.add(c.id, dir, lowestFree, true)
+	if err == nil {
+		e.entering = &directoryChange{fd: fd}
+	}
+	return errors.Join(err, tid.interrupt())
+}
+
+// start runs at the thread's first stop after chdir. It does nothing at later ones, or on nil.
+func (d *directoryChange) start(e *tracee) {
+	if d != nil && d.calls == 0 {
+		d.saved, d.mask = e.registers(), e.block(allSignals)
+		d.call(e, unix.SYS_FCHDIR)
 	}
 }
 
-// enter makes a tracee, stopped on its way back from chdir, enter the directory fd and
-// close it. Its chdir then has the result of that.
-func (t tracee) enter(fd int) {
-	var saved unix.PtraceRegs
-	mask, all := uint64(0), ^uint64(0)
-	if unix.PtraceGetRegs(int(t), &saved) != nil || !t.signalMask(unix.PTRACE_GETSIGMASK, &mask) {
-		return
+// advance runs each time that a call returns.
+func (d *directoryChange) advance(e *tracee, result int64) {
+	switch {
+	case d.calls == 0:
+		d.start(e)
+	case result == -int64(erestartsys): // SIGSTOP came, and the kernel restarts the call
+	case d.calls == 1:
+		*resultOf(&d.saved) = uint64(result)
+		d.call(e, unix.SYS_CLOSE)
+	default:
+		e.setRegisters(&d.saved)
+		e.restoreMask(d.mask)
+		e.entering = nil
 	}
-	t.signalMask(unix.PTRACE_SETSIGMASK, &all)
-	entered := t.call(saved, unix.SYS_FCHDIR, uint64(fd))
-	t.call(saved, unix.SYS_CLOSE, uint64(fd))
-	*resultOf(&saved) = entered
-	_ = unix.PtraceSetRegs(int(t), &saved) // it fails only for the dead
-	t.signalMask(unix.PTRACE_SETSIGMASK, &mask)
 }
 
-// call makes the tracee repeat the instruction that it has just run, as another system call.
-func (t tracee) call(regs unix.PtraceRegs, nr, arg uint64) uint64 {
-	const atSyscall = unix.SIGTRAP | 0x80
-	repeatAs(&regs, nr, arg)
-	_ = unix.PtraceSetRegs(int(t), &regs) // if it has died, the wait below says so
-	pass := 0
-	for stops := 0; stops < 2; { // on entry and on exit
-		_ = unix.PtraceSyscall(int(t), pass) // as above
-		stop, alive := t.await()
-		if !alive {
-			return 0
-		}
-		if pass = 0; stop == atSyscall {
-			stops++
-		} else if stop == unix.SIGSTOP { // which cannot be blocked
-			pass = int(stop)
-		}
-	}
-	_ = unix.PtraceGetRegs(int(t), &regs) // as above
-	return *resultOf(&regs)
+func (d *directoryChange) call(e *tracee, nr uint64) {
+	regs := d.saved
+	repeatAs(&regs, nr, uint64(d.fd))
+	e.setRegisters(&regs)
+	d.calls++
 }

@@ -169,11 +169,8 @@ func (d *Descriptor) closeBacking() {
 // borrow returns a copy of the caller's descriptor fd. Containers often forbid that,
 // and then the copy has flags of its own.
 func (d *Descriptor) borrow(c *Call, fd int) (int, error) {
-	if process, err := unix.PidfdOpen(c.Process.pid, 0); err == nil {
-		defer unix.Close(process)
-		if borrowed, err := unix.PidfdGetfd(process, fd, 0); err == nil {
-			return borrowed, nil
-		}
+	if borrowed, err := copyDescriptor(c.Process.pid, fd); err == nil {
+		return borrowed, nil
 	}
 	if !d.users.hold() {
 		return 0, unix.EBADF

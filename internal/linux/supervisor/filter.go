@@ -3,8 +3,11 @@
 package supervisor
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/net/bpf"
@@ -53,9 +56,19 @@ func oneOf(arg uint32, values ...uint32) condition {
 	}
 }
 
-func lacks(arg, bits uint32) condition {
+func lacks(arg, flags uint32) condition {
 	return func(_ window, otherwise uint8) []bpf.Instruction {
-		return []bpf.Instruction{loadArg(arg), bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: bits, SkipTrue: otherwise}}
+		return []bpf.Instruction{loadArg(arg), bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: flags, SkipTrue: otherwise}}
+	}
+}
+
+// notNull tests both halves of a pointer.
+func notNull(arg uint32) condition {
+	return func(_ window, otherwise uint8) []bpf.Instruction {
+		return []bpf.Instruction{
+			loadArg(arg), bpf.JumpIf{Cond: bpf.JumpEqual, Val: 0, SkipFalse: 2},
+			bpf.LoadAbsolute{Off: dataArgs + 8*arg + 4, Size: 4}, bpf.JumpIf{Cond: bpf.JumpEqual, Val: 0, SkipTrue: otherwise},
+		}
 	}
 }
 
@@ -91,6 +104,28 @@ func filter(w window) []bpf.Instruction {
 	return append(code, allow)
 }
 
+// interpreterOf returns the filter in a form that isTrapped can run.
+func interpreterOf(w window) *bpf.VM {
+	vm, err := bpf.NewVM(filter(w))
+	if err != nil {
+		panic(err) // the table of traps is wrong
+	}
+	return vm
+}
+
+// isTrapped reports whether a filter sends us a call.
+func isTrapped(filter *bpf.VM, call systemCall) bool {
+	// The interpreter is made for packets, so it loads each word as big-endian.
+	var data [dataArgs + 8*len(call.args)]byte
+	binary.BigEndian.PutUint32(data[dataNumber:], uint32(call.nr))
+	binary.BigEndian.PutUint32(data[dataArch:], auditArch)
+	for i, arg := range call.args {
+		binary.BigEndian.PutUint64(data[dataArgs+8*i:], bits.RotateLeft64(arg, 32))
+	}
+	verdict, _ := filter.Run(data[:]) // NewVM has checked the instructions
+	return verdict == unix.SECCOMP_RET_USER_NOTIF
+}
+
 // installFilter puts the calling thread, and no other, under the filter, and returns its listener.
 func installFilter(w window) (int, error) {
 	code, err := bpf.Assemble(filter(w))
@@ -114,7 +149,16 @@ func installFilter(w window) (int, error) {
 func explainFilter(err error) error {
 	advice := `it needs Linux 5.19 or later, with seccomp allowed; run "softib doctor --system"`
 	if errors.Is(err, unix.EBUSY) {
-		advice = "this process is already supervised, perhaps as a program on a softib host; start the fabric from outside"
+		advice = adviceIfSupervised(sysctl("kernel/osrelease"), statusOf(1).number("Seccomp_filters", 10) > 0)
 	}
 	return fmt.Errorf("cannot supervise programs (seccomp: %s): %s", err.Error(), advice)
+}
+
+// adviceIfSupervised explains EBUSY: a process can have only one filter that notifies a supervisor.
+// With mirrored networking, WSL2 puts such a filter on process 1, and so on every process.
+func adviceIfSupervised(release string, initIsFiltered bool) string {
+	if initIsFiltered && strings.Contains(strings.ToLower(release), "microsoft") {
+		return `WSL2's mirrored networking already supervises every process; set networkingMode=nat under [wsl2] in %UserProfile%\.wslconfig, and run "wsl --shutdown"`
+	}
+	return "this process is already supervised, perhaps as a program on a softib host; start the fabric from outside"
 }

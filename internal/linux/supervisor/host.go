@@ -23,6 +23,7 @@ type Host struct {
 	root    vfs.Overlay
 	network *Network // nil for our own
 	sockets Socket
+	explanations
 	// mirror holds a real directory for each virtual one that a program has looked at.
 	mirror string
 	// mounts holds each name at which a path leaves the real files. A path with none is real.

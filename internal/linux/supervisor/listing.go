@@ -23,11 +23,6 @@ type listings struct {
 
 type listing struct{ pid, fd int }
 
-func processID(tid int) int {
-	pid, _ := procNumber(tid, "status", "Tgid", 10)
-	return int(pid)
-}
-
 // restart forgets the listings that a thread's process has left unfinished. It is about
 // to open a directory, which may get the number of one of them.
 func (l *listings) restart(tid int) {

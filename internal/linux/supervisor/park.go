@@ -20,6 +20,10 @@ const (
 // park lets the caller wait, and the receiver go on. It makes the attempt at once and
 // after each wake, until that gives other than ErrWait, and then calls done.
 func (c *Call) park(wake *broadcast, attempt func(*Call) (int, error), done func()) reply {
+	if c.held != nil { // a signal has come already
+		done()
+		return fail(erestartsys)
+	}
 	parked := &Call{Process: c.Process, Thread: c.Thread, notification: c.notification, session: c.session, parkedAt: time.Now()}
 	c.session.users.hold()
 	go func() {

@@ -4,6 +4,7 @@ package supervisor
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -33,22 +34,70 @@ func ownPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 // reopen opens our descriptor's object again, with an offset, flags and locks of its own.
 func reopen(fd, flags int) (int, error) { return unix.Open(ownPath(fd), flags|unix.O_CLOEXEC, 0) }
 
-// procNumber reads the number after "key:" in one of a thread's files.
-func procNumber(tid int, name, key string, base int) (int64, bool) {
+// A procFile is the text of a file in /proc whose lines are "key:\tvalue". It is empty if the file cannot be read.
+type procFile []byte
+
+func readProcFile(tid int, name string) procFile {
 	fd, err := unix.Open(procPath(tid, name), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return 0, false
+		return nil
 	}
 	defer unix.Close(fd)
-	text := [512]byte{'\n'}
-	n, err := unix.Read(fd, text[1:])
-	if err != nil {
-		return 0, false
+	text := append(make([]byte, 0, 2048), '\n')
+	for {
+		n, _ := unix.Read(fd, text[len(text):cap(text)])
+		if text = text[:len(text)+max(n, 0)]; len(text) < cap(text) {
+			return text
+		}
+		text = slices.Grow(text, len(text))
 	}
-	_, rest, _ := bytes.Cut(text[:1+n], []byte("\n"+key+":\t"))
-	digits, _, _ := bytes.Cut(rest, []byte{'\n'})
-	number, err := strconv.ParseInt(string(digits), base, 64)
+}
+
+func statusOf(tid int) procFile { return readProcFile(tid, "status") }
+
+func (f procFile) field(key string) string {
+	_, rest, _ := bytes.Cut(f, []byte("\n"+key+":\t"))
+	value, _, _ := bytes.Cut(rest, []byte{'\n'})
+	return string(value)
+}
+
+// number returns 0 if the key is missing.
+func (f procFile) number(key string, base int) uint64 {
+	number, _ := strconv.ParseUint(f.field(key), base, 64)
+	return number
+}
+
+// These read a thread's status.
+func (f procFile) caught() signalSet  { return signalSet(f.number("SigCgt", 16)) }
+func (f procFile) ignored() signalSet { return signalSet(f.number("SigIgn", 16)) }
+func (f procFile) alive() bool {
+	state := f.field("State")
+	return state != "" && state[0] != 'Z' && state[0] != 'X'
+}
+
+// procNumber reads the number after "key:" in one of a thread's files.
+func procNumber(tid int, name, key string, base int) (int64, bool) {
+	number, err := strconv.ParseInt(readProcFile(tid, name).field(key), base, 64)
 	return number, err == nil
+}
+
+// processID returns the id of a thread's process, or 0.
+func processID(tid int) int { return int(statusOf(tid).number("Tgid", 10)) }
+
+// nameOf names a thread's process in a message.
+func nameOf(tid int) string {
+	status := statusOf(tid)
+	return status.field("Name") + " (process " + status.field("Tgid") + ")"
+}
+
+// copyDescriptor returns our own copy of a process's descriptor. Containers often forbid that.
+func copyDescriptor(pid, fd int) (int, error) {
+	process, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(process)
+	return unix.PidfdGetfd(process, fd, 0)
 }
 
 // atStart reports whether a thread's descriptor is at offset 0.

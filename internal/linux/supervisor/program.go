@@ -67,7 +67,7 @@ func (h *Host) Start(cmd Command) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	session := h.startSession(listener, cmd.Divert)
+	session := h.startSession(listener, order.Window, cmd.Divert)
 	reports := gob.NewDecoder(line) //nolint:gosec // the keeper is our own process
 	var started report
 	if err = reports.Decode(&started); err != nil {

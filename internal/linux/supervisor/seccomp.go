@@ -4,7 +4,6 @@ package supervisor
 
 import (
 	"errors"
-	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -38,10 +37,6 @@ type reply struct {
 	errno int32 // negated
 	flags uint32
 }
-
-// erestartsys makes the kernel run a pending signal's handler, and then restart the
-// call or fail it with EINTR. With no signal pending, the program would see it.
-const erestartsys = unix.Errno(512)
 
 var (
 	// proceed lets the kernel carry out the call.
@@ -83,16 +78,14 @@ func (l listener) wakeOnCallersCore() {
 	_ = unix.IoctlSetInt(int(l), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 }
 
-// receive waits for a call, and reports false if there can be no more. It counts those
-// that were withdrawn before it could take them.
-func (l listener) receive(n *notification, withdrawn *atomic.Uint64) bool {
+// receive waits for a call, and reports false if there can be no more.
+func (l listener) receive(n *notification) bool {
 	for {
 		*n = notification{}
 		_, errno := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(n))
 		if errno != unix.ENOENT || l.deserted() { // ENOENT: the caller was interrupted
 			return errno == 0
 		}
-		withdrawn.Add(1)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 )
 
@@ -27,8 +28,8 @@ type session struct {
 	// users counts those who need the listener open: receivers and parked calls.
 	users    references
 	receiver atomic.Int32 // its thread id
-	// interrupted counts the calls that a signal ended before we had them.
-	interrupted atomic.Uint64
+	// filter returns the session's filter, for the tracer.
+	filter func() *bpf.VM
 
 	// turn is odd while the receiver serves a call. Whoever makes it even is the receiver.
 	turn     atomic.Uint64
@@ -48,8 +49,9 @@ type session struct {
 	placing sync.Mutex
 }
 
-func (h *Host) startSession(fd int, divert string) *session {
+func (h *Host) startSession(fd int, w window, divert string) *session {
 	s := &session{host: h, listener: listener(fd), divert: divert}
+	s.filter = sync.OnceValue(func() *bpf.VM { return interpreterOf(w) })
 	s.listener.wakeOnCallersCore()
 	s.watchdog = time.AfterFunc(time.Hour, s.checkReceiver)
 	s.watchdog.Stop()
@@ -80,14 +82,18 @@ func (s *session) receive() {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	s.receiver.Store(int32(unix.Gettid()))
-	c := &Call{session: s}
-	for s.listener.receive(&c.notification, &s.interrupted) {
+	c, tracer := &Call{session: s}, s.host.sup.tracer
+	for s.listener.receive(&c.notification) {
 		c.Process, c.Thread, c.turn, c.written = nil, int(c.tid), s.beginTurn(), nil
+		c.held = tracer.heldFor(c.Thread)
 		r := handlers[c.nr](c)
 		// The answer may give our core away for long, which is no reason to be replaced.
 		replaced := !s.endTurn(c.turn)
 		if r != later {
 			c.answer(r)
+		}
+		if c.held != nil {
+			c.held.sendMarker()
 		}
 		if replaced || !s.anticipate(c.written) {
 			return

@@ -41,6 +41,7 @@ type Supervisor struct {
 	window    window
 	keeper    *keeperLink
 	watcher   *watcher
+	tracer    *tracer
 	names     func() []Name
 	redirect  func(netip.Addr) netip.Addr
 	hostsFile atomic.Pointer[func() (string, error)]
@@ -81,6 +82,7 @@ func New(cfg Config) (*Supervisor, error) {
 		s.watcher.close()
 		return nil, err
 	}
+	s.tracer = startTracer(s.window)
 	return s, nil
 }
 
@@ -109,6 +111,7 @@ func (s *Supervisor) Close() error {
 		return nil
 	}
 	err := s.keeper.close()
+	s.tracer.close()
 	for _, session := range s.liveSessions() {
 		session.stop()
 	}

@@ -36,12 +36,12 @@ func (t thread) current(tid int) bool {
 // identify sets c.Process, and reports whether it could.
 func (c *Call) identify() bool {
 	if c.Process == nil {
-		c.Process = c.session.threads.processOf(c.Thread, c.session.host.sup.watcher)
+		c.Process = c.session.threads.processOf(c.Thread, c.session.host)
 	}
 	return c.Process != nil
 }
 
-func (t *threadTable) processOf(tid int, exits *watcher) *Process {
+func (t *threadTable) processOf(tid int, h *Host) *Process {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if p := t.known(tid); p != nil {
@@ -54,7 +54,7 @@ func (t *threadTable) processOf(tid int, exits *watcher) *Process {
 	pid := int(tgid)
 	p := t.known(pid)
 	if p == nil {
-		if p = watchProcess(pid, exits); p == nil {
+		if p = watchProcess(pid, h.sup.watcher); p == nil {
 			return nil
 		}
 	}

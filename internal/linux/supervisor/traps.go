@@ -51,7 +51,9 @@ func traps() []trap {
 		{unix.SYS_UNAME, always, sysUname},
 		{unix.SYS_EXECVE, always, sysExec},
 		{unix.SYS_EXECVEAT, always, sysExec},
-		{unix.SYS_RT_SIGACTION, oneOf(0, uint32(unix.SIGCHLD)), sysSigchldAction},
+		{unix.SYS_RT_SIGACTION, notNull(1), sysSigaction},
+		{unix.SYS_PTRACE, oneOf(0, unix.PTRACE_TRACEME, unix.PTRACE_ATTACH, unix.PTRACE_SEIZE), sysPtrace},
+		{unix.SYS_PRCTL, both(oneOf(0, unix.PR_SET_DUMPABLE), oneOf(1, 0)), sysStopDumps},
 	}, socketTraps(), legacyTraps())
 }
 
@@ -66,15 +68,3 @@ func init() {
 
 // sysRDMANetlink hides the machine's own adapters. Libraries then look in /sys.
 func sysRDMANetlink(*Call) reply { return fail(unix.EPROTONOSUPPORT) }
-
-// sysSigchldAction adds SA_RESTART to a handler of SIGCHLD. Until we have received a
-// trapped call, a signal without it fails the call with EINTR, which no shell expects of stat.
-func sysSigchldAction(c *Call) reply {
-	const saRestart, sigIgn = 0x10000000, 1
-	var action struct{ handler, flags uint64 }
-	if addr := c.arg(1); addr != 0 && c.peek(bytesOf(&action), addr) && action.handler > sigIgn && action.flags&saRestart == 0 {
-		action.flags |= saRestart
-		c.poke(addr, bytesOf(&action))
-	}
-	return proceed
-}

@@ -80,7 +80,7 @@ var commands = map[uint32]*command{
 	abi.IB_USER_VERBS_CMD_CREATE_CQ | extended: verb("ibv_create_cq_ex", (*context).createCQEx),
 	abi.IB_USER_VERBS_CMD_RESIZE_CQ:            verb("ibv_resize_cq", (*context).resizeCQ),
 	abi.IB_USER_VERBS_CMD_REQ_NOTIFY_CQ:        verb("ibv_req_notify_cq", (*context).reqNotifyCQ),
-	abi.IB_USER_VERBS_CMD_DESTROY_CQ:           verb("ibv_destroy_cq", (*context).destroyCQ).then((*context).settleEvents),
+	abi.IB_USER_VERBS_CMD_DESTROY_CQ:           verb("ibv_destroy_cq", (*context).destroyCQ).then((*context).warnOfUnacknowledged),
 
 	abi.IB_USER_VERBS_CMD_CREATE_QP:            verb("ibv_create_qp", (*context).createQP),
 	abi.IB_USER_VERBS_CMD_CREATE_QP | extended: verb("ibv_create_qp_ex", (*context).createQPEx),

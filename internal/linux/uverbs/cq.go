@@ -27,11 +27,7 @@ type completionQueue struct {
 
 	channel  eventPipe
 	notified uint32
-	// spent is set from a notification until the program asks for the next.
-	spent bool
-	// interruptions is the count of interrupted calls when it last asked.
-	interruptions uint64
-	load          cqLoad
+	load     cqLoad
 }
 
 // Push implements adapter.CompletionQueue.
@@ -104,7 +100,7 @@ func (c *context) makeCQ(io *ioctl, req *abi.UverbsCQInit, flags uint32, resp *a
 	cq.OnEvent = func(event adapter.EventType) { cq.raise(c, event) }
 	cq.OnNotify = func() {
 		if cq.channel != nil && c.send(cq.channel, abi.Bytes(&cq.cookie)) {
-			cq.notified, cq.spent = cq.notified+1, true
+			cq.notified++
 		}
 	}
 	*resp = abi.UverbsCreateCQResp{CQHandle: c.cqs.add(cq), CQE: uint32(cq.ring.capacity())}
@@ -135,10 +131,9 @@ func (c *context) resizeCQ(io *ioctl, req *abi.UverbsObject, resp *abi.UverbsRes
 	return nil
 }
 
-func (c *context) reqNotifyCQ(io *ioctl, req *abi.UverbsReqNotifyCQ, _ *none) error {
+func (c *context) reqNotifyCQ(_ *ioctl, req *abi.UverbsReqNotifyCQ, _ *none) error {
 	cq, err := c.cqs.find(req.CQHandle)
 	if err == nil {
-		cq.spent, cq.interruptions = false, io.Interruptions()
 		cq.Arm(req.SolicitedOnly != 0)
 	}
 	return err
