@@ -104,7 +104,7 @@ func (f *Fabric) Open(name string) (*verbs.Device, error) {
 	for _, i := range h.Adapters {
 		a := c.Adapter(i)
 		if device == "" || device == a.Info.Device {
-			return host.NewDevice(c.Directory, a, &f.devices).(*verbs.Device), nil
+			return verbs.Attach(c.Directory, a, &f.devices), nil
 		}
 		names = append(names, a.Info.Device)
 	}

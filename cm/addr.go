@@ -47,7 +47,7 @@ func publicAddr(network string, a cma.Addr) Addr {
 
 // Resolve returns the address that a network and an address stand for on dev's fabric.
 func Resolve(dev *verbs.Device, network, address string) (Addr, error) {
-	at := host.AttachmentOf(dev)
+	at := host.Inside(dev)
 	at.Fabric.Enter()
 	defer at.Fabric.Leave()
 	a, err := parse(at, network, address)

@@ -12,6 +12,7 @@ import (
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/ibcm"
+	"github.com/softib/softib/internal/sa"
 	"github.com/softib/softib/verbs"
 )
 
@@ -68,7 +69,7 @@ func (c *Conn) otherPort(inUse int) int {
 }
 
 func (c *Conn) propose(ctx context.Context, from *ibcm.Port, to wire.GID) error {
-	route, err := findPath(ctx, c.at, from, ibcm.PathQuery{DGID: to, PKey: c.id.Route.PKey, ServiceID: c.id.Conn.ServiceID})
+	route, err := findPath(ctx, c.at, from, sa.PathQuery{DGID: to, PKey: c.id.Route.PKey, ServiceID: c.id.Conn.ServiceID})
 	if err != nil {
 		return err
 	}

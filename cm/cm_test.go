@@ -118,7 +118,7 @@ func TestTenThousandConnectionsLeaveNothing(t *testing.T) {
 	}
 	vt.Check(f.Sleep(t.Context(), time.Minute))
 	for _, e := range []*vt.End{a, b} {
-		at := host.AttachmentOf(e.Device)
+		at := host.Inside(e.Device)
 		vt.Check(e.Device.Close())
 		at.Fabric.Do(func() {
 			used := at.Adapter.Used()

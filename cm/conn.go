@@ -61,7 +61,7 @@ type Conn struct {
 // Dial connects a new RC or UC queue pair to a listener. If the listener's host rejects the request
 // the error is a *RejectError, and if it does not answer, in about 70 s, it wraps syscall.ETIMEDOUT.
 func Dial(ctx context.Context, qp *verbs.QP, network, address string, p Params) (*Conn, error) {
-	c := &Conn{at: host.AttachmentOf(qp.PD().Device()), network: network, qp: host.QPOf(qp)}
+	c := &Conn{at: host.Inside(qp.PD().Device()), network: network, qp: host.Inside(qp)}
 	c.at.Fabric.Enter()
 	defer c.at.Fabric.Leave()
 	err := checkNew(c.qp)

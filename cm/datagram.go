@@ -13,19 +13,20 @@ import (
 	"github.com/softib/softib/internal/host"
 	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/ibcm/cma"
+	"github.com/softib/softib/internal/sa"
 	"github.com/softib/softib/verbs"
 )
 
 // FindPath asks the subnet administrator for the path from qp's port, in its partition, to a GID.
 func FindPath(ctx context.Context, qp *verbs.QP, to verbs.GID) (verbs.Path, error) {
-	at, inner := host.AttachmentOf(qp.PD().Device()), host.QPOf(qp)
+	at, inner := host.Inside(qp.PD().Device()), host.Inside(qp)
 	at.Fabric.Enter()
 	defer at.Fabric.Leave()
 	_, port, err := portOf(at, inner.Port)
 	if err != nil {
 		return verbs.Path{}, err
 	}
-	route, err := findPath(ctx, at, port, ibcm.PathQuery{DGID: wire.GID(to), PKey: partition(inner, port)})
+	route, err := findPath(ctx, at, port, sa.PathQuery{DGID: wire.GID(to), PKey: partition(inner, port)})
 	if err != nil {
 		return verbs.Path{}, err
 	}
@@ -36,9 +37,9 @@ func partition(qp *host.QP, port *ibcm.Port) wire.PKey {
 	return port.PKey(int(qp.Query().Path.PKeyIndex)) | ^wire.DefaultPKey.Base()
 }
 
-func findPath(ctx context.Context, at *host.Attachment, from *ibcm.Port, q ibcm.PathQuery) (route ibcm.Route, err error) {
+func findPath(ctx context.Context, at *host.Attachment, from *ibcm.Port, q sa.PathQuery) (route ibcm.Route, err error) {
 	var answered fabric.Signal
-	query := from.FindPath(q, func(r ibcm.Route, failure error) {
+	query := from.FindPath(q, 0, func(r ibcm.Route, failure error) {
 		route, err = r, failure
 		answered.Wake()
 	})
@@ -61,7 +62,7 @@ var errNotUD = errors.New("the queue pair is not of type UD")
 // Lookup asks a listener on "udp" where to send datagrams from a UD queue pair. It also returns
 // the private data of the answer. The caller owns the address handle.
 func Lookup(ctx context.Context, qp *verbs.QP, address string, p Params) (to verbs.Destination, private []byte, err error) {
-	c := &Conn{at: host.AttachmentOf(qp.PD().Device()), network: "udp", qp: host.QPOf(qp)}
+	c := &Conn{at: host.Inside(qp.PD().Device()), network: "udp", qp: host.Inside(qp)}
 	c.at.Fabric.Do(func() {
 		switch {
 		case c.qp.Scope.Closed():
@@ -105,10 +106,10 @@ type Group struct {
 // Join makes a UD queue pair a member of a group, which is named by an IP multicast address as in
 // rdma_cm, or by its GID in brackets. A new group has the queue pair's partition and Q_Key.
 func Join(ctx context.Context, qp *verbs.QP, group string, o JoinOptions) (*Group, error) {
-	g := &Group{at: host.AttachmentOf(qp.PD().Device())}
+	g := &Group{at: host.Inside(qp.PD().Device())}
 	g.at.Fabric.Enter()
 	defer g.at.Fabric.Leave()
-	if err := g.join(ctx, host.QPOf(qp), group, o); err != nil {
+	if err := g.join(ctx, host.Inside(qp), group, o); err != nil {
 		_ = g.scope.Close() // it may be closed already
 		return nil, fmt.Errorf("joining %s: %w", group, err)
 	}

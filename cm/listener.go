@@ -30,7 +30,7 @@ type Listener struct {
 // Listen listens on dev's host. Port 0 picks a free one. On "udp" the requests come from Lookup,
 // and on the other networks from Dial.
 func Listen(dev *verbs.Device, network, address string) (*Listener, error) {
-	at := host.AttachmentOf(dev)
+	at := host.Inside(dev)
 	l := &Listener{at: at, network: network, devices: map[*adapter.Adapter]*verbs.Device{at.Adapter: dev}}
 	at.Fabric.Enter()
 	defer at.Fabric.Leave()
@@ -68,14 +68,14 @@ func (l *Listener) onRequest(e cma.Event) {
 	}
 	a := e.Request.Route.Port.Node.Self.(*adapter.Adapter)
 	if l.devices[a] == nil {
-		l.devices[a] = host.NewDevice(l.at.Directory, a, &l.at.Scope).(*verbs.Device)
+		l.devices[a] = verbs.Attach(l.at.Directory, a, &l.at.Scope)
 	}
 	dev := l.devices[a]
-	c := &Conn{at: host.AttachmentOf(dev), network: l.network, id: e.Request, private: e.Private}
+	c := &Conn{at: host.Inside(dev), network: l.network, id: e.Request, private: e.Private}
 	c.id.Handle = c.onEvent
 	r := &Request{conn: c, device: dev}
 	route := &c.id.Route
-	r.peer = host.Peer{GID: route.DGID, Node: c.id.Conn.RemoteNode(), PKey: route.PKey, Port: route.Port.Number}
+	r.hiddenPeer = host.Hide(&host.Peer{GID: route.DGID, Node: c.id.Conn.RemoteNode(), PKey: route.PKey, Port: route.Port.Number})
 	r.scope.Open(&l.scope, func() {
 		if c.qp == nil {
 			c.id.Close()
@@ -114,13 +114,13 @@ func (l *Listener) Close() error {
 
 // A Request is a peer's wish to connect, or to find a datagram service.
 type Request struct {
+	hiddenPeer
 	conn   *Conn
 	device *verbs.Device
-	peer   host.Peer
 	scope  host.Scope // until it is answered
 }
 
-func init() { host.PeerOf = func(r any) host.Peer { return r.(*Request).peer } }
+type hiddenPeer = host.Hidden[host.Peer]
 
 // Device returns the device at which the request arrived: the listener's, unless its host has several.
 func (r *Request) Device() *verbs.Device { return r.device }
@@ -138,9 +138,9 @@ func (r *Request) Accept(ctx context.Context, qp *verbs.QP, p Params) (*Conn, er
 	c := r.conn
 	c.at.Fabric.Enter()
 	defer c.at.Fabric.Leave()
-	err := r.check(host.QPOf(qp), p)
+	err := r.check(host.Inside(qp), p)
 	if err == nil {
-		err = r.accept(ctx, host.QPOf(qp), p)
+		err = r.accept(ctx, host.Inside(qp), p)
 	}
 	switch {
 	case err != nil:

@@ -31,6 +31,7 @@ var errReset = fmt.Errorf("the peer aborted the connection: %w", syscall.ECONNRE
 
 // A Conn is an SDP connection. Its methods may be called from several goroutines at once.
 type Conn struct {
+	hiddenStream
 	link      *cm.Conn
 	threshold int
 
@@ -50,11 +51,12 @@ type Conn struct {
 }
 
 func (config Config) newConn(dev *verbs.Device) (*Conn, error) {
-	at := host.AttachmentOf(dev)
+	at := host.Inside(dev)
 	if err := at.NeedLiveClock(); err != nil {
 		return nil, err
 	}
 	c := &Conn{threshold: config.ZeroCopyThreshold}
+	c.hiddenStream = host.Hide(new(host.Stream((*stream)(c))))
 	if c.threshold == 0 {
 		c.threshold = defaultThreshold
 	} else if c.threshold < 0 {
@@ -65,12 +67,12 @@ func (config Config) newConn(dev *verbs.Device) (*Conn, error) {
 		c.free()
 		return nil, err
 	}
-	host.WatchCQ(c.cq, func(closed bool) {
+	host.Inside(c.cq).Watch = func(closed bool) {
 		if closed {
 			c.lost.Store(true)
 		}
 		at.Tasklets.Schedule(&c.completed)
-	})
+	}
 	return c, nil
 }
 

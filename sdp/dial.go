@@ -70,7 +70,7 @@ type Listener struct {
 // Listen listens on dev's host at an address such as ":80". Port 0 picks a free one.
 func (config Config) Listen(dev *verbs.Device, address string) (*Listener, error) {
 	var inner *cm.Listener
-	err := host.AttachmentOf(dev).NeedLiveClock()
+	err := host.Inside(dev).NeedLiveClock()
 	if err == nil {
 		inner, err = cm.Listen(dev, network, address)
 	}

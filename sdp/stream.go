@@ -5,7 +5,7 @@ import "github.com/softib/softib/internal/host"
 // A stream is a Conn as a host.Stream.
 type stream Conn
 
-func init() { host.StreamOf = func(conn any) host.Stream { return (*stream)(conn.(*Conn)) } }
+type hiddenStream = host.Hidden[host.Stream]
 
 func (s *stream) Shortcut(take func([]byte) int) {
 	s.mu.Lock()

@@ -65,11 +65,11 @@ type Completion struct {
 
 // A CQ is a completion queue. If it overruns, it and its queue pairs fail.
 type CQ struct {
+	hiddenCQ
 	device *Device
-	inner  *adapter.CQ
+	inner  host.CQ
 	scope  host.Scope
 	filled fabric.Signal
-	watch  func(closed bool) // or nil
 
 	// mu lets a program poll without the fabric's lock.
 	mu      sync.Mutex
@@ -83,8 +83,9 @@ func (d *Device) CreateCQ(size int) (*CQ, error) {
 		return nil, fmt.Errorf("a CQ holds from 1 to %d completions, not %d", adapter.MaxCompletions, size)
 	}
 	cq := &CQ{device: d, entries: ring[Completion]{limit: size}}
+	cq.hiddenCQ = host.Hide(&cq.inner)
 	return made(cq, d.within(&d.cqs, func() (err error) {
-		if cq.inner, err = d.at.Adapter.CreateCQ((*completionQueue)(cq)); err != nil {
+		if cq.inner.CQ, err = d.at.Adapter.CreateCQ((*completionQueue)(cq)); err != nil {
 			return err
 		}
 		cq.inner.OnEvent = func(t adapter.EventType) { d.raise(Event{Type: EventType(t), CQ: cq}) }
@@ -97,8 +98,8 @@ func (d *Device) CreateCQ(size int) (*CQ, error) {
 }
 
 func (cq *CQ) wake(closed bool) {
-	if cq.filled.Wake(); cq.watch != nil {
-		cq.watch(closed)
+	if cq.filled.Wake(); cq.inner.Watch != nil {
+		cq.inner.Watch(closed)
 	}
 }
 

@@ -20,13 +20,12 @@ var (
 	ErrQueueFull = errors.New("the work queue is full")
 )
 
-func init() {
-	host.NewDevice = func(dir *host.Directory, a *adapter.Adapter, parent *host.Scope) any { return open(dir, a, parent) }
-	host.AttachmentOf = func(device any) *host.Attachment { return &device.(*Device).at }
-	host.QPOf = func(qp any) *host.QP { return &qp.(*QP).inner }
-	host.WatchCQ = func(cq any, f func(bool)) { cq.(*CQ).watch = f }
-	host.Register = func(pd any, m adapter.Memory) (any, error) { return pd.(*PD).register(new(MR), m) }
-}
+// The embedded fields by which softib's own packages reach inside these types.
+type (
+	hiddenDevice = host.Hidden[host.Attachment]
+	hiddenCQ     = host.Hidden[host.CQ]
+	hiddenQP     = host.Hidden[host.QP]
+)
 
 // A GID is the global address of a port, or the name of a multicast group.
 type GID [16]byte
@@ -36,6 +35,7 @@ func (g GID) String() string { return netip.AddrFrom16(g).String() }
 
 // A Device is an open channel adapter.
 type Device struct {
+	hiddenDevice
 	at     host.Attachment
 	fabric *fabric.Fabric
 	cqs    host.Scope // closed after the QPs that use them
@@ -44,8 +44,10 @@ type Device struct {
 	newEvent fabric.Signal
 }
 
-func open(dir *host.Directory, a *adapter.Adapter, parent *host.Scope) *Device {
+// Attach opens a device for softib's own packages, which hold the fabric's lock. Others call Open of package softib.
+func Attach(dir *host.Directory, a *adapter.Adapter, parent *host.Scope) *Device {
 	d := &Device{at: host.Attachment{Directory: dir, Adapter: a}, fabric: dir.Fabric}
+	d.hiddenDevice = host.Hide(&d.at)
 	stop := a.Subscribe(func(e adapter.Event) { d.raise(Event{Type: EventType(e.Type), Port: e.Port}) })
 	d.at.Scope.Open(parent, func() {
 		stop()

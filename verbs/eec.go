@@ -77,15 +77,8 @@ func (e *EEC) Connect(peer Endpoint) error {
 			SendPSN: e.firstPSN, RecvPSN: wire.PSN(peer.PSN), MaxReads: 1, MaxDestReads: 1,
 			RetryCount: s.Retries, RNRRetry: s.RNRRetries,
 		}
-		for _, mask := range [...]adapter.AttrMask{
-			adapter.AttrPort | adapter.AttrPKeyIndex | adapter.AttrAccess,
-			adapter.AttrAddress | adapter.AttrMTU | adapter.AttrDestQP | adapter.AttrRecvPSN | adapter.AttrMaxDestReads | adapter.AttrMinRNRTimer,
-			adapter.AttrSendPSN | adapter.AttrTimeout | adapter.AttrRetryCount | adapter.AttrRNRRetry | adapter.AttrMaxReads,
-		} {
-			attr.State++
-			if err := e.inner.Modify(&attr, mask|adapter.AttrState); err != nil {
-				return errors.Join(err, e.inner.Modify(&adapter.QPAttr{}, adapter.AttrState))
-			}
+		if err := e.inner.Advance(adapter.RTS, attr); err != nil {
+			return errors.Join(err, e.inner.Modify(&adapter.QPAttr{}, adapter.AttrState))
 		}
 		return nil
 	})

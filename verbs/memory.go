@@ -80,6 +80,9 @@ func (pd *PD) Register(b []byte, access Access) (*MR, error) {
 	return pd.register(mr, adapter.Memory{Space: &mr.space, Len: uint64(len(b)), Access: adapter.Access(access)})
 }
 
+// RegisterMemory is Register for softib's own packages, whose memory may be another process's.
+func RegisterMemory(pd *PD, m adapter.Memory) (*MR, error) { return pd.register(new(MR), m) }
+
 func (pd *PD) register(mr *MR, m adapter.Memory) (*MR, error) {
 	mr.pd = pd
 	return made(mr, pd.device.within(&pd.scope, func() (err error) {

@@ -13,6 +13,7 @@ import (
 
 // A QP is a queue pair.
 type QP struct {
+	hiddenQP
 	pd       *PD
 	inner    host.QP
 	sends    sendQueue
@@ -24,6 +25,7 @@ type QP struct {
 // be connected before it can send.
 func (pd *PD) CreateQP(c QPConfig) (*QP, error) {
 	qp := &QP{pd: pd}
+	qp.hiddenQP = host.Hide(&qp.inner)
 	return made(qp, pd.device.within(&pd.scope, func() error { return qp.create(&c) }))
 }
 
@@ -36,7 +38,7 @@ func (qp *QP) create(c *QPConfig) (err error) {
 		return err
 	}
 	config := adapter.QPConfig{
-		Type: adapter.RC + adapter.QPType(c.Type), SendCQ: c.SendCQ.inner, RecvCQ: cmp.Or(c.RecvCQ, c.SendCQ).inner,
+		Type: adapter.RC + adapter.QPType(c.Type), SendCQ: c.SendCQ.inner.CQ, RecvCQ: cmp.Or(c.RecvCQ, c.SendCQ).inner.CQ,
 		Send: &qp.sends, Recv: &qp.receives, Domain: c.Domain,
 	}
 	if c.SRQ != nil {
@@ -71,26 +73,15 @@ func (qp *QP) start() error {
 		return err
 	}
 	qp.firstPSN = wire.PSN(qp.pd.device.fabric.Rand.Uint32()) & wire.PSNMask
-	attr := adapter.QPAttr{
-		State: adapter.Init, Path: path, Access: adapter.Access(remoteAccess),
-		QKey: qp.inner.QKey, MinRNRTimer: rnrTimer,
-	}
-	var masks []adapter.AttrMask
+	attr := adapter.QPAttr{Path: path, Access: adapter.Access(remoteAccess), QKey: qp.inner.QKey, MinRNRTimer: rnrTimer}
 	switch qp.inner.Type() {
 	case adapter.RC, adapter.UC:
-		masks = []adapter.AttrMask{adapter.AttrPort | adapter.AttrPKeyIndex | adapter.AttrAccess}
+		return qp.inner.Advance(adapter.Init, attr, 0)
 	case adapter.RD:
-		masks = []adapter.AttrMask{adapter.AttrQKey | adapter.AttrAccess | adapter.AttrMinRNRTimer, 0, 0}
+		return qp.inner.Advance(adapter.RTS, attr, adapter.AttrAccess|adapter.AttrMinRNRTimer)
 	default:
-		masks = []adapter.AttrMask{adapter.AttrPort | adapter.AttrPKeyIndex | adapter.AttrQKey, 0, adapter.AttrSendPSN}
+		return qp.inner.Advance(adapter.RTS, attr, adapter.AttrPKeyIndex|adapter.AttrQKey)
 	}
-	for _, mask := range masks {
-		if err := qp.inner.Modify(&attr, mask|adapter.AttrState); err != nil {
-			return err
-		}
-		attr.State++
-	}
-	return nil
 }
 
 // localPath returns the part of a path that lies in the device: the port and the partition.

@@ -48,7 +48,7 @@ func openDevice(in *daemon.Instance, name string) (device *verbs.Device) {
 	in.Fabric.Do(func() {
 		directory := in.Cluster.Directory
 		h, _ := directory.Lookup(name) // the default fabric has it
-		device = host.NewDevice(directory, in.Fabric.Adapter(h.Adapters[0]), new(host.Scope)).(*verbs.Device)
+		device = verbs.Attach(directory, in.Fabric.Adapter(h.Adapters[0]), new(host.Scope))
 	})
 	return device
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/sa"
 )
 
 const (
-	aliasTimeout = 200 * time.Millisecond
-	aliasRetries = 3
+	aliasTimeout = 800 * time.Millisecond
 	// aliasPause is the wait before a refused claim is made again.
 	aliasPause = clock.Second
 )
@@ -24,14 +24,14 @@ const (
 type aliasClaim struct {
 	cluster *Cluster
 	port    *madport.Port
-	agent   *madport.Agent
+	admin   sa.Client
 	index   int
 	guid    wire.GUID
 
 	released bool
 	// next is the claim on the same GUID that waits for this one's release.
 	next  *aliasClaim
-	call  madport.Call
+	query *sa.Query
 	work  link.Work
 	pause clock.Timer
 	stop  func()
@@ -39,7 +39,7 @@ type aliasClaim struct {
 
 func (c *Cluster) claimAlias(p *node.Port, index int, guid wire.GUID, previous *aliasClaim) *aliasClaim {
 	a := &aliasClaim{cluster: c, port: madport.Of(p), index: index, guid: guid}
-	a.agent, _ = a.port.Register(madport.Registration{}) // a pure client is never refused
+	a.admin = sa.NewClient(a.port, aliasTimeout)
 	a.work.Run, a.pause.Fire = a.ask, a.ask
 	a.stop = p.Watch(func(change node.Change) {
 		if change == node.BecameActive || change == node.ManagerChanged || change == node.Reregister {
@@ -55,7 +55,7 @@ func (c *Cluster) claimAlias(p *node.Port, index int, guid wire.GUID, previous *
 	return a
 }
 
-func (a *aliasClaim) isBusy() bool { return a.call.UnderWay() }
+func (a *aliasClaim) isBusy() bool { return a.query.UnderWay() }
 
 // release gives the entry up, as soon as the port can say so.
 func (a *aliasClaim) release() {
@@ -64,7 +64,7 @@ func (a *aliasClaim) release() {
 }
 
 func (a *aliasClaim) ask() {
-	a.agent.Cancel(&a.call)
+	a.query.Cancel()
 	a.cluster.Clock.Stop(&a.pause)
 	if a.port.State != link.Active {
 		if a.released {
@@ -78,14 +78,10 @@ func (a *aliasClaim) ask() {
 	if a.released {
 		method = mad.MethodDelete
 	}
-	m := mad.New(mad.ClassSA, method, mad.AttrGUIDInfoRecord, 0)
-	m.SetComponentMask(mad.GUIDInfoLID | mad.GUIDInfoBlock | mad.GUIDInfoFirst<<entry)
-	mad.Encode(m.Data(), &record)
-	a.call = madport.Call{To: a.port.Manager(), MAD: m, Timeout: aliasTimeout, Retries: aliasRetries, Done: a.answered}
-	_ = a.agent.Start(&a.call) // a whole MAD that is routed by LID is never refused
+	a.query = a.admin.Ask(method, mad.AttrGUIDInfoRecord, mad.GUIDInfoLID|mad.GUIDInfoBlock|mad.GUIDInfoFirst<<entry, &record, a.answered)
 }
 
-func (a *aliasClaim) answered(*madport.Call, *madport.Message) {
+func (a *aliasClaim) answered(error) {
 	a.cluster.news.Wake()
 	switch {
 	case a.released:
@@ -97,7 +93,7 @@ func (a *aliasClaim) answered(*madport.Call, *madport.Message) {
 
 func (a *aliasClaim) end() {
 	a.stop()
-	a.agent.Close()
+	a.admin.Agent.Close()
 	a.cluster.claims = slices.DeleteFunc(a.cluster.claims, func(other *aliasClaim) bool { return other == a })
 	if a.next != nil {
 		a.next.ask()

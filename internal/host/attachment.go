@@ -49,14 +49,12 @@ type Settings struct {
 // Reads is how many reads and atomic operations a Go queue pair makes, and takes, at once.
 const Reads = 16
 
-// Package verbs sets these, so that its types need no exported way in or out.
-var (
-	// NewDevice returns a *verbs.Device.
-	NewDevice func(d *Directory, a *adapter.Adapter, parent *Scope) any
-	// AttachmentOf takes a *verbs.Device, and QPOf a *verbs.QP. They need no lock.
-	AttachmentOf func(device any) *Attachment
-	QPOf         func(qp any) *QP
-)
+// A CQ is the inside of a verbs.CQ.
+type CQ struct {
+	*adapter.CQ
+	// Watch, if set before the queue is in use, is called with the fabric's lock when the queue gets a completion or is closed.
+	Watch func(closed bool)
+}
 
 // NeedLiveClock is for a protocol that runs goroutines of its own. It needs no lock.
 func (at *Attachment) NeedLiveClock() error {
@@ -116,25 +114,14 @@ func (qp *QP) Connect(p *Peering) error {
 		MaxReads: p.Reads, MaxDestReads: p.DestReads, RetryCount: p.Retries, RNRRetry: p.RNRRetries, MinRNRTimer: qp.RNRTimer,
 		Migration: adapter.Rearm,
 	}
-	masks := [...]adapter.AttrMask{
-		adapter.AttrPort | adapter.AttrPKeyIndex,
-		adapter.AttrAddress | adapter.AttrMTU | adapter.AttrDestQP | adapter.AttrRecvPSN,
-		adapter.AttrSendPSN,
+	if err := qp.Modify(&attr, adapter.AttrState|adapter.AttrPort|adapter.AttrPKeyIndex); err != nil {
+		return err
 	}
-	if qp.Type() == adapter.RC {
-		masks[1] |= adapter.AttrMaxDestReads | adapter.AttrMinRNRTimer
-		masks[2] |= adapter.AttrTimeout | adapter.AttrRetryCount | adapter.AttrRNRRetry | adapter.AttrMaxReads
-	}
+	var optional adapter.AttrMask
 	if p.AltPath.Port != 0 {
-		masks[2] |= adapter.AttrAltPath | adapter.AttrMigration
+		optional = adapter.AttrAltPath | adapter.AttrMigration
 	}
-	for _, mask := range masks {
-		if err := qp.Modify(&attr, mask|adapter.AttrState); err != nil {
-			return err
-		}
-		attr.State++
-	}
-	return nil
+	return qp.Advance(adapter.RTS, attr, optional)
 }
 
 // Flush puts the queue pair in the error state, unless it is gone.

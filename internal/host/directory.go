@@ -6,6 +6,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/ibcm/cma"
@@ -152,8 +153,8 @@ func (e *entry) source(dst netip.Addr) netip.Addr {
 }
 
 // Shared returns a host's only *T, such as the state of a protocol that all its programs use. The
-// first time, it calls create with a *verbs.Device of its own, for the host's first adapter.
-func Shared[T any](d *Directory, name string, create func(device any) *T) *T {
+// first time, it calls create with the host's first adapter.
+func Shared[T any](d *Directory, name string, create func(*adapter.Adapter) *T) *T {
 	d.index()
 	e := d.byName[name]
 	for _, v := range e.shared {
@@ -161,7 +162,7 @@ func Shared[T any](d *Directory, name string, create func(device any) *T) *T {
 			return found
 		}
 	}
-	created := create(NewDevice(d, d.Fabric.Adapter(e.Adapters[0]), new(Scope)))
+	created := create(d.Fabric.Adapter(e.Adapters[0]))
 	e.shared = append(e.shared, created)
 	return created
 }

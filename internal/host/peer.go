@@ -2,7 +2,7 @@ package host
 
 import "github.com/softib/softib/internal/engine/wire"
 
-// A Peer is who a connection request comes from, and how.
+// A Peer is the inside of a cm.Request: who a connection request comes from, and how.
 type Peer struct {
 	GID  wire.GID
 	Node wire.GUID
@@ -10,6 +10,3 @@ type Peer struct {
 	// Port is the number of the local port.
 	Port int
 }
-
-// PeerOf takes a *cm.Request, and needs no lock. Package cm sets it.
-var PeerOf func(request any) Peer

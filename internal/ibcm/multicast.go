@@ -9,6 +9,7 @@ import (
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/sa"
 )
 
 // A JoinRequest names a multicast group, and the kind of membership.
@@ -35,7 +36,7 @@ type Membership struct {
 	port  *Port
 	want  JoinRequest
 	done  func(*Membership, error)
-	query *Query
+	query *sa.Query
 	group *group
 }
 
@@ -84,9 +85,9 @@ const (
 )
 
 // FindGroup asks the administrator for the terms of a group.
-func (p *Port) FindGroup(mgid wire.GID, done func(mad.MCMemberRecord, error)) *Query {
+func (p *Port) FindGroup(mgid wire.GID, done func(mad.MCMemberRecord, error)) *sa.Query {
 	r := mad.MCMemberRecord{MGID: mgid}
-	return p.ask(question(mad.MethodGet, mad.AttrMCMemberRecord, mad.MemberMGID), &r, 0, func(err error) { done(r, err) })
+	return p.administrator(0).Ask(mad.MethodGet, mad.AttrMCMemberRecord, mad.MemberMGID, &r, func(err error) { done(r, err) })
 }
 
 func (m *Membership) join() {
@@ -117,7 +118,7 @@ func (m *Membership) request(r mad.MCMemberRecord, mask uint64) {
 	if m.want.QKey != 0 {
 		r.QKey = m.want.QKey
 	}
-	m.query = p.ask(question(mad.MethodSet, mad.AttrMCMemberRecord, mask|memberMask|mad.MemberPKey), &r, 0, func(err error) {
+	m.query = p.administrator(0).Ask(mad.MethodSet, mad.AttrMCMemberRecord, mask|memberMask|mad.MemberPKey, &r, func(err error) {
 		if err != nil {
 			m.fail(err)
 			return
@@ -151,7 +152,7 @@ func (m *Membership) Leave() {
 	if m.resign() && m.want.MGID != (wire.GID{}) {
 		r := mad.MCMemberRecord{MGID: m.want.MGID, PortGID: m.port.GID(0), JoinState: m.want.State}
 		// It is sent only once: a repeat could undo a later join.
-		m.port.ask(question(mad.MethodDelete, mad.AttrMCMemberRecord, memberMask), &r, 0, func(error) {}).Cancel()
+		m.port.administrator(0).Ask(mad.MethodDelete, mad.AttrMCMemberRecord, memberMask, &r, func(error) {}).Cancel()
 	}
 }
 

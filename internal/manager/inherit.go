@@ -6,6 +6,7 @@ import (
 	"github.com/softib/softib/internal/manager/admin"
 	"github.com/softib/softib/internal/manager/state"
 	"github.com/softib/softib/internal/manager/transport"
+	"github.com/softib/softib/internal/sa"
 )
 
 const inheritTimeout = 500 * clock.Millisecond
@@ -14,8 +15,8 @@ const inheritTimeout = 500 * clock.Millisecond
 // its administrator. OpenSM replicates nothing, and its groups would otherwise get new LIDs
 // under their members. A master of our own replaces the copy with its whole store.
 func (s *sweep) inherit(master *rival, done func()) {
-	ask := func(attr mad.AttrID, table []state.Kind, keep func(record []byte), then func()) {
-		request := mad.New(mad.ClassSA, mad.MethodGetTable, attr, 0)
+	ask := func(attr mad.AttrID, table []state.Kind, keep func(response mad.MAD), then func()) {
+		request := sa.Request(mad.MethodGetTable, attr, 0, nil)
 		request.SetSMKey(s.policy.SAKey)
 		call := s.port.NewCall(func(response mad.MAD) {
 			if s.sweep != s {
@@ -23,9 +24,7 @@ func (s *sweep) inherit(master *rival, done func()) {
 			}
 			if response != nil && response.Status() == mad.StatusOK && !s.replica.complete {
 				s.store.Clear(table...)
-				for rest, stride := response.Data(), response.RecordStride(); stride > 0 && len(rest) >= stride; rest = rest[stride:] {
-					keep(rest[:stride])
-				}
+				keep(response)
 			}
 			then()
 		})
@@ -34,15 +33,15 @@ func (s *sweep) inherit(master *rival, done func()) {
 		}
 	}
 	services := func() {
-		ask(mad.AttrServiceRecord, []state.Kind{state.Services}, func(record []byte) {
-			var r mad.ServiceRecord
-			mad.Decode(record, &r)
-			admin.StoreService(&s.store, &r)
+		ask(mad.AttrServiceRecord, []state.Kind{state.Services}, func(response mad.MAD) {
+			for r := range sa.Records[mad.ServiceRecord](response) {
+				admin.StoreService(&s.store, r)
+			}
 		}, done)
 	}
-	ask(mad.AttrMCMemberRecord, []state.Kind{state.Groups, state.Members}, func(record []byte) {
-		var r mad.MCMemberRecord
-		mad.Decode(record, &r)
-		admin.StoreMember(&s.store, r)
+	ask(mad.AttrMCMemberRecord, []state.Kind{state.Groups, state.Members}, func(response mad.MAD) {
+		for r := range sa.Records[mad.MCMemberRecord](response) {
+			admin.StoreMember(&s.store, *r)
+		}
 	}, services)
 }

@@ -18,7 +18,7 @@ const messageSize = 1000
 func (s *site) open(name string, kind verbs.QPType) *vt.End {
 	e := new(vt.End)
 	s.Do(func() {
-		e.Device = host.NewDevice(s.Directory, s.Adapter(s.nodeIndex(name)), new(host.Scope)).(*verbs.Device)
+		e.Device = verbs.Attach(s.Directory, s.Adapter(s.nodeIndex(name)), new(host.Scope))
 	})
 	e.PD, e.CQ = vt.Must(e.Device.AllocPD()), vt.Must(e.Device.CreateCQ(16))
 	e.QP = vt.Must(e.PD.CreateQP(verbs.QPConfig{Type: kind, SendCQ: e.CQ, Retries: -1}))

@@ -6,6 +6,7 @@ import (
 	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/sa"
 	"github.com/softib/softib/topology"
 )
 
@@ -67,40 +68,29 @@ func (m *Monitor) isUnlisted(t Target) bool {
 // readDirectory gives done nil if no administrator answers.
 func (m *Monitor) readDirectory(from *madport.Port, done func(*directory)) {
 	d := &directory{map[wire.GUID]wire.LID{}, map[lidPort]topology.Rate{}}
-	addNode := func(record []byte) {
-		var r mad.NodeRecord
-		mad.Decode(record, &r)
-		d.lids[r.Info.PortGUID] = r.LID
-	}
-	addPort := func(record []byte) {
-		var r mad.PortInfoRecord
-		if mad.Decode(record, &r); r.Info.State == mad.PortActive && r.Info.Rate().Valid() {
-			d.rates[lidPort{r.LID, int(r.Port)}] = r.Info.Rate()
-		}
-	}
-	failed := func() { done(nil) }
-	m.readTable(from, mad.AttrNodeRecord, addNode, failed, func() {
-		m.readTable(from, mad.AttrPortInfoRecord, addPort, failed, func() { done(d) })
-	})
-}
-
-func (m *Monitor) readTable(from *madport.Port, attr mad.AttrID, add func(record []byte), failed, done func()) {
-	call := &madport.Call{To: from.Manager(), MAD: mad.New(mad.ClassSA, mad.MethodGetTable, attr, 0), Timeout: tableTimeouts * m.Timeout}
-	call.Done = func(_ *madport.Call, answer *madport.Message) {
-		if answer == nil || answer.MAD.Status() != mad.StatusOK || answer.MAD.RecordStride() == 0 {
-			failed()
+	admin := sa.Client{Agent: m.agent(from), Timeout: tableTimeouts * m.Timeout, Tries: 1}
+	readPorts := func(table mad.MAD, err error) {
+		if err != nil {
+			done(nil)
 			return
 		}
-		for record := range slices.Chunk(answer.MAD.Data(), answer.MAD.RecordStride()) {
-			if len(record) == answer.MAD.RecordStride() {
-				add(record)
+		for r := range sa.Records[mad.PortInfoRecord](table) {
+			if r.Info.State == mad.PortActive && r.Info.Rate().Valid() {
+				d.rates[lidPort{r.LID, int(r.Port)}] = r.Info.Rate()
 			}
 		}
-		done()
+		done(d)
 	}
-	if m.agent(from).Start(call) != nil {
-		failed()
-	}
+	admin.Send(sa.Request(mad.MethodGetTable, mad.AttrNodeRecord, 0, nil), func(table mad.MAD, err error) {
+		if err != nil {
+			done(nil)
+			return
+		}
+		for r := range sa.Records[mad.NodeRecord](table) {
+			d.lids[r.Info.PortGUID] = r.LID
+		}
+		admin.Send(sa.Request(mad.MethodGetTable, mad.AttrPortInfoRecord, 0, nil), readPorts)
+	})
 }
 
 // address replaces a target's LID and rates with what its administrator said, if one answered.

@@ -90,20 +90,7 @@ func (c *connection) ready(qp *adapter.QP, h *host, peerQP *adapter.QP, peer *ho
 		MTU: h.run.mtu, DestQP: peerQP.Number(), RetryCount: retries, RNRRetry: retries,
 		Path: adapter.Path{Address: c.way(h, peer), Port: h.at.Port, Timeout: max(exponentOf(h.run.scenario.AckTimeout), 1)},
 	}
-	masks := [...]adapter.AttrMask{
-		adapter.Init: adapter.AttrPKeyIndex | adapter.AttrPort | adapter.AttrAccess,
-		adapter.RTR:  adapter.AttrAddress | adapter.AttrMTU | adapter.AttrDestQP | adapter.AttrRecvPSN | adapter.AttrMaxDestReads | adapter.AttrMinRNRTimer,
-		adapter.RTS:  adapter.AttrSendPSN | adapter.AttrTimeout | adapter.AttrRetryCount | adapter.AttrRNRRetry | adapter.AttrMaxReads,
-	}
-	if qp.Type() == adapter.UD {
-		masks[adapter.Init], masks[adapter.RTR], masks[adapter.RTS] = adapter.AttrPKeyIndex|adapter.AttrPort|adapter.AttrQKey, 0, adapter.AttrSendPSN
-	}
-	for attr.State = adapter.Init; attr.State <= adapter.RTS; attr.State++ {
-		if err := qp.Modify(&attr, masks[attr.State]|adapter.AttrState); err != nil {
-			return err
-		}
-	}
-	return nil
+	return qp.Advance(adapter.RTS, attr, 0)
 }
 
 func (c *connection) post(m *message) {

@@ -32,7 +32,7 @@ const (
 func (w *world) startFlow(from, to topology.Host, spread clock.Time) *flow {
 	f := &flow{pieces: 1 + w.rng.IntN(mostPieces)}
 	open := func(h topology.Host) (*verbs.PD, *verbs.CQ, *verbs.QP) {
-		device := host.NewDevice(w.Directory, w.Adapter(h.Adapters[0]), new(host.Scope)).(*verbs.Device)
+		device := verbs.Attach(w.Directory, w.Adapter(h.Adapters[0]), new(host.Scope))
 		pd, cq := must(device.AllocPD()), must(device.CreateCQ(requests*mostPieces))
 		return pd, cq, must(pd.CreateQP(verbs.QPConfig{SendCQ: cq, Port: 1}))
 	}

@@ -7,15 +7,12 @@ import (
 	"slices"
 
 	"github.com/softib/softib/internal/api"
-	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
-	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/engine/node/router"
 	"github.com/softib/softib/internal/engine/node/switches"
 	"github.com/softib/softib/internal/engine/wire"
-	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/lookup"
 )
 
@@ -194,25 +191,10 @@ func (svc *Service) cross(p *probe, out *node.Port) *node.Port {
 }
 
 // askPath returns the LID by which a port reaches a GID, or 0 if its administrator names none.
-func (svc *Service) askPath(ctx context.Context, from *node.Port, to wire.GID) (lid wire.LID) {
-	port := madport.Of(from)
-	agent, _ := port.Register(madport.Registration{}) // a pure client is never refused
-	defer agent.Close()
-	record := mad.PathRecord{SGID: from.GID(0), DGID: to}
-	record.NumbPath = 1
-	m := mad.New(mad.ClassSA, mad.MethodGet, mad.AttrPathRecord, 0)
-	m.SetComponentMask(mad.PathSGID | mad.PathDGID | mad.PathNumbPath)
-	mad.Encode(m.Data(), &record)
-	var answered fabric.Signal
-	call := madport.Call{To: port.Manager(), MAD: m, Timeout: svc.MADTimeout(), Retries: 10}
-	call.Done = func(_ *madport.Call, answer *madport.Message) {
-		if answered.Wake(); answer != nil && answer.MAD.Status() == mad.StatusOK {
-			mad.Decode(answer.MAD.Data(), &record)
-			lid = record.DLID
-		}
+func (svc *Service) askPath(ctx context.Context, from *node.Port, to wire.GID) wire.LID {
+	path, err := svc.Cluster.FindPath(ctx, from, to, 10*svc.MADTimeout())
+	if err != nil {
+		return 0
 	}
-	for err := agent.Start(&call); err == nil && call.UnderWay(); {
-		err = svc.Fabric.Wait(ctx, &answered, clock.Never)
-	}
-	return lid
+	return path.DLID
 }

@@ -60,7 +60,7 @@ func (svc *Service) openDevices(name string) (host string, devices []*verbs.Devi
 	h, err := svc.Find.Host(name)
 	for _, i := range h.Adapters {
 		if svc.Place.IsHere(svc.Find.Node(i)) {
-			devices = append(devices, hostapi.NewDevice(svc.Cluster.Directory, svc.Fabric.Adapter(i), new(hostapi.Scope)).(*verbs.Device))
+			devices = append(devices, verbs.Attach(svc.Cluster.Directory, svc.Fabric.Adapter(i), new(hostapi.Scope)))
 		}
 	}
 	return h.Name, devices, err

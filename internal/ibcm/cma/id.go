@@ -8,6 +8,7 @@ import (
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/ibcm"
+	"github.com/softib/softib/internal/sa"
 )
 
 // A Kind is a kind of event. The values are those of enum rdma_cm_event_type.
@@ -90,7 +91,7 @@ type ID struct {
 	state      state
 	service    uint64 // that it is bound to
 	candidates []wire.GID
-	query      *ibcm.Query
+	query      *sa.Query
 	ended      bool // Disconnected has been told
 }
 
@@ -206,9 +207,9 @@ func errno(err error) error {
 		return nil
 	case errors.Is(err, ibcm.ErrInUse):
 		number = syscall.EADDRINUSE
-	case errors.Is(err, ibcm.ErrNoAnswer):
+	case errors.Is(err, sa.ErrNoAnswer):
 		number = syscall.ETIMEDOUT
-	case errors.Is(err, ibcm.ErrPortDown):
+	case errors.Is(err, sa.ErrPortDown):
 		number = syscall.ENETDOWN
 	}
 	return Error{err, number}

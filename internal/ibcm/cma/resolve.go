@@ -12,6 +12,7 @@ import (
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/ibcm"
+	"github.com/softib/softib/internal/sa"
 )
 
 // later moves the ID to a state and tells of it, once the present call has returned.
@@ -106,16 +107,16 @@ func (id *ID) ResolveRoute(timeout time.Duration) error {
 }
 
 func (id *ID) tryRoute(gids []wire.GID, timeout time.Duration) {
-	q := ibcm.PathQuery{
+	q := sa.PathQuery{
 		SGID: id.Route.SGID, DGID: gids[0], PKey: id.Route.PKey,
-		ServiceID: id.remoteService(), QoSClass: uint16(id.TOS), Timeout: timeout,
+		ServiceID: id.remoteService(), QoSClass: uint16(id.TOS),
 	}
-	id.query = id.Route.Port.FindPath(q, func(r ibcm.Route, err error) {
+	id.query = id.Route.Port.FindPath(q, timeout, func(r ibcm.Route, err error) {
 		switch {
 		case err == nil:
 			id.state, id.Route = routeResolved, r
 			id.Handle(Event{Kind: RouteResolved})
-		case len(gids) > 1 && !errors.Is(err, ibcm.ErrNoAnswer):
+		case len(gids) > 1 && !errors.Is(err, sa.ErrNoAnswer):
 			id.tryRoute(gids[1:], timeout)
 		default:
 			id.state = addrResolved

@@ -24,7 +24,7 @@ func (s *stream) relay(conn *sdp.Conn) {
 	receiving, stopReceiving := context.WithCancel(context.Background())
 	defer stopSending()
 	defer stopReceiving()
-	inside, received := host.StreamOf(conn), make(chan bool, 1)
+	inside, received := *host.Inside(conn), make(chan bool, 1)
 	inside.Shortcut(s.pair.offer)
 	go func() {
 		whole := s.receive(receiving, conn)
@@ -77,7 +77,7 @@ func pump(from *sdp.Conn, write func(b []byte, urgent bool) error) (readErr, wri
 	buffer := relayBuffers.Get().(*[relayBuffer]byte)
 	defer relayBuffers.Put(buffer)
 	for {
-		n, urgent, err := host.StreamOf(from).ReadMarked(buffer[:])
+		n, urgent, err := (*host.Inside(from)).ReadMarked(buffer[:])
 		if errors.Is(err, io.EOF) {
 			return nil, nil
 		} else if err != nil {

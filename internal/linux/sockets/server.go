@@ -31,7 +31,7 @@ type Server struct {
 // NewServer returns the server for the host whose first adapter is a.
 func NewServer(d *host.Directory, a *adapter.Adapter) *Server {
 	return &Server{directory: d, adapter: a, device: sync.OnceValue(func() (dev *verbs.Device) {
-		d.Fabric.Do(func() { dev = host.NewDevice(d, a, new(host.Scope)).(*verbs.Device) })
+		d.Fabric.Do(func() { dev = verbs.Attach(d, a, new(host.Scope)) })
 		return dev
 	})}
 }

@@ -1,8 +1,6 @@
 package carrier
 
 import (
-	"errors"
-
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/adapter"
@@ -54,14 +52,13 @@ func newQueue(port *ibcm.Port, pkey wire.PKey, kind adapter.QPType, qkey uint32,
 	}
 	q := &Queue{on: on, env: port.Node.Env, port: port, qkey: qkey, receiveSize: MaxPacket}
 	q.poll.Run = q.complete
-	mask := adapter.AttrAccess
+	ready := adapter.Init
 	if kind == adapter.UD {
-		mask, q.receiveSize, q.handles = adapter.AttrQKey, smallPacket, map[node.Address]*adapter.AH{}
+		ready, q.receiveSize, q.handles = adapter.RTS, smallPacket, map[node.Address]*adapter.AH{}
 	}
 	err := q.create(kind)
 	if err == nil {
-		attr := adapter.QPAttr{State: adapter.Init, QKey: qkey, Path: adapter.Path{Port: port.Number, PKeyIndex: uint16(index)}}
-		err = q.qp.Modify(&attr, mask|adapter.AttrState|adapter.AttrPort|adapter.AttrPKeyIndex)
+		err = q.qp.Advance(ready, adapter.QPAttr{QKey: qkey, Path: adapter.Path{Port: port.Number, PKeyIndex: uint16(index)}}, 0)
 	}
 	if err != nil {
 		q.Close()
@@ -93,18 +90,7 @@ func (q *Queue) create(kind adapter.QPType) (err error) {
 
 // newDatagram returns a UD queue pair that is ready.
 func newDatagram(port *ibcm.Port, pkey wire.PKey, qkey uint32, on Handlers) (*Queue, error) {
-	q, err := newQueue(port, pkey, adapter.UD, qkey, on)
-	if err != nil {
-		return nil, err
-	}
-	err = errors.Join(
-		q.qp.Modify(&adapter.QPAttr{State: adapter.RTR}, adapter.AttrState),
-		q.qp.Modify(&adapter.QPAttr{State: adapter.RTS}, adapter.AttrState|adapter.AttrSendPSN))
-	if err != nil {
-		q.Close()
-		return nil, err
-	}
-	return q, nil
+	return newQueue(port, pkey, adapter.UD, qkey, on)
 }
 
 // NewConnected returns an RC queue pair, for Connect.
@@ -114,18 +100,11 @@ func NewConnected(port *ibcm.Port, pkey wire.PKey, on Handlers) (*Queue, error) 
 
 // Connect makes the queue pair ready, on the terms that the two ends of c have agreed.
 func (q *Queue) Connect(c *ibcm.Conn) error {
-	attr := adapter.QPAttr{
-		State: adapter.RTR, MTU: c.Primary.MTU, DestQP: c.Remote.QPN, RecvPSN: c.Local.PSN, SendPSN: c.Remote.PSN,
+	return q.qp.Advance(adapter.RTS, adapter.QPAttr{
+		MTU: c.Primary.MTU, DestQP: c.Remote.QPN, RecvPSN: c.Local.PSN, SendPSN: c.Remote.PSN,
 		Path:       adapter.Path{Address: c.Primary.Address(), Timeout: c.Primary.AckTimeout()},
 		RetryCount: c.Local.RetryCount, RNRRetry: c.Remote.RNRRetryCount, MinRNRTimer: 1,
-	}
-	if err := q.qp.Modify(&attr, adapter.AttrState|adapter.AttrAddress|adapter.AttrMTU|adapter.AttrDestQP|
-		adapter.AttrRecvPSN|adapter.AttrMaxDestReads|adapter.AttrMinRNRTimer); err != nil {
-		return err
-	}
-	attr.State = adapter.RTS
-	return q.qp.Modify(&attr, adapter.AttrState|adapter.AttrSendPSN|adapter.AttrTimeout|
-		adapter.AttrRetryCount|adapter.AttrRNRRetry|adapter.AttrMaxReads)
+	}, 0)
 }
 
 // QPN returns the queue pair's number.

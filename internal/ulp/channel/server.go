@@ -52,7 +52,7 @@ func Serve(dev *verbs.Device, network, address, protocol string, handle func(*Re
 			if err != nil {
 				return
 			}
-			r := &Request{Request: next, Peer: host.PeerOf(next), server: ctx}
+			r := &Request{Request: next, Peer: *host.Inside(next), server: ctx}
 			select {
 			case places <- struct{}{}:
 				s.running.Go(func() {
@@ -86,7 +86,7 @@ func (r *Request) Accept(config Config) (*Channel, error) {
 
 func (r *Request) finish(protocol string, err error) {
 	if err != nil && !errors.Is(err, ErrEnded) && r.server.Err() == nil {
-		at := host.AttachmentOf(r.Device())
+		at := host.Inside(r.Device())
 		at.Fabric.Do(func() {
 			port := at.Adapter.Ports[r.Peer.Port]
 			port.Env.Explain(why.Event{Place: port.Place(), Kind: why.Refusal, Cause: fmt.Sprintf("%s, for %v: %v", protocol, r.Peer.GID, err)})

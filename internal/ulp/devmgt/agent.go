@@ -19,7 +19,7 @@ type unit []Controller
 
 // Serve answers for up to 255 controllers at each port of dev, for as long as the fabric runs.
 func Serve(dev *verbs.Device, controllers []Controller) error {
-	at := host.AttachmentOf(dev)
+	at := host.Inside(dev)
 	at.Fabric.Enter()
 	defer at.Fabric.Leave()
 	for _, p := range at.Adapter.Ports[1:] {

@@ -2,7 +2,6 @@ package devmgt
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/host"
+	"github.com/softib/softib/internal/sa"
 	"github.com/softib/softib/verbs"
 )
 
@@ -30,17 +30,22 @@ const (
 	anyCapabilities = 1 << 31
 )
 
+const (
+	timeout = 500 * time.Millisecond
+	tries   = 4
+)
+
 type search struct {
 	ctx   context.Context
 	at    *host.Attachment
 	port  *madport.Port
-	agent *madport.Agent
+	admin sa.Client
 }
 
 // Search asks the subnet administrator for the I/O units, and each of those for its controllers.
 // It tries each partition of a port of dev, or only the one given. A unit that is silent is left out.
 func Search(ctx context.Context, dev *verbs.Device, port int, only wire.PKey) ([]Found, error) {
-	s := search{ctx: ctx, at: host.AttachmentOf(dev)}
+	s := search{ctx: ctx, at: host.Inside(dev)}
 	s.at.Fabric.Enter()
 	defer s.at.Fabric.Leave()
 	p, err := s.at.Port(port)
@@ -48,26 +53,24 @@ func Search(ctx context.Context, dev *verbs.Device, port int, only wire.PKey) ([
 		return nil, err
 	}
 	s.port = madport.Of(p)
-	if s.agent, err = s.port.Register(madport.Registration{}); err != nil {
-		return nil, err
-	}
-	defer s.agent.Close()
-	want := mad.PortInfoRecord{Info: mad.PortInfo{CapabilityMask: mad.CapDeviceManagement}}
-	table, err := s.askManager(mad.MethodGetTable, mad.AttrPortInfoRecord, anyCapabilities, byCapabilities, &want)
+	s.admin = sa.NewClient(s.port, tries*timeout)
+	defer s.admin.Agent.Close()
+	request := sa.Request(mad.MethodGetTable, mad.AttrPortInfoRecord, byCapabilities, &mad.PortInfoRecord{Info: mad.PortInfo{CapabilityMask: mad.CapDeviceManagement}})
+	request.SetModifier(anyCapabilities)
+	table, err := s.askAdministrator(request)
 	if err != nil {
 		return nil, fmt.Errorf("asking the subnet administrator for I/O units: %w", err)
 	}
 	var found []Found
-	for rest, stride := table.Data(), table.RecordStride(); stride > 0 && len(rest) >= stride; rest = rest[stride:] {
-		mad.Decode(rest, &want)
-		found = append(found, s.visit(&want, only)...)
+	for unit := range sa.Records[mad.PortInfoRecord](table) {
+		found = append(found, s.visit(unit, only)...)
 	}
 	return found, ctx.Err()
 }
 
 func (s *search) visit(port *mad.PortInfoRecord, only wire.PKey) (found []Found) {
 	record := mad.NodeRecord{LID: port.LID}
-	answer, err := s.askManager(mad.MethodGet, mad.AttrNodeRecord, 0, byLID, &record)
+	answer, err := s.askAdministrator(sa.Request(mad.MethodGet, mad.AttrNodeRecord, byLID, &record))
 	if err != nil {
 		return nil
 	}
@@ -78,12 +81,12 @@ func (s *search) visit(port *mad.PortInfoRecord, only wire.PKey) (found []Found)
 		if key.Base() == 0 || only != 0 && key.Base() != only.Base() {
 			continue
 		}
-		path := mad.PathRecord{SGID: s.port.GID(0), DGID: gid, PathTerms: mad.PathTerms{PKey: key, NumbPath: 1}}
-		answer, err := s.askManager(mad.MethodGet, mad.AttrPathRecord, 0, mad.PathSGID|mad.PathDGID|mad.PathPKey|mad.PathNumbPath, &path)
+		path, err := fabric.Await(s.ctx, s.at.Fabric, func(done func(*mad.PathRecord, error)) {
+			s.admin.FindPath(sa.PathQuery{DGID: gid, PKey: key}, done)
+		})
 		if err != nil {
 			continue // the two ports do not share the partition
 		}
-		mad.Decode(answer.Data(), &path)
 		for _, c := range s.controllers(madport.Address{LID: path.DLID, SL: path.SL, PKeyIndex: uint16(index)}) {
 			found = append(found, Found{c, gid, key})
 		}
@@ -118,29 +121,14 @@ func (s *search) controllers(to madport.Address) (list []Controller) {
 	return list
 }
 
-func (s *search) askManager(method mad.Method, id mad.AttrID, modifier uint32, mask uint64, record mad.Attribute) (mad.MAD, error) {
-	m := mad.New(mad.ClassSA, method, id, modifier)
-	m.SetComponentMask(mask)
-	mad.Encode(m.Data(), record)
-	return s.ask(s.port.Manager(), m)
+func (s *search) askAdministrator(request mad.MAD) (mad.MAD, error) {
+	return fabric.Await(s.ctx, s.at.Fabric, func(done func(mad.MAD, error)) {
+		s.admin.Send(request, func(response mad.MAD, err error) { done(slices.Clone(response), err) })
+	})
 }
 
-func (s *search) ask(to madport.Address, m mad.MAD) (answer mad.MAD, err error) {
-	var over fabric.Signal
-	call := madport.Call{To: to, MAD: m, Timeout: 500 * time.Millisecond, Retries: 3, Done: func(_ *madport.Call, response *madport.Message) {
-		if response != nil {
-			answer = slices.Clone(response.MAD)
-		}
-		over.Wake()
-	}}
-	if err := s.agent.Start(&call); err != nil {
-		return nil, err
-	}
-	if err := s.at.Await(s.ctx, &s.at.Scope, &over, func() bool { return !call.UnderWay() }); err != nil {
-		return nil, err
-	}
-	if answer == nil {
-		return nil, errors.New("there is no answer")
-	}
-	return answer, answer.Status().Err()
+func (s *search) ask(to madport.Address, request mad.MAD) (mad.MAD, error) {
+	return fabric.Await(s.ctx, s.at.Fabric, func(done func(mad.MAD, error)) {
+		s.admin.Agent.Exchange(madport.Call{To: to, MAD: request, Timeout: timeout, Retries: tries - 1}, done)
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/ibcm"
+	"github.com/softib/softib/internal/sa"
 	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
 )
@@ -23,7 +24,7 @@ type peer struct {
 	route   ibcm.Route // with a nil Port until it is known
 	vector  node.Address
 	askedAt clock.Time
-	query   *ibcm.Query
+	query   *sa.Query
 	// waiting holds packets while there is no route, or the connection is not ready.
 	waiting    carrier.Backlog
 	connection *connection
@@ -64,7 +65,7 @@ func (p *peer) send(packet *carrier.Packet) {
 	l := p.link
 	if now := l.station.Env.Clock.Now(); p.query == nil && (p.route.Port == nil || now-p.askedAt > pathLife) {
 		p.askedAt = now
-		p.query = l.station.Port().FindPath(ibcm.PathQuery{DGID: p.address.GID(), PKey: l.config.PKey | fullMember}, p.found)
+		p.query = l.station.Port().FindPath(sa.PathQuery{DGID: p.address.GID(), PKey: l.config.PKey | fullMember}, 0, p.found)
 	}
 	switch {
 	case p.route.Port == nil:

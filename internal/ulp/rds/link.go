@@ -53,7 +53,7 @@ func (l *link) open(pd *verbs.PD, completed func(closed bool)) (err error) {
 	if l.cq, err = pd.Device().CreateCQ(2*fragments + maxMoving); err != nil {
 		return err
 	}
-	host.WatchCQ(l.cq, completed)
+	host.Inside(l.cq).Watch = completed
 	if l.memory, err = pd.Register(make([]byte, 2*fragments*bufferSize), verbs.LocalWrite); err != nil {
 		return err
 	}

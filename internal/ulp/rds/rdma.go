@@ -8,7 +8,6 @@ import (
 
 	"github.com/softib/softib/internal/engine/dma"
 	"github.com/softib/softib/internal/engine/node/adapter"
-	"github.com/softib/softib/internal/host"
 	"github.com/softib/softib/verbs"
 )
 
@@ -34,14 +33,6 @@ type region struct {
 	once bool
 }
 
-func (t *transport) register(m adapter.Memory) (*verbs.MR, error) {
-	mr, err := host.Register(t.pd, m)
-	if err != nil {
-		return nil, err
-	}
-	return mr.(*verbs.MR), nil
-}
-
 // Register opens memory to the peers that are given its cookie, until it is freed or the socket is closed.
 func (s *Socket) Register(space dma.Space, at dma.Range, once bool) (cookie Cookie, err error) {
 	const access = adapter.Access(verbs.LocalWrite | verbs.RemoteRead | verbs.RemoteWrite | verbs.RemoteAtomic)
@@ -49,7 +40,7 @@ func (s *Socket) Register(space dma.Space, at dma.Range, once bool) (cookie Cook
 	const pageSize = 4096
 	offset := at.Addr % pageSize
 	err = s.locked(func() error {
-		mr, err := s.transport.register(adapter.Memory{Space: space, Addr: at.Addr, Len: at.Len, IOVA: offset, Access: access})
+		mr, err := verbs.RegisterMemory(s.transport.pd, adapter.Memory{Space: space, Addr: at.Addr, Len: at.Len, IOVA: offset, Access: access})
 		if err == nil {
 			cookie = makeCookie(mr.Remote(0).Key, uint32(offset))
 			s.regions[cookie.key()] = region{mr, once}
@@ -115,7 +106,7 @@ func (m *message) prepare(t *transport, op *Operation) (err error) {
 	if total > math.MaxInt32 || len(op.Local) > verbs.MaxSGE {
 		return fmt.Errorf("an operation moves less than 2 GiB, in at most %d pieces: %w", verbs.MaxSGE, syscall.EMSGSIZE)
 	}
-	if m.region, err = t.register(adapter.Memory{Space: op.Space, Addr: start, Len: end - start, Access: adapter.LocalWrite}); err != nil {
+	if m.region, err = verbs.RegisterMemory(t.pd, adapter.Memory{Space: op.Space, Addr: start, Len: end - start, Access: adapter.LocalWrite}); err != nil {
 		return err
 	}
 	m.op, m.flags = op, m.flags|flagAckRequired

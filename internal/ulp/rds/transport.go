@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/softib/softib/cm"
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/host"
 	"github.com/softib/softib/internal/tasklet"
 	"github.com/softib/softib/verbs"
@@ -32,7 +33,7 @@ type transport struct {
 }
 
 func transportOf(dev *verbs.Device) (*transport, error) {
-	at := host.AttachmentOf(dev)
+	at := host.Inside(dev)
 	if err := at.NeedLiveClock(); err != nil {
 		return nil, err
 	}
@@ -42,8 +43,8 @@ func transportOf(dev *verbs.Device) (*transport, error) {
 func transportOn(d *host.Directory, name string) (*transport, error) {
 	var t *transport
 	d.Fabric.Do(func() {
-		t = host.Shared(d, name, func(first any) *transport {
-			return &transport{device: first.(*verbs.Device), mu: tasklet.Mutex{Queue: &d.Tasklets}}
+		t = host.Shared(d, name, func(first *adapter.Adapter) *transport {
+			return &transport{device: verbs.Attach(d, first, new(host.Scope)), mu: tasklet.Mutex{Queue: &d.Tasklets}}
 		})
 	})
 	t.start.Do(func() { t.failure = t.open() })
@@ -52,7 +53,7 @@ func transportOn(d *host.Directory, name string) (*transport, error) {
 
 // wake starts the RDS of another host, as if that had run since it booted, so that it answers pings.
 func (t *transport) wake(addr netip.Addr) {
-	d := host.AttachmentOf(t.device).Directory
+	d := host.Inside(t.device).Directory
 	var name string
 	d.Fabric.Do(func() {
 		if h, known := d.HostAt(addr); known && len(h.Adapters) > 0 {
@@ -165,7 +166,7 @@ func (t *transport) hostAt(addr netip.Addr) (main netip.Addr, known bool) {
 	if found, ok := t.hosts.Load(addr); ok {
 		return found.(netip.Addr), true
 	}
-	at := host.AttachmentOf(t.device)
+	at := host.Inside(t.device)
 	at.Fabric.Do(func() {
 		h, ok := at.HostAt(addr)
 		main, known = h.Address, ok

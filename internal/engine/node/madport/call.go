@@ -1,6 +1,8 @@
 package madport
 
 import (
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/softib/softib/internal/engine/clock"
@@ -59,6 +61,24 @@ func (a *Agent) Start(c *Call) error {
 		return a.port.send(&c.To, c.MAD)
 	}
 	return a.begin(c)
+}
+
+// ErrNoAnswer is for a request whose every try went unanswered.
+var ErrNoAnswer = errors.New("there is no answer")
+
+// Exchange starts a call that has a Timeout, and gives done a copy of the response, or why there
+// is none. A status other than success is an error too.
+func (a *Agent) Exchange(c Call, done func(response mad.MAD, err error)) {
+	c.Done = func(_ *Call, response *Message) {
+		if response == nil {
+			done(nil, ErrNoAnswer)
+		} else {
+			done(slices.Clone(response.MAD), response.MAD.Status().Err())
+		}
+	}
+	if err := a.Start(&c); err != nil {
+		done(nil, err)
+	}
 }
 
 func (a *Agent) begin(c *Call) error {

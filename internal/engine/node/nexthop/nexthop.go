@@ -1,6 +1,7 @@
 package nexthop
 
 import (
+	"errors"
 	"time"
 
 	"github.com/softib/softib/internal/engine/clock"
@@ -9,13 +10,13 @@ import (
 	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/sa"
 )
 
 const (
 	// An answer is used for so long before it is asked for again; a refusal for less.
 	answerLife, refusalLife = 250 * clock.Millisecond, 20 * clock.Millisecond
-	queryTimeout            = 250 * time.Millisecond
-	queryRetries            = 3
+	queryTimeout            = time.Second
 	// maxEntries bounds a table, and maxHeld the bytes that wait in it for answers.
 	maxEntries = 1 << 16
 	maxHeld    = 16 << 20
@@ -26,7 +27,7 @@ const (
 // A Table holds the next hops from one end port.
 type Table struct {
 	port    *madport.Port
-	agent   *madport.Agent
+	admin   sa.Client
 	entries map[key]*entry
 	held    int
 }
@@ -43,14 +44,14 @@ type entry struct {
 	lid     wire.LID
 	sl      wire.SL
 	expires clock.Time
-	call    madport.Call
+	query   *sa.Query
 	waiting []*link.Train
 }
 
 // New returns an empty table for a port whose node has its agents.
 func New(p *node.Port) *Table {
 	t := &Table{port: madport.Of(p), entries: map[key]*entry{}}
-	t.agent, _ = t.port.Register(madport.Registration{}) // a pure client is never refused
+	t.admin = sa.NewClient(t.port, queryTimeout)
 	p.Watch(func(node.Change) { clear(t.entries) })
 	return t
 }
@@ -67,11 +68,11 @@ func (t *Table) Send(train *link.Train) {
 		e = &entry{key: k}
 		t.entries[k] = e
 	}
-	if !e.call.UnderWay() && t.port.Now() >= e.expires && t.port.State == link.Active {
+	if !e.query.UnderWay() && t.port.Now() >= e.expires && t.port.State == link.Active {
 		t.ask(e, true)
 	}
 	switch {
-	case e.lid != 0 || !e.call.UnderWay():
+	case e.lid != 0 || !e.query.UnderWay():
 		t.forward(e, train)
 	case t.held >= maxHeld:
 		t.port.Drop(train, link.XmitDiscards, "too much waits for the subnet administrator to name the way to %v", e.gid)
@@ -98,34 +99,23 @@ func (t *Table) forward(e *entry, train *link.Train) {
 // ask asks for a path. With ownSL it asks for the SL that the traffic class maps to, and
 // if the manager's policy has another, or the group has, asks again and takes that.
 func (t *Table) ask(e *entry, ownSL bool) {
-	record := mad.PathRecord{SGID: t.port.GID(0), DGID: e.gid}
-	record.NumbPath, record.PKey = 1, e.partition|^wire.DefaultPKey.Base()
-	record.TClass, record.QoSClass, record.SL = e.class, uint16(e.class), wire.SL(e.class>>classToSL)
-	mask := mad.PathSGID | mad.PathDGID | mad.PathNumbPath | mad.PathPKey
-	if ownSL = ownSL && record.SL != 0; ownSL {
-		mask |= mad.PathSL
+	want := sa.PathQuery{DGID: e.gid, PKey: e.partition | ^wire.DefaultPKey.Base(), QoSClass: uint16(e.class)}
+	if ownSL {
+		want.SL = wire.SL(e.class >> classToSL)
 	}
-	if e.class != 0 {
-		mask |= mad.PathQoSClass
-	}
-	m := mad.New(mad.ClassSA, mad.MethodGet, mad.AttrPathRecord, 0)
-	m.SetComponentMask(mask)
-	mad.Encode(m.Data(), &record)
-	e.call = madport.Call{To: t.port.Manager(), MAD: m, Timeout: queryTimeout, Retries: queryRetries}
-	e.call.Done = func(_ *madport.Call, answer *madport.Message) {
+	e.query = t.admin.FindPath(want, func(path *mad.PathRecord, err error) {
+		var refusal mad.StatusError
 		switch {
-		case answer == nil:
+		case err == nil:
+			t.settle(e, path.DLID, path.SL)
+		case !errors.As(err, &refusal):
 			t.settle(e, e.lid, e.sl)
-		case answer.MAD.Status() == mad.StatusOK:
-			mad.Decode(answer.MAD.Data(), &record)
-			t.settle(e, record.DLID, record.SL)
-		case ownSL:
+		case want.SL != 0:
 			t.ask(e, false)
 		default:
 			t.settle(e, 0, 0)
 		}
-	}
-	_ = t.agent.Start(&e.call) // a whole MAD that is routed by LID is never refused
+	})
 }
 
 func (t *Table) settle(e *entry, lid wire.LID, sl wire.SL) {
