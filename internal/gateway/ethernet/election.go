@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/softib/softib/internal/engine/clock"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/ether"
 	"github.com/softib/softib/internal/ulp/inet"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // Each gateway that works sends hellos on the LAN. One becomes active when it has heard
@@ -104,7 +104,7 @@ func (g *Gateway) become(role Role) {
 }
 
 func (g *Gateway) sendHello(vlan ether.VLAN) {
-	p := ether.Wrap(carrier.PacketOf([]byte{helloVersion, byte(g.role), g.Priority}), allGateways, g.mac, typeHello)
+	p := ether.Wrap(netqp.PacketOf([]byte{helloVersion, byte(g.role), g.Priority}), allGateways, g.mac, typeHello)
 	ether.Tag(p, vlan)
 	g.toLAN(p)
 }
@@ -140,7 +140,7 @@ func (g *Gateway) watchForStorm(n *network) {
 
 func (l loop) looped(now clock.Time) bool { return now < l.blockedUntil }
 
-func (g *Gateway) onLoop(n *network, hello *carrier.Packet) {
+func (g *Gateway) onLoop(n *network, hello *netqp.Packet) {
 	now := g.env.Clock.Now()
 	if !n.looped(now) {
 		g.bridge.Clear()

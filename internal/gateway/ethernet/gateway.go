@@ -6,9 +6,9 @@ import (
 
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/ibcm"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/eoib"
 	"github.com/softib/softib/internal/ulp/ether"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // Config describes a Gateway.
@@ -43,7 +43,7 @@ type Gateway struct {
 	mac      ether.MAC
 	bridge   ether.Bridge
 	trunk    *ether.Port
-	toLAN    func(*carrier.Packet)
+	toLAN    func(*netqp.Packet)
 	networks []*network
 	election
 }
@@ -76,12 +76,12 @@ func (g *Gateway) Carry(wanted Network) {
 		return
 	}
 	n := &network{Network: wanted}
-	n.hub = eoib.NewLink(g.CM.Ports, n.Hub, func(p *carrier.Packet) { g.fromHub(n, p) }, func() {
+	n.hub = eoib.NewLink(g.CM.Ports, n.Hub, func(p *netqp.Packet) { g.fromHub(n, p) }, func() {
 		if g.role == Active {
 			n.port.Announce()
 		}
 	})
-	n.port = g.bridge.Access(n.VLAN, func(p *carrier.Packet) {
+	n.port = g.bridge.Access(n.VLAN, func(p *netqp.Packet) {
 		if n.looped(g.env.Clock.Now()) {
 			p.Free()
 		} else {
@@ -124,7 +124,7 @@ func (g *Gateway) Networks() []NetworkState {
 	return states
 }
 
-func (g *Gateway) fromLAN(p *carrier.Packet) {
+func (g *Gateway) fromLAN(p *netqp.Packet) {
 	vlan, ok := ether.Untag(p)
 	if ok && ether.Frame(p.Data).Type() == typeHello {
 		g.onHello(p.Data)
@@ -145,7 +145,7 @@ func (g *Gateway) fromLAN(p *carrier.Packet) {
 	g.trunk.Input(p)
 }
 
-func (g *Gateway) fromHub(n *network, p *carrier.Packet) {
+func (g *Gateway) fromHub(n *network, p *netqp.Packet) {
 	switch f := ether.Frame(p.Data); {
 	case f.Type() == typeHello && f.Source() == g.mac:
 		g.onLoop(n, p)

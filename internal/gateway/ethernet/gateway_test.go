@@ -11,11 +11,11 @@ import (
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/ibcm"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/eoib"
 	"github.com/softib/softib/internal/ulp/ether"
 	"github.com/softib/softib/internal/ulp/inet"
 	"github.com/softib/softib/internal/ulp/ipoib"
+	"github.com/softib/softib/internal/ulp/netqp"
 	"github.com/softib/softib/topology"
 )
 
@@ -27,7 +27,7 @@ type rig struct {
 	t       testing.TB
 	lan     ether.Bridge
 	trunk   *ether.Port
-	frames  []*carrier.Packet // those that have reached the trunk
+	frames  []*netqp.Packet // those that have reached the trunk
 	gateway *Gateway
 }
 
@@ -51,7 +51,7 @@ func newRig(t testing.TB, networks ...Network) *rig {
 	t.Cleanup(func() { c.Close() })
 	r := &rig{Cluster: c, t: t, lan: ether.Bridge{Clock: &c.Clock}}
 	r.run(clock.Second, func() {
-		r.trunk = r.lan.Trunk(func(p *carrier.Packet) {
+		r.trunk = r.lan.Trunk(func(p *netqp.Packet) {
 			if !IsHello(p.Data) {
 				r.frames = append(r.frames, p)
 			}
@@ -87,7 +87,7 @@ func (r *rig) run(span clock.Time, f func()) {
 	r.RunUntil(r.Clock.Now()+span, nil)
 }
 
-func (r *rig) inject(vlan ether.VLAN, p *carrier.Packet, to, from ether.MAC, kind inet.EtherType) {
+func (r *rig) inject(vlan ether.VLAN, p *netqp.Packet, to, from ether.MAC, kind inet.EtherType) {
 	ether.Tag(ether.Wrap(p, to, from, kind), vlan)
 	r.trunk.Input(p)
 }
@@ -99,7 +99,7 @@ var (
 	lanIP      = netip.MustParseAddr("10.0.0.1")
 )
 
-func (r *rig) addHost(pkey wire.PKey, deliver func(*carrier.Packet)) *ipoib.Interface {
+func (r *rig) addHost(pkey wire.PKey, deliver func(*netqp.Packet)) *ipoib.Interface {
 	cm := r.cm(5)
 	i := ipoib.NewInterface(ipoib.Config{CM: cm, Ports: cm.Ports, PKey: pkey}, ipoib.Stack{Deliver: deliver, Changed: func() {}})
 	i.Configure(ipoib.Settings{Addresses: []netip.Prefix{hostIP}})
@@ -107,9 +107,9 @@ func (r *rig) addHost(pkey wire.PKey, deliver func(*carrier.Packet)) *ipoib.Inte
 }
 
 // datagram returns an IPv4 packet. Nothing here looks at its header's checksum.
-func datagram(protocol byte, from, to netip.Addr, payload ...byte) *carrier.Packet {
+func datagram(protocol byte, from, to netip.Addr, payload ...byte) *netqp.Packet {
 	header := []byte{0x45, 0, 0, byte(20 + len(payload)), 0, 0, 0, 0, 1, protocol, 0, 0}
-	return carrier.PacketOf(append(append(append(header, from.AsSlice()...), to.AsSlice()...), payload...))
+	return netqp.PacketOf(append(append(append(header, from.AsSlice()...), to.AsSlice()...), payload...))
 }
 
 func TestEachPartitionHasItsOwnVLAN(t *testing.T) {
@@ -120,7 +120,7 @@ func TestEachPartitionHasItsOwnVLAN(t *testing.T) {
 	r, got := newRig(t, networks...), map[int][]byte{}
 	r.run(clock.Second, func() {
 		for i := 1; i <= tenants; i++ { // all with the same address
-			r.addHost(tenant(i).PKey, func(p *carrier.Packet) { got[i] = append(got[i], p.Data[20]) })
+			r.addHost(tenant(i).PKey, func(p *netqp.Packet) { got[i] = append(got[i], p.Data[20]) })
 		}
 	})
 	r.run(clock.Second, func() {
@@ -145,7 +145,7 @@ func TestThousandVNICsOnOneGateway(t *testing.T) {
 			switches[i] = eoib.NewSwitch(r.cm(2 + i).Ports)
 		}
 		for i := range nics {
-			nics[i] = switches[i%hosts].Plug(defaultHub, ether.LocalMAC(uint64(i)), func(p *carrier.Packet) {
+			nics[i] = switches[i%hosts].Plug(defaultHub, ether.LocalMAC(uint64(i)), func(p *netqp.Packet) {
 				if ether.Frame(p.Data).Type() == inet.TypeIPv4 {
 					got[i]++
 				}
@@ -155,12 +155,12 @@ func TestThousandVNICsOnOneGateway(t *testing.T) {
 	})
 	r.run(clock.Millisecond, func() {
 		for i := range nics {
-			r.inject(0, carrier.NewPacket(1), ether.LocalMAC(uint64(i)), lanMAC, inet.TypeIPv4)
+			r.inject(0, netqp.NewPacket(1), ether.LocalMAC(uint64(i)), lanMAC, inet.TypeIPv4)
 		}
 	})
 	r.run(clock.Millisecond, func() {
 		for i, nic := range nics {
-			nic.Input(ether.Wrap(carrier.NewPacket(1), lanMAC, ether.LocalMAC(uint64(i)), inet.TypeIPv4))
+			nic.Input(ether.Wrap(netqp.NewPacket(1), lanMAC, ether.LocalMAC(uint64(i)), inet.TypeIPv4))
 		}
 	})
 	for i, n := range got {
@@ -176,7 +176,7 @@ func TestThousandVNICsOnOneGateway(t *testing.T) {
 func TestOnlyWantedGroupsReachTheLAN(t *testing.T) {
 	r, group := newRig(t, Network{Hub: defaultHub, IPoIB: true}), netip.MustParseAddr("239.0.0.1")
 	var host *ipoib.Interface
-	r.run(clock.Second, func() { host = r.addHost(wire.DefaultPKey, (*carrier.Packet).Free) })
+	r.run(clock.Second, func() { host = r.addHost(wire.DefaultPKey, (*netqp.Packet).Free) })
 	report := func(kind, sum0, sum1 byte) func() {
 		return func() {
 			r.inject(0, datagram(2, lanIP, group, kind, 0, sum0, sum1, 239, 0, 0, 1), groupMAC(group), lanMAC, inet.TypeIPv4)
@@ -211,13 +211,13 @@ func TestGatewayYieldsToAnotherBridge(t *testing.T) {
 		port  *ether.Port
 	)
 	r.run(2*probeEvery*helloInterval, func() {
-		port = r.lan.Access(hub.VLAN, func(p *carrier.Packet) { rogue.Input(p) })
+		port = r.lan.Access(hub.VLAN, func(p *netqp.Packet) { rogue.Input(p) })
 		rogue = eoib.NewSwitch(r.cm(7).Ports).Plug(hub, ether.LocalMAC(7), port.Input) // its announcement starts a storm
 	})
 	if n := len(r.frames); n == 0 || n > 1000 {
 		t.Errorf("the storm had %d frames", n)
 	}
-	r.run(clock.Second, func() { r.inject(hub.VLAN, carrier.NewPacket(1), ether.Broadcast, lanMAC, inet.TypeIPv4) })
+	r.run(clock.Second, func() { r.inject(hub.VLAN, netqp.NewPacket(1), ether.Broadcast, lanMAC, inet.TypeIPv4) })
 	if !r.gateway.Networks()[0].Looped || len(r.frames) != 0 {
 		t.Errorf("%+v, and %d frames came back", r.gateway.Networks(), len(r.frames))
 	}
@@ -253,7 +253,7 @@ func TestStandbyFindsIPv6HostsAtOnce(t *testing.T) {
 	var standby *Gateway
 	r.run(clock.Second, func() {
 		standby = r.addGateway(2, 0, network)
-		r.addHost(wire.DefaultPKey, (*carrier.Packet).Free).Configure(ipoib.Settings{Addresses: []netip.Prefix{near}})
+		r.addHost(wire.DefaultPKey, (*netqp.Packet).Free).Configure(ipoib.Settings{Addresses: []netip.Prefix{near}})
 	})
 	advertiser := func() (mac ether.MAC) {
 		for _, p := range r.frames {
@@ -284,19 +284,19 @@ func FuzzMessages(f *testing.F) {
 	f.Add(append([]byte{0xC0, 0, 0, 0}, ether.Announcement(lanMAC).Data...))
 	f.Add(ether.Wrap(datagram(17, lanIP, inet.Broadcast), ether.Broadcast, lanMAC, inet.TypeIPv4).Data)
 	r := newRig(f, Network{Hub: defaultHub, IPoIB: true})
-	var stations []*carrier.Station
+	var stations []*netqp.Station
 	r.run(clock.Second, func() {
-		r.addHost(wire.DefaultPKey, (*carrier.Packet).Free)
-		stations = append(stations, r.addHost(wire.DefaultPKey, (*carrier.Packet).Free).Station(),
-			eoib.NewLink(r.cm(6).Ports, defaultHub, (*carrier.Packet).Free, func() {}).Station())
+		r.addHost(wire.DefaultPKey, (*netqp.Packet).Free)
+		stations = append(stations, r.addHost(wire.DefaultPKey, (*netqp.Packet).Free).Station(),
+			eoib.NewLink(r.cm(6).Ports, defaultHub, (*netqp.Packet).Free, func() {}).Station())
 	})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		data = data[:min(len(data), 9000)]
 		r.run(clock.Millisecond, func() {
 			for _, s := range stations {
-				s.SendAll(carrier.PacketOf(data))
+				s.SendAll(netqp.PacketOf(data))
 			}
-			r.trunk.Input(carrier.PacketOf(data))
+			r.trunk.Input(netqp.PacketOf(data))
 		})
 		if !r.gateway.Networks()[0].Joined || !stations[0].Up() {
 			t.Error("a message took a link down")

@@ -4,10 +4,10 @@ import (
 	"net/netip"
 
 	"github.com/softib/softib/internal/engine/clock"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/ether"
 	"github.com/softib/softib/internal/ulp/inet"
 	"github.com/softib/softib/internal/ulp/ipoib"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // A proxy makes one IP subnet of a partition's IPoIB and a VLAN. Their addresses differ
@@ -32,14 +32,14 @@ type proxy struct {
 
 func newProxy(g *Gateway, n Network) *proxy {
 	x := &proxy{gateway: g, router: n.Router, self: ipoib.LinkLocal(g.CM.Ports[0].GUID(0)), heard: map[netip.Addr]struct{}{}}
-	free := (*carrier.Packet).Free
+	free := (*netqp.Packet).Free
 	x.fabric = inet.Neighbours[ipoib.Address]{Clock: &g.env.Clock, Transmit: x.toFabric, Abandon: free, Solicit: x.probeFabric}
 	x.lan = inet.Neighbours[ether.MAC]{Clock: &g.env.Clock, Transmit: x.toLAN, Abandon: free, Solicit: x.probeLAN}
 	x.link = ipoib.NewLink(
 		ipoib.Config{CM: g.CM, Ports: g.CM.Ports, PKey: n.PKey, Scope: n.Scope, Connected: true},
 		ipoib.Client{Receive: x.fromFabric, Changed: x.linkChanged, Lost: x.fabric.Doubt})
 	x.port = g.bridge.Access(n.VLAN, x.fromLAN)
-	x.snoop.init(&g.env.Clock, x.self, x.link.Listen, func(query *carrier.Packet) { x.toLAN(groupMAC(inet.IP(query.Data).Destination()), query) })
+	x.snoop.init(&g.env.Clock, x.self, x.link.Listen, func(query *netqp.Packet) { x.toLAN(groupMAC(inet.IP(query.Data).Destination()), query) })
 	if g.role == Active {
 		x.start()
 	}
@@ -67,7 +67,7 @@ func (x *proxy) linkChanged() {
 	}
 }
 
-func (x *proxy) frame(p *carrier.Packet, to ether.MAC, kind inet.EtherType) {
+func (x *proxy) frame(p *netqp.Packet, to ether.MAC, kind inet.EtherType) {
 	x.port.Input(ether.Wrap(p, to, x.gateway.mac, kind))
 }
 
@@ -80,7 +80,7 @@ func groupMAC(group netip.Addr) ether.MAC {
 }
 
 // trim cuts p down to the IP packet in it, and reports whether there is one. If not, it frees p.
-func trim(kind inet.EtherType, p *carrier.Packet) bool {
+func trim(kind inet.EtherType, p *netqp.Packet) bool {
 	ip := inet.ParseIP(p.Data)
 	if ip == nil || ip.Type() != kind {
 		p.Free()
@@ -90,7 +90,7 @@ func trim(kind inet.EtherType, p *carrier.Packet) bool {
 	return true
 }
 
-func (x *proxy) fromFabric(kind inet.EtherType, toGroup bool, p *carrier.Packet) {
+func (x *proxy) fromFabric(kind inet.EtherType, toGroup bool, p *netqp.Packet) {
 	switch {
 	case kind == inet.TypeARP:
 		x.arpFromFabric(p)
@@ -129,7 +129,7 @@ func (x *proxy) nextHop(to netip.Addr) netip.Addr {
 	return router
 }
 
-func (x *proxy) fromLAN(p *carrier.Packet) {
+func (x *proxy) fromLAN(p *netqp.Packet) {
 	f := ether.Frame(p.Data)
 	sender, receiver, kind := f.Source(), f.Destination(), f.Type()
 	switch p.Pull(ether.HeaderLen); {
@@ -160,36 +160,36 @@ func (x *proxy) fromLAN(p *carrier.Packet) {
 	}
 }
 
-func typeOf(p *carrier.Packet) inet.EtherType { return inet.IP(p.Data).Type() }
+func typeOf(p *netqp.Packet) inet.EtherType { return inet.IP(p.Data).Type() }
 
-func (x *proxy) toLAN(to ether.MAC, p *carrier.Packet) {
-	inet.Fit(p, x.gateway.Uplink.MTU, func(p *carrier.Packet) { x.frame(p, to, typeOf(p)) }, x.refuseToFabric)
+func (x *proxy) toLAN(to ether.MAC, p *netqp.Packet) {
+	inet.Fit(p, x.gateway.Uplink.MTU, func(p *netqp.Packet) { x.frame(p, to, typeOf(p)) }, x.refuseToFabric)
 }
 
-func (x *proxy) toFabric(to ipoib.Address, p *carrier.Packet) {
-	inet.Fit(p, x.link.MTUTo(to), func(p *carrier.Packet) { x.link.Send(to, typeOf(p), p) }, x.refuseToLAN)
+func (x *proxy) toFabric(to ipoib.Address, p *netqp.Packet) {
+	inet.Fit(p, x.link.MTUTo(to), func(p *netqp.Packet) { x.link.Send(to, typeOf(p), p) }, x.refuseToLAN)
 }
 
-func (x *proxy) toGroup(group netip.Addr, p *carrier.Packet) {
-	inet.Fit(p, x.link.DatagramMTU(), func(p *carrier.Packet) { x.link.Multicast(group, typeOf(p), p) }, x.refuseToLAN)
+func (x *proxy) toGroup(group netip.Addr, p *netqp.Packet) {
+	inet.Fit(p, x.link.DatagramMTU(), func(p *netqp.Packet) { x.link.Multicast(group, typeOf(p), p) }, x.refuseToLAN)
 }
 
 // refuseToLAN sends "too big" back. Its receiver may be beyond the router.
-func (x *proxy) refuseToLAN(tooBig *carrier.Packet) {
+func (x *proxy) refuseToLAN(tooBig *netqp.Packet) {
 	if x.mayRefuse(tooBig) {
 		x.lan.Send(x.nextHop(inet.IP(tooBig.Data).Destination()), tooBig)
 	}
 }
 
-func (x *proxy) refuseToFabric(tooBig *carrier.Packet) {
+func (x *proxy) refuseToFabric(tooBig *netqp.Packet) {
 	if x.mayRefuse(tooBig) {
 		x.fabric.Send(inet.IP(tooBig.Data).Destination(), tooBig)
 	}
 }
 
-func (x *proxy) mayRefuse(tooBig *carrier.Packet) bool {
+func (x *proxy) mayRefuse(tooBig *netqp.Packet) bool {
 	if tooBig == nil {
-		x.link.Station().Drop(carrier.NewPacket(0), "an IP packet that may not be fragmented is too long for the gateway's other side")
+		x.link.Station().Drop(netqp.NewPacket(0), "an IP packet that may not be fragmented is too long for the gateway's other side")
 	}
 	return tooBig != nil
 }

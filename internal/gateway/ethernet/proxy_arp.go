@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/softib/softib/internal/engine/clock"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/ether"
 	"github.com/softib/softib/internal/ulp/inet"
 	"github.com/softib/softib/internal/ulp/ipoib"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // Each ARP message is repeated on the other side, with our own hardware address as its
@@ -30,7 +30,7 @@ func (x *proxy) note(addresses ...netip.Addr) {
 	}
 }
 
-func (x *proxy) arpFromFabric(p *carrier.Packet) {
+func (x *proxy) arpFromFabric(p *netqp.Packet) {
 	defer p.Free()
 	a, ok := inet.InfiniBand.ParseARP(p.Data)
 	if !ok {
@@ -51,7 +51,7 @@ func (x *proxy) arpFromFabric(p *carrier.Packet) {
 	}
 }
 
-func (x *proxy) arpFromLAN(p *carrier.Packet) {
+func (x *proxy) arpFromLAN(p *netqp.Packet) {
 	defer p.Free()
 	a, ok := inet.Ethernet.ParseARP(p.Data)
 	if !ok {

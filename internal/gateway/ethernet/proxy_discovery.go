@@ -3,10 +3,10 @@ package ethernet
 import (
 	"net/netip"
 
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/ether"
 	"github.com/softib/softib/internal/ulp/inet"
 	"github.com/softib/softib/internal/ulp/ipoib"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // Neighbour discovery is forwarded as other IPv6 is, with our own hardware address in place of its
@@ -32,7 +32,7 @@ func (x *proxy) overhear(f ether.Frame) {
 }
 
 // discoveryFromFabric returns what to forward in place of an IPv6 packet, or nil.
-func (x *proxy) discoveryFromFabric(p *carrier.Packet) *carrier.Packet {
+func (x *proxy) discoveryFromFabric(p *netqp.Packet) *netqp.Packet {
 	d, ok := inet.InfiniBand.ParseDiscovery(p.Data)
 	if who := subject(d); ok && d.Hardware != nil && !who.IsUnspecified() {
 		x.lan.Forget(who)
@@ -42,7 +42,7 @@ func (x *proxy) discoveryFromFabric(p *carrier.Packet) *carrier.Packet {
 }
 
 // discoveryFromLAN is discoveryFromFabric for the other side.
-func (x *proxy) discoveryFromLAN(p *carrier.Packet, sender ether.MAC) *carrier.Packet {
+func (x *proxy) discoveryFromLAN(p *netqp.Packet, sender ether.MAC) *netqp.Packet {
 	d, ok := inet.Ethernet.ParseDiscovery(p.Data)
 	if who := subject(d); ok && !who.IsUnspecified() {
 		if d.Hardware != nil {
@@ -61,7 +61,7 @@ func (x *proxy) discoveryFromLAN(p *carrier.Packet, sender ether.MAC) *carrier.P
 }
 
 // retell returns p for the other side, where we have the address own. If parsed, d is what p says.
-func (x *proxy) retell(p *carrier.Packet, d inet.Discovery, parsed bool, side inet.Hardware, own []byte) *carrier.Packet {
+func (x *proxy) retell(p *netqp.Packet, d inet.Discovery, parsed bool, side inet.Hardware, own []byte) *netqp.Packet {
 	if parsed {
 		x.note(d.Source, d.Target)
 	}
@@ -77,7 +77,7 @@ func (x *proxy) retell(p *carrier.Packet, d inet.Discovery, parsed bool, side in
 	return side.Retell(p, own)
 }
 
-func (x *proxy) solicitation(target netip.Addr, side inet.Hardware, own []byte) (group netip.Addr, _ *carrier.Packet) {
+func (x *proxy) solicitation(target netip.Addr, side inet.Hardware, own []byte) (group netip.Addr, _ *netqp.Packet) {
 	group = inet.SolicitedNode(target)
 	return group, side.Discovery(inet.Discovery{Source: x.self, Destination: group, Target: target, Hardware: own})
 }

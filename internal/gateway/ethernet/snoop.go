@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/softib/softib/internal/engine/clock"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 type snooper struct {
 	clock     *clock.Clock
 	listen    func([]netip.Addr)
-	send      func(query *carrier.Packet)
+	send      func(query *netqp.Packet)
 	self      netip.Addr // the source of MLD queries
 	listening int        // how many groups listen was last given
 
@@ -33,7 +33,7 @@ type snooper struct {
 	query, expiry clock.Timer
 }
 
-func (s *snooper) init(c *clock.Clock, self netip.Addr, listen func([]netip.Addr), send func(*carrier.Packet)) {
+func (s *snooper) init(c *clock.Clock, self netip.Addr, listen func([]netip.Addr), send func(*netqp.Packet)) {
 	s.clock, s.self, s.listen, s.send = c, self, listen, send
 	s.query.Fire, s.expiry.Fire = s.ask, s.review
 }

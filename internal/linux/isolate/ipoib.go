@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/softib/softib/internal/linux/netdev"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
 	"github.com/softib/softib/internal/ulp/ipoib"
+	"github.com/softib/softib/internal/ulp/netqp"
 	"github.com/softib/softib/topology"
 )
 
@@ -69,7 +69,7 @@ func (i *ibInterface) changed() {
 	i.host.stepSoon()
 }
 
-func (i *ibInterface) output(p *carrier.Packet) {
+func (i *ibInterface) output(p *netqp.Packet) {
 	// Nothing else tells us that the kernel has joined or left a group.
 	if ip := inet.ParseIP(p.Data); ip != nil && ip.IsMembershipNews() {
 		i.host.stepSoon()

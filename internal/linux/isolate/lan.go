@@ -15,9 +15,9 @@ import (
 	"github.com/softib/softib/internal/gateway/ethernet"
 	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/linux/netdev"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/eoib"
 	"github.com/softib/softib/internal/ulp/ether"
+	"github.com/softib/softib/internal/ulp/netqp"
 	"github.com/softib/softib/topology"
 )
 
@@ -44,7 +44,7 @@ type lan struct {
 var switchMAC = ether.LocalMAC(ourMACs)
 
 // mirror shows a frame of the switch's own on eth0, for those who capture there.
-func (l *lan) mirror(p *carrier.Packet) {
+func (l *lan) mirror(p *netqp.Packet) {
 	if l.trunk == nil {
 		p.Free()
 	} else {
@@ -152,7 +152,7 @@ func (s *System) carry(n ethernet.Network) error {
 	}
 	l.devices[n.VLAN] = device
 	s.fabric.Do(func() {
-		deliver := func(p *carrier.Packet) {
+		deliver := func(p *netqp.Packet) {
 			if ethernet.IsHello(p.Data) {
 				p.Free()
 			} else {

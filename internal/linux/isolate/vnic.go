@@ -13,9 +13,9 @@ import (
 	"github.com/softib/softib/internal/gateway/ethernet"
 	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/linux/netdev"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/eoib"
 	"github.com/softib/softib/internal/ulp/ether"
+	"github.com/softib/softib/internal/ulp/netqp"
 	"github.com/softib/softib/topology"
 )
 
@@ -83,7 +83,7 @@ func (s *System) AddVNIC(described VNIC) (VNICState, error) {
 	}
 	s.vnics = append(s.vnics, v)
 	h.plug(v)
-	v.device.Start(func(p *carrier.Packet) {
+	v.device.Start(func(p *netqp.Packet) {
 		if v.nic != nil {
 			v.nic.Input(p)
 		}

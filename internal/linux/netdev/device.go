@@ -13,8 +13,8 @@ import (
 
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/tasklet"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/ether"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // A Kind is a kind of interface.
@@ -40,11 +40,11 @@ type Device struct {
 	linkLen int
 
 	mu     sync.Mutex
-	outbox []*carrier.Packet
+	outbox []*netqp.Packet
 
 	// writer empties the outbox. What follows belongs to it.
 	writer tasklet.Tasklet
-	spare  []*carrier.Packet
+	spare  []*netqp.Packet
 	pieces [][]byte
 }
 
@@ -89,10 +89,10 @@ func (n *Namespace) findIndex(request *unix.Ifreq) error {
 }
 
 // Start has input called, inside the fabric's lock, with each packet that the kernel sends.
-func (d *Device) Start(input func(*carrier.Packet)) {
+func (d *Device) Start(input func(*netqp.Packet)) {
 	go func() {
-		var packets []*carrier.Packet
-		buffer := carrier.NewPacket(carrier.MaxPacket)
+		var packets []*netqp.Packet
+		buffer := netqp.NewPacket(netqp.MaxPacket)
 		for {
 			size, err := d.file.Read(buffer.Data)
 			if err != nil {
@@ -100,7 +100,7 @@ func (d *Device) Start(input func(*carrier.Packet)) {
 			}
 			var used bool
 			if packets, used = d.unpack(packets[:0], buffer, size); used {
-				buffer = carrier.NewPacket(carrier.MaxPacket)
+				buffer = netqp.NewPacket(netqp.MaxPacket)
 			}
 			d.pump.run(input, packets)
 		}

@@ -5,8 +5,8 @@ package netdev
 import (
 	"golang.org/x/sys/unix"
 
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // The kernel gives and takes TCP in pieces of up to 64 KiB, and we cut and join them. The
@@ -25,7 +25,7 @@ const (
 )
 
 // unpack appends the packets of one read to out. It reports whether buffer itself is one of them.
-func (d *Device) unpack(out []*carrier.Packet, buffer *carrier.Packet, size int) (_ []*carrier.Packet, used bool) {
+func (d *Device) unpack(out []*netqp.Packet, buffer *netqp.Packet, size int) (_ []*netqp.Packet, used bool) {
 	const copyBelow = 4096
 	header, frame := buffer.Data[:headerLen], buffer.Data[headerLen:max(size, headerLen)]
 	start := int(native.Uint16(header[headerSumStart:]))
@@ -36,14 +36,14 @@ func (d *Device) unpack(out []*carrier.Packet, buffer *carrier.Packet, size int)
 		inet.FinishChecksum(frame[start:], int(native.Uint16(header[headerSumAt:])))
 	}
 	if len(frame) < copyBelow {
-		return append(out, carrier.PacketOf(frame)), false
+		return append(out, netqp.PacketOf(frame)), false
 	}
 	buffer.Data = frame
 	return append(out, buffer), true
 }
 
 // write gives packets to the kernel, and frees them. An interface that is down refuses, as a wire would.
-func (d *Device) write(packets []*carrier.Packet) {
+func (d *Device) write(packets []*netqp.Packet) {
 	for len(packets) > 0 {
 		run := inet.Coalesce(packets, d.linkLen)
 		first, rest := packets[0], packets[1:run.Frames]
@@ -60,7 +60,7 @@ func (d *Device) write(packets []*carrier.Packet) {
 	}
 }
 
-func (d *Device) writeRun(run inet.Run, first *carrier.Packet, rest []*carrier.Packet) {
+func (d *Device) writeRun(run inet.Run, first *netqp.Packet, rest []*netqp.Packet) {
 	header := first.Data
 	header[headerFlags], header[headerKind] = unix.VIRTIO_NET_HDR_F_NEEDS_CSUM, unix.VIRTIO_NET_HDR_GSO_TCPV4
 	if run.IPv6 {

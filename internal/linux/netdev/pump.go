@@ -4,7 +4,7 @@ package netdev
 
 import (
 	"github.com/softib/softib/internal/tasklet"
-	"github.com/softib/softib/internal/ulp/carrier"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // maxOutbox bounds the packets that wait to be given to one interface.
@@ -26,7 +26,7 @@ type Pump struct {
 	writes tasklet.Queue
 }
 
-func (p *Pump) run(input func(*carrier.Packet), packets []*carrier.Packet) {
+func (p *Pump) run(input func(*netqp.Packet), packets []*netqp.Packet) {
 	p.writes.Hold()
 	p.Engine.Enter()
 	for _, packet := range packets {
@@ -37,7 +37,7 @@ func (p *Pump) run(input func(*carrier.Packet), packets []*carrier.Packet) {
 }
 
 // Deliver gives a packet to the kernel, soon. It may be called with the fabric's lock.
-func (d *Device) Deliver(packet *carrier.Packet) {
+func (d *Device) Deliver(packet *netqp.Packet) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.outbox) == maxOutbox {

@@ -6,5 +6,5 @@
 // hub's group is named by its partition and VLAN.
 //
 // It is engine code, so every call is made, and every callback runs, inside the fabric's
-// lock. It may import ether, carrier and what they import.
+// lock. It may import ether, netqp and what they import.
 package eoib

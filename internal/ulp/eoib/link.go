@@ -5,8 +5,8 @@ import (
 
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/ibcm"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/ether"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 const (
@@ -37,16 +37,16 @@ func (h Hub) MGID() wire.GID {
 // A Link is one node's place on a hub. It takes and gives frames without a tag.
 type Link struct {
 	hub      Hub
-	station  *carrier.Station
-	stations ether.Table[carrier.Origin]
-	receive  func(*carrier.Packet)
+	station  *netqp.Station
+	stations ether.Table[netqp.Origin]
+	receive  func(*netqp.Packet)
 }
 
 // NewLink starts to join a hub, by the first of the ports that works. joined is called
 // each time it has, when others may need to learn anew what is behind it.
-func NewLink(ports []*ibcm.Port, hub Hub, receive func(*carrier.Packet), joined func()) *Link {
+func NewLink(ports []*ibcm.Port, hub Hub, receive func(*netqp.Packet), joined func()) *Link {
 	l := &Link{hub: hub, receive: receive}
-	l.station = carrier.NewStation(carrier.StationConfig{
+	l.station = netqp.NewStation(netqp.StationConfig{
 		Ports:     ports,
 		Broadcast: ibcm.JoinRequest{MGID: hub.MGID(), PKey: hub.PKey, Create: true, QKey: qkey},
 		Receive:   l.input,
@@ -60,10 +60,10 @@ func NewLink(ports []*ibcm.Port, hub Hub, receive func(*carrier.Packet), joined 
 }
 
 // Station returns what the link is built on, for its state.
-func (l *Link) Station() *carrier.Station { return l.station }
+func (l *Link) Station() *netqp.Station { return l.station }
 
 // Transmit sends a frame.
-func (l *Link) Transmit(p *carrier.Packet) {
+func (l *Link) Transmit(p *netqp.Packet) {
 	f := ether.Frame(p.Data)
 	if f.IsTopologyChange() {
 		l.stations.Clear()
@@ -78,7 +78,7 @@ func (l *Link) Transmit(p *carrier.Packet) {
 	}
 }
 
-func (l *Link) input(p *carrier.Packet, from *carrier.Origin) {
+func (l *Link) input(p *netqp.Packet, from *netqp.Origin) {
 	if len(p.Data) < headerLen || binary.BigEndian.Uint32(p.Data)&headerMask != plainHeader {
 		l.station.Drop(p, "a datagram from LID %d is not a whole EoIB frame", from.DLID)
 		return

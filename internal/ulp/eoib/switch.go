@@ -2,8 +2,8 @@ package eoib
 
 import (
 	"github.com/softib/softib/internal/ibcm"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/ether"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // A Switch is the bridge inside a host. It joins the host's virtual NICs to each other, and
@@ -35,11 +35,11 @@ type NIC struct {
 }
 
 // Plug adds a NIC, and tells its hub where its address now is. deliver is given its frames.
-func (s *Switch) Plug(hub Hub, mac ether.MAC, deliver func(*carrier.Packet)) *NIC {
+func (s *Switch) Plug(hub Hub, mac ether.MAC, deliver func(*netqp.Packet)) *NIC {
 	u := s.uplinks[hub.VLAN]
 	if u == nil {
 		u = new(uplink)
-		u.link = NewLink(s.ports, hub, func(p *carrier.Packet) { u.port.Input(p) }, func() {
+		u.link = NewLink(s.ports, hub, func(p *netqp.Packet) { u.port.Input(p) }, func() {
 			if u.port.Announce(); s.Joined != nil {
 				s.Joined()
 			}
@@ -54,7 +54,7 @@ func (s *Switch) Plug(hub Hub, mac ether.MAC, deliver func(*carrier.Packet)) *NI
 }
 
 // Station returns the NIC's way into the fabric, for its state.
-func (n *NIC) Station() *carrier.Station { return n.uplink.link.Station() }
+func (n *NIC) Station() *netqp.Station { return n.uplink.link.Station() }
 
 // Unplug removes the NIC. The switch leaves a hub with its last.
 func (n *NIC) Unplug() {

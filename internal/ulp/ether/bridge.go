@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/softib/softib/internal/engine/clock"
-	"github.com/softib/softib/internal/ulp/carrier"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // A Bridge forwards frames among its ports, each within its VLAN.
@@ -28,7 +28,7 @@ type Port struct {
 	// A trunk carries every VLAN, with tags. Any other port carries one, without.
 	trunk    bool
 	vlan     VLAN
-	transmit func(*carrier.Packet)
+	transmit func(*netqp.Packet)
 }
 
 func (b *Bridge) segment(vlan VLAN) *segment {
@@ -43,14 +43,14 @@ func (b *Bridge) segment(vlan VLAN) *segment {
 }
 
 // Access adds a port of one VLAN. transmit is given the frames that leave by it.
-func (b *Bridge) Access(vlan VLAN, transmit func(*carrier.Packet)) *Port {
+func (b *Bridge) Access(vlan VLAN, transmit func(*netqp.Packet)) *Port {
 	p, s := &Port{bridge: b, vlan: vlan, transmit: transmit}, b.segment(vlan)
 	s.ports = append(s.ports, p)
 	return p
 }
 
 // Trunk adds a port of all VLANs.
-func (b *Bridge) Trunk(transmit func(*carrier.Packet)) *Port {
+func (b *Bridge) Trunk(transmit func(*netqp.Packet)) *Port {
 	p := &Port{bridge: b, trunk: true, transmit: transmit}
 	b.trunks = append(b.trunks, p)
 	return p
@@ -72,7 +72,7 @@ func (p *Port) Remove() {
 }
 
 // Input takes a frame that has come in by the port.
-func (p *Port) Input(packet *carrier.Packet) {
+func (p *Port) Input(packet *netqp.Packet) {
 	vlan, ok := Untag(packet)
 	if !ok || p.transmit == nil || !p.trunk && vlan != 0 || Frame(packet.Data).Source().IsGroup() {
 		packet.Free()
@@ -96,18 +96,18 @@ func (p *Port) Input(packet *carrier.Packet) {
 	}
 }
 
-func (p *Port) flood(s *segment, vlan VLAN, packet *carrier.Packet) {
+func (p *Port) flood(s *segment, vlan VLAN, packet *netqp.Packet) {
 	for _, ports := range [][]*Port{s.ports, p.bridge.trunks} {
 		for _, out := range ports {
 			if out != p {
-				out.output(vlan, carrier.PacketOf(packet.Data))
+				out.output(vlan, netqp.PacketOf(packet.Data))
 			}
 		}
 	}
 	packet.Free()
 }
 
-func (p *Port) output(vlan VLAN, packet *carrier.Packet) {
+func (p *Port) output(vlan VLAN, packet *netqp.Packet) {
 	if p.trunk {
 		Tag(packet, vlan)
 	}

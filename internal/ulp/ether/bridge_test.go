@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/softib/softib/internal/engine/clock"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // A bench is a bridge with a trunk t, the ports a and b in VLAN 10, and c in VLAN 20.
@@ -19,8 +19,8 @@ type bench struct {
 
 func newBench() *bench {
 	b := &bench{Bridge: Bridge{Clock: new(clock.Clock)}}
-	note := func(name string) func(*carrier.Packet) {
-		return func(p *carrier.Packet) {
+	note := func(name string) func(*netqp.Packet) {
+		return func(p *netqp.Packet) {
 			vlan, _ := Untag(p)
 			b.seen += fmt.Sprint(name, vlan, " ")
 		}
@@ -29,8 +29,8 @@ func newBench() *bench {
 	return b
 }
 
-func frame(to, from MAC, tags ...VLAN) *carrier.Packet {
-	p := Wrap(carrier.NewPacket(1), to, from, inet.TypeIPv4)
+func frame(to, from MAC, tags ...VLAN) *netqp.Packet {
+	p := Wrap(netqp.NewPacket(1), to, from, inet.TypeIPv4)
 	for _, vlan := range tags {
 		Tag(p, vlan)
 	}
@@ -41,7 +41,7 @@ func TestBridgeLearnsAndKeepsVLANsApart(t *testing.T) {
 	b, one, two := newBench(), LocalMAC(1), LocalMAC(2)
 	for _, c := range []struct {
 		what, in string
-		frame    *carrier.Packet
+		frame    *netqp.Packet
 		want     string
 	}{
 		{"unknown", "a", frame(two, one), "b0 t10 "},
@@ -67,13 +67,13 @@ func FuzzBridge(f *testing.F) {
 	f.Add(frame(Broadcast, LocalMAC(1), 10).Data)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		b, data := newBench(), data[:min(len(data), 9000)]
-		if b.ports["c"].Input(carrier.PacketOf(data)); b.seen != "" && b.seen != "t20 " {
+		if b.ports["c"].Input(netqp.PacketOf(data)); b.seen != "" && b.seen != "t20 " {
 			t.Errorf("a frame of VLAN 20 left by %q", b.seen)
 		}
-		bundle := Bundle{Cables: make([]Cable, 2), MTU: 9000, Receive: [2]func(*carrier.Packet){1: b.ports["t"].Input}}
+		bundle := Bundle{Cables: make([]Cable, 2), MTU: 9000, Receive: [2]func(*netqp.Packet){1: b.ports["t"].Input}}
 		bundle.Start(new(clock.Clock), [2]MAC{LocalMAC(1), LocalMAC(2)}, 1)
 		if len(data) >= HeaderLen {
-			bundle.From(0)(carrier.PacketOf(data))
+			bundle.From(0)(netqp.PacketOf(data))
 		}
 	})
 }

@@ -2,8 +2,8 @@ package ether
 
 import (
 	"github.com/softib/softib/internal/engine/clock"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // A Cable is one Ethernet link of a Bundle.
@@ -25,9 +25,9 @@ type Bundle struct {
 	// MTU bounds a frame's payload.
 	MTU int
 	// Receive has the function that is given the frames that reach each end.
-	Receive [2]func(*carrier.Packet)
+	Receive [2]func(*netqp.Packet)
 	// Mirror, if set, is given each PDU of LACP that has crossed.
-	Mirror func(*carrier.Packet)
+	Mirror func(*netqp.Packet)
 
 	clock *clock.Clock
 	timer clock.Timer
@@ -93,8 +93,8 @@ func (b *Bundle) choose(end, start int) *Cable {
 }
 
 // From returns the function with which one end sends a frame.
-func (b *Bundle) From(end int) func(*carrier.Packet) {
-	return func(p *carrier.Packet) {
+func (b *Bundle) From(end int) func(*netqp.Packet) {
+	return func(p *netqp.Packet) {
 		c := b.choose(end, int(conversation(p.Data)))
 		if c == nil || len(p.Data) > b.MTU+HeaderLen+TagLen || Frame(p.Data).Destination() == slowProtocols {
 			p.Free()

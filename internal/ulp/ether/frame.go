@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"net"
 
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 const (
@@ -61,7 +61,7 @@ func (f Frame) Type() inet.EtherType {
 func (f Frame) Payload() []byte { return f[HeaderLen:] }
 
 // Wrap makes a packet into a frame, padded to the least size, and returns it.
-func Wrap(p *carrier.Packet, to, from MAC, kind inet.EtherType) *carrier.Packet {
+func Wrap(p *netqp.Packet, to, from MAC, kind inet.EtherType) *netqp.Packet {
 	if short := minFrame - HeaderLen - len(p.Data); short > 0 {
 		p.Data = append(p.Data, make([]byte, short)...)
 	}
@@ -72,7 +72,7 @@ func Wrap(p *carrier.Packet, to, from MAC, kind inet.EtherType) *carrier.Packet 
 }
 
 // Tag adds a tag to a frame, unless vlan is 0.
-func Tag(p *carrier.Packet, vlan VLAN) {
+func Tag(p *netqp.Packet, vlan VLAN) {
 	if vlan != 0 {
 		p.Push(TagLen)
 		copy(p.Data, p.Data[TagLen:TagLen+addressesLen])
@@ -82,7 +82,7 @@ func Tag(p *carrier.Packet, vlan VLAN) {
 
 // Untag removes a frame's tag, if it has one. It refuses what is too short for a frame,
 // and a frame with two tags, whose second could take it into another VLAN.
-func Untag(p *carrier.Packet) (vlan VLAN, ok bool) {
+func Untag(p *netqp.Packet) (vlan VLAN, ok bool) {
 	const idMask = 0x0FFF
 	if len(p.Data) >= HeaderLen+TagLen && Frame(p.Data).Type() == typeVLAN {
 		vlan = VLAN(binary.BigEndian.Uint16(p.Data[HeaderLen:]) & idMask)
@@ -94,12 +94,12 @@ func Untag(p *carrier.Packet) (vlan VLAN, ok bool) {
 
 // Announcement returns a frame that only teaches bridges where a station is: a reverse
 // ARP request, as hypervisors send for a guest that has moved.
-func Announcement(m MAC) *carrier.Packet {
+func Announcement(m MAC) *netqp.Packet {
 	request := []byte{0, 1, 8, 0, 6, 4, 0, 3}
 	for range 2 {
 		request = append(append(request, m[:]...), 0, 0, 0, 0)
 	}
-	return Wrap(carrier.PacketOf(request), Broadcast, m, typeRARP)
+	return Wrap(netqp.PacketOf(request), Broadcast, m, typeRARP)
 }
 
 // The spanning tree protocol's topology change notification, and where it is sent.
@@ -109,8 +109,8 @@ var (
 )
 
 // TopologyChange returns a frame that makes bridges forget where stations are.
-func TopologyChange(from MAC) *carrier.Packet {
-	return Wrap(carrier.PacketOf(changeNotice), allBridges, from, inet.EtherType(len(changeNotice)))
+func TopologyChange(from MAC) *netqp.Packet {
+	return Wrap(netqp.PacketOf(changeNotice), allBridges, from, inet.EtherType(len(changeNotice)))
 }
 
 // IsTopologyChange reports whether f is such a frame.

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 
 	"github.com/softib/softib/internal/engine/clock"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // The Link Aggregation Control Protocol of IEEE 802.1AX. Both ends are active, and use the short timeout.
@@ -86,11 +86,11 @@ func (m *member) actor() party {
 
 func (m *member) is(state byte) bool { return m.actor().state&state != 0 }
 
-func (m *member) pdu() *carrier.Packet {
+func (m *member) pdu() *netqp.Packet {
 	b := [lacpLen]byte{lacpSubtype, lacpVersion, offCollector: kindCollector, collectorLen}
 	m.actor().put(b[offActor:], kindActor)
 	m.partner.put(b[offPartner:], kindPartner)
-	return Wrap(carrier.PacketOf(b[:]), slowProtocols, m.self.system, typeSlow)
+	return Wrap(netqp.PacketOf(b[:]), slowProtocols, m.self.system, typeSlow)
 }
 
 // hear takes a PDU, and reports whether its sender's view of us is out of date.

@@ -3,7 +3,7 @@ package inet
 import (
 	"net/netip"
 
-	"github.com/softib/softib/internal/ulp/carrier"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // A Hardware is a kind of link, as ARP knows it.
@@ -46,7 +46,7 @@ func (h Hardware) ParseARP(b []byte) (a ARP, ok bool) {
 }
 
 // ARP returns the packet for a message.
-func (h Hardware) ARP(a ARP) *carrier.Packet {
+func (h Hardware) ARP(a ARP) *netqp.Packet {
 	op := byte(arpRequest)
 	if a.Reply {
 		op = arpReply
@@ -57,5 +57,5 @@ func (h Hardware) ARP(a ARP) *carrier.Packet {
 	b := be.AppendUint16(be.AppendUint16(nil, h.Type), uint16(TypeIPv4))
 	b = append(b, byte(h.Len), 4, 0, op)
 	b = append(append(b, a.SenderHardware...), a.Sender.AsSlice()...)
-	return carrier.PacketOf(append(append(b, a.TargetHardware...), a.Target.AsSlice()...))
+	return netqp.PacketOf(append(append(b, a.TargetHardware...), a.Target.AsSlice()...))
 }

@@ -1,6 +1,6 @@
 package inet
 
-import "github.com/softib/softib/internal/ulp/carrier"
+import "github.com/softib/softib/internal/ulp/netqp"
 
 const (
 	udpHeader                  = 8
@@ -48,7 +48,7 @@ func (ip IP) dhcp(op byte, port uint16) []byte {
 }
 
 // Out returns what to send in place of an IP packet that has no padding. It takes over p.
-func (c *DHCPClient) Out(p *carrier.Packet) *carrier.Packet {
+func (c *DHCPClient) Out(p *netqp.Packet) *netqp.Packet {
 	const longest = 1500
 	ip := IP(p.Data)
 	m := ip.dhcp(dhcpRequest, dhcpServerPort)
@@ -67,7 +67,7 @@ func (c *DHCPClient) Out(p *carrier.Packet) *carrier.Packet {
 	out = append(out, make([]byte, max(len(ip)-len(out), 0))...)
 	out.setLength(len(out))
 	out.sealUDP()
-	return carrier.PacketOf(out)
+	return netqp.PacketOf(out)
 }
 
 // appendOptions appends a client's options to b, with an identifier that tells it from others.

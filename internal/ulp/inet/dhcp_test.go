@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"testing"
 
-	"github.com/softib/softib/internal/ulp/carrier"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // dhcpMessage returns one whose client takes its link for Ethernet.
@@ -28,7 +28,7 @@ func TestDHCPKeepsOnlyAnIdentifierThatTellsClientsApart(t *testing.T) {
 		{[]byte{optionClientID, 7, 1, 0, 0, 0, 0, 0, 0, 53, 1, 1, optionEnd}, ours},
 		{[]byte{optionClientID, 2, 0, 'a', optionEnd}, []byte{optionClientID, 2, 0, 'a', optionEnd}},
 	} {
-		m := IP(client.Out(carrier.PacketOf(dhcpMessage(dhcpRequest, dhcpServerPort, c.given...))).Data).dhcp(dhcpRequest, dhcpServerPort)
+		m := IP(client.Out(netqp.PacketOf(dhcpMessage(dhcpRequest, dhcpServerPort, c.given...))).Data).dhcp(dhcpRequest, dhcpServerPort)
 		if !bytes.HasPrefix(m[dhcpOptions:], c.want) || m[dhcpType] != 32 || m[dhcpLen] != 0 || m[dhcpHardware] != 0 || m[dhcpFlags] != dhcpBroadcast {
 			t.Errorf("%v became %v ... %v", c.given, m[:dhcpName], m[dhcpOptions:])
 		}
@@ -39,7 +39,7 @@ func TestDHCPRenewsWithoutBroadcast(t *testing.T) {
 	request := dhcpMessage(dhcpRequest, dhcpServerPort, optionEnd)
 	m := request.dhcp(dhcpRequest, dhcpServerPort)
 	m[dhcpOwn], m[dhcpFlags] = 10, dhcpBroadcast
-	if m = IP(new(DHCPClient).Out(carrier.PacketOf(request)).Data).dhcp(dhcpRequest, dhcpServerPort); m[dhcpFlags] != 0 {
+	if m = IP(new(DHCPClient).Out(netqp.PacketOf(request)).Data).dhcp(dhcpRequest, dhcpServerPort); m[dhcpFlags] != 0 {
 		t.Error("a client with an address asks for a broadcast")
 	}
 }

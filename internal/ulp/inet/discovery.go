@@ -3,7 +3,7 @@ package inet
 import (
 	"net/netip"
 
-	"github.com/softib/softib/internal/ulp/carrier"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 const (
@@ -67,7 +67,7 @@ func (d Discovery) option() byte {
 }
 
 // Discovery returns the packet for a message.
-func (h Hardware) Discovery(d Discovery) *carrier.Packet {
+func (h Hardware) Discovery(d Discovery) *netqp.Packet {
 	m := make([]byte, discoveryLen)
 	m[0] = solicitation
 	if d.Advertisement {
@@ -79,7 +79,7 @@ func (h Hardware) Discovery(d Discovery) *carrier.Packet {
 		}
 	}
 	copy(m[8:], d.Target.AsSlice())
-	return carrier.PacketOf(control6(d.Source, d.Destination, h.appendOption(m, d.option(), d.Hardware)))
+	return netqp.PacketOf(control6(d.Source, d.Destination, h.appendOption(m, d.option(), d.Hardware)))
 }
 
 func (h Hardware) appendOption(m []byte, kind byte, address []byte) []byte {
@@ -92,7 +92,7 @@ func (h Hardware) appendOption(m []byte, kind byte, address []byte) []byte {
 // Retell takes over an IPv6 packet, and returns it for this kind of link: a message of neighbour or
 // router discovery gets address in place of its sender's. It returns nil for a redirect, whose advice
 // does not hold here, and for a message that is not valid.
-func (h Hardware) Retell(p *carrier.Packet, address []byte) *carrier.Packet {
+func (h Hardware) Retell(p *netqp.Packet, address []byte) *netqp.Packet {
 	const longest = 1280
 	ip := IP(p.Data)
 	m := ip.payload()
@@ -117,7 +117,7 @@ func (h Hardware) Retell(p *carrier.Packet, address []byte) *carrier.Packet {
 		}
 		options = options[n:]
 	}
-	return carrier.PacketOf(control6(ip.Source(), ip.Destination(), told))
+	return netqp.PacketOf(control6(ip.Source(), ip.Destination(), told))
 }
 
 // SolicitedNode returns the group that solicitations for an IPv6 address are sent to.

@@ -1,11 +1,11 @@
 package inet
 
-import "github.com/softib/softib/internal/ulp/carrier"
+import "github.com/softib/softib/internal/ulp/netqp"
 
 // Fit passes an IP packet, which has no padding, to send: whole if it fits mtu, or else
 // in fragments. If it may not be fragmented, refuse gets the ICMP error for its sender,
 // which is nil if none is allowed.
-func Fit(p *carrier.Packet, mtu int, send, refuse func(*carrier.Packet)) {
+func Fit(p *netqp.Packet, mtu int, send, refuse func(*netqp.Packet)) {
 	if len(p.Data) <= mtu {
 		send(p)
 		return
@@ -22,7 +22,7 @@ func Fit(p *carrier.Packet, mtu int, send, refuse func(*carrier.Packet)) {
 		if room := mtu - len(header); n > room {
 			n, more = room&^7, moreFragments
 		}
-		fragment := carrier.NewPacket(len(header) + n)
+		fragment := netqp.NewPacket(len(header) + n)
 		copy(fragment.Data[copy(fragment.Data, header):], rest)
 		be.PutUint16(fragment.Data[6:], field|more)
 		IP(fragment.Data).setLength(len(fragment.Data))

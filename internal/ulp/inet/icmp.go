@@ -1,6 +1,6 @@
 package inet
 
-import "github.com/softib/softib/internal/ulp/carrier"
+import "github.com/softib/softib/internal/ulp/netqp"
 
 const (
 	maxHops     = 255
@@ -13,7 +13,7 @@ const (
 )
 
 // TooBig returns the ICMP error that tells ip's sender of an MTU, or nil if it may have none.
-func TooBig(ip IP, mtu int) *carrier.Packet {
+func TooBig(ip IP, mtu int) *netqp.Packet {
 	const needsFragmentation, packetTooBig = 4, 2
 	if ip.is4() {
 		return icmpError(ip, unreachable, needsFragmentation, mtu)
@@ -22,7 +22,7 @@ func TooBig(ip IP, mtu int) *carrier.Packet {
 }
 
 // Unreachable returns the ICMP error that says ip's receiver does not answer, or nil.
-func Unreachable(ip IP) *carrier.Packet {
+func Unreachable(ip IP) *netqp.Packet {
 	const host, unreachable6, address = 1, 1, 3
 	if ip.is4() {
 		return icmpError(ip, unreachable, host, 0)
@@ -31,19 +31,19 @@ func Unreachable(ip IP) *carrier.Packet {
 }
 
 // icmpError answers in the receiver's name, since a link has no address of its own.
-func icmpError(ip IP, kind, code byte, value int) *carrier.Packet {
+func icmpError(ip IP, kind, code byte, value int) *netqp.Packet {
 	src, dst := ip.Source(), ip.Destination()
 	if ip.isError() || dst.IsMulticast() || dst == Broadcast || src.IsUnspecified() || src.IsMulticast() {
 		return nil
 	}
 	message := be.AppendUint32([]byte{kind, code, 0, 0}, uint32(value))
 	if !ip.is4() {
-		return carrier.PacketOf(control6(dst, src, append(message, ip[:min(len(ip), quoteMost6)]...)))
+		return netqp.PacketOf(control6(dst, src, append(message, ip[:min(len(ip), quoteMost6)]...)))
 	}
 	if be.Uint16(ip[6:])&offsetMask != 0 {
 		return nil
 	}
-	return carrier.PacketOf(control4(protoICMP, defaultTTL, dst, src, nil, append(message, ip[:min(len(ip), quoteMost4)]...)))
+	return netqp.PacketOf(control4(protoICMP, defaultTTL, dst, src, nil, append(message, ip[:min(len(ip), quoteMost4)]...)))
 }
 
 func (ip IP) isError() bool {

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/softib/softib/internal/engine/clock"
-	"github.com/softib/softib/internal/ulp/carrier"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 var here, there = netip.MustParseAddr("10.0.1.34"), netip.MustParseAddr("10.0.0.58")
@@ -37,7 +37,7 @@ func TestFragmentsAddUpToThePacket(t *testing.T) {
 		whole, mtu := echo(8+random.IntN(65000), recordRoute), 68+random.IntN(9000)
 		var joined []byte
 		last := false
-		Fit(carrier.PacketOf(whole), mtu, func(p *carrier.Packet) {
+		Fit(netqp.PacketOf(whole), mtu, func(p *netqp.Packet) {
 			ip, options := ParseIP(p.Data), routerAlert
 			if joined == nil {
 				options = recordRoute
@@ -47,7 +47,7 @@ func TestFragmentsAddUpToThePacket(t *testing.T) {
 				t.Fatalf("MTU %d: after %d bytes came %x", mtu, len(joined), ip[:ip.headerLen()])
 			}
 			joined, last = append(joined, ip.payload()...), field&moreFragments == 0
-		}, func(*carrier.Packet) { t.Fatal("refused") })
+		}, func(*netqp.Packet) { t.Fatal("refused") })
 		if !last || !bytes.Equal(joined, whole.payload()) {
 			t.Fatalf("MTU %d: %d bytes became %d", mtu, len(whole.payload()), len(joined))
 		}
@@ -90,9 +90,9 @@ func TestCoalesceUndoesSegment(t *testing.T) {
 	if run.Frames != 8 || run.MSS != 1400 || !bytes.Equal(joined, whole) {
 		t.Errorf("%+v gave %x", run, joined[:40])
 	}
-	for name, spoil := range map[string]func([]*carrier.Packet){
-		"damaged":   func(f []*carrier.Packet) { f[3].Data[100]++ },
-		"reordered": func(f []*carrier.Packet) { f[3], f[4] = f[4], f[3] },
+	for name, spoil := range map[string]func([]*netqp.Packet){
+		"damaged":   func(f []*netqp.Packet) { f[3].Data[100]++ },
+		"reordered": func(f []*netqp.Packet) { f[3], f[4] = f[4], f[3] },
 	} {
 		frames := Segment(nil, whole, 0, ipv4Len, 1400)
 		if spoil(frames); Coalesce(frames, 0).Frames != 3 {
@@ -118,7 +118,7 @@ func TestSilentNeighbourIsGivenUpAndAStaleOneAskedAgain(t *testing.T) {
 	)
 	table := Neighbours[int]{
 		Clock: &c, Solicit: func(_, _ netip.Addr) { asked++ },
-		Transmit: func(int, *carrier.Packet) { sent++ }, Abandon: func(*carrier.Packet) { abandoned++ },
+		Transmit: func(int, *netqp.Packet) { sent++ }, Abandon: func(*netqp.Packet) { abandoned++ },
 	}
 	step := func(what string, want ...int) {
 		t.Helper()
@@ -126,7 +126,7 @@ func TestSilentNeighbourIsGivenUpAndAStaleOneAskedAgain(t *testing.T) {
 			t.Fatalf("%s: asked, sent and abandoned %v, want %v", what, got, want)
 		}
 	}
-	send := func() { table.Send(there, carrier.PacketOf(echo(8, nil))) }
+	send := func() { table.Send(there, netqp.PacketOf(echo(8, nil))) }
 	send()
 	send()
 	for c.FireNext(clock.Never - 1) {
@@ -166,20 +166,20 @@ func FuzzPackets(f *testing.F) {
 				t.Errorf("%v is no group", group)
 			}
 		}
-		check := func(p *carrier.Packet) {
+		check := func(p *netqp.Packet) {
 			if p != nil && ParseIP(p.Data) == nil {
 				t.Errorf("made %x", p.Data)
 			}
 		}
 		check(Unreachable(ip))
 		client := DHCPClient{ID: ClientID(1, 2)}
-		check(client.Out(carrier.PacketOf(ip)))
+		check(client.Out(netqp.PacketOf(ip)))
 		client.In(bytes.Clone(ip))
 		if !ip.is4() {
-			check(Ethernet.Retell(carrier.PacketOf(ip), hardware[:Ethernet.Len]))
+			check(Ethernet.Retell(netqp.PacketOf(ip), hardware[:Ethernet.Len]))
 		}
 		frames := Segment(nil, ip, 0, ip.headerLen(), mtu)
-		Coalesce(append(frames, carrier.PacketOf(ip)), 0)
-		Fit(carrier.PacketOf(ip), mtu, check, check)
+		Coalesce(append(frames, netqp.PacketOf(ip)), 0)
+		Fit(netqp.PacketOf(ip), mtu, check, check)
 	})
 }

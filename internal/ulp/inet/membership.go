@@ -5,7 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/softib/softib/internal/ulp/carrier"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // The types of IGMP message.
@@ -23,10 +23,10 @@ const robustness, queryInterval = 2, 125
 
 // IGMPQuery returns a query of version 3, from no address, for all groups. Hosts answer
 // within the given tenths of a second, which are fewer than 128.
-func IGMPQuery(tenths byte) *carrier.Packet {
+func IGMPQuery(tenths byte) *netqp.Packet {
 	routerAlert := []byte{0x94, 4, 0, 0}
 	message := []byte{igmpQuery, tenths, 0, 0, 0, 0, 0, 0, robustness, queryInterval, 0, 0}
-	return carrier.PacketOf(control4(protoIGMP, 1, netip.IPv4Unspecified(), AllHosts, routerAlert, message))
+	return netqp.PacketOf(control4(protoIGMP, 1, netip.IPv4Unspecified(), AllHosts, routerAlert, message))
 }
 
 // The types of MLD message.
@@ -39,7 +39,7 @@ const (
 )
 
 // MLDQuery is IGMPQuery for IPv6, in version 2. It must come from a link-local address.
-func MLDQuery(from netip.Addr, tenths byte) *carrier.Packet {
+func MLDQuery(from netip.Addr, tenths byte) *netqp.Packet {
 	const millisecondsEach = 100
 	message := make([]byte, mldLen, mldLen+4)
 	message[0] = mldQuery
@@ -48,7 +48,7 @@ func MLDQuery(from netip.Addr, tenths byte) *carrier.Packet {
 	ip = slices.Insert(ip, ipv6Len, protoICMPv6, 0, 5, 2, 0, 0, 1, 0) // a router alert, and padding
 	ip[6], ip[7] = hopByHop, 1
 	ip.setLength(len(ip))
-	return carrier.PacketOf(ip)
+	return netqp.PacketOf(ip)
 }
 
 // Memberships yields each group in a report of IGMP or MLD, and whether its sender wants any of

@@ -5,7 +5,7 @@ import (
 	"net/netip"
 
 	"github.com/softib/softib/internal/engine/clock"
-	"github.com/softib/softib/internal/ulp/carrier"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 const (
@@ -23,8 +23,8 @@ type Neighbours[A comparable] struct {
 	// Solicit asks who has target, on behalf of source.
 	Solicit func(target, source netip.Addr)
 	// Transmit sends an IP packet, and Abandon is given those whose neighbour does not answer.
-	Transmit func(A, *carrier.Packet)
-	Abandon  func(*carrier.Packet)
+	Transmit func(A, *netqp.Packet)
+	Abandon  func(*netqp.Packet)
 
 	table map[netip.Addr]*neighbour[A]
 }
@@ -36,11 +36,11 @@ type neighbour[A comparable] struct {
 	// asked counts the solicitations that are unanswered.
 	asked   int
 	timer   clock.Timer
-	waiting carrier.Backlog
+	waiting netqp.Backlog
 }
 
 // Send sends an IP packet to the neighbour with the address hop, once that is known.
-func (t *Neighbours[A]) Send(hop netip.Addr, p *carrier.Packet) {
+func (t *Neighbours[A]) Send(hop netip.Addr, p *netqp.Packet) {
 	n := t.table[hop]
 	if n == nil {
 		if n = t.add(hop); n == nil {

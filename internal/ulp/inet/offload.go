@@ -3,7 +3,7 @@ package inet
 import (
 	"bytes"
 
-	"github.com/softib/softib/internal/ulp/carrier"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // What an adapter does for its driver, so that the kernel handles TCP in large pieces
@@ -64,7 +64,7 @@ func (ip IP) setLength(total int) {
 
 // Segment cuts a frame, whose TCP header starts at transport, into frames of mss bytes of
 // payload. It appends them to out, or nothing if the frame is not sound.
-func Segment(out []*carrier.Packet, frame []byte, link, transport, mss int) []*carrier.Packet {
+func Segment(out []*netqp.Packet, frame []byte, link, transport, mss int) []*netqp.Packet {
 	if mss <= 0 || transport+tcpLen > len(frame) || link > transport {
 		return out
 	}
@@ -74,7 +74,7 @@ func Segment(out []*carrier.Packet, frame []byte, link, transport, mss int) []*c
 	}
 	for i, done := 0, headers; done < len(frame); i++ {
 		n := min(mss, len(frame)-done)
-		p := carrier.NewPacket(headers + n)
+		p := netqp.NewPacket(headers + n)
 		copy(p.Data[copy(p.Data, frame[:headers]):], frame[done:])
 		ip, tcp := IP(p.Data[link:]), p.Data[transport:]
 		if ip.is4() {
@@ -145,7 +145,7 @@ func (s segment) like(other segment) bool {
 }
 
 // Coalesce finds the run that starts frames. If that has more than one, it rewrites the first's headers.
-func Coalesce(frames []*carrier.Packet, link int) Run {
+func Coalesce(frames []*netqp.Packet, link int) Run {
 	const longest, mostFrames = 1<<16 - 1, 64
 	first, ok := parseSegment(frames[0].Data, link)
 	n, total, last := 1, len(first.ip), first

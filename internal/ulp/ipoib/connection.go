@@ -8,7 +8,7 @@ import (
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/ibcm"
-	"github.com/softib/softib/internal/ulp/carrier"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // serviceOf returns the service at which the interface with a UD queue pair takes
@@ -19,7 +19,7 @@ func serviceOf(qpn wire.QPN) uint64 { return 0x1000_0000_0000_0000 | uint64(qpn)
 // side makes one of its own, and nothing is retried: a loss ends the connection.
 type connection struct {
 	conn  *ibcm.Conn
-	queue *carrier.Queue
+	queue *netqp.Queue
 	ready bool
 	// mtu is the largest packet that the other side takes.
 	mtu int
@@ -32,7 +32,7 @@ func (c *connection) close() {
 	c.queue.Close()
 }
 
-func (l *Link) end(q *carrier.Queue) ibcm.End {
+func (l *Link) end(q *netqp.Queue) ibcm.End {
 	return ibcm.End{QPN: q.QPN(), Private: l.private()}
 }
 
@@ -57,9 +57,9 @@ func offeredMTU(private []byte) int {
 	return int(min(binary.BigEndian.Uint32(private[offSize:])-headerLen, ConnectedMTU))
 }
 
-func (l *Link) newQueue(port *ibcm.Port, failed func()) (*carrier.Queue, error) {
-	return carrier.NewConnected(port, l.config.PKey, carrier.Handlers{
-		Receive: func(p *carrier.Packet, _ *adapter.Completion) { l.receive(p, false) },
+func (l *Link) newQueue(port *ibcm.Port, failed func()) (*netqp.Queue, error) {
+	return netqp.NewConnected(port, l.config.PKey, netqp.Handlers{
+		Receive: func(p *netqp.Packet, _ *adapter.Completion) { l.receive(p, false) },
 		Failed:  failed,
 	})
 }

@@ -9,5 +9,5 @@
 //	resolve.go     its ARP and neighbour discovery
 //
 // It is engine code, so every call is made, and every callback runs, inside the
-// fabric's lock. It may import inet, carrier and what they import.
+// fabric's lock. It may import inet, netqp and what they import.
 package ipoib

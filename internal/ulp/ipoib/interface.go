@@ -4,8 +4,8 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // routerGroups are where every IP layer sends membership reports and router solicitations.
@@ -15,7 +15,7 @@ var routerGroups = []netip.Addr{netip.MustParseAddr("224.0.0.22"), netip.MustPar
 // A Stack is the IP layer above an Interface.
 type Stack struct {
 	// Deliver gets each IP packet.
-	Deliver func(*carrier.Packet)
+	Deliver func(*netqp.Packet)
 	// Changed is as in Client.
 	Changed func()
 	// Seeking, if set, is told of each address that the interface asks for.
@@ -84,7 +84,7 @@ func (i *Interface) changed() {
 }
 
 // Output sends an IP packet.
-func (i *Interface) Output(p *carrier.Packet) {
+func (i *Interface) Output(p *netqp.Packet) {
 	ip := inet.ParseIP(p.Data)
 	if ip == nil || !i.station.Up() {
 		p.Free()
@@ -99,23 +99,23 @@ func (i *Interface) Output(p *carrier.Packet) {
 		i.neighbours.Send(i.nextHop(to), p)
 		return
 	}
-	inet.Fit(p, i.DatagramMTU(), func(p *carrier.Packet) { i.Multicast(to, kind, p) }, i.refuse)
+	inet.Fit(p, i.DatagramMTU(), func(p *netqp.Packet) { i.Multicast(to, kind, p) }, i.refuse)
 }
 
-func (i *Interface) transmit(to Address, p *carrier.Packet) {
+func (i *Interface) transmit(to Address, p *netqp.Packet) {
 	kind := inet.IP(p.Data).Type()
-	inet.Fit(p, i.MTUTo(to), func(p *carrier.Packet) { i.Send(to, kind, p) }, i.refuse)
+	inet.Fit(p, i.MTUTo(to), func(p *netqp.Packet) { i.Send(to, kind, p) }, i.refuse)
 }
 
-func (i *Interface) refuse(tooBig *carrier.Packet) {
+func (i *Interface) refuse(tooBig *netqp.Packet) {
 	if tooBig != nil {
 		i.stack.Deliver(tooBig)
 		return
 	}
-	i.station.Drop(carrier.NewPacket(0), "an IP packet that may not be fragmented is longer than the %d bytes of a datagram", i.DatagramMTU())
+	i.station.Drop(netqp.NewPacket(0), "an IP packet that may not be fragmented is longer than the %d bytes of a datagram", i.DatagramMTU())
 }
 
-func (i *Interface) abandon(p *carrier.Packet) {
+func (i *Interface) abandon(p *netqp.Packet) {
 	ip := inet.IP(p.Data)
 	if answer := inet.Unreachable(ip); answer != nil {
 		i.stack.Deliver(answer)
@@ -142,7 +142,7 @@ func (i *Interface) isBroadcast(to netip.Addr) bool {
 	})
 }
 
-func (i *Interface) input(kind inet.EtherType, _ bool, p *carrier.Packet) {
+func (i *Interface) input(kind inet.EtherType, _ bool, p *netqp.Packet) {
 	if kind == inet.TypeARP {
 		i.onARP(p)
 		return

@@ -6,8 +6,8 @@ import (
 
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/ibcm"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 const (
@@ -33,7 +33,7 @@ type Config struct {
 
 // A Client is the user of a Link.
 type Client struct {
-	Receive func(kind inet.EtherType, toGroup bool, p *carrier.Packet)
+	Receive func(kind inet.EtherType, toGroup bool, p *netqp.Packet)
 	// Changed is called when the link goes up or down, or has a new address or MTU.
 	Changed func()
 	// Lost says that there is no way to an address any more.
@@ -44,7 +44,7 @@ type Client struct {
 type Link struct {
 	config  Config
 	client  Client
-	station *carrier.Station
+	station *netqp.Station
 
 	peers   map[Address]*peer
 	pruneAt int
@@ -56,17 +56,17 @@ type Link struct {
 // NewLink starts to join the partition's broadcast group.
 func NewLink(c Config, client Client) *Link {
 	l := &Link{config: c, client: client, peers: map[Address]*peer{}}
-	l.station = carrier.NewStation(carrier.StationConfig{
+	l.station = netqp.NewStation(netqp.StationConfig{
 		Ports:     c.Ports,
 		Broadcast: ibcm.JoinRequest{MGID: l.BroadcastAddress().GID(), PKey: c.PKey, Scope: c.Scope},
-		Receive:   func(p *carrier.Packet, from *carrier.Origin) { l.receive(p, from.ToGroup) },
+		Receive:   func(p *netqp.Packet, from *netqp.Origin) { l.receive(p, from.ToGroup) },
 		Changed:   l.restart,
 	})
 	return l
 }
 
 // Station returns what the link is built on, for its state.
-func (l *Link) Station() *carrier.Station { return l.station }
+func (l *Link) Station() *netqp.Station { return l.station }
 
 // PKey returns the partition.
 func (l *Link) PKey() wire.PKey { return l.config.PKey }
@@ -129,12 +129,12 @@ func (l *Link) Listen(groups []netip.Addr) {
 	l.station.Listen(mgids)
 }
 
-func encapsulate(kind inet.EtherType, p *carrier.Packet) {
+func encapsulate(kind inet.EtherType, p *netqp.Packet) {
 	binary.BigEndian.PutUint32(p.Push(headerLen), uint32(kind)<<16)
 }
 
 // Send sends a packet to one interface.
-func (l *Link) Send(to Address, kind inet.EtherType, p *carrier.Packet) {
+func (l *Link) Send(to Address, kind inet.EtherType, p *netqp.Packet) {
 	if !l.station.Up() {
 		p.Free()
 		return
@@ -144,7 +144,7 @@ func (l *Link) Send(to Address, kind inet.EtherType, p *carrier.Packet) {
 }
 
 // Multicast sends a packet to an IP multicast group, or to inet.Broadcast.
-func (l *Link) Multicast(group netip.Addr, kind inet.EtherType, p *carrier.Packet) {
+func (l *Link) Multicast(group netip.Addr, kind inet.EtherType, p *netqp.Packet) {
 	if encapsulate(kind, p); group == inet.Broadcast {
 		l.station.SendAll(p)
 	} else {
@@ -152,9 +152,9 @@ func (l *Link) Multicast(group netip.Addr, kind inet.EtherType, p *carrier.Packe
 	}
 }
 
-func typeOf(p *carrier.Packet) inet.EtherType { return inet.EtherType(binary.BigEndian.Uint16(p.Data)) }
+func typeOf(p *netqp.Packet) inet.EtherType { return inet.EtherType(binary.BigEndian.Uint16(p.Data)) }
 
-func (l *Link) receive(p *carrier.Packet, toGroup bool) {
+func (l *Link) receive(p *netqp.Packet, toGroup bool) {
 	if len(p.Data) < headerLen {
 		l.station.Drop(p, "a message of %d bytes is too short for IPoIB", len(p.Data))
 		return

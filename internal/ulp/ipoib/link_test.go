@@ -10,8 +10,8 @@ import (
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/ibcm"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
+	"github.com/softib/softib/internal/ulp/netqp"
 	"github.com/softib/softib/topology"
 )
 
@@ -35,7 +35,7 @@ func twoLinks(t *testing.T) (a, b *Link, got *[]inet.EtherType, run func(func())
 				t.Fatal(err)
 			}
 			l = NewLink(Config{CM: h.CM, Ports: h.CM.Ports, PKey: wire.DefaultPKey, Connected: true}, Client{
-				Receive: func(kind inet.EtherType, _ bool, _ *carrier.Packet) { *got = append(*got, kind) },
+				Receive: func(kind inet.EtherType, _ bool, _ *netqp.Packet) { *got = append(*got, kind) },
 				Changed: func() {}, Lost: func(Address) {},
 			})
 		})
@@ -48,7 +48,7 @@ func twoLinks(t *testing.T) (a, b *Link, got *[]inet.EtherType, run func(func())
 func TestARPMakesNoConnection(t *testing.T) {
 	a, b, got, run := twoLinks(t)
 	for i, kind := range []inet.EtherType{inet.TypeARP, inet.TypeIPv4} {
-		if run(func() { a.Send(b.Address(), kind, carrier.PacketOf(make([]byte, 56))) }); len(*got) != i+1 || len(b.accepted) != i {
+		if run(func() { a.Send(b.Address(), kind, netqp.PacketOf(make([]byte, 56))) }); len(*got) != i+1 || len(b.accepted) != i {
 			t.Errorf("%v arrived, over %d connections", *got, len(b.accepted))
 		}
 	}
@@ -57,7 +57,7 @@ func TestARPMakesNoConnection(t *testing.T) {
 // RFC 4755, section 3.2.
 func TestARejectionNamesTheInterface(t *testing.T) {
 	a, b, _, run := twoLinks(t)
-	run(func() { a.Send(b.Address(), inet.TypeARP, carrier.PacketOf(make([]byte, 56))) })
+	run(func() { a.Send(b.Address(), inet.TypeARP, netqp.PacketOf(make([]byte, 56))) })
 	var (
 		event ibcm.Event
 		c     *ibcm.Conn

@@ -9,8 +9,8 @@ import (
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/sa"
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 // pathLife is how long a path is used before the administrator is asked for it again.
@@ -26,7 +26,7 @@ type peer struct {
 	askedAt clock.Time
 	query   *sa.Query
 	// waiting holds packets while there is no route, or the connection is not ready.
-	waiting    carrier.Backlog
+	waiting    netqp.Backlog
 	connection *connection
 }
 
@@ -61,7 +61,7 @@ func (l *Link) sortedPeers() []*peer {
 
 // send takes a packet that has its header. ARP always goes by datagram. Neighbour discovery
 // should too, but Linux sends it by connection.
-func (p *peer) send(packet *carrier.Packet) {
+func (p *peer) send(packet *netqp.Packet) {
 	l := p.link
 	if now := l.station.Env.Clock.Now(); p.query == nil && (p.route.Port == nil || now-p.askedAt > pathLife) {
 		p.askedAt = now

@@ -4,8 +4,8 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/softib/softib/internal/ulp/carrier"
 	"github.com/softib/softib/internal/ulp/inet"
+	"github.com/softib/softib/internal/ulp/netqp"
 )
 
 func (i *Interface) owns(a netip.Addr) bool {
@@ -54,7 +54,7 @@ func (i *Interface) announce(a netip.Addr) {
 	i.Multicast(d.Destination, inet.TypeIPv6, inet.InfiniBand.Discovery(d))
 }
 
-func (i *Interface) onARP(p *carrier.Packet) {
+func (i *Interface) onARP(p *netqp.Packet) {
 	defer p.Free()
 	a, ok := inet.InfiniBand.ParseARP(p.Data)
 	if !ok {

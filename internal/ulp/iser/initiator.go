@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/softib/softib/internal/ulp/channel"
+	"github.com/softib/softib/internal/ulp/rcconn"
 	"github.com/softib/softib/internal/ulp/scsi"
 	"github.com/softib/softib/verbs"
 )
@@ -31,8 +31,8 @@ type Login struct {
 }
 
 type session struct {
-	*channel.Channel
-	calls channel.Calls[pdu]
+	*rcconn.Conn
+	calls rcconn.Calls[pdu]
 	// credits has a token for each unused command number before granted.
 	credits   chan struct{}
 	granted   uint32
@@ -43,7 +43,7 @@ type session struct {
 // Dial logs in to a target.
 func Dial(ctx context.Context, dev *verbs.Device, l Login) (_ scsi.Session, err error) {
 	s := &session{credits: make(chan struct{}, depth)}
-	s.Channel, err = channel.Dial(ctx, dev, "tcp", l.Portal, channel.Config{
+	s.Conn, err = rcconn.Dial(ctx, dev, "tcp", l.Portal, rcconn.Config{
 		Port: l.Port, PKey: l.PKey, Receives: 2 * depth, Size: headerSize + maxData, Private: connectionData, Stamp: s.stamp,
 	})
 	if err != nil {
@@ -57,7 +57,7 @@ func Dial(ctx context.Context, dev *verbs.Device, l Login) (_ scsi.Session, err 
 		}
 	}()
 	if err := s.login(ctx, l); err != nil {
-		s.Channel.Close()
+		s.Conn.Close()
 		return nil, err
 	}
 	return s, nil
@@ -96,9 +96,9 @@ func (s *session) login(ctx context.Context, l Login) error {
 
 // Close logs out, if the target answers soon.
 func (s *session) Close() {
-	defer time.AfterFunc(logoutWait, s.Channel.Close).Stop()
+	defer time.AfterFunc(logoutWait, s.Conn.Close).Stop()
 	_, _ = s.call(context.Background(), newPDU(opLogout|immediate, flagFinal|closeSession, nil)) // the session ends either way
-	s.Channel.Close()
+	s.Conn.Close()
 }
 
 func (s *session) stamp(message []byte) {
@@ -115,7 +115,7 @@ func (s *session) stamp(message []byte) {
 var endingEvents = []uint32{1, 2, 3, 4}
 
 func (s *session) receive() error {
-	p, err := receivePDU(s.Channel)
+	p, err := receivePDU(s.Conn)
 	if err != nil {
 		return err
 	}
@@ -145,14 +145,14 @@ func (s *session) receive() error {
 
 func (s *session) call(ctx context.Context, p pdu) (pdu, error) {
 	if !p.isImmediate() {
-		if _, err := channel.Await(ctx, s.Channel, s.credits); err != nil {
+		if _, err := rcconn.Await(ctx, s.Conn, s.credits); err != nil {
 			return nil, err
 		}
 	}
 	tag, answer := s.calls.Begin()
 	p.set(taskTag, tag)
 	_ = s.Send(p) // Await reports a failure, unless the answer came first
-	r, err := channel.Await(ctx, s.Channel, answer)
+	r, err := rcconn.Await(ctx, s.Conn, answer)
 	if err == nil && r.opcode() != p.opcode()+opAnswer {
 		return nil, s.Fail(fmt.Errorf("the target answered opcode %#02x with %#02x", p.opcode(), r.opcode()))
 	}

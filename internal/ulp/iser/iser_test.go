@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/softib/softib"
-	"github.com/softib/softib/internal/ulp/channel"
+	"github.com/softib/softib/internal/ulp/rcconn"
 	"github.com/softib/softib/internal/ulp/scsi"
 	"github.com/softib/softib/internal/verbstest"
 )
@@ -15,7 +15,7 @@ func TestDiscoveryShowsOnlyWhatAdmits(t *testing.T) {
 	units := scsi.Target{{Disk: new(scsi.Disk), Admits: func(who scsi.Initiator) bool { return who.Name == "iqn.friend" }}}
 	defer verbstest.Must(Serve(verbstest.Must(f.Open("node2")), "iqn.disks", units.Login)).Close()
 	for name, want := range map[string]pairs{"iqn.friend": {{"TargetName", "iqn.disks"}, {"TargetAddress", "127.1.0.2:3260,1"}}, "iqn.stranger": nil} {
-		c := verbstest.Must(channel.Dial(t.Context(), verbstest.Must(f.Open("node1")), "tcp", "node2:3260", channel.Config{Receives: 1, Size: maxData}))
+		c := verbstest.Must(rcconn.Dial(t.Context(), verbstest.Must(f.Open("node1")), "tcp", "node2:3260", rcconn.Config{Receives: 1, Size: maxData}))
 		ask := func(opcode, flags byte, keys ...pair) pdu {
 			verbstest.Check(c.Send(newPDU(opcode|immediate, flags, pairs(keys).bytes())))
 			return verbstest.Must(receivePDU(c))

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/softib/softib/internal/ulp/channel"
+	"github.com/softib/softib/internal/ulp/rcconn"
 	"github.com/softib/softib/internal/verbstest"
 	"github.com/softib/softib/test/harness"
 )
@@ -25,7 +25,7 @@ func TestLibiscsiOverTCP(t *testing.T) {
 	defer l.Close()
 	go func() {
 		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
-			go (&datamover{tcp: conn, rdma: dial("node1").Channel}).run()
+			go (&datamover{tcp: conn, rdma: dial("node1").Conn}).run()
 		}
 	}()
 	tests := "SCSI.Inquiry,SCSI.ModeSense6.Residuals,SCSI.Read10.Async,SCSI.Write10.Async,iSCSI.iSCSIResiduals,iSCSI.iSCSITMF.AbortTaskSimpleAsync"
@@ -41,7 +41,7 @@ func TestLibiscsiOverTCP(t *testing.T) {
 // A datamover turns the data PDUs of iSCSI over TCP into RDMA.
 type datamover struct {
 	tcp  net.Conn
-	rdma *channel.Channel
+	rdma *rcconn.Conn
 	// transfers has a *transfer for each task tag.
 	transfers sync.Map
 }
@@ -49,7 +49,7 @@ type datamover struct {
 type transfer struct {
 	command pdu
 	data    []byte
-	memory  channel.Exposure
+	memory  rcconn.Exposure
 	arrived chan struct{}
 }
 

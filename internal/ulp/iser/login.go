@@ -57,7 +57,7 @@ func (r refusal) Error() string {
 func (c *connection) login() error {
 	var text []byte
 	for i := range maxLoginPDUs {
-		p, err := receivePDU(c.Channel)
+		p, err := receivePDU(c.Conn)
 		if err != nil {
 			return err
 		}
@@ -103,7 +103,7 @@ func (c *connection) transit(p pdu) (err error) {
 		return fmt.Errorf("RDMAExtensions: %w", missingParameter)
 	}
 	if c.own, err = c.logins.Enter(fmt.Sprint(p.address(), " ", c.who.Name), true); err == nil {
-		c.own.Bind(c.Channel)
+		c.own.Bind(c.Conn)
 	}
 	return err
 }

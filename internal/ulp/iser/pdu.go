@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/softib/softib/internal/ulp/channel"
+	"github.com/softib/softib/internal/ulp/rcconn"
 )
 
 var be = binary.BigEndian
@@ -109,7 +109,7 @@ func parsePDU(b []byte) (pdu, error) {
 	return p, nil
 }
 
-func receivePDU(c *channel.Channel) (pdu, error) {
+func receivePDU(c *rcconn.Conn) (pdu, error) {
 	b, err := c.Receive()
 	if err != nil {
 		return nil, err
@@ -145,15 +145,15 @@ func (p pdu) bufferAt(which byte) []byte {
 }
 
 // buffer returns the initiator's memory for a command, if it names any.
-func (p pdu) buffer(which byte) []channel.Segment {
+func (p pdu) buffer(which byte) []rcconn.Segment {
 	if p[0]&which == 0 {
 		return nil
 	}
 	b := p.bufferAt(which)
-	return []channel.Segment{{Key: be.Uint32(b), Addr: be.Uint64(b[4:]), Length: p.get(expectedLength)}}
+	return []rcconn.Segment{{Key: be.Uint32(b), Addr: be.Uint64(b[4:]), Length: p.get(expectedLength)}}
 }
 
-func (p pdu) setBuffer(which byte, s channel.Segment) {
+func (p pdu) setBuffer(which byte, s rcconn.Segment) {
 	p[0] |= which
 	be.PutUint32(p.bufferAt(which), s.Key)
 	be.PutUint64(p.bufferAt(which)[4:], s.Addr)

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/ulp/channel"
+	"github.com/softib/softib/internal/ulp/rcconn"
 	"github.com/softib/softib/internal/ulp/scsi"
 	"github.com/softib/softib/verbs"
 )
@@ -20,20 +20,20 @@ const (
 type target struct {
 	name     string
 	admit    func(scsi.Initiator) (scsi.Nexus, error)
-	logins   channel.Logins
+	logins   rcconn.Logins
 	sessions atomic.Uint32
 }
 
 // Serve offers a target at each address of dev's host.
-func Serve(dev *verbs.Device, name string, login func(scsi.Initiator) (scsi.Nexus, error)) (*channel.Server, error) {
+func Serve(dev *verbs.Device, name string, login func(scsi.Initiator) (scsi.Nexus, error)) (*rcconn.Server, error) {
 	t := &target{name: name, admit: login}
-	return channel.Serve(dev, "tcp", fmt.Sprintf(":%d", Port), "iSER", t.serve)
+	return rcconn.Serve(dev, "tcp", fmt.Sprintf(":%d", Port), "iSER", t.serve)
 }
 
 // A connection is the target's side of a session. That of a discovery session has no nexus.
 type connection struct {
 	*target
-	*channel.Channel
+	*rcconn.Conn
 	who   scsi.Initiator
 	queue scsi.Queue
 	// expected and last are the ends of the command window.
@@ -41,15 +41,15 @@ type connection struct {
 	statSN         uint32
 
 	// The login sets the rest. peerData is the longest data segment that the initiator takes.
-	own                *channel.Login
+	own                *rcconn.Login
 	id                 uint16
 	peerData           int
 	assisted, helloDue bool
 }
 
-func (t *target) serve(r *channel.Request) (err error) {
+func (t *target) serve(r *rcconn.Request) (err error) {
 	c := &connection{target: t, peerData: maxData, who: scsi.Initiator{Port: uint64(r.Peer.GID.GUID()), Node: uint64(r.Peer.Node), PKey: uint16(r.Peer.PKey.Base())}}
-	c.Channel, err = r.Accept(channel.Config{Receives: window + maxUnexpected, Size: headerSize + maxData, Private: connectionData, Stamp: c.stamp})
+	c.Conn, err = r.Accept(rcconn.Config{Receives: window + maxUnexpected, Size: headerSize + maxData, Private: connectionData, Stamp: c.stamp})
 	if err != nil {
 		return err
 	}
@@ -248,7 +248,7 @@ func (c *connection) text(p pdu) error {
 		if offer.key != "SendTargets" || offer.value == "All" && c.queue.Nexus != nil {
 			answers = append(answers, pair{offer.key, rejected})
 		} else if _, err := c.admit(c.who); err == nil && (offer.value == "All" || offer.value == "" || strings.EqualFold(offer.value, c.name)) {
-			answers = append(answers, pair{"TargetName", c.name}, pair{"TargetAddress", c.Conn.LocalAddr().String() + ",1"})
+			answers = append(answers, pair{"TargetName", c.name}, pair{"TargetAddress", c.CM.LocalAddr().String() + ",1"})
 		}
 	}
 	if len(answers.bytes()) > c.peerData {

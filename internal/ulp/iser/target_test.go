@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/softib/softib"
-	"github.com/softib/softib/internal/ulp/channel"
+	"github.com/softib/softib/internal/ulp/rcconn"
 	"github.com/softib/softib/internal/ulp/scsi"
 	"github.com/softib/softib/internal/verbstest"
 )
@@ -17,7 +17,7 @@ const toFullFeature = flagTransit | stageOperational<<stageShift | stageFullFeat
 var assisted = pair{"RDMAExtensions", "Yes"}
 
 // A raw initiator sends whatever it is told to.
-type raw struct{ *channel.Channel }
+type raw struct{ *rcconn.Conn }
 
 // serveDisk offers a disk at node2, and returns what connects a host to it.
 func serveDisk(t *testing.T) (*softib.Fabric, func(host string) raw) {
@@ -27,8 +27,8 @@ func serveDisk(t *testing.T) (*softib.Fabric, func(host string) raw) {
 	server := verbstest.Must(Serve(verbstest.Must(f.Open("node2")), "iqn.disks", units.Login))
 	t.Cleanup(func() { verbstest.Check(errors.Join(server.Close(), image.Close())) })
 	return f, func(host string) raw {
-		config := channel.Config{Receives: 2 * window, Size: headerSize + maxData}
-		return raw{verbstest.Must(channel.Dial(t.Context(), verbstest.Must(f.Open(host)), "tcp", "node2:3260", config))}
+		config := rcconn.Config{Receives: 2 * window, Size: headerSize + maxData}
+		return raw{verbstest.Must(rcconn.Dial(t.Context(), verbstest.Must(f.Open(host)), "tcp", "node2:3260", config))}
 	}
 }
 
@@ -111,9 +111,9 @@ func TestControlPDUs(t *testing.T) {
 
 func TestInitiatorLogsOutWhenAsked(t *testing.T) {
 	f, last := softib.ForTest(t, softib.Options{}), make(chan pdu, 1)
-	defer verbstest.Must(channel.Serve(verbstest.Must(f.Open("node2")), "tcp", ":3260", "test", func(r *channel.Request) error {
-		c := raw{verbstest.Must(r.Accept(channel.Config{Receives: 2, Size: maxData}))}
-		verbstest.Check(c.Send(verbstest.Must(receivePDU(c.Channel)).answer(toFullFeature, pairs{assisted}.bytes())))
+	defer verbstest.Must(rcconn.Serve(verbstest.Must(f.Open("node2")), "tcp", ":3260", "test", func(r *rcconn.Request) error {
+		c := raw{verbstest.Must(r.Accept(rcconn.Config{Receives: 2, Size: maxData}))}
+		verbstest.Check(c.Send(verbstest.Must(receivePDU(c.Conn)).answer(toFullFeature, pairs{assisted}.bytes())))
 		event := newPDU(opAsync, flagFinal, nil)
 		event.set(asyncEvent, 1<<24)
 		last <- c.ask(event)

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/softib/softib/cm"
-	"github.com/softib/softib/internal/ulp/channel"
+	"github.com/softib/softib/internal/ulp/rcconn"
 	"github.com/softib/softib/verbs"
 )
 
@@ -33,7 +33,7 @@ type Dialer struct {
 }
 
 // Dial tries each active port, starting with the last that worked.
-func (d *Dialer) Dial(ctx context.Context) (*channel.Channel, error) {
+func (d *Dialer) Dial(ctx context.Context) (*rcconn.Conn, error) {
 	type port struct {
 		verbs.PortInfo
 		dev *verbs.Device
@@ -51,7 +51,7 @@ func (d *Dialer) Dial(ctx context.Context) (*channel.Channel, error) {
 			continue
 		}
 		try, cancel := context.WithTimeout(ctx, dialTimeout)
-		c, err := channel.Dial(try, ports[turn].dev, "tcp", d.Address, channel.Config{Port: ports[turn].Number, PKey: d.PKey, Receives: 2 * credits, Size: inlineSize})
+		c, err := rcconn.Dial(try, ports[turn].dev, "tcp", d.Address, rcconn.Config{Port: ports[turn].Number, PKey: d.PKey, Receives: 2 * credits, Size: inlineSize})
 		if cancel(); err == nil {
 			d.lastGood.Store(int32(turn))
 			return c, nil
@@ -66,7 +66,7 @@ func (d *Dialer) Dial(ctx context.Context) (*channel.Channel, error) {
 func isRejection(err error) bool { return errors.As(err, new(*cm.RejectError)) }
 
 // await dials until there is a path.
-func (d *Dialer) await(ctx context.Context) (*channel.Channel, error) {
+func (d *Dialer) await(ctx context.Context) (*rcconn.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {

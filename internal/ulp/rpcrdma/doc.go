@@ -3,5 +3,5 @@
 //
 // Request takes the calls of a client that speaks TCP, and Serve passes them to such a server. Each
 // TCP connection has an RDMA connection of its own. If that breaks, Request makes another and repeats
-// the calls that have no reply. It may import channel.
+// the calls that have no reply. It may import rcconn.
 package rpcrdma

@@ -3,7 +3,7 @@ package rpcrdma
 import (
 	"errors"
 
-	"github.com/softib/softib/internal/ulp/channel"
+	"github.com/softib/softib/internal/ulp/rcconn"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 )
 
 // A chunk is the requester's memory for one item, or for a whole message.
-type chunk []channel.Segment
+type chunk []rcconn.Segment
 
 // A readChunk is an item that was taken out of a call at a position, or at 0 the call itself.
 type readChunk struct {
@@ -50,7 +50,7 @@ var (
 	errBadHeader  = errors.New("an RPC-over-RDMA header is not valid")
 )
 
-func appendSegment(b []byte, s channel.Segment) []byte {
+func appendSegment(b []byte, s rcconn.Segment) []byte {
 	return be.AppendUint64(appendWords(b, s.Key, s.Length), s.Addr)
 }
 
@@ -88,8 +88,8 @@ func (h *header) refusal(code uint32) []byte {
 	return b
 }
 
-func (c *cursor) segment() channel.Segment {
-	return channel.Segment{Key: c.word(), Length: c.word(), Addr: uint64(c.word())<<32 | uint64(c.word())}
+func (c *cursor) segment() rcconn.Segment {
+	return rcconn.Segment{Key: c.word(), Length: c.word(), Addr: uint64(c.word())<<32 | uint64(c.word())}
 }
 
 func (c *cursor) chunk() chunk {
@@ -141,10 +141,10 @@ func (c chunk) filled(n int) chunk {
 	return used
 }
 
-func (c chunk) length() uint64 { return channel.Length(c) }
+func (c chunk) length() uint64 { return rcconn.Length(c) }
 
 // sendBackward sends a message of a call from the server, which never has chunks.
-func sendBackward(c *channel.Channel, message []byte) error {
+func sendBackward(c *rcconn.Conn, message []byte) error {
 	h := header{xid: be.Uint32(message), credits: credits}
 	b := append(h.bytes(), message...)
 	if len(b) > inlineSize {

@@ -9,14 +9,14 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/softib/softib/internal/ulp/channel"
 	"github.com/softib/softib/internal/ulp/pool"
+	"github.com/softib/softib/internal/ulp/rcconn"
 )
 
 // A landing is memory that the responder may write.
 type landing struct {
 	buffer *pool.Buffer
-	channel.Exposure
+	rcconn.Exposure
 }
 
 // A reply is what a responder sent.
@@ -27,7 +27,7 @@ type reply struct {
 
 // A requester carries a client's calls over one RDMA connection.
 type requester struct {
-	*channel.Channel
+	*rcconn.Conn
 	client net.Conn
 	// tokens has one for each credit that is not in use. granted counts all that exist.
 	tokens  chan struct{}
@@ -45,8 +45,8 @@ type requester struct {
 
 var errRepeated = errors.New("the client repeats a call, which needs a new connection")
 
-func newRequester(c *channel.Channel, client net.Conn) *requester {
-	q := &requester{Channel: c, client: client, tokens: make(chan struct{}, credits), granted: 1, open: map[uint64][]byte{}}
+func newRequester(c *rcconn.Conn, client net.Conn) *requester {
+	q := &requester{Conn: c, client: client, tokens: make(chan struct{}, credits), granted: 1, open: map[uint64][]byte{}}
 	q.tokens <- struct{}{}
 	return q
 }
@@ -84,13 +84,13 @@ func (q *requester) check(err error) {
 
 func (q *requester) start(message []byte) error {
 	if isReply(message) {
-		return sendBackward(q.Channel, message)
+		return sendBackward(q.Conn, message)
 	}
 	q.mu.Lock()
 	place := q.taken
 	q.open[place], q.taken = message, place+1
 	q.mu.Unlock()
-	if _, err := channel.Await(context.Background(), q.Channel, q.tokens); err != nil {
+	if _, err := rcconn.Await(context.Background(), q.Conn, q.tokens); err != nil {
 		return err
 	}
 	answer := make(chan reply, 1)
@@ -174,7 +174,7 @@ func (q *requester) call(call []byte, answer <-chan reply) error {
 	if err := q.Send(append(h.bytes(), inline...)); err != nil {
 		return err
 	}
-	r, err := channel.Await(context.Background(), q.Channel, answer)
+	r, err := rcconn.Await(context.Background(), q.Conn, answer)
 	switch {
 	case err != nil:
 		return err

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/softib/softib/internal/ulp/channel"
+	"github.com/softib/softib/internal/ulp/rcconn"
 	"github.com/softib/softib/verbs"
 )
 
@@ -18,13 +18,13 @@ import (
 type Connector func(ctx context.Context, mount bool) (net.Conn, error)
 
 // Serve takes calls at a port of dev's host, and passes them to a server.
-func Serve(dev *verbs.Device, port string, connect Connector) (*channel.Server, error) {
-	return channel.Serve(dev, "tcp", ":"+port, "RPC-over-RDMA", func(r *channel.Request) error {
-		c, err := r.Accept(channel.Config{Receives: 2 * credits, Size: inlineSize})
+func Serve(dev *verbs.Device, port string, connect Connector) (*rcconn.Server, error) {
+	return rcconn.Serve(dev, "tcp", ":"+port, "RPC-over-RDMA", func(r *rcconn.Request) error {
+		c, err := r.Accept(rcconn.Config{Receives: 2 * credits, Size: inlineSize})
 		if err != nil {
 			return err
 		}
-		s := &responder{Channel: c, connect: connect, servers: map[bool]net.Conn{}, calls: map[uint32]*pending{}}
+		s := &responder{Conn: c, connect: connect, servers: map[bool]net.Conn{}, calls: map[uint32]*pending{}}
 		defer s.running.Wait()
 		for {
 			if err := s.receive(); err != nil {
@@ -41,7 +41,7 @@ type pending struct {
 }
 
 type responder struct {
-	*channel.Channel
+	*rcconn.Conn
 	connect Connector
 	servers map[bool]net.Conn
 	running sync.WaitGroup
@@ -153,7 +153,7 @@ func (s *responder) relay(server net.Conn) error {
 		}
 		if !isCall(message) {
 			err = s.reply(message)
-		} else if err = sendBackward(s.Channel, message); errors.Is(err, errTooLong) {
+		} else if err = sendBackward(s.Conn, message); errors.Is(err, errTooLong) {
 			err = writeRecord(server, systemError(be.Uint32(message)))
 		}
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/softib/softib"
-	"github.com/softib/softib/internal/ulp/channel"
+	"github.com/softib/softib/internal/ulp/rcconn"
 	"github.com/softib/softib/internal/verbstest"
 )
 
@@ -63,8 +63,8 @@ func TestResponderOnTheWire(t *testing.T) {
 
 func TestRequesterDropsWhatItCannotRead(t *testing.T) {
 	f := softib.ForTest(t, softib.Options{})
-	defer verbstest.Must(channel.Serve(verbstest.Must(f.Open("node3")), "tcp", ":20049", "test", func(r *channel.Request) error {
-		c := verbstest.Must(r.Accept(channel.Config{Receives: 1, Size: inlineSize}))
+	defer verbstest.Must(rcconn.Serve(verbstest.Must(f.Open("node3")), "tcp", ":20049", "test", func(r *rcconn.Request) error {
+		c := verbstest.Must(r.Accept(rcconn.Config{Receives: 1, Size: inlineSize}))
 		verbstest.Must(c.Receive())
 		for _, m := range [][]byte{w(1), w(1, 1, 1, 2, 0, 0, 0), w(1, 1, 1, 3), append(w(2, 1, 1, 0, 0, 0, 0), systemError(2)...), append(w(1, 1, 1, 0, 0, 0, 0), replyOf()...)} {
 			_ = c.Send(m) // the client sees a failure

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/softib/softib/internal/engine/wire/mad"
-	"github.com/softib/softib/internal/ulp/channel"
+	"github.com/softib/softib/internal/ulp/rcconn"
 	"github.com/softib/softib/internal/ulp/scsi"
 )
 
@@ -73,8 +73,8 @@ var functions = map[uint8]scsi.Function{
 type buffer struct {
 	length uint32
 	// segments may be only the first of those in table, which is in the initiator's memory too.
-	segments []channel.Segment
-	table    channel.Segment
+	segments []rcconn.Segment
+	table    rcconn.Segment
 }
 
 var errShort = errors.New("an information unit is cut short")
@@ -114,8 +114,8 @@ func (d *buffer) parse(b []byte, format, count uint8) (rest []byte, err error) {
 	case format == formatIndirect && len(b) >= size:
 		d.table, d.length = parseDescriptors(b[:descriptorSize])[0], be.Uint32(b[descriptorSize:])
 		d.segments = parseDescriptors(b[indirectSize:size])
-		if d.table.Length > channel.MaxSegments*descriptorSize {
-			return nil, fmt.Errorf("a table has more than the limit of %d descriptors", channel.MaxSegments)
+		if d.table.Length > rcconn.MaxSegments*descriptorSize {
+			return nil, fmt.Errorf("a table has more than the limit of %d descriptors", rcconn.MaxSegments)
 		}
 		return b[size:], nil
 	}
@@ -123,24 +123,24 @@ func (d *buffer) parse(b []byte, format, count uint8) (rest []byte, err error) {
 }
 
 // all returns the segments, and reads their table if the command did not hold them all.
-func (d *buffer) all(c *channel.Channel) ([]channel.Segment, error) {
+func (d *buffer) all(c *rcconn.Conn) ([]rcconn.Segment, error) {
 	if int(d.table.Length) <= len(d.segments)*descriptorSize {
 		return d.segments, nil
 	}
 	table := make([]byte, d.table.Length)
-	err := c.Read(table, []channel.Segment{d.table})
+	err := c.Read(table, []rcconn.Segment{d.table})
 	return parseDescriptors(table), err
 }
 
-func parseDescriptors(b []byte) []channel.Segment {
-	list := make([]channel.Segment, len(b)/descriptorSize)
+func parseDescriptors(b []byte) []rcconn.Segment {
+	list := make([]rcconn.Segment, len(b)/descriptorSize)
 	for i := range list {
 		d := b[i*descriptorSize:]
-		list[i] = channel.Segment{Addr: be.Uint64(d), Key: be.Uint32(d[8:]), Length: be.Uint32(d[12:])}
+		list[i] = rcconn.Segment{Addr: be.Uint64(d), Key: be.Uint32(d[8:]), Length: be.Uint32(d[12:])}
 	}
 	return list
 }
 
-func appendDescriptor(b []byte, s channel.Segment) []byte {
+func appendDescriptor(b []byte, s rcconn.Segment) []byte {
 	return be.AppendUint32(be.AppendUint32(be.AppendUint64(b, s.Addr), s.Key), s.Length)
 }

@@ -3,5 +3,5 @@
 //
 // A login travels in the connection manager's private data. Each command then names the
 // initiator's memory, which the target reads or writes, and each response returns credit.
-// It may import scsi, channel and devmgt.
+// It may import scsi, rcconn and devmgt.
 package srp

@@ -10,8 +10,8 @@ import (
 	"github.com/softib/softib/cm"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
-	"github.com/softib/softib/internal/ulp/channel"
 	"github.com/softib/softib/internal/ulp/devmgt"
+	"github.com/softib/softib/internal/ulp/rcconn"
 	"github.com/softib/softib/internal/ulp/scsi"
 	"github.com/softib/softib/verbs"
 )
@@ -48,9 +48,9 @@ func Discover(ctx context.Context, dev *verbs.Device, port int, only wire.PKey) 
 }
 
 type session struct {
-	*channel.Channel
+	*rcconn.Conn
 	credits chan struct{}
-	calls   channel.Calls[response]
+	calls   rcconn.Calls[response]
 }
 
 // Dial logs in from a port of dev. That ends any older session of the port with the same instance number.
@@ -59,7 +59,7 @@ func Dial(ctx context.Context, dev *verbs.Device, port int, to Address, instance
 		MaxRequest: commandSize + indirectSize + heldDescriptors*descriptorSize, Formats: bothFormats,
 		Initiator: portID{instance, uint64(wire.GID(dev.Ports()[port-1].GID).GUID())}, Target: portID{to.Extension, to.Controller},
 	}
-	c, err := channel.Dial(ctx, dev, "ib", fmt.Sprintf("[%v]:%#x", to.GID, to.ServiceID), channel.Config{
+	c, err := rcconn.Dial(ctx, dev, "ib", fmt.Sprintf("[%v]:%#x", to.GID, to.ServiceID), rcconn.Config{
 		Port: port, PKey: uint16(to.PKey), Receives: requestLimit, Size: maxResponse, Private: encode(loginRequestSize, &login),
 	})
 	var answer loginResponse
@@ -71,10 +71,10 @@ func Dial(ctx context.Context, dev *verbs.Device, port int, to Address, instance
 	if err != nil {
 		return nil, err
 	}
-	if mad.Decode(c.Conn.Private(), &answer); answer.Type != typeLoginResponse || answer.MaxRequest < login.MaxRequest {
+	if mad.Decode(c.CM.Private(), &answer); answer.Type != typeLoginResponse || answer.MaxRequest < login.MaxRequest {
 		return nil, c.Fail(errors.New("the answer to the SRP login is not valid"))
 	}
-	s := &session{Channel: c, credits: make(chan struct{}, requestLimit)}
+	s := &session{Conn: c, credits: make(chan struct{}, requestLimit)}
 	s.grant(answer.Word)
 	go func() {
 		for s.Err() == nil {
@@ -119,7 +119,7 @@ func (s *session) receive() error {
 
 // call spends a credit on a request, whose header h is within unit.
 func (s *session) call(ctx context.Context, h *header, unit mad.Attribute, descriptors []byte) (response, error) {
-	if _, err := channel.Await(ctx, s.Channel, s.credits); err != nil {
+	if _, err := rcconn.Await(ctx, s.Conn, s.credits); err != nil {
 		return response{}, err
 	}
 	tag, answer := s.calls.Begin()
@@ -127,7 +127,7 @@ func (s *session) call(ctx context.Context, h *header, unit mad.Attribute, descr
 	if err := s.Send(append(encode(commandSize, unit), descriptors...)); err != nil {
 		return response{}, err
 	}
-	return channel.Await(ctx, s.Channel, answer)
+	return rcconn.Await(ctx, s.Conn, answer)
 }
 
 func (s *session) Execute(ctx context.Context, c *scsi.Command) (scsi.Result, error) {
@@ -169,9 +169,9 @@ func (s *session) Execute(ctx context.Context, c *scsi.Command) (scsi.Result, er
 }
 
 // describe returns the table of descriptors for some memory.
-func describe(s channel.Segment) (table []byte) {
+func describe(s rcconn.Segment) (table []byte) {
 	for offset := uint32(0); offset < s.Length; offset += maxSegment {
-		table = appendDescriptor(table, channel.Segment{Addr: s.Addr + uint64(offset), Key: s.Key, Length: min(maxSegment, s.Length-offset)})
+		table = appendDescriptor(table, rcconn.Segment{Addr: s.Addr + uint64(offset), Key: s.Key, Length: min(maxSegment, s.Length-offset)})
 	}
 	return table
 }

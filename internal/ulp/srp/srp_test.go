@@ -10,7 +10,7 @@ import (
 	"github.com/softib/softib"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
-	"github.com/softib/softib/internal/ulp/channel"
+	"github.com/softib/softib/internal/ulp/rcconn"
 	"github.com/softib/softib/internal/ulp/scsi"
 	"github.com/softib/softib/internal/verbstest"
 	"github.com/softib/softib/verbs"
@@ -93,7 +93,7 @@ func TestNewLoginEndsTheOld(t *testing.T) {
 func TestLoginsAsLinuxMakesThem(t *testing.T) {
 	f, _ := start(t, nil)
 	far := verbstest.Must(f.Open("node3"))
-	var channels []*channel.Channel
+	var channels []*rcconn.Conn
 	for i, step := range []struct{ action, result byte }{{0, 0}, {1, 2}, {1, 2}, {0, 1}} {
 		if i == 3 {
 			verbstest.Check(channels[0].Send(encode(commandSize, &management{header: header{Type: typeManagement}})))
@@ -101,10 +101,10 @@ func TestLoginsAsLinuxMakesThem(t *testing.T) {
 		}
 		login := loginRequest{MaxRequest: 8260, Formats: bothFormats, MultiChannel: step.action, Initiator: portID{1, 2}, Target: portID{7, far.GUID()}}
 		address := fmt.Sprintf("[%v]:%#x", wire.GID(far.Ports()[0].GID), far.GUID())
-		c := verbstest.Must(channel.Dial(t.Context(), verbstest.Must(f.Open(fmt.Sprint("node", 1+i/3))), "ib", address,
-			channel.Config{Receives: 1, Size: maxResponse, Private: encode(loginRequestSize, &login)}))
-		if channels = append(channels, c); c.Conn.Private()[26] != step.result {
-			t.Errorf("login %d is answered with % x", i, c.Conn.Private())
+		c := verbstest.Must(rcconn.Dial(t.Context(), verbstest.Must(f.Open(fmt.Sprint("node", 1+i/3))), "ib", address,
+			rcconn.Config{Receives: 1, Size: maxResponse, Private: encode(loginRequestSize, &login)}))
+		if channels = append(channels, c); c.CM.Private()[26] != step.result {
+			t.Errorf("login %d is answered with % x", i, c.CM.Private())
 		}
 	}
 	for i, c := range channels[:3] {
@@ -117,10 +117,10 @@ func TestLoginsAsLinuxMakesThem(t *testing.T) {
 func TestInitiatorAnswersTheTargetsRequests(t *testing.T) {
 	f, answers := softib.ForTest(t, softib.Options{}), make(chan header, 2)
 	far := verbstest.Must(f.Open("node3"))
-	defer verbstest.Must(channel.Serve(far, "ib", ":0x9", "SRP", func(r *channel.Request) error {
+	defer verbstest.Must(rcconn.Serve(far, "ib", ":0x9", "SRP", func(r *rcconn.Request) error {
 		defer close(answers)
 		accept := loginResponse{header: header{Type: typeLoginResponse}, MaxRequest: maxRequest}
-		c := verbstest.Must(r.Accept(channel.Config{Receives: 2, Size: maxResponse, Private: encode(loginResponseSize, &accept)}))
+		c := verbstest.Must(r.Accept(rcconn.Config{Receives: 2, Size: maxResponse, Private: encode(loginResponseSize, &accept)}))
 		for _, kind := range []uint8{0x81, 0x82} {
 			var h header
 			verbstest.Check(c.Send(encode(responseSize, &header{Type: kind, Tag: 5})))
@@ -142,7 +142,7 @@ func TestCablePulledWhileTheTargetWorks(t *testing.T) {
 		verbstest.Check(f.LinkDown(t.Context(), "node3"))
 		return scsi.Result{}
 	})
-	if _, err := dial(1).Execute(t.Context(), new(scsi.Command)); !errors.Is(err, channel.ErrNoAnswer) && !errors.Is(err, channel.ErrEnded) {
+	if _, err := dial(1).Execute(t.Context(), new(scsi.Command)); !errors.Is(err, rcconn.ErrNoAnswer) && !errors.Is(err, rcconn.ErrEnded) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/ulp/channel"
 	"github.com/softib/softib/internal/ulp/devmgt"
+	"github.com/softib/softib/internal/ulp/rcconn"
 	"github.com/softib/softib/internal/ulp/scsi"
 	"github.com/softib/softib/verbs"
 )
@@ -40,11 +40,11 @@ type server struct {
 	targets []Target
 	// guid is the service ID. The controllers' GUIDs differ from it in their first byte.
 	guid   uint64
-	logins channel.Logins
+	logins rcconn.Logins
 }
 
 // Serve offers targets at all the ports of a host's devices.
-func Serve(devices []*verbs.Device, targets []Target) (*channel.Server, error) {
+func Serve(devices []*verbs.Device, targets []Target) (*rcconn.Server, error) {
 	s := &server{targets: targets, guid: devices[0].GUID()}
 	var controllers []devmgt.Controller
 	for i, t := range targets {
@@ -62,14 +62,14 @@ func Serve(devices []*verbs.Device, targets []Target) (*channel.Server, error) {
 			return nil, err
 		}
 	}
-	return channel.Serve(devices[0], "ib", fmt.Sprintf(":%#x", s.guid), "SRP", s.serve)
+	return rcconn.Serve(devices[0], "ib", fmt.Sprintf(":%#x", s.guid), "SRP", s.serve)
 }
 
 func (s *server) portOf(target int) portID {
 	return portID{s.targets[target].ID, s.guid ^ uint64(target)<<56}
 }
 
-func (s *server) serve(r *channel.Request) error {
+func (s *server) serve(r *rcconn.Request) error {
 	var login loginRequest
 	mad.Decode(r.Private(), &login)
 	answer := loginResponse{header: header{Type: typeLoginReject, Tag: login.Tag}, Formats: bothFormats}
@@ -89,12 +89,12 @@ func (s *server) serve(r *channel.Request) error {
 		answer.Others = [...]uint8{actionSingle: othersEnded, actionMultiple: othersKept}[login.MultiChannel]
 	}
 	answer.Type, answer.Word, answer.MaxRequest, answer.MaxResponse = typeLoginResponse, requestLimit, login.MaxRequest, maxResponse
-	c, err := r.Accept(channel.Config{Receives: requestLimit, Size: int(login.MaxRequest), Private: encode(loginResponseSize, &answer)})
+	c, err := r.Accept(rcconn.Config{Receives: requestLimit, Size: int(login.MaxRequest), Private: encode(loginResponseSize, &answer)})
 	if err != nil {
 		return err
 	}
 	own.Bind(c)
-	t := &targetChannel{Channel: c, queue: scsi.Queue{Nexus: nexus, Depth: requestLimit}}
+	t := &targetChannel{Conn: c, queue: scsi.Queue{Nexus: nexus, Depth: requestLimit}}
 	t.queue.Aborted = func(*scsi.Task) { t.owed.Add(1) }
 	defer t.queue.Close()
 	for {
@@ -127,7 +127,7 @@ func (s *server) admit(peer host.Peer, login *loginRequest) (scsi.Nexus, error) 
 }
 
 type targetChannel struct {
-	*channel.Channel
+	*rcconn.Conn
 	queue scsi.Queue
 	// owed is the credit of aborted tasks, which goes with the next response.
 	owed atomic.Uint32
@@ -142,7 +142,7 @@ func (t *targetChannel) handle(b []byte) error {
 	case b[0] == typeManagement && len(b) >= commandSize:
 		return t.manage(b)
 	case b[0] == typeLogout:
-		return channel.ErrEnded
+		return rcconn.ErrEnded
 	}
 	return fmt.Errorf("an information unit of type %#02x and %d bytes is not valid", b[0], len(b))
 }
@@ -158,7 +158,7 @@ func (t *targetChannel) start(b []byte) error {
 	}
 	task := &scsi.Task{Tag: m.Tag, LUN: scsi.LUNAt(m.LUN), CDB: m.CDB, Ordered: m.Attribute == attributeOrdered, In: in.length, Out: out.length}
 	task.Fetch = func(data []byte) error {
-		segments, err := out.all(t.Channel)
+		segments, err := out.all(t.Conn)
 		if err != nil {
 			return err
 		}
@@ -172,7 +172,7 @@ func (t *targetChannel) start(b []byte) error {
 			side = &r.Out
 		}
 		side.Under, side.Over, side.Count = result.Residual(max(task.In, task.Out))
-		if segments, err := in.all(t.Channel); err == nil {
+		if segments, err := in.all(t.Conn); err == nil {
 			_ = t.Write(data, segments, r.bytes()) // a failure ends the channel
 		}
 	}

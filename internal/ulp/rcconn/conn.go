@@ -1,4 +1,4 @@
-package channel
+package rcconn
 
 import (
 	"context"
@@ -19,13 +19,13 @@ const (
 	repostBatch = 16
 )
 
-// The ways in which a channel ends, besides Fail.
+// The ways in which a connection ends, besides Fail.
 var (
 	ErrEnded    = errors.New("the connection has ended")
 	ErrNoAnswer = errors.New("the peer does not answer")
 )
 
-// A Config describes one end of a channel.
+// A Config describes one end of a connection.
 type Config struct {
 	// Port and PKey are as in verbs.QPConfig. Only Dial uses them.
 	Port int
@@ -38,10 +38,10 @@ type Config struct {
 	Stamp func(message []byte)
 }
 
-// A Channel is a connected queue pair. One goroutine calls Receive, and any may call the rest.
+// A Conn is a connected queue pair. One goroutine calls Receive, and any may call the rest.
 // The first error ends it.
-type Channel struct {
-	Conn *cm.Conn
+type Conn struct {
+	CM *cm.Conn
 
 	config         Config
 	pd             *verbs.PD
@@ -62,16 +62,16 @@ type Channel struct {
 }
 
 // Dial connects to a listener. The network and the address are those of package cm.
-func Dial(ctx context.Context, dev *verbs.Device, network, address string, config Config) (*Channel, error) {
+func Dial(ctx context.Context, dev *verbs.Device, network, address string, config Config) (*Conn, error) {
 	return open(dev, config, func(qp *verbs.QP, p cm.Params) (*cm.Conn, error) { return cm.Dial(ctx, qp, network, address, p) })
 }
 
-func open(dev *verbs.Device, config Config, connect func(*verbs.QP, cm.Params) (*cm.Conn, error)) (*Channel, error) {
-	c := &Channel{config: config}
+func open(dev *verbs.Device, config Config, connect func(*verbs.QP, cm.Params) (*cm.Conn, error)) (*Conn, error) {
+	c := &Conn{config: config}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	err := c.allocate(dev)
 	if err == nil {
-		c.Conn, err = connect(c.qp, cm.Params{Private: config.Private})
+		c.CM, err = connect(c.qp, cm.Params{Private: config.Private})
 	}
 	if err != nil {
 		c.Close()
@@ -80,7 +80,7 @@ func open(dev *verbs.Device, config Config, connect func(*verbs.QP, cm.Params) (
 	return c, nil
 }
 
-func (c *Channel) allocate(dev *verbs.Device) (err error) {
+func (c *Conn) allocate(dev *verbs.Device) (err error) {
 	count := c.config.Receives + repostBatch
 	if c.pd, err = dev.AllocPD(); err != nil {
 		return err
@@ -106,18 +106,18 @@ func (c *Channel) allocate(dev *verbs.Device) (err error) {
 	return c.repost()
 }
 
-func (c *Channel) markUsed(offset int) {
+func (c *Conn) markUsed(offset int) {
 	c.used = append(c.used, verbs.RecvWR{ID: uint64(offset), Local: c.buffers.SGE(offset, c.config.Size)})
 }
 
-func (c *Channel) repost() error {
+func (c *Conn) repost() error {
 	err := c.qp.PostRecv(c.used...)
 	c.used = c.used[:0]
 	return err
 }
 
 // Receive waits for a message, which is valid until the next call.
-func (c *Channel) Receive() ([]byte, error) {
+func (c *Conn) Receive() ([]byte, error) {
 	if len(c.used) == repostBatch {
 		if err := c.repost(); err != nil {
 			return nil, c.Fail(err)
@@ -135,9 +135,9 @@ func (c *Channel) Receive() ([]byte, error) {
 	return c.buffers.Bytes()[offset : offset+done.Length : offset+done.Length], nil
 }
 
-// Fail ends the channel for a cause, and returns the first cause that it had. From then on the
+// Fail ends the connection for a cause, and returns the first cause that it had. From then on the
 // peer reaches none of our memory.
-func (c *Channel) Fail(cause error) error {
+func (c *Conn) Fail(cause error) error {
 	switch {
 	case errors.Is(cause, verbs.Flushed), errors.Is(cause, verbs.ErrClosed):
 		cause = ErrEnded
@@ -150,7 +150,7 @@ func (c *Channel) Fail(cause error) error {
 }
 
 // free ignores errors, which say only that the device has closed.
-func (c *Channel) free() {
+func (c *Conn) free() {
 	if c.pd != nil {
 		_ = c.pd.Close()
 	}
@@ -161,11 +161,11 @@ func (c *Channel) free() {
 	}
 }
 
-// Close ends the channel.
-func (c *Channel) Close() { _ = c.Fail(ErrEnded) }
+// Close ends the connection.
+func (c *Conn) Close() { _ = c.Fail(ErrEnded) }
 
-// Context ends with the channel.
-func (c *Channel) Context() context.Context { return c.life }
+// Context ends with the connection.
+func (c *Conn) Context() context.Context { return c.life }
 
-// Err returns why the channel has ended, or nil.
-func (c *Channel) Err() error { return context.Cause(c.life) }
+// Err returns why the connection has ended, or nil.
+func (c *Conn) Err() error { return context.Cause(c.life) }

@@ -1,4 +1,4 @@
-package channel
+package rcconn
 
 import (
 	"context"
@@ -31,11 +31,11 @@ type Request struct {
 	*cm.Request
 	Peer     host.Peer
 	server   context.Context
-	accepted *Channel
+	accepted *Conn
 	release  func() bool
 }
 
-// Serve listens on dev's host. When handle returns, its channel ends, or its request is rejected.
+// Serve listens on dev's host. When handle returns, its connection ends, or its request is rejected.
 // Its error goes to the fabric's log of causes, under the name of the protocol.
 func Serve(dev *verbs.Device, network, address, protocol string, handle func(*Request) error) (*Server, error) {
 	l, err := cm.Listen(dev, network, address)
@@ -75,7 +75,7 @@ func (s *Server) Close() error {
 }
 
 // Accept makes the connection.
-func (r *Request) Accept(config Config) (*Channel, error) {
+func (r *Request) Accept(config Config) (*Conn, error) {
 	c, err := open(r.Device(), config, func(qp *verbs.QP, p cm.Params) (*cm.Conn, error) { return r.Request.Accept(r.server, qp, p) })
 	if err == nil {
 		r.accepted, r.release = c, context.AfterFunc(r.server, c.Close)

@@ -1,4 +1,4 @@
-package carrier
+package netqp
 
 import (
 	"github.com/softib/softib/internal/engine/dma"

@@ -1,4 +1,4 @@
-package carrier
+package netqp
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package channel
+package rcconn
 
 import (
 	"context"
@@ -55,7 +55,7 @@ func (l *Logins) Enter(name string, alone bool) (*Login, error) {
 }
 
 // Bind makes c end when the login is replaced.
-func (l *Login) Bind(c *Channel) { context.AfterFunc(l.replaced, c.Close) }
+func (l *Login) Bind(c *Conn) { context.AfterFunc(l.replaced, c.Close) }
 
 // Leave says that the login's tasks have ended.
 func (l *Login) Leave() {

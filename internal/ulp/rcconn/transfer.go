@@ -1,4 +1,4 @@
-package channel
+package rcconn
 
 import (
 	"context"
@@ -35,7 +35,7 @@ type Exposure struct {
 }
 
 // Expose lets the peer read b, or else write it.
-func (c *Channel) Expose(b []byte, writable bool) (Exposure, error) {
+func (c *Conn) Expose(b []byte, writable bool) (Exposure, error) {
 	if len(b) == 0 {
 		return Exposure{}, nil
 	}
@@ -54,26 +54,26 @@ func (c *Channel) Expose(b []byte, writable bool) (Exposure, error) {
 // Withdraw ends the peer's access.
 func (e Exposure) Withdraw() {
 	if e.region != nil {
-		_ = e.region.Close() // it closes with the channel too
+		_ = e.region.Close() // it closes with the connection too
 	}
 }
 
 // Send sends a message, and waits until the peer's adapter has it.
-func (c *Channel) Send(message []byte) error { return c.transfer(verbs.Write, nil, nil, message) }
+func (c *Conn) Send(message []byte) error { return c.transfer(verbs.Write, nil, nil, message) }
 
 // Read fills b from the start of the peer's segments. A disk's other users may be waiting for that,
-// so a peer that holds it up, by taking no messages, loses the channel.
-func (c *Channel) Read(b []byte, from []Segment) error {
+// so a peer that holds it up, by taking no messages, loses the connection.
+func (c *Conn) Read(b []byte, from []Segment) error {
 	defer time.AfterFunc(readTimeout, func() { _ = c.Fail(ErrNoAnswer) }).Stop()
 	return c.transfer(verbs.Read, b, from, nil)
 }
 
 // Write puts b at the start of the peer's segments, and then sends message unless that is nil.
-func (c *Channel) Write(b []byte, to []Segment, message []byte) error {
+func (c *Conn) Write(b []byte, to []Segment, message []byte) error {
 	return c.transfer(verbs.Write, b, to, message)
 }
 
-func (c *Channel) transfer(op verbs.Op, b []byte, segments []Segment, message []byte) error {
+func (c *Conn) transfer(op verbs.Op, b []byte, segments []Segment, message []byte) error {
 	if len(b) == 0 && message == nil {
 		return nil
 	}
@@ -115,12 +115,12 @@ func (c *Channel) transfer(op verbs.Op, b []byte, segments []Segment, message []
 }
 
 // probe writes no bytes, which the peer's adapter acknowledges and its program never sees.
-func (c *Channel) probe() error {
+func (c *Conn) probe() error {
 	return c.post(func(list []verbs.SendWR) []verbs.SendWR { return append(list, verbs.SendWR{Op: verbs.Write}) })
 }
 
 // post posts the requests that add appends, and waits for the last.
-func (c *Channel) post(add func([]verbs.SendWR) []verbs.SendWR) error {
+func (c *Conn) post(add func([]verbs.SendWR) []verbs.SendWR) error {
 	c.posting.Lock()
 	c.requests = add(c.requests[:0])
 	id, last := c.posted+1, &c.requests[len(c.requests)-1]
@@ -141,7 +141,7 @@ func (c *Channel) post(add func([]verbs.SendWR) []verbs.SendWR) error {
 }
 
 // reap waits for a request. They complete in order, so whoever waits takes completions for all.
-func (c *Channel) reap(id uint64) error {
+func (c *Conn) reap(id uint64) error {
 	if c.completed.Load() >= id {
 		return nil
 	}

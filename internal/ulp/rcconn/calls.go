@@ -1,4 +1,4 @@
-package channel
+package rcconn
 
 import (
 	"context"
@@ -9,10 +9,10 @@ import (
 // probeInterval is how long a caller waits before it checks that the path still works.
 const probeInterval = 500 * time.Millisecond
 
-// Await takes a value from a Go channel that the peer's messages fill. A queue pair with nothing
+// Await takes a value from a Go connection that the peer's messages fill. A queue pair with nothing
 // to send never notices a dead path, so Await sends something from time to time.
 // If ctx ends first, so does c.
-func Await[T any](ctx context.Context, c *Channel, from <-chan T) (value T, err error) {
+func Await[T any](ctx context.Context, c *Conn, from <-chan T) (value T, err error) {
 	select {
 	case value = <-from:
 		return value, nil
@@ -41,11 +41,11 @@ func Await[T any](ctx context.Context, c *Channel, from <-chan T) (value T, err 
 }
 
 // watch ends c if its path is found dead.
-func (c *Channel) watch(interval time.Duration) {
+func (c *Conn) watch(interval time.Duration) {
 	for {
 		select {
 		case <-time.After(interval):
-			_ = c.probe() // a failure ends the channel
+			_ = c.probe() // a failure ends the connection
 		case <-c.life.Done():
 			return
 		}
