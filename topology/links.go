@@ -8,6 +8,12 @@ import (
 // A Link is a cable from port A to port B, with its Rate, and perhaps limits on MTU and data Lanes.
 type Link = plan.Link
 
+// A LinkState says whether a cable is Pulled, has a Limit on its rate, or has a BitErrorRate.
+type LinkState = plan.LinkState
+
+// A RateLimit bounds the Width of a link, its Speed or both. Zero is no bound.
+type RateLimit = plan.RateLimit
+
 // A Rate is the Width and Speed of a link. As text it is like "4xQDR". Its method Gbps gives the data rate.
 type Rate = ib.Rate
 

@@ -38,6 +38,23 @@ const DefaultPrefix = plan.DefaultPrefix
 // Limited members by name.
 type Partition = plan.Partition
 
+// A Membership is a port's place in a partition.
+type Membership = plan.Membership
+
+// The memberships.
+const (
+	NoMember = plan.NoMember
+	Limited  = plan.Limited
+	Full     = plan.Full
+	Both     = plan.Both
+)
+
+// A Tenant is a set of Hosts, and of guests on the hosts GuestsOn, with a partition of their own.
+type Tenant = plan.Tenant
+
+// A VNIC is a virtual Ethernet adapter of an isolated host.
+type VNIC = plan.VNIC
+
 // A PKey is a partition key. Its top bit, which means full membership, is ignored in a fabric.
 type PKey = ib.PKey
 

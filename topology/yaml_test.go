@@ -144,7 +144,7 @@ func TestYAMLErrors(t *testing.T) {
 	const base = "version: 1\nleaf-spine: {leaves: 2, spines: 2, hosts-per-leaf: 2}\n"
 	for text, want := range map[string]string{
 		"hosts: a":                                          "f:1: the file does not give its version",
-		"version: 2\nnew-key: 1":                            "f:1: version: this softib reads version 1",
+		"version: 3\nnew-key: 1":                            "f:1: version: this softib reads versions 1 and 2",
 		"version: 1":                                        "f: the fabric has no nodes",
 		base + "swiches: a":                                 `f:3: the file has no key "swiches": did you mean switches?`,
 		base + "hosts: [n[1-2]]":                            "put a range in quotes",

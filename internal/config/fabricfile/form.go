@@ -11,8 +11,11 @@ import (
 	"github.com/softib/softib/internal/ib"
 )
 
-// formatVersion is the version of the YAML form.
-const formatVersion = 1
+// The versions of the YAML form. The second only adds keys, so a file is written as the first unless it needs them.
+const (
+	formatVersion = 1
+	latestVersion = 2
+)
 
 // A fabricFile is the YAML form. It starts from a generator, an import or nothing,
 // and adds the nodes and links that it lists.
@@ -89,6 +92,7 @@ type linkEntry struct {
 	MTU   int        `yaml:"mtu"`
 	Lanes int        `yaml:"lanes"`
 	Cable plan.Cable `yaml:"cable"`
+	plan.LinkState
 }
 
 func (e *linkEntry) UnmarshalText(text []byte) (err error) {

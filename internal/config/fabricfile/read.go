@@ -75,8 +75,8 @@ func (r *yamlReader) checkVersion() error {
 	if text == "" {
 		return textfile.Errorf(r.Name, 1, `the file does not give its version: add the line "version: %d"`, formatVersion)
 	}
-	if v, err := strconv.ParseFloat(text, 64); err != nil || v != formatVersion {
-		return plan.FlawAt(plan.Path{"version"}, fmt.Errorf("this softib reads version %d, not %s: correct it, or use a newer softib", formatVersion, textfile.Quote(text)))
+	if v, err := strconv.ParseFloat(text, 64); err != nil || v != formatVersion && v != latestVersion {
+		return plan.FlawAt(plan.Path{"version"}, fmt.Errorf("this softib reads versions %d and %d, not %s: correct it, or use a newer softib", formatVersion, latestVersion, textfile.Quote(text)))
 	}
 	return nil
 }

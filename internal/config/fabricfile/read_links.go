@@ -103,6 +103,7 @@ func (c *cabler) add(at plan.Path, a, b plan.Endpoint, e linkEntry) {
 	}
 	l := &c.fabric.Links[i]
 	l.Rate, l.MTU, l.Lanes, l.Cable = cmp.Or(e.Rate, l.Rate), cmp.Or(e.MTU, l.MTU), cmp.Or(e.Lanes, l.Lanes), cmp.Or(e.Cable, l.Cable)
+	l.State = cmp.Or(e.LinkState, l.State)
 	c.linkFrom[i] = at
 }
 

@@ -11,7 +11,7 @@ import (
 
 // Write writes the explicit form, without the values that a reader would derive.
 func Write(f *plan.Fabric, w *bufio.Writer) {
-	file := fabricFile{Version: formatVersion, Rate: commonestRate(f), Sections: f.Sections}
+	file := fabricFile{Version: versionFor(f), Rate: commonestRate(f), Sections: f.Sections}
 	for _, h := range f.Hosts() {
 		entry := hostEntry{Name: h.Name}
 		for _, i := range h.Adapters {
@@ -43,13 +43,24 @@ func Write(f *plan.Fabric, w *bufio.Writer) {
 		}
 	}
 	for _, l := range f.Links {
-		entry := linkEntry{From: end(l.A), To: end(l.B), MTU: l.MTU, Lanes: l.Lanes, Cable: l.Cable}
+		entry := linkEntry{From: end(l.A), To: end(l.B), MTU: l.MTU, Lanes: l.Lanes, Cable: l.Cable, LinkState: l.State}
 		if l.Rate != file.Rate {
 			entry.Rate = l.Rate
 		}
 		file.Links = append(file.Links, entry)
 	}
 	_, _ = w.Write(yamlfile.Encode(file)) // the caller's Flush reports it
+}
+
+// versionFor returns the lowest version that has all the keys which a fabric needs.
+func versionFor(f *plan.Fabric) int {
+	if len(f.Tenants)+len(f.VNICs)+len(f.PoweredOff)+len(f.Drained) > 0 ||
+		slices.ContainsFunc(f.Links, func(l plan.Link) bool { return l.State != plan.LinkState{} }) ||
+		slices.ContainsFunc(plan.ListedPartitions(&f.Sections), func(p plan.Partition) bool { return len(p.Except) > 0 }) ||
+		slices.ContainsFunc(f.Guests, func(g plan.Guest) bool { return f.Addresses[g.Name].IsValid() }) {
+		return latestVersion
+	}
+	return formatVersion
 }
 
 func commonestRate(f *plan.Fabric) ib.Rate {

@@ -150,6 +150,8 @@ type Link struct {
 	MTU, Lanes int
 	// Cable is what the link is made of, as far as that is known.
 	Cable Cable
+	// State says whether it is pulled or degraded.
+	State LinkState
 }
 
 // Other returns the end of the link that is not e.

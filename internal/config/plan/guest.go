@@ -35,10 +35,13 @@ const maxAliases = 127
 
 func checkGuests(c *checker) {
 	names := make(map[string]bool)
-	for i, g := range c.Guests {
+	for i, g := range c.AllGuests() {
 		at := Path{"guests", i}
+		if i >= len(c.Guests) {
+			at = Path{"tenants"}
+		}
 		_, isNode := c.index().names[g.Name]
-		e, err := c.index().EndPort(g.At)
+		e, err := c.index().AnyEndPort(g.At)
 		switch {
 		case !textfile.IsPlainName(g.Name):
 			c.fail(at, "%q cannot name a guest: use up to 63 letters, digits, '_', '.' and '-'", g.Name)
@@ -58,7 +61,7 @@ func checkGuests(c *checker) {
 func checkAliases(c *checker) {
 	for _, spec := range slices.Sorted(maps.Keys(c.Aliases)) {
 		at := Path{"aliases", spec}
-		e, err := c.index().EndPort(spec)
+		e, err := c.index().AnyEndPort(spec)
 		if err != nil {
 			c.fail(at, "%v", err)
 			return

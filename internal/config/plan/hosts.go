@@ -66,7 +66,7 @@ func checkAddresses(c *checker) {
 	for _, host := range slices.Sorted(maps.Keys(c.Addresses)) {
 		addr, at := c.Addresses[host], Path{"addresses", host}
 		switch {
-		case len(c.index().hosts[host]) == 0:
+		case !c.index().IsHost(host):
 			c.fail(at, "there is no host %q", host)
 		case !addr.Is4() || !addr.IsLoopback():
 			c.fail(at, "%v is not in 127.0.0.0/8", addr)

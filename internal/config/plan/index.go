@@ -38,7 +38,7 @@ func NewIndex(f *Fabric) *Index {
 		x.addNode(i, &f.Nodes[i])
 	}
 	x.guests = make(map[string]ib.GUID, len(f.Guests))
-	for _, g := range f.Guests {
+	for _, g := range f.AllGuests() {
 		x.guests[g.Name] = g.PortGUID()
 	}
 	x.links = make([]int, x.first[len(f.Nodes)])
@@ -231,3 +231,6 @@ func (x *Index) ByGUID(g ib.GUID) (Endpoint, bool) {
 
 // Described returns the nodes that have a description, or whose host has that name before its domain.
 func (x *Index) Described(description string) []int { return slices.Clone(x.aliases[description]) }
+
+// IsHost reports whether a name is that of a host or a guest.
+func (x *Index) IsHost(name string) bool { return x.hosts[name] != nil || x.guests[name] != 0 }

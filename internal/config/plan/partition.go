@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -21,6 +24,8 @@ type Partition struct {
 	Full    []string `yaml:"full"`
 	Limited []string `yaml:"limited"`
 	Both    []string `yaml:"both"`
+	// Except gives single hosts, guests or ports a membership, whatever the three lists say.
+	Except map[string]Membership `yaml:"except"`
 	// Index0 puts the key first in each member's table.
 	Index0 bool `yaml:"index0"`
 	// IPoIB creates the broadcast group, with the values of GroupSettings.
@@ -30,6 +35,25 @@ type Partition struct {
 	GroupSettings
 	// Groups are more multicast groups that exist from the start.
 	Groups []Group `yaml:"groups"`
+}
+
+// A Membership is a port's place in a partition.
+type Membership string
+
+// The memberships.
+const (
+	NoMember Membership = "none"
+	Limited  Membership = "limited"
+	Full     Membership = "full"
+	Both     Membership = "both"
+)
+
+// Check returns an error unless m is one of the memberships.
+func (m Membership) Check() error {
+	if !slices.Contains([]Membership{NoMember, Limited, Full, Both}, m) {
+		return fmt.Errorf("%q is not a place in a partition: want full, limited, both or none", string(m))
+	}
+	return nil
 }
 
 // A Group is a multicast group of a partition.
@@ -109,12 +133,24 @@ func (c *checker) checkPartitions(list Path, partitions []Partition) {
 		c.checkMembers(at.With("full"), p.Full)
 		c.checkMembers(at.With("limited"), p.Limited)
 		c.checkMembers(at.With("both"), p.Both)
+		c.checkExceptions(at.With("except"), p.Except)
 		c.checkGroup(at, p.GroupSettings)
 		for j, g := range p.Groups {
 			if !g.MGID.Is6() || g.MGID.As16()[0] != 0xff {
 				c.fail(at.With("groups", j), "want an mgid that starts with ff, such as ff12:401b::1")
 			}
 			c.checkGroup(at.With("groups", j), g.GroupSettings)
+		}
+	}
+}
+
+func (c *checker) checkExceptions(at Path, except map[string]Membership) {
+	for _, name := range slices.Sorted(maps.Keys(except)) {
+		ports, err := c.index().Select([]string{name})
+		if err = cmp.Or(err, except[name].Check()); err != nil {
+			c.fail(at.With(name), "%v", err)
+		} else if len(ports.GUIDs) == 0 || strings.Contains(name, "[") {
+			c.fail(at.With(name), "name one host, guest or port here, and not %s", name)
 		}
 	}
 }

@@ -114,14 +114,14 @@ const (
 )
 
 // Policy returns what the sections say of every subnet, with the prefix filled in and
-// the partitions completed as a manager applies them.
+// the partitions completed as a manager applies them. It leaves out the tenants.
 func (s *Sections) Policy() Policy {
 	p := Policy{s.Settings, s.Routing, s.Keys, CompletePartitions(s.Partitions), s.QoS}
 	p.Prefix = cmp.Or(p.Prefix, DefaultPrefix)
 	return p
 }
 
-// Policies returns the policy of each of [Fabric.Subnets], with its override applied.
+// Policies returns the policy of each of [Fabric.Subnets], with its override applied and the tenants added.
 // If routers join subnets, those with no prefix of their own get one each, counting
 // up from that of the fabric, or from fec0:0:0:1.
 func (f *Fabric) Policies() []Policy {
@@ -139,6 +139,12 @@ func (f *Fabric) Policies() []Policy {
 				Overlay(reflect.ValueOf(&policies[i]).Elem(), reflect.ValueOf(o.Policy))
 				policies[i].Partitions = CompletePartitions(policies[i].Partitions)
 			}
+		}
+	}
+	if len(f.Tenants) > 0 {
+		x := NewIndex(f)
+		for i := range policies {
+			policies[i].Partitions = x.WithTenants(policies[i].Partitions)
 		}
 	}
 	routed := len(subnets) > 1 && f.Count(Router) > 0

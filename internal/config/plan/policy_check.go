@@ -17,7 +17,7 @@ func checkManagers(c *checker) {
 		if m.At == "" && len(c.Managers) == 1 {
 			continue
 		}
-		e, err := c.index().EndPort(m.At)
+		e, err := c.index().AnyEndPort(m.At)
 		switch {
 		case m.At == "":
 			c.fail(at, "with several managers, each needs at")

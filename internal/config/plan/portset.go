@@ -83,7 +83,7 @@ func literalGUID(spec string) (ib.GUID, bool) {
 	return g, err == nil && strings.HasPrefix(spec, "0x")
 }
 
-// EndPortSlots is like [Index.Ports], but has the ports with no cable too, and port 0 for a switch.
+// endPorts is like [Index.Ports], but has the ports with no cable too, and port 0 for a switch.
 func (x *Index) endPorts(spec string) ([]Endpoint, error) {
 	nodes, err := x.Nodes(spec)
 	if err != nil {
@@ -119,6 +119,18 @@ func (x *Index) EndPort(spec string) (Endpoint, error) {
 		}
 	}
 	return Endpoint{}, fmt.Errorf("%s has no cable", spec)
+}
+
+// AnyEndPort is like [Index.EndPort], but takes the first of the named ports if none has a cable.
+func (x *Index) AnyEndPort(spec string) (Endpoint, error) {
+	if e, err := x.EndPort(spec); err == nil {
+		return e, nil
+	}
+	ports, err := x.endPorts(spec)
+	if err != nil {
+		return Endpoint{}, err
+	}
+	return ports[0], nil
 }
 
 // NodeGUIDs returns the node GUIDs that names stand for. A name may have ranges, and

@@ -15,6 +15,8 @@ type Sections struct {
 	Addresses map[string]netip.Addr `yaml:"addresses"`
 	// Guests are hosts that own a virtual function.
 	Guests []Guest `yaml:"guests"`
+	// Tenants are sets of hosts and guests, each with a partition of its own.
+	Tenants []Tenant `yaml:"tenants"`
 	// Managers places the subnet managers. A subnet that has none here gets one.
 	Managers []Manager `yaml:"managers"`
 	// Settings, Routing, Keys, Partitions and QoS are the policy of every subnet.
@@ -32,17 +34,26 @@ type Sections struct {
 	IPoIB IPoIB `yaml:"ipoib"`
 	// Gateways join the fabric to an Ethernet LAN.
 	Gateways []Gateway `yaml:"gateways"`
+	// VNICs are the virtual Ethernet adapters of isolated hosts.
+	VNICs []VNIC `yaml:"vnics"`
 	// Storage is the targets, and the Fibre Channel SAN.
 	Storage Storage `yaml:"storage"`
+	// PoweredOff names the nodes that start without power, and Drained the switches that routes avoid.
+	PoweredOff []string `yaml:"powered-off"`
+	Drained    []string `yaml:"drained"`
 }
 
 // sectionChecks run in order once the nodes and links are known to be sound.
 var sectionChecks = []func(*checker){
+	checkTenantSizes,
 	checkAddresses,
 	checkGuests,
 	checkAliases,
 	checkManagers,
 	checkPolicies,
 	checkGateways,
+	checkTenants,
+	checkVNICs,
 	checkStorage,
+	checkNodeStates,
 }

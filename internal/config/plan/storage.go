@@ -54,15 +54,14 @@ func (f *Fabric) FindPartition(name string) (ib.PKey, error) {
 	if n, err := strconv.ParseUint(name, 0, 16); err == nil && ib.PKey(n).Base() != 0 {
 		return ib.PKey(n).Base(), nil
 	}
-	lists := [][]Partition{f.Partitions}
-	for _, o := range f.Overrides {
-		lists = append(lists, o.Partitions)
+	for _, p := range ListedPartitions(&f.Sections) {
+		if p.Name == name && name != "" {
+			return p.PKey, nil
+		}
 	}
-	for _, list := range lists {
-		for _, p := range CompletePartitions(list) {
-			if p.Name == name && name != "" {
-				return p.PKey.Base(), nil
-			}
+	for _, t := range KeyedTenants(&f.Sections) {
+		if t.Name == name {
+			return t.PKey, nil
 		}
 	}
 	return 0, fmt.Errorf("there is no partition %q: give the name of one, or its key", name)

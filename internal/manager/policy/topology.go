@@ -82,7 +82,7 @@ func (p *Policy) readRouting(f *topology.Fabric, x *topology.Index, given topolo
 func (p *Policy) readAliases(f *topology.Fabric, x *topology.Index) error {
 	p.Aliases = map[wire.GUID][]wire.GUID{}
 	for spec, aliases := range f.Aliases {
-		e, err := x.EndPort(spec)
+		e, err := x.AnyEndPort(spec)
 		if err != nil {
 			return err
 		}
@@ -104,6 +104,18 @@ func PartitionFromTopology(x *topology.Index, given topology.Partition) (Partiti
 		}
 		p.admit(set, Membership(place))
 	}
+	for _, name := range slices.Sorted(maps.Keys(given.Except)) {
+		set, err := x.Select([]string{name})
+		if err != nil {
+			return p, err
+		}
+		if p.Exceptions == nil {
+			p.Exceptions = map[wire.GUID]Membership{}
+		}
+		for guid := range set.GUIDs {
+			p.Exceptions[guid] = MembershipOf(given.Except[name])
+		}
+	}
 	if given.IPoIB {
 		p.Groups = append(p.Groups, p.group(mad.BroadcastMGID(p.PKey, cmp.Or(given.Scope, mad.ScopeLinkLocal)), given.GroupSettings))
 	}
@@ -112,6 +124,16 @@ func PartitionFromTopology(x *topology.Index, given topology.Partition) (Partiti
 	}
 	return p, nil
 }
+
+var membershipNames = [...]topology.Membership{Outside: topology.NoMember, Limited: topology.Limited, Full: topology.Full, Both: topology.Both}
+
+// MembershipOf returns the membership that a word of a fabric file stands for.
+func MembershipOf(name topology.Membership) Membership {
+	return Membership(max(slices.Index(membershipNames[:], name), 0))
+}
+
+// Name returns the word for a membership in a fabric file.
+func (m Membership) Name() topology.Membership { return membershipNames[min(m, Both)] }
 
 func (p *Partition) admit(set topology.PortSet, place Membership) {
 	if p.Ports == nil && len(set.GUIDs) > 0 {
@@ -211,7 +233,9 @@ func Given(f *topology.Fabric, port wire.GUID) (given topology.Policy, role topo
 			return f.Policies()[i], role
 		}
 	}
-	return f.Policy(), role
+	given = f.Policy()
+	given.Partitions = x.WithTenants(given.Partitions)
+	return given, role
 }
 
 // With returns a copy of the partition in which a set of ports has a new membership,
