@@ -39,6 +39,8 @@ type Recorder struct {
 	Keep func(packet []byte) bool
 	// SnapLen, unless 0, is the most that is kept of each packet.
 	SnapLen int
+	// HideKeys records zeros in place of the secret keys in management packets.
+	HideKeys bool
 
 	mu      sync.Mutex
 	more    sync.Cond
@@ -54,6 +56,9 @@ func (r *Recorder) Tap(port int) *link.Tap {
 	return &link.Tap{See: func(at clock.Time, d link.Direction, packet []byte) {
 		if r.Keep != nil && !r.Keep(packet) {
 			return
+		}
+		if r.HideKeys {
+			packet = withoutKeys(packet)
 		}
 		p := Packet{Time: r.WallTime(at), Port: port, Direction: d, Data: packet, Len: len(packet)}
 		if r.SnapLen > 0 {

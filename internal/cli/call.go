@@ -32,3 +32,17 @@ func settledCommand[Req, Resp any](cmd *cobra.Command, route api.Route[Req, Resp
 	}
 	return cmd
 }
+
+// newListing returns a command that prints what a view answers.
+func newListing[T any](route api.Route[api.None, T], use, short string, text func(*page, T)) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short}
+	out := newPrinter(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		result, err := call(cmd, route, api.None{})
+		if err != nil {
+			return err
+		}
+		return out.print(result, func(p *page) { text(p, result) })
+	}
+	return cmd
+}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,6 +11,7 @@ import (
 	"github.com/softib/softib/internal/capture"
 	"github.com/softib/softib/internal/daemon/captures"
 	"github.com/softib/softib/internal/daemon/control"
+	"github.com/softib/softib/internal/savefile"
 )
 
 func init() { register("", newCaptureCommand) }
@@ -44,7 +44,7 @@ CRCs, until it is interrupted.
 		Example: `  softib capture --at node1 -w node1.pcapng
   softib capture --at leaf1:3 --filter op=nak -c 10 -w - | tshark -r -`,
 	}
-	var f captureFlags
+	f := captureFlags{Request: captures.Request{ShowKeys: true}}
 	out, flags := newPrinter(cmd), cmd.Flags()
 	flags.StringArrayVar(&f.At, "at", nil, "record at this `NODE[:PORT]`; may be repeated")
 	flags.StringVarP(&f.path, "write", "w", "", "write to this `FILE`, or to standard output if it is -")
@@ -87,7 +87,7 @@ func (f *captureFlags) record(cmd *cobra.Command) (result captureResult, err err
 	defer stream.Close()
 	target := cmd.OutOrStdout()
 	if f.path != "-" {
-		file, openErr := os.Create(f.path)
+		file, openErr := savefile.Create(f.path, savefile.Private) // packets hold keys
 		if openErr != nil {
 			return result, openErr
 		}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/cli/job"
 	"github.com/softib/softib/internal/daemon/programs"
 	"github.com/softib/softib/internal/linux/supervisor"
 )
@@ -93,7 +94,7 @@ func isListening(port int) bool {
 
 // outputOf runs a program on a host until it or ctx ends, and returns all that it printed.
 func outputOf(ctx context.Context, client *api.Client, host string, argv []string) (string, error) {
-	req, err := (&job{host: host, argv: argv}).request()
+	req, err := (&job.Job{Host: host, Argv: argv}).Request()
 	if err != nil {
 		return "", err
 	}

@@ -77,20 +77,6 @@ func newDiskChange(route api.Route[storage.DiskRequest, storage.DiskInfo], use, 
 	return cmd
 }
 
-// newListing returns a command that prints what a view answers.
-func newListing[T any](route api.Route[api.None, T], use, short string, text func(*page, T)) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short}
-	out := newPrinter(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		result, err := call(cmd, route, api.None{})
-		if err != nil {
-			return err
-		}
-		return out.print(result, func(p *page) { text(p, result) })
-	}
-	return cmd
-}
-
 func newDiskListCommand() *cobra.Command {
 	return newListing(storage.ListDisks, "list", "List the attached disks and their paths", func(p *page, disks []storage.DiskInfo) {
 		if len(disks) == 0 {

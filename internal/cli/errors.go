@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/cli/detach"
 	"github.com/softib/softib/internal/daemon/networks"
 	"github.com/softib/softib/internal/daemon/storage"
 )
@@ -17,7 +18,7 @@ const (
 	statusFailure     = 1
 	statusUsage       = 2
 	statusInterrupted = 130
-	// statusDetachedUsage is statusUsage on its way to the starter of "up -d", to whom 2 would be a panic.
+	// statusDetachedUsage is how the child of "up -d" tells its starter of statusUsage. A Go panic also exits with 2.
 	statusDetachedUsage = 64
 	// statusOwnFailure replaces statusFailure in commands that pass on a program's status.
 	statusOwnFailure = 125
@@ -71,7 +72,7 @@ func reportError(cmd *cobra.Command, err error) int {
 	fmt.Fprintln(cmd.ErrOrStderr(), "softib:", safeLines(err.Error())+flagAdvice[api.CodeOf(err)])
 	if errors.As(err, new(usageError)) {
 		fmt.Fprintf(cmd.ErrOrStderr(), "Usage: %s\nSee \"%s --help\".\n", cmd.UseLine(), cmd.CommandPath())
-		if isDetached() {
+		if detach.IsChild() {
 			return statusDetachedUsage
 		}
 		return statusUsage

@@ -2,46 +2,45 @@ package cli
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"os"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/cli/job"
 	"github.com/softib/softib/internal/daemon/control"
+	"github.com/softib/softib/internal/daemon/programs"
 )
 
 func init() { register("", newExecCommand) }
 
-// A job is a program to run on a host, with this process's files, environment and directory.
-type job struct {
-	// host is empty for the first host.
-	host string
-	argv []string
-	// env holds NAME=VALUE settings that replace this process's own.
-	env []string
-	// forceTerminal and noTerminal override the guess of whether the program wants a terminal.
-	forceTerminal, noTerminal bool
-	shell                     bool
+// jobFlags are the flags of the commands that run one program.
+type jobFlags struct {
+	job.Job
+	shell bool
 }
 
-func (j *job) addFlags(cmd *cobra.Command) {
+func (j *jobFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	flags.BoolVarP(&j.forceTerminal, "tty", "t", false, "give the program a terminal, even if softib has none")
-	flags.BoolVarP(&j.noTerminal, "no-tty", "T", false, "give the program no terminal of its own")
+	flags.BoolVarP(&j.ForceTerminal, "tty", "t", false, "give the program a terminal, even if softib has none")
+	flags.BoolVarP(&j.NoTerminal, "no-tty", "T", false, "give the program no terminal of its own")
 	flags.BoolVarP(&j.shell, "shell", "c", false, "join the words and have /bin/sh run them, as ssh does")
 	exclusive(cmd, "tty", "no-tty")
 }
 
 // setCommand takes the words that name the program. With none, it is the user's shell.
-func (j *job) setCommand(words []string) {
+func (j *jobFlags) setCommand(words []string) {
 	switch {
 	case len(words) == 0:
-		j.argv = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
+		j.Argv = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
 	case j.shell:
-		j.argv = []string{"/bin/sh", "-c", strings.Join(words, " ")}
+		j.Argv = []string{"/bin/sh", "-c", strings.Join(words, " ")}
 	default:
-		j.argv = words
+		j.Argv = words
 	}
 }
 
@@ -49,7 +48,7 @@ const exitStatusHelp = `The exit status is the program's, or 128 plus the signal
 the program was not found, 126 if it could not be run, and 125 if softib itself failed.`
 
 func newExecCommand() *cobra.Command {
-	var j job
+	var j jobFlags
 	cmd := &cobra.Command{
 		Use:   "exec [flags] HOST [-- COMMAND [ARGUMENT...]]",
 		Short: "Run a program on a host of the running fabric",
@@ -69,7 +68,7 @@ command, it is your shell.
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			// As with ssh, flags may also follow the host.
-			j.host = args[0]
+			j.Host = args[0]
 			if err := cmd.Flags().Parse(args[1:]); err != nil {
 				return explainFlagError(cmd, err)
 			}
@@ -80,9 +79,27 @@ command, it is your shell.
 				return err
 			}
 			j.setCommand(cmd.Flags().Args())
-			return ownFailure(j.run(cmd, control.Dir()))
+			return ownFailure(runJob(cmd, &j.Job, control.Dir()))
 		},
 	}
 	j.addFlags(cmd)
 	return cmd
+}
+
+// runJob runs a job on the fabric in dir, and turns its end into this process's exit status.
+func runJob(cmd *cobra.Command, j *job.Job, dir string) error {
+	const signalled = 128
+	exit, err := j.Run(cmd.Context(), dir)
+	if failed, ok := errors.AsType[*programs.StartError](err); ok {
+		return statusError{failed, failed.Status}
+	} else if err != nil || exit == (programs.Exit{}) {
+		return err
+	}
+	switch exit.Signal {
+	case 0:
+		return exitStatus(exit.Status)
+	case syscall.SIGINT, syscall.SIGPIPE, syscall.SIGTERM, syscall.SIGHUP: // a shell would not name these either
+		return exitStatus(signalled + exit.Signal)
+	}
+	return statusError{fmt.Errorf("%s: %v", j.Argv[0], exit.Signal), signalled + int(exit.Signal)}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/cli/job"
 	"github.com/softib/softib/internal/daemon/control"
 	"github.com/softib/softib/internal/daemon/inspect"
 )
@@ -90,8 +91,7 @@ func (m *mpiJob) run(cmd *cobra.Command, dir string) error {
 	if m.softib, err = os.Executable(); err != nil {
 		return err
 	}
-	j := job{host: m.hosts[0], argv: m.commandLine(), env: m.environment(), noTerminal: true}
-	return j.run(cmd, dir)
+	return runJob(cmd, &job.Job{Host: m.hosts[0], Argv: m.commandLine(), Env: m.environment(), NoTerminal: true}, dir)
 }
 
 func (m *mpiJob) chooseHosts(all []inspect.HostInfo) error {

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+
+	"github.com/softib/softib/internal/savefile"
 )
 
 // checkOutputs refuses, before any work is done, a file that is also an input, is named
@@ -40,24 +42,25 @@ func sameFile(a, b string) bool {
 	return err == nil && err2 == nil && first.Mode().IsRegular() && os.SameFile(first, second)
 }
 
-// writeOutput writes to standard output if the path is "" or "-". It replaces an
-// ordinary file whole or not at all.
+// writeOutput writes to standard output if the path is "" or "-", and otherwise replaces the file whole or not at all.
 func writeOutput(cmd *cobra.Command, path string, data []byte) error {
-	const newFileMode = 0o666 // less the umask
+	return writeOutputWithMode(cmd, path, data, savefile.Public)
+}
+
+func writeOutputWithMode(cmd *cobra.Command, path string, data []byte, most fs.FileMode) error {
 	if path == "" || path == "-" {
 		_, err := cmd.OutOrStdout().Write(data)
 		return err
 	}
-	old, err := os.Lstat(path)
-	if err != nil || !old.Mode().IsRegular() {
-		return os.WriteFile(path, data, newFileMode)
+	return savefile.Write(path, data, most)
+}
+
+// modeFor returns the mode of a file that holds keys, or of one that does not.
+func modeFor(hasKeys bool) fs.FileMode {
+	if hasKeys {
+		return savefile.Private
 	}
-	draft := filepath.Join(filepath.Dir(path), fmt.Sprintf(".%s.%d", filepath.Base(path), os.Getpid()))
-	defer os.Remove(draft)
-	if err := os.WriteFile(draft, data, old.Mode().Perm()); err != nil {
-		return fmt.Errorf("replacing %s: %w", path, err)
-	}
-	return os.Rename(draft, path)
+	return savefile.Public
 }
 
 // A document is the result of a command that prints a whole file.
@@ -69,11 +72,11 @@ type document struct {
 }
 
 // printDocument writes text to path or to standard output, where --json wraps it.
-func (p *printer) printDocument(format, path string, text []byte) error {
+func (p *printer) printDocument(format, path string, text []byte, most fs.FileMode) error {
 	if p.json && (path == "" || path == "-") {
 		return p.print(document{Format: format, Text: string(text)}, nil)
 	}
-	if err := writeOutput(p.cmd, path, text); err != nil || !p.json {
+	if err := writeOutputWithMode(p.cmd, path, text, most); err != nil || !p.json {
 		return err
 	}
 	return p.print(document{Format: format, File: path}, nil)

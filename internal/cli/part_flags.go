@@ -1,22 +1,15 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
-	"errors"
-	"fmt"
-	"io/fs"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/daemon/peers"
 	"github.com/softib/softib/internal/parts"
 	"github.com/softib/softib/internal/slurm"
@@ -56,9 +49,9 @@ func (f *partFlags) options(ctx context.Context) (o *peers.Options, err error) {
 		return nil, err
 	}
 	if o.Listen = f.listen; o.Listen == "" {
-		o.Listen = listenAddress(ctx, o)
+		o.Listen = parts.ListenAddress(ctx, o.Peers, o.Part)
 	}
-	o.Secret, err = readSecret(f.secretFile)
+	o.Secret, err = parts.ReadSecret(f.secretFile)
 	return o, err
 }
 
@@ -94,61 +87,4 @@ func slurmPart(ctx context.Context) (*peers.Options, error) {
 	}
 	slurm.Conceal()
 	return &peers.Options{Part: step.Task, Peers: step.Addresses, Job: step.Name}, nil
-}
-
-// listenAddress is the part's own entry, unless that would hide it from parts on other
-// machines: Debian gives a machine's own name a loopback address.
-func listenAddress(ctx context.Context, o *peers.Options) string {
-	isLoopback := func(address string) bool {
-		host, _, _ := net.SplitHostPort(address)
-		found, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
-		return err != nil || found[0].IsLoopback()
-	}
-	own := o.Peers[o.Part]
-	if !isLoopback(own) || !slices.ContainsFunc(o.Peers, func(peer string) bool { return !isLoopback(peer) }) {
-		return own
-	}
-	_, port, _ := net.SplitHostPort(own)
-	return ":" + port
-}
-
-func readSecret(path string) ([]byte, error) {
-	if path == "" {
-		config, err := os.UserConfigDir()
-		if err == nil {
-			path = filepath.Join(config, "softib", "secret")
-			err = makeSecret(path)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("making the parts' secret: %w; give one with --secret-file", err)
-		}
-	}
-	data, err := textfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	secret := bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
-	if len(secret) < parts.MinSecret {
-		return nil, fmt.Errorf("%s: the secret has %d bytes, and needs at least %d; \"head -c 24 /dev/urandom | base64\" makes one", path, len(secret), parts.MinSecret)
-	}
-	return secret, nil
-}
-
-// makeSecret makes the file unless it exists. Of parts that race to, all read the same.
-func makeSecret(path string) error {
-	if _, err := os.Stat(path); err == nil {
-		return nil
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft := path + "." + rand.Text()
-	defer os.Remove(draft)
-	if err := os.WriteFile(draft, []byte(rand.Text()+"\n"), 0o600); err != nil {
-		return err
-	}
-	if err := os.Link(draft, path); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
 }

@@ -14,7 +14,7 @@ import (
 func init() { register("", newRunCommand) }
 
 func newRunCommand() *cobra.Command {
-	var j job
+	var j jobFlags
 	cmd := &cobra.Command{
 		Use:   "run [flags] [-- COMMAND [ARGUMENT...]]",
 		Short: "Run a program on a private fabric that ends with it",
@@ -32,10 +32,10 @@ In a fabric that is in parts, as under srun, part 1 runs the program and the oth
 	}
 	fabric := addFabricFlags(cmd)
 	j.addFlags(cmd)
-	cmd.Flags().StringVar(&j.host, "host", "", "run on the host with this `NAME` (default: the first)")
+	cmd.Flags().StringVar(&j.Host, "host", "", "run on the host with this `NAME` (default: the first)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		j.setCommand(args)
-		return ownFailure(withPrivateFabric(cmd, fabric, func(dir string) error { return j.run(cmd, dir) }))
+		return ownFailure(withPrivateFabric(cmd, fabric, func(dir string) error { return runJob(cmd, &j.Job, dir) }))
 	}
 	return cmd
 }

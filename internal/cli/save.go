@@ -20,14 +20,14 @@ they are now, at the rate that they run at. Those whose links are down are left 
 	out := newPrinter(cmd)
 	output := cmd.Flags().StringP("output", "o", "", "write to `FILE`, not to standard output")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		saved, err := call(cmd, daemon.Save, api.None{})
+		saved, err := call(cmd, daemon.SaveWithKeys, api.None{})
 		if err != nil {
 			return err
 		}
 		if saved.LeftOut > 0 {
 			warnf(cmd, "left out %s with no link", count(saved.LeftOut, "cable"))
 		}
-		return out.printDocument("yaml", *output, []byte(saved.YAML))
+		return out.printDocument("yaml", *output, []byte(saved.YAML), modeFor(saved.HasKeys))
 	}
 	return cmd
 }

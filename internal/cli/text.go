@@ -53,3 +53,18 @@ func enumerate(words []string, conjunction string) string {
 	}
 	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
 }
+
+func upOrDown(up bool) string {
+	if up {
+		return "up"
+	}
+	return "down"
+}
+
+// withDetails returns "subject (a, b)".
+func withDetails(subject any, details []string) string {
+	if len(details) == 0 {
+		return fmt.Sprint(subject)
+	}
+	return fmt.Sprintf("%v (%s)", subject, strings.Join(details, ", "))
+}

@@ -7,44 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/config/textfile"
+	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/topology"
 )
 
 func init() {
 	registerGroup("", "topo", "Show, convert and compare fabric files")
 	register("topo", newTopoConvertCommand)
-}
-
-// loadFabric reads a fabric file and prints its warnings. "-" is standard input, and
-// "" the default fabric.
-func loadFabric(cmd *cobra.Command, file string) (f *topology.Fabric, err error) {
-	switch file {
-	case "":
-		return topology.Default(), nil
-	case "-":
-		const name = "standard input"
-		var data []byte
-		if data, err = textfile.ReadAll(name, cmd.InOrStdin()); err == nil {
-			f, err = topology.Parse(name, data)
-		}
-	default:
-		f, err = topology.Load(file)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, w := range f.Warnings {
-		warnf(cmd, "%v", w)
-	}
-	return f, nil
-}
-
-func optionalArg(args []string) string {
-	if len(args) == 0 {
-		return ""
-	}
-	return args[0]
 }
 
 func newTopoConvertCommand() *cobra.Command {
@@ -73,7 +42,8 @@ func newTopoConvertCommand() *cobra.Command {
 		if err := f.Write(&text, to); err != nil {
 			return err
 		}
-		return out.printDocument(string(to), *output, text.Bytes())
+		hasKeys := to == topology.YAML && len(plan.SecretKeys(&f.Sections)) > 0
+		return out.printDocument(string(to), *output, text.Bytes(), modeFor(hasKeys))
 	}
 	return cmd
 }

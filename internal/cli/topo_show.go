@@ -155,10 +155,3 @@ func (q partitionSummary) text() string {
 	}
 	return withDetails(q.PKey+" "+q.Name, details)
 }
-
-func withDetails(subject any, details []string) string {
-	if len(details) == 0 {
-		return fmt.Sprint(subject)
-	}
-	return fmt.Sprintf("%v (%s)", subject, strings.Join(details, ", "))
-}

@@ -3,11 +3,13 @@ package cli
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/cli/detach"
 	"github.com/softib/softib/internal/daemon/control"
 	"github.com/softib/softib/topology"
 )
@@ -27,10 +29,10 @@ SOFTIB_DIR names that directory. Give each fabric its own to run several at once
   softib up -d -f cluster.topo`,
 	}
 	fabric, out := addFabricFlags(cmd), newPrinter(cmd)
-	detach := cmd.Flags().BoolP("detach", "d", false, "run in the background, and return when the subnet is up")
+	background := cmd.Flags().BoolP("detach", "d", false, "run in the background, and return when the subnet is up")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *detach && !isDetached() {
-			return startDetached(cmd, control.Dir())
+		if *background && !detach.IsChild() {
+			return startDetached(cmd)
 		}
 		return up(cmd, fabric, out)
 	}
@@ -43,8 +45,8 @@ func up(cmd *cobra.Command, fabric *fabricFlags, out *printer) error {
 		return err
 	}
 	ready := func() {}
-	if isDetached() {
-		if ready, err = leaveStarter(cmd, control.Dir()); err != nil {
+	if detach.IsChild() {
+		if ready, err = leaveStarter(cmd); err != nil {
 			return err
 		}
 	}
@@ -79,4 +81,33 @@ func up(cmd *cobra.Command, fabric *fabricFlags, out *printer) error {
 	case <-hangup:
 	}
 	return in.Close()
+}
+
+// startDetached passes on the exit status of a child that has already said what went wrong.
+func startDetached(cmd *cobra.Command) error {
+	err := detach.Start(cmd.Context(), control.Dir())
+	if ended, ok := errors.AsType[*exec.ExitError](err); ok {
+		switch status := ended.ExitCode(); status {
+		case statusFailure, statusInterrupted:
+			return exitStatus(status)
+		case statusDetachedUsage:
+			return exitStatus(statusUsage)
+		}
+	}
+	return err
+}
+
+// leaveStarter has cmd write to the starter until ready is called, and then to the log.
+func leaveStarter(cmd *cobra.Command) (ready func(), err error) {
+	stdout, stderr, release, err := detach.Leave(control.Dir())
+	if err != nil {
+		return nil, err
+	}
+	cmd.SetOut(stdout)
+	cmd.SetErr(stderr)
+	return func() {
+		cmd.SetOut(os.Stdout)
+		cmd.SetErr(os.Stderr)
+		release()
+	}, nil
 }

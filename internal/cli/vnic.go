@@ -54,13 +54,6 @@ func showVNICs(p *page, list ...networks.VNIC) {
 	}
 }
 
-func upOrDown(up bool) string {
-	if up {
-		return "up"
-	}
-	return "down"
-}
-
 func newVNICListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the virtual Ethernet adapters"}
 	out := newPrinter(cmd)

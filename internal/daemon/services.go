@@ -48,7 +48,7 @@ func (in *Instance) startServices(ctx context.Context, opts Options) (err error)
 	in.add(disks)
 	in.inspect = inspect.New(env)
 	routes := routecheck.New(env, in.inspect)
-	in.add(in.inspect, routes, monitoring.New(env, in.inspect, routes), counters.New(env), captures.New(env, in.Peers), programs.New(env, in.hosts))
+	in.add(in.inspect, routes, monitoring.New(env, in.inspect, routes), counters.New(env), captures.New(env, in.Peers), programs.New(env, in.hosts, in.Peers))
 
 	in.onClose(in.hosts.EndPrograms) // programs end before the services that they use
 	return nil

@@ -7,6 +7,8 @@
 //	split.go      which part has each node
 //	mesh.go       listens, dials, and keeps one trunk to each other part
 //	handshake.go  TLS 1.3, the shared secret, and the check that both run the same fabric
+//	secret.go     the file that holds the secret
+//	address.go    where a part listens
 //	trunk.go      one connection's frames, batching and heartbeat
 //	stand_in.go   one cut cable: its state, its packets and its credits
 //	socket.go     batches the system calls under TLS

@@ -38,6 +38,8 @@ type Request struct {
 	lookup.Selection
 	Filter  string `json:"filter,omitempty"`
 	SnapLen int    `json:"snap_len,omitempty" range:"0.."`
+	// ShowKeys records management packets with their secret keys, which are otherwise zero.
+	ShowKeys bool `json:"show_keys,omitempty"`
 	// ID is chosen by the client, to stop the capture by.
 	ID string `json:"id"`
 }
@@ -77,7 +79,7 @@ func (svc *Service) serveCapture(ctx context.Context, req Request, w http.Respon
 
 // recordHere records at those of the ports that are in this part.
 func (svc *Service) recordHere(ctx context.Context, req Request, w http.ResponseWriter) error {
-	recorder := &capture.Recorder{WallTime: svc.Fabric.WallTime, SnapLen: req.SnapLen}
+	recorder := &capture.Recorder{WallTime: svc.Fabric.WallTime, SnapLen: req.SnapLen, HideKeys: !req.ShowKeys}
 	taps, err := fabric.Locked(svc.Fabric, func() (map[*node.Port]*link.Tap, error) { return svc.addTaps(req, recorder) })
 	if err != nil {
 		return err

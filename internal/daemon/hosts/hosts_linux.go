@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/daemon/control"
 	"github.com/softib/softib/internal/daemon/service"
 	"github.com/softib/softib/internal/linux/isolate"
@@ -110,7 +111,7 @@ func (svc *Service) Run(h *Host, command supervisor.Command) (program *superviso
 	if program, err = h.start(command); err != nil {
 		return nil, nil, err
 	}
-	return program, svc.track(ProgramInfo{h.Name, program.Pid(), command.Args}), nil
+	return program, svc.track(ProgramInfo{h.Name, program.Pid(), hideKeys(command.Args, plan.SecretKeys(&svc.Topology.Sections))}), nil
 }
 
 // track lists a program until forget is called.

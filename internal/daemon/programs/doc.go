@@ -6,5 +6,5 @@
 //	relay_linux.go   input and output in frames, for a host in another part
 //
 // Each program has the goroutine of its request, which waits for it, and one that reads the client's
-// frames. A relay adds one for each standard file. The package imports hosts and what lies below it.
+// frames. A relay adds one for each standard file. The package imports hosts, peers and what lies below them.
 package programs

@@ -68,12 +68,30 @@ func (svc *Service) serveExec(ctx context.Context, req Request, w http.ResponseW
 	if len(req.Args) == 0 {
 		return errors.New("no program was named")
 	}
-	if owner, err := svc.API.Owner(req.Host); err != nil {
+	if owner, err := svc.ownerOf(ctx, req.Host); err != nil {
 		return err
 	} else if owner != nil {
 		return forwardExec(ctx, owner, req, w)
 	}
 	return svc.serveHere(ctx, req, w)
+}
+
+// findMachine returns the part that knows a machine. One that has only Ethernet, such as "lan", is known to one part alone.
+var findMachine = api.Internal("exec/machine", api.AnyPart, func(svc *Service, _ context.Context, name string) (int, error) {
+	_, err := svc.hosts.FindMachine(name)
+	return svc.Place.Mesh.Part, err
+})
+
+// ownerOf returns a client of the part that has a host or another machine, or nil if that is this one.
+func (svc *Service) ownerOf(ctx context.Context, name string) (*api.Client, error) {
+	if _, err := svc.Find.Host(name); err == nil || !svc.InParts {
+		return svc.API.Owner(name)
+	}
+	part, err := findMachine.Call(ctx, svc.API, name)
+	if err != nil || part == svc.Place.Mesh.Part {
+		return nil, err
+	}
+	return svc.peers.Client(part), nil
 }
 
 func (svc *Service) serveHere(ctx context.Context, req Request, w http.ResponseWriter) error {

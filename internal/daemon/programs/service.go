@@ -2,6 +2,7 @@ package programs
 
 import (
 	"github.com/softib/softib/internal/daemon/hosts"
+	"github.com/softib/softib/internal/daemon/peers"
 	"github.com/softib/softib/internal/daemon/service"
 )
 
@@ -9,9 +10,10 @@ import (
 type Service struct {
 	*service.Env
 	hosts *hosts.Service
+	peers *peers.Peers
 }
 
 // New returns the service of a fabric.
-func New(env *service.Env, machines *hosts.Service) *Service {
-	return &Service{Env: env, hosts: machines}
+func New(env *service.Env, machines *hosts.Service, others *peers.Peers) *Service {
+	return &Service{Env: env, hosts: machines, peers: others}
 }

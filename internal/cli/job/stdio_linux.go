@@ -1,4 +1,4 @@
-package cli
+package job
 
 import (
 	"os"
@@ -11,8 +11,8 @@ import (
 // files, so that no byte is copied.
 type stdio struct {
 	program [3]*os.File
-	// lent are the program's ends of what we made for it.
-	lent []*os.File
+	// ends are the program's ends of the pipe or terminal that we made for it.
+	ends []*os.File
 	// At most one of these is set.
 	terminal *terminal
 	typed    *os.File // where a job in the background gets what is typed after "fg"
@@ -26,7 +26,7 @@ func openStdio(withTerminal bool) (*stdio, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.terminal, s.lent = t, []*os.File{slave}
+		s.terminal, s.ends = t, []*os.File{slave}
 		s.program[0], s.program[1] = slave, slave
 		if isTerminal(os.Stderr) || !isTerminal(os.Stdout) {
 			s.program[2] = slave
@@ -37,14 +37,14 @@ func openStdio(withTerminal bool) (*stdio, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.program[0], s.lent, s.typed = r, []*os.File{r}, w
+		s.program[0], s.ends, s.typed = r, []*os.File{r}, w
 	}
 	return s, nil
 }
 
 // started is called once the program has its files.
 func (s *stdio) started() {
-	s.closeLent()
+	s.closeEnds()
 	if s.terminal != nil {
 		s.terminal.connect()
 	}
@@ -53,11 +53,11 @@ func (s *stdio) started() {
 	}
 }
 
-func (s *stdio) closeLent() {
-	for _, f := range s.lent {
+func (s *stdio) closeEnds() {
+	for _, f := range s.ends {
 		f.Close()
 	}
-	s.lent = nil
+	s.ends = nil
 }
 
 // suspend stops this process until it is continued.
@@ -71,13 +71,14 @@ func (s *stdio) suspend() {
 
 // close may be called more than once.
 func (s *stdio) close() {
-	s.closeLent()
+	s.closeEnds()
 	if s.terminal != nil {
 		s.terminal.close()
 	}
 }
 
-// copyInForeground copies standard input to w, reading only while that cannot stop us.
+// copyInForeground copies standard input to w, but reads only while we are in the foreground. A read in the
+// background would stop this process.
 func copyInForeground(w *os.File) {
 	const lookEvery = 200 * time.Millisecond
 	defer w.Close()

@@ -1,4 +1,4 @@
-package cli
+package detach
 
 import (
 	"context"
@@ -10,18 +10,17 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
 	"github.com/softib/softib/internal/daemon/control"
 )
 
-// "up -d" runs its own command line again in a new session. That process reports on the
-// starter's standard files, as in the foreground, until it writes a byte to readyFD.
 const (
+	// detachedVariable is set in the child.
 	detachedVariable = "SOFTIB_DETACHED"
-	readyFD          = 3
-	logName          = "log"
+	// readyFD is a pipe, to which the child writes one byte when it is ready.
+	readyFD = 3
+	logName = "log"
 )
 
 var detached = func() bool {
@@ -29,9 +28,11 @@ var detached = func() bool {
 	return os.Getenv(detachedVariable) != ""
 }()
 
-func isDetached() bool { return detached }
+// IsChild reports whether this process was started by Start.
+func IsChild() bool { return detached }
 
-func startDetached(cmd *cobra.Command, dir string) error {
+// Start starts the child, and returns when that is ready. If it ends first, the error wraps an *exec.ExitError.
+func Start(ctx context.Context, dir string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -51,48 +52,37 @@ func startDetached(cmd *cobra.Command, dir string) error {
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(cmd.Context(), func() { _ = child.Process.Signal(syscall.SIGTERM) })()
+	defer context.AfterFunc(ctx, func() { _ = child.Process.Signal(syscall.SIGTERM) })()
 	if n, _ := ready.Read(make([]byte, 1)); n == 1 {
 		return nil
 	}
-	err = child.Wait()
-	switch status := child.ProcessState.ExitCode(); status {
-	case statusFailure, statusInterrupted:
-		return exitStatus(status) // it has said why
-	case statusDetachedUsage:
-		return exitStatus(statusUsage)
-	}
-	return fmt.Errorf("the fabric ended while it started (%w); see %s", err, filepath.Join(dir, logName))
+	return fmt.Errorf("the fabric ended while it started (%w); see %s", child.Wait(), filepath.Join(dir, logName))
 }
 
-// leaveStarter points the standard files at the log, and closes all else that was
-// inherited. cmd still writes to the starter until ready is called.
-func leaveStarter(cmd *cobra.Command, dir string) (ready func(), err error) {
+// Leave points the child's standard files at the log, and closes all else that it inherited.
+// stdout and stderr still lead to the starter, until ready closes them and lets the starter exit.
+func Leave(dir string) (stdout, stderr *os.File, ready func(), err error) {
 	unix.CloseOnExec(readyFD)
 	closeInherited()
 	log, err := openLog(dir)
 	if err != nil {
-		return nil, err
+		return nil, nil, nil, err
 	}
 	defer log.Close()
 	null, err := os.Open(os.DevNull)
 	if err != nil {
-		return nil, err
+		return nil, nil, nil, err
 	}
 	defer null.Close()
 	var starter [3]*os.File
 	for fd, replacement := range []*os.File{null, log, log} {
 		kept, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
 		if err := errors.Join(err, unix.Dup3(int(replacement.Fd()), fd, 0)); err != nil {
-			return nil, err
+			return nil, nil, nil, err
 		}
 		starter[fd] = os.NewFile(uintptr(kept), "starter")
 	}
-	cmd.SetOut(starter[unix.Stdout])
-	cmd.SetErr(starter[unix.Stderr])
-	return func() {
-		cmd.SetOut(os.Stdout)
-		cmd.SetErr(os.Stderr)
+	return starter[unix.Stdout], starter[unix.Stderr], func() {
 		for _, f := range starter {
 			f.Close()
 		}

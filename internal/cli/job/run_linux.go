@@ -1,8 +1,7 @@
-package cli
+package job
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,7 +9,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
 	"github.com/softib/softib/internal/daemon/control"
@@ -23,8 +21,9 @@ var relayed = []os.Signal{
 	unix.SIGALRM, unix.SIGABRT, unix.SIGWINCH, unix.SIGTSTP, unix.SIGCONT,
 }
 
-// run runs the job on the fabric in dir. A program that fails gives an exitStatus.
-func (j *job) run(cmd *cobra.Command, dir string) error {
+// Run runs the job on the fabric in dir, and returns how it ended. If the program could not be
+// started, the error is a *programs.StartError.
+func (j *Job) Run(ctx context.Context, dir string) (exit programs.Exit, err error) {
 	signals := make(chan os.Signal, 2*len(relayed))
 	for _, sig := range relayed {
 		if !signal.Ignored(sig) { // as under nohup
@@ -33,37 +32,32 @@ func (j *job) run(cmd *cobra.Command, dir string) error {
 	}
 	defer signal.Stop(signals)
 
-	req, err := j.request()
+	req, err := j.Request()
 	if err != nil {
-		return err
+		return exit, err
 	}
 	files, err := openStdio(j.wantsTerminal())
 	if err != nil {
-		return err
+		return exit, err
 	}
 	defer files.close()
 	req.Terminal = files.terminal != nil
-	program, err := startProgram(cmd.Context(), dir, req, files.program)
-	if failed := new(programs.StartError); errors.As(err, &failed) {
-		return statusError{failed, failed.Status}
-	} else if err != nil {
-		return err
+	program, err := startProgram(ctx, dir, req, files.program)
+	if err != nil {
+		return exit, err
 	}
 	files.started()
 
 	ended := make(chan struct{})
 	go relaySignals(signals, program, files, ended)
-	exit, err := program.Wait()
+	exit, err = program.Wait()
 	close(ended)
 	files.close()
-	if err != nil {
-		return err
-	}
-	return j.outcome(exit)
+	return exit, err
 }
 
-// startProgram outlasts an interrupt for a while. The program may be running before the fabric
-// has told us so, and must then get the signal rather than be killed by our leaving.
+// startProgram keeps waiting for a while after an interrupt. The program may already be running,
+// though the fabric has not said so yet. It must then get the signal, but hanging up would kill it.
 func startProgram(ctx context.Context, dir string, req programs.Request, files [3]*os.File) (*programs.Program, error) {
 	const patience = 10 * time.Second
 	if err := ctx.Err(); err != nil {
@@ -75,14 +69,15 @@ func startProgram(ctx context.Context, dir string, req programs.Request, files [
 	return programs.Start(patient, control.NewClient(dir), req, files)
 }
 
-func (j *job) request() (programs.Request, error) {
+// Request returns the job as the fabric is asked for it, without a terminal.
+func (j *Job) Request() (programs.Request, error) {
 	dir, err := os.Getwd()
 	if err != nil {
 		return programs.Request{}, fmt.Errorf("finding the current directory: %w", err)
 	}
-	env := (&exec.Cmd{Env: append(os.Environ(), j.env...)}).Environ() // the last of each name
+	env := (&exec.Cmd{Env: append(os.Environ(), j.Env...)}).Environ() // the last of each name
 	return programs.Request{
-		Host: j.host, Args: programs.RawStrings(j.argv), Env: programs.RawStrings(env),
+		Host: j.Host, Args: programs.RawStrings(j.Argv), Env: programs.RawStrings(env),
 		Dir: programs.RawString(dir), Umask: umask,
 	}, nil
 }
@@ -94,8 +89,8 @@ var umask = func() int {
 	return mask
 }()
 
-func (j *job) wantsTerminal() bool {
-	return j.forceTerminal || !j.noTerminal && inForeground(os.Stdin) && inForeground(os.Stdout)
+func (j *Job) wantsTerminal() bool {
+	return j.ForceTerminal || !j.NoTerminal && inForeground(os.Stdin) && inForeground(os.Stdout)
 }
 
 func relaySignals(signals <-chan os.Signal, program *programs.Program, files *stdio, ended <-chan struct{}) {
@@ -117,19 +112,4 @@ func relaySignals(signals <-chan os.Signal, program *programs.Program, files *st
 			}
 		}
 	}
-}
-
-// outcome names the signals that a shell would have named, had it been the parent.
-func (j *job) outcome(exit programs.Exit) error {
-	const signalled = 128
-	switch exit.Signal {
-	case 0:
-		if exit.Status == 0 {
-			return nil
-		}
-		return exitStatus(exit.Status)
-	case unix.SIGINT, unix.SIGPIPE, unix.SIGTERM, unix.SIGHUP:
-		return exitStatus(signalled + exit.Signal)
-	}
-	return statusError{fmt.Errorf("%s: %v", j.argv[0], exit.Signal), signalled + int(exit.Signal)}
 }

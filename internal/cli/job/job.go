@@ -1,0 +1,12 @@
+package job
+
+// A Job is a program to run on a host.
+type Job struct {
+	// Host is empty for the first host.
+	Host string
+	Argv []string
+	// Env holds NAME=VALUE settings that replace this process's own.
+	Env []string
+	// ForceTerminal and NoTerminal override the guess of whether the program wants a terminal.
+	ForceTerminal, NoTerminal bool
+}
