@@ -53,7 +53,9 @@ func Start(env *service.Env) (*Service, error) {
 	if env.Isolate {
 		env.Find.Hosts = func() []topology.Host { return isolate.Hosts(env.Fabric.Hosts()) }
 	}
-	sup, err := supervisor.New(supervisor.Config{Dir: env.Dir, Names: svc.hostNames, Networks: env.Isolate, Redirect: svc.machineFinder()})
+	sup, err := supervisor.New(supervisor.Config{
+		Dir: env.Dir, Names: svc.hostNames, Networks: env.Isolate, Redirect: svc.machineFinder(), WithFabric: env.Fabric.Do,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -2,13 +2,10 @@ package dma
 
 import "encoding/binary"
 
-const (
-	maxBatchOps = 512
-	wordLen     = 8
-)
+const maxBatchOps = 512
 
-// A Batch is a run of operations from one channel. Neighbours that go the same way in
-// the same space share one vectored call.
+// A Batch is a run of operations from one channel. Consecutive operations that copy in
+// the same direction and the same space share one vectored call.
 type Batch struct {
 	engine  *Engine
 	channel *Channel
@@ -22,15 +19,20 @@ type Batch struct {
 	ranges  []Range
 	pieces  []piece
 	length  int
-	stage   stage
+	bounce  bounceBuffer
 
-	word [wordLen]byte
+	word [WordLen]byte
 }
 
-// A piece says which operation owns the bytes of a call up to end.
+// A piece is one segment of an operation, within a call.
 type piece struct {
-	op  *Op
-	end int
+	op     *Op
+	local  []byte
+	remote Range
+	// offset is how far into a word remote starts.
+	offset int
+	// isEnd is set if the piece is the last of a Place.
+	isEnd bool
 }
 
 // Bytes returns how much the batch copies. If that is 0, it need not be run.
@@ -41,7 +43,7 @@ func (b *Batch) MoveTo(core int) {
 	for _, op := range b.ops {
 		if op.Into != nil && len(op.Data) >= Long {
 			op.Into.moveTo(core)
-			op.Data = op.Into.Data
+			op.Data = op.Into.Data[len(op.Into.Data)-len(op.Data):]
 		}
 	}
 }
@@ -50,7 +52,7 @@ func (b *Batch) MoveTo(core int) {
 func (b *Batch) Run() {
 	for _, op := range b.ops {
 		switch op.Kind {
-		case Fetch, Place, Store:
+		case Fetch, Place:
 			b.gather(op)
 		case CompareSwap, FetchAdd:
 			b.call()
@@ -62,8 +64,9 @@ func (b *Batch) Run() {
 	b.space = nil
 }
 
+// gather adds the segments of op to the call, and makes the call whenever it can take no more.
 func (b *Batch) gather(op *Op) {
-	data, writing := op.Data, op.Kind != Fetch
+	data, writing := op.Data, op.Kind == Place
 	if data == nil {
 		return
 	}
@@ -73,74 +76,61 @@ func (b *Batch) gather(op *Op) {
 		if s.Space == nil || s.Len == 0 {
 			continue
 		}
-		if s.Space != b.space || writing != b.writing || len(b.locals)+2 > MaxVector || len(b.ranges) == MaxVector {
+		if s.Space != b.space || writing != b.writing || len(b.locals)+maxAlignedSlices > MaxVector {
 			b.call()
 			b.space, b.writing = s.Space, writing
 		}
-		ends := op.Kind == Place && len(data) == 0
-		if len(b.ops) >= worthStaging && op.Kind != Store && b.stage.takes(local) {
-			b.locals = b.stage.add(b.locals, local, writing, ends)
-		} else {
-			b.locals, b.stage.open = appendLocal(b.locals, local, ends), false
-		}
-		b.addRange(s.Range)
-		b.pieces = append(b.pieces, piece{op, b.length})
+		p := piece{op: op, local: local, remote: s.Range, offset: s.OffsetInWord(), isEnd: writing && len(data) == 0}
+		b.add(&p)
+		b.pieces = append(b.pieces, p)
 	}
 }
 
-// appendLocal adds local to a call's slices. A copy may store its bytes in any order, so if
-// local ends a Place, its last byte starts a copy of its own.
-func appendLocal(locals [][]byte, local []byte, ends bool) [][]byte {
-	if last := len(local) - 1; ends && last > 0 {
-		return append(locals, local[:last], local[last:])
+// add gives the call p's slices and its range. It joins ranges where it can, because the
+// kernel pins the pages of each range anew.
+func (b *Batch) add(p *piece) {
+	local := p.local
+	if !b.writing && offsetInWord(local) != p.offset {
+		local = b.bounce.standIn(local, p.offset)
 	}
-	return append(locals, local)
-}
-
-// addRange joins r to the range before it where it can: the kernel's cost is per range.
-func (b *Batch) addRange(r Range) {
-	b.length += int(r.Len)
-	if last := len(b.ranges) - 1; last >= 0 && b.ranges[last].Addr+b.ranges[last].Len == r.Addr {
-		b.ranges[last].Len += r.Len
+	b.locals = appendAligned(b.locals, local, p.offset, p.isEnd)
+	b.length += len(local)
+	if last := len(b.ranges) - 1; last >= 0 && b.ranges[last].End() == p.remote.Addr {
+		b.ranges[last].Len += p.remote.Len
 		return
 	}
-	b.ranges = append(b.ranges, r)
+	b.ranges = append(b.ranges, p.remote)
 }
 
 // call makes the gathered call. A bad address fails only the operation that has it.
 func (b *Batch) call() {
-	if b.length == 0 {
-		return
-	}
-	done := b.move(b.space, b.writing, b.locals, b.ranges)
-	if b.stage.finish(); done < b.length {
-		b.retryFrom(done)
-	}
-	b.locals, b.ranges, b.pieces, b.length = b.locals[:0], b.ranges[:0], b.pieces[:0], 0
-}
-
-func (*Batch) move(space Space, writing bool, locals [][]byte, ranges []Range) int {
-	if writing {
-		return space.Write(locals, ranges)
-	}
-	return space.Read(locals, ranges)
-}
-
-// retryFrom repeats, one at a time, the operations that a short call did not complete.
-func (b *Batch) retryFrom(done int) {
-	var previous *Op
-	for _, p := range b.pieces {
-		if p.end <= done || p.op == previous {
-			continue
+	if want := b.length; want > 0 {
+		if done := b.move(); done < want {
+			b.retryFrom(done)
 		}
-		previous = p.op
-		data := p.op.Data
-		for _, s := range p.op.Segments {
-			if s.Space == b.space && s.Len > 0 && !p.op.Failed {
-				locals := appendLocal(nil, data[:s.Len], p.op.Kind == Place)
-				p.op.Failed = b.move(s.Space, b.writing, locals, []Range{s.Range}) < int(s.Len)
-			}
-			data = data[s.Len:]
+		b.pieces = b.pieces[:0]
+	}
+}
+
+// move copies the gathered slices, forgets them, and returns the number of bytes copied.
+func (b *Batch) move() (done int) {
+	if b.writing {
+		done = b.space.Write(b.locals, b.ranges)
+	} else {
+		done = b.space.Read(b.locals, b.ranges)
+		b.bounce.deliver()
+	}
+	b.locals, b.ranges, b.length = b.locals[:0], b.ranges[:0], 0
+	return done
+}
+
+// retryFrom repeats, one at a time, the pieces that a short call did not complete.
+func (b *Batch) retryFrom(done int) {
+	for i := range b.pieces {
+		p := &b.pieces[i]
+		if done -= len(p.local); done < 0 && !p.op.Failed {
+			b.add(p)
+			p.op.Failed = b.move() < len(p.local)
 		}
 	}
 }
@@ -157,7 +147,7 @@ func (b *Batch) atomic(op *Op) {
 	b.locals, b.ranges = append(b.locals, b.word[:]), append(b.ranges, target.Range)
 	locals, ranges := b.locals, b.ranges
 	b.locals, b.ranges = locals[:0], ranges[:0]
-	if op.Failed = target.Space.Read(locals, ranges) < wordLen; op.Failed {
+	if op.Failed = target.Space.Read(locals, ranges) < WordLen; op.Failed {
 		return
 	}
 	op.Original = binary.NativeEndian.Uint64(b.word[:])
@@ -168,5 +158,5 @@ func (b *Batch) atomic(op *Op) {
 		return
 	}
 	binary.NativeEndian.PutUint64(b.word[:], value)
-	op.Failed = target.Space.Write(locals, ranges) < wordLen
+	op.Failed = target.Space.Write(locals, ranges) < WordLen
 }

@@ -14,6 +14,8 @@ const (
 	maxShift = 18
 	// keepBytes bounds the free buffers kept in each size class.
 	keepBytes = 4 << 20
+	// slack is how much more than its size class a buffer can hold. A whole cache line keeps buffers aligned.
+	slack = 64
 )
 
 // A Buffer holds payload while it crosses the fabric. Everything that refers to it
@@ -67,12 +69,13 @@ type Pool struct {
 }
 
 // Get returns a buffer of n bytes, at most MaxBuffer, held once. Its content is stale.
+// Its Data can be extended by two words, for a fetch that starts or ends inside a word.
 func (p *Pool) Get(n int) *Buffer {
 	shift := max(bits.Len(uint(max(n, 1)-1)), minShift)
 	free := &p.free[shift]
 	last := len(*free) - 1
 	if last < 0 {
-		return &Buffer{Data: make([]byte, n, 1<<shift), refs: 1, home: free}
+		return &Buffer{Data: make([]byte, n, 1<<shift+slack), refs: 1, home: free}
 	}
 	b := (*free)[last]
 	*free = (*free)[:last]

@@ -8,16 +8,15 @@ const Long = 32 << 10
 // A Kind says what an Op does.
 type Kind uint8
 
-// The kinds of operation.
+// The kinds of operation. None tears an aligned word of 2, 4 or 8 bytes that lies within one segment.
 const (
 	// Barrier copies nothing. It is done when everything before it is.
 	Barrier Kind = iota
 	// Fetch gathers Segments into Data.
 	Fetch
-	// Place scatters Data into Segments. The last byte becomes visible last.
+	// Place scatters Data into Segments. Its end becomes visible after the rest of it,
+	// and before any of the next Place.
 	Place
-	// Store is a Place that must not be split, for one aligned word.
-	Store
 	// CompareSwap and FetchAdd work on the word in Segments[0], in host byte order.
 	CompareSwap
 	FetchAdd
@@ -29,7 +28,8 @@ type Op struct {
 	Segments []Segment
 	// Data is as long as the segments together. If it is nil, nothing is copied.
 	Data []byte
-	// Into, if set, is the buffer whose Data a Fetch fills. The engine may exchange that memory.
+	// Into, if set, is the buffer that a Fetch fills: Data is the end of Into.Data. The engine
+	// may give both other memory before the copy.
 	Into *Buffer
 	// Compare and SwapAdd are an atomic operation's operands, and Original is its result.
 	Compare, SwapAdd, Original uint64
@@ -187,7 +187,7 @@ func (e *Engine) Take() *Batch {
 // cost returns the number of bytes that op copies.
 func (op *Op) cost() int {
 	if op.Kind == CompareSwap || op.Kind == FetchAdd {
-		return wordLen
+		return WordLen
 	}
 	return len(op.Data)
 }

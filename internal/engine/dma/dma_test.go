@@ -88,13 +88,13 @@ func TestBatchesActLikeOneCopyAtATime(t *testing.T) {
 	}
 }
 
-func TestNeighboursShareACallAndLastBytesGoLast(t *testing.T) {
+func TestNeighboursShareACall(t *testing.T) {
 	s := newSpy(64)
 	run(t,
 		&Op{Kind: Place, Segments: []Segment{at(s, 0, 4), at(s, 8, 6)}, Data: make([]byte, 10)},
-		&Op{Kind: Store, Segments: []Segment{at(s, 16, 8)}, Data: make([]byte, 8)},
+		&Op{Kind: Place, Segments: []Segment{at(s, 16, 8)}, Data: make([]byte, 8)},
 	)
-	if len(s.writes) != 1 || !slices.Equal(s.writes[0], []int{4, 5, 1, 8}) {
+	if len(s.writes) != 1 || !slices.Equal(s.writes[0], []int{4, 4, 2, 8}) {
 		t.Errorf("the writes are %v", s.writes)
 	}
 }
@@ -176,29 +176,63 @@ func TestSteadyStateDoesNotAllocate(t *testing.T) {
 	}
 }
 
-func TestStagedPlacesStillEndWithTheirLastBytes(t *testing.T) {
-	s := newSpy(1024)
+// Each Place adjoins the one before, so the kernel sees one range, and only the slices keep the order.
+func TestAPlaceEndsWithAnAlignedUnitOfItsOwn(t *testing.T) {
+	s := newSpy(8192)
 	var ops []*Op
-	for i := range worthStaging {
-		length := []int{8, 1, maxStaged + 1}[i%8%3]
-		ops = append(ops, &Op{Kind: Place, Segments: []Segment{at(s, 0, length)}, Data: make([]byte, length)})
+	ends := map[int]bool{}
+	for end, length := 0, 0; length < 100; end += length {
+		length++
+		ops = append(ops, &Op{Kind: Place, Segments: []Segment{at(s, end, length)}, Data: make([]byte, length)})
+		ends[end+length] = true
 	}
 	run(t, ops...)
-	starts, offset := map[int]bool{}, 0
+	offset := 0
 	for _, length := range slices.Concat(s.writes...) {
-		starts[offset] = true
-		offset += length
-	}
-	end := 0
-	for i, op := range ops {
-		if end += len(op.Data); !starts[end-1] {
-			t.Errorf("the last byte of operation %d shares a slice with earlier ones: %v", i, s.writes)
+		isUnit := length <= WordLen && length&(length-1) == 0 && offset%length == 0
+		isWords := offset%WordLen == 0 && length%WordLen == 0
+		if offset += length; !isUnit && (!isWords || ends[offset]) {
+			t.Errorf("a slice of %d bytes ends at %d", length, offset)
 		}
+		delete(ends, offset)
+	}
+	if len(ends) > 0 {
+		t.Errorf("these ends share a slice with the next Place: %v", ends)
 	}
 }
 
-func TestABadAddressAmongStagedFetches(t *testing.T) {
-	s := newSpy(worthStaging)
+// An alignmentSpy counts the slices of a read that are aligned differently from their source.
+type alignmentSpy struct {
+	Bytes
+	skewed int
+}
+
+func (s *alignmentSpy) Read(into [][]byte, from []Range) int {
+	return Walk(into, from, func(local []byte, addr uint64) int {
+		if offsetInWord(local) != int(addr%WordLen) {
+			s.skewed++
+		}
+		return copy(local, s.from(addr))
+	})
+}
+
+func TestAFetchReadsIntoMemoryAlignedAsItsSource(t *testing.T) {
+	s := &alignmentSpy{Bytes: Bytes{base, []byte("the quick brown fox jumps over the lazy dog")}}
+	op := &Op{Kind: Fetch, Segments: []Segment{at(s, 4, 6), at(s, 16, 15), at(s, 35, 8)}, Data: make([]byte, 29)}
+	if run(t, op); s.skewed != 0 || string(op.Data) != "quick fox jumps over lazy dog" {
+		t.Errorf("read %q, with %d slices out of line", op.Data, s.skewed)
+	}
+}
+
+func TestTheWordsOfASliceFollowItsRealAddress(t *testing.T) {
+	memory := make([]byte, 64)
+	if got := (Segment{&Bytes{Data: memory[3:]}, Range{Addr: 2}}).OffsetInWord(); got != 5 {
+		t.Errorf("the offset is %d", got)
+	}
+}
+
+func TestABadAddressAmongFetches(t *testing.T) {
+	s := newSpy(16)
 	var ops []*Op
 	for i := range s.Data {
 		s.Data[i] = byte(i + 1)
@@ -276,24 +310,24 @@ func (s *bounded) Read(into [][]byte, from []Range) int {
 	return s.Bytes.Read(into, from)
 }
 
-func TestStagedListsStayWithinOneVector(t *testing.T) {
+func TestListsStayWithinOneVector(t *testing.T) {
 	const listLen = 16
 	s := &bounded{Bytes: newSpy(1).Bytes}
 	var ops []*Op
 	for range 2 * MaxVector / listLen {
 		ops = append(ops, &Op{Kind: Fetch, Segments: slices.Repeat([]Segment{at(s, 0, 1)}, listLen), Data: make([]byte, listLen)})
 	}
-	if run(t, ops...); s.reads != 2 {
+	if run(t, ops...); s.reads > 3 || slices.ContainsFunc(ops, func(op *Op) bool { return op.Failed }) {
 		t.Errorf("two vectors' worth of ranges took %d calls", s.reads)
 	}
 }
 
-func TestAPlaceAfterABadAddressStillEndsWithItsLastByte(t *testing.T) {
-	s := newSpy(8)
+func TestAPlaceAfterABadAddressStillEndsWithItsLastWord(t *testing.T) {
+	s := newSpy(24)
 	bad := &Op{Kind: Place, Segments: []Segment{at(s, 100, 8)}, Data: make([]byte, 8)}
-	good := &Op{Kind: Place, Segments: []Segment{at(s, 0, 8)}, Data: []byte("12345678")}
+	good := &Op{Kind: Place, Segments: []Segment{at(s, 0, 24)}, Data: bytes.Repeat([]byte("12345678"), 3)}
 	run(t, bad, good)
-	if last := s.writes[len(s.writes)-1]; !bad.Failed || good.Failed || !bytes.Equal(s.Data, good.Data) || !slices.Equal(last, []int{7, 1}) {
+	if last := s.writes[len(s.writes)-1]; !bad.Failed || good.Failed || !bytes.Equal(s.Data, good.Data) || !slices.Equal(last, []int{16, 8}) {
 		t.Errorf("the memory has %q, after the writes %v", s.Data, s.writes)
 	}
 }

@@ -5,6 +5,9 @@ type Range struct {
 	Addr, Len uint64
 }
 
+// End returns the address after the last byte.
+func (r Range) End() uint64 { return r.Addr + r.Len }
+
 // A Space is memory that an adapter can reach: a process, or a Go slice. It must be a
 // comparable type, and its methods are called from several threads, without the fabric's lock.
 //
@@ -15,6 +18,24 @@ type Range struct {
 type Space interface {
 	Read(into [][]byte, from []Range) int
 	Write(from [][]byte, into []Range) int
+}
+
+// A Process is a Space whose owner can unmap an address, and map other memory there.
+type Process interface {
+	Space
+	// Watch tells w of each part of r that is about to be unmapped, until stop is called.
+	Watch(r Range, w Watcher) (stop func())
+	// Ended reports whether the program has exited, or has been replaced by exec.
+	Ended() bool
+}
+
+// A Watcher makes copies to and from a part of a Process. Its methods are called with the
+// fabric's lock, and the process waits meanwhile.
+type Watcher interface {
+	// Unmapping says that no new copy may touch r. The cause names a system call.
+	Unmapping(r Range, cause string)
+	// AfterCopies calls f once the copies that are already queued are done.
+	AfterCopies(f func())
 }
 
 // MaxVector is the most slices or ranges that a Space is given at once.
@@ -35,27 +56,32 @@ type Bytes struct {
 
 // Read implements Space.
 func (b *Bytes) Read(into [][]byte, from []Range) int {
-	return b.walk(into, from, func(local, memory []byte) int { return copy(local, memory) })
+	return Walk(into, from, func(local []byte, addr uint64) int { return copyWhole(local, b.from(addr)) })
 }
 
 // Write implements Space.
 func (b *Bytes) Write(from [][]byte, into []Range) int {
-	return b.walk(from, into, func(local, memory []byte) int { return copy(memory, local) })
+	return Walk(from, into, func(local []byte, addr uint64) int { return copyWhole(b.from(addr), local) })
 }
 
-func (b *Bytes) walk(locals [][]byte, ranges []Range, move func(local, memory []byte) int) (done int) {
+// from returns the memory from addr on, which is empty for a bad address.
+func (b *Bytes) from(addr uint64) []byte { return b.Data[min(addr-b.Base, uint64(len(b.Data))):] }
+
+// Walk does the work of a Space's Read or Write with a function that copies one slice at one
+// address. It stops at the first short copy, and returns the number of bytes copied.
+func Walk(locals [][]byte, ranges []Range, move func(local []byte, addr uint64) int) (done int) {
 	var local []byte
 	for _, r := range ranges {
-		start := r.Addr - b.Base
-		if start > uint64(len(b.Data)) || r.Len > uint64(len(b.Data))-start {
-			break
-		}
-		for memory := b.Data[start : start+r.Len]; len(memory) > 0; {
+		for r.Len > 0 {
 			if len(local) == 0 {
 				local, locals = locals[0], locals[1:]
 			}
-			n := move(local, memory)
-			local, memory, done = local[n:], memory[n:], done+n
+			want := int(min(uint64(len(local)), r.Len))
+			n := move(local[:want], r.Addr)
+			if done += n; n < want {
+				return done
+			}
+			local, r = local[n:], Range{r.Addr + uint64(n), r.Len - uint64(n)}
 		}
 	}
 	return done

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// MemorySize is the size of the sparse file behind a Mappable device.
+	// MemorySize is the size of the sparse file behind a Mappable device, unless RLIMIT_FSIZE is lower.
 	MemorySize = 1 << 40
 	// maxOpenDevices bounds the open devices of all programs. Each may cost a thread.
 	maxOpenDevices = 8192
@@ -44,6 +44,9 @@ type Descriptor struct {
 	backing       int
 	mu            sync.Mutex
 	ready, closed bool
+	// numbers are those that programs have been given for a Mappable device. See last_close.go.
+	numbers   []int
+	closeSeen atomic.Bool
 }
 
 // SetReady says whether poll finds the descriptor readable; true also retries
@@ -65,7 +68,7 @@ func (d *Descriptor) SetReady(ready bool) {
 	}
 }
 
-// Memory returns our descriptor of the memfd (sparse, MemorySize bytes) that the
+// Memory returns our descriptor of the memfd (sparse, of a fixed size) that the
 // program's mmap reaches. It is open until File.Close returns.
 func (d *Descriptor) Memory() int {
 	if !d.device.Mappable {
@@ -133,7 +136,7 @@ func (d *Descriptor) makeBacking(flags int) (theirs int, err error) {
 			return 0, err
 		}
 		// If the program could shrink the file, our own mappings of it would fault.
-		if err = unix.Ftruncate(d.backing, MemorySize); err == nil {
+		if err = unix.Ftruncate(d.backing, memorySize()); err == nil {
 			_, err = unix.FcntlInt(uintptr(d.backing), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK|unix.F_SEAL_GROW|unix.F_SEAL_SEAL)
 		}
 	}
@@ -144,6 +147,12 @@ func (d *Descriptor) makeBacking(flags int) (theirs int, err error) {
 		d.closeBacking()
 	}
 	return theirs, err
+}
+
+func memorySize() int64 {
+	limit := unix.Rlimit{Cur: MemorySize}
+	_ = unix.Getrlimit(unix.RLIMIT_FSIZE, &limit) // the guess stands
+	return int64(min(limit.Cur, MemorySize))
 }
 
 // openBacking opens the real file anew, in a way that delays the last close.

@@ -1,9 +1,9 @@
 // Package supervisor runs programs on hosts and stands in for the kernel where
 // they touch a host's virtual files and devices. It knows nothing of InfiniBand.
 //
-// Each program starts under a seccomp filter that sends us two kinds of call:
-// those that name a path, and those on a descriptor in a reserved window of
-// high numbers, where we install every device. All else runs natively.
+// Each program starts under a seccomp filter that sends us three kinds of call:
+// those that name a path, those that unmap memory, and those on a descriptor in a reserved
+// window of high numbers, where we install every device. All else runs natively.
 //
 //	keeper*.go      a helper process that starts, reaps and, at the end, kills programs
 //	traps.go        which calls are trapped; filter.go compiles that
@@ -14,7 +14,9 @@
 //	sockets.go   calls on sockets that a driver serves
 //	park.go         calls that wait
 //	process*.go     a program's memory
+//	unmap.go        calls that take away registered memory
+//	last_close.go   devices that end while they are still mapped
 //	network.go      network namespaces
 //
-// It may import vfs and dma. All but this file is for Linux only.
+// It may import vfs, memmap and dma. All but this file is for Linux only.
 package supervisor

@@ -103,7 +103,12 @@ func sysIoctl(c *Call) reply {
 	return c.invoke(d, ioctlMethod)
 }
 
-func sysClose(c *Call) reply   { return c.vacate(c.intArg(0)) }
+func sysClose(c *Call) reply {
+	fd := c.intArg(0)
+	c.closing(fd, fd)
+	return c.vacate(fd)
+}
+
 func sysDupOnto(c *Call) reply { return c.vacate(c.intArg(1)) }
 
 func (c *Call) vacate(fd int) reply {
@@ -117,6 +122,10 @@ func (c *Call) vacate(fd int) reply {
 
 func sysCloseRange(c *Call) reply {
 	if p := c.session.threads.existing(c.Thread); p != nil {
+		if c.arg(2) == 0 { // the flags
+			c.Process = p
+			c.closing(int(uint32(c.arg(0))), int(uint32(c.arg(1))))
+		}
 		p.slots.forgetAll()
 	}
 	return proceed

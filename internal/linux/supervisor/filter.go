@@ -72,6 +72,12 @@ func notNull(arg uint32) condition {
 	}
 }
 
+func hasAny(arg, bits uint32) condition {
+	return func(_ window, otherwise uint8) []bpf.Instruction {
+		return []bpf.Instruction{loadArg(arg), bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: bits, SkipFalse: otherwise}}
+	}
+}
+
 func both(a, b condition) condition {
 	return func(w window, otherwise uint8) []bpf.Instruction {
 		second := b(w, otherwise)

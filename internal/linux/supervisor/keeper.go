@@ -100,13 +100,17 @@ func (k *keeper) serve(lineFD int, files []int) {
 	}
 	// If the fabric has gone, there is nobody to tell of a failure to send.
 	reports := gob.NewEncoder(line)
+	handOver, err := prepareHandover(line)
+	if err != nil {
+		return
+	}
 	fd, err := req.open(files)
 	if err != nil {
 		_ = sendDescriptors(line)
 		_ = reports.Encode(reportOf(err))
 		return
 	}
-	err = sendDescriptors(line, fd)
+	err = handOver(fd)
 	unix.Close(fd)
 	if err != nil || req.Launch == nil {
 		return

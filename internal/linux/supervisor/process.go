@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/linux/memmap"
 )
 
 // briefCopy is the largest copy that is not worth telling Go's scheduler of.
@@ -30,6 +31,8 @@ type Process struct {
 	// heir is the thread through which we reach the memory once the first has exited.
 	heir  atomic.Int32
 	slots slots
+	// watches are the ranges that adapters have registered.
+	watches memmap.Watches
 
 	mu    sync.Mutex // held to change state
 	image image
@@ -134,6 +137,11 @@ func (s *space) Write(from [][]byte, into []Range) int {
 var longVectors = sync.Pool{New: func() any { return new([dma.MaxVector]unix.Iovec) }}
 
 func (s *space) move(trap uintptr, locals [][]byte, remote []Range) int {
+	if s.state.Load() == processInExec {
+		if n, ok := (*Process)(s).copyDuringExec(trap, locals, remote); ok {
+			return n
+		}
+	}
 	var short [8]unix.Iovec
 	vector := short[:]
 	if len(locals) > len(short) {

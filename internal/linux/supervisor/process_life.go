@@ -2,7 +2,11 @@
 
 package supervisor
 
-import "golang.org/x/sys/unix"
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/softib/softib/internal/engine/dma"
+)
 
 // The states of a Process. An execve ends it, so that memory which the old program
 // registered is never taken for the new one's. We see that call begin but not return.
@@ -24,7 +28,7 @@ func (p *Process) beginExec(tid int) {
 	if p.state.Load() != processLive {
 		return
 	}
-	if mem, err := unix.Open(procPath(tid, "mem"), unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
+	if mem, err := unix.Open(procPath(tid, "mem"), unix.O_RDWR|unix.O_CLOEXEC, 0); err == nil {
 		p.image = image{mem, tid}
 		p.state.Store(processInExec)
 	}
@@ -48,6 +52,24 @@ func (p *Process) survivedExec(caller int) bool {
 		}
 	}
 	return p.state.Load() != processGone
+}
+
+// copyDuringExec copies to or from the old address space, and reports false if the execve is over.
+// A copy by process id would reach the new program's memory as soon as that exists.
+func (p *Process) copyDuringExec(trap uintptr, locals [][]byte, remote []Range) (n int, ok bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.state.Load() != processInExec {
+		return 0, false
+	}
+	move := unix.Pread
+	if trap == unix.SYS_PROCESS_VM_WRITEV {
+		move = unix.Pwrite
+	}
+	return dma.Walk(locals, remote, func(local []byte, addr uint64) int {
+		n, _ := move(p.image.mem, local, int64(addr)) // a short copy is the failure
+		return max(n, 0)
+	}), true
 }
 
 func (p *Process) end() {

@@ -27,6 +27,8 @@ type Config struct {
 	// Redirect, if set, sees each IPv4 address that a program connects to. It returns the
 	// address to use in its place, or the zero Addr.
 	Redirect func(netip.Addr) netip.Addr
+	// WithFabric calls a function with the fabric locked. It is needed if adapters are given programs' memory.
+	WithFabric func(func())
 }
 
 // Name is a host name and its address.
@@ -46,6 +48,8 @@ type Supervisor struct {
 	redirect  func(netip.Addr) netip.Addr
 	hostsFile atomic.Pointer[func() (string, error)]
 	hostCount atomic.Int64
+
+	withFabric func(func())
 
 	// lastClose fires after each File.Close.
 	lastClose broadcast
@@ -73,6 +77,7 @@ func New(cfg Config) (*Supervisor, error) {
 		opened:   map[inode]any{},
 	}
 	s.names, s.redirect, s.window.Redirects = cfg.Names, cfg.Redirect, cfg.Redirect != nil
+	s.withFabric = cfg.WithFabric
 	s.pipeRoom.Store(maxPipes())
 	s.NamesChanged()
 	if s.watcher, err = newWatcher(); err != nil {

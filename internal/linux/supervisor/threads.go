@@ -122,6 +122,7 @@ func sysExec(c *Call) reply {
 	if p := c.session.threads.existing(c.Thread); p != nil {
 		p.slots.forgetAll()
 		p.beginExec(c.Thread)
+		c.awaitCopiesBeforeExec(p)
 	}
 	return proceed
 }

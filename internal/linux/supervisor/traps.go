@@ -54,7 +54,7 @@ func traps() []trap {
 		{unix.SYS_RT_SIGACTION, notNull(1), sysSigaction},
 		{unix.SYS_PTRACE, oneOf(0, unix.PTRACE_TRACEME, unix.PTRACE_ATTACH, unix.PTRACE_SEIZE), sysPtrace},
 		{unix.SYS_PRCTL, both(oneOf(0, unix.PR_SET_DUMPABLE), oneOf(1, 0)), sysStopDumps},
-	}, socketTraps(), legacyTraps())
+	}, unmapTraps(), socketTraps(), legacyTraps())
 }
 
 // handlers holds the traps by number.

@@ -142,6 +142,7 @@ func (c *Call) place(fd int, o *occupant, cloexec bool) (int, error) {
 				return 0, err
 			}
 			slot.Store(o)
+			o.device.noteNumber(n)
 			return n, nil
 		}
 	}

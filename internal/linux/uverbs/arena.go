@@ -5,10 +5,12 @@ package uverbs
 import (
 	"fmt"
 	"os"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/linux/memmap"
 	"github.com/softib/softib/internal/linux/supervisor"
 )
 
@@ -18,21 +20,34 @@ const (
 	firstChunk = 32 << 20
 	// maxArena bounds the queues of one context.
 	maxArena = supervisor.MemorySize / 4
-	// maxChunks and maxMapped bound those of all contexts, so that programs cannot take
-	// the mappings or the addresses that our own heap needs.
-	maxChunks = 30_000
-	maxMapped = 16 << 40
 )
 
-var allChunks, allMapped atomic.Int64
+// maxChunks and maxMapped bound the chunks of all contexts together, so that programs cannot
+// take the mappings or the addresses that our own heap needs.
+var (
+	maxChunks = sync.OnceValue(func() int64 { return int64(memmap.Limit() / 2) })
+	maxMapped = sync.OnceValue(func() int64 {
+		limit := unix.Rlimit{Cur: unix.RLIM_INFINITY}
+		_ = unix.Getrlimit(unix.RLIMIT_AS, &limit) // the guess stands
+		return int64(min(limit.Cur/4, 16<<40))
+	})
+	allChunks, allMapped atomic.Int64
+)
 
 // An arena hands out pieces of the memory file that stands for an open device.
 type arena struct {
-	fd     int
-	size   int64
-	chunks [][]byte
-	rest   extent // the unused end of the last chunk
-	free   map[int][]extent
+	fd int
+	// size is how much of the file is mapped, and fileSize how much there is.
+	size, fileSize int64
+	chunks         [][]byte
+	rest           extent // the unused end of the last chunk
+	free           map[int][]extent
+}
+
+func newArena(fd int) arena {
+	var file unix.Stat_t
+	_ = unix.Fstat(fd, &file) // it is open
+	return arena{fd: fd, fileSize: file.Size &^ int64(os.Getpagesize()-1), free: map[int][]extent{}}
 }
 
 // An extent is a piece of the file, and our mapping of it.
@@ -60,16 +75,22 @@ func (a *arena) alloc(size int) (extent, error) {
 }
 
 func (a *arena) grow(need int64) error {
-	size := min(max(need, firstChunk, a.size), maxArena-a.size)
+	size := min(max(need, firstChunk, a.size), min(maxArena, a.fileSize)-a.size)
 	switch {
+	case size < need && a.fileSize < maxArena:
+		return refuse(unix.ENOMEM, "a context's queues are in one file, which the fabric's limit on file size (ulimit -f) keeps to %d KiB: "+
+			"raise that limit before starting the fabric", a.fileSize>>10)
 	case size < need:
 		return refuse(unix.ENOMEM, "the context's queues would take more than %d GiB", maxArena>>30)
-	case allChunks.Load() >= maxChunks || allMapped.Load()+size > maxMapped:
-		return refuse(unix.ENOMEM, "the fabric has no room for more contexts' queues")
+	case allChunks.Load() >= maxChunks():
+		return refuse(unix.ENOMEM, "the queues of all programs take %d of the fabric's mappings, which is half of vm.max_map_count", maxChunks())
+	case allMapped.Load()+size > maxMapped():
+		return refuse(unix.ENOMEM, "the queues of all programs would take more than %d MiB of the fabric's addresses: "+
+			"the limit is a quarter of its ulimit -v, or 16 TiB", maxMapped()>>20)
 	}
 	mem, err := unix.Mmap(a.fd, a.size, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
-		return fmt.Errorf("map the device's memory: %w", err)
+		return fmt.Errorf("the fabric cannot map the context's queues (see vm.max_map_count and ulimit -v): %w", err)
 	}
 	allChunks.Add(1)
 	allMapped.Add(size)

@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/linux/abi"
 )
@@ -61,7 +60,7 @@ func (cmd *command) withdrawing() *command {
 const extended = abi.IB_USER_VERBS_CMD_FLAG_EXTENDED
 
 var commands = map[uint32]*command{
-	abi.IB_USER_VERBS_CMD_GET_CONTEXT:             verb("ibv_open_device", (*context).getContext).after(openPipe),
+	abi.IB_USER_VERBS_CMD_GET_CONTEXT:             verb("ibv_open_device", (*context).getContext).after(openAsyncPipe),
 	abi.IB_USER_VERBS_CMD_QUERY_DEVICE:            verb("ibv_query_device", (*context).queryDevice),
 	abi.IB_USER_VERBS_CMD_QUERY_DEVICE | extended: verb("ibv_query_device_ex", (*context).queryDeviceEx),
 	abi.IB_USER_VERBS_CMD_QUERY_PORT:              verb("ibv_query_port", (*context).queryPort),
@@ -139,8 +138,8 @@ func (c *context) execute(io *ioctl, cmd *command) error {
 			return prepared
 		}
 		err := cmd.run(c, io)
-		if cmd.withdraws && c.adapter.Copying() {
-			copied = afterCopies(c.adapter)
+		if cmd.withdraws {
+			copied = c.queuedCopies()
 		}
 		return err
 	})
@@ -153,10 +152,13 @@ func (c *context) execute(io *ioctl, cmd *command) error {
 	return err
 }
 
-// afterCopies returns a channel that is closed when the copies now queued are done.
-func afterCopies(a *adapter.Adapter) chan struct{} {
+// queuedCopies returns a channel that is closed when the copies now queued are done, or nil if there are none.
+func (c *context) queuedCopies() chan struct{} {
+	if !c.adapter.Copying() {
+		return nil
+	}
 	done := make(chan struct{})
-	a.AfterCopies(func() { close(done) })
+	c.adapter.AfterCopies(func() { close(done) })
 	return done
 }
 

@@ -53,7 +53,9 @@ func (d *Driver) Mount(root vfs.Overlay, device *sysfs.Device, a *adapter.Adapte
 		Node: supervisor.Device{
 			Major: major, Minor: minor, Mappable: true,
 			Open: func(_ *supervisor.Call, file *supervisor.Descriptor) (supervisor.File, error) {
-				return d.open(a, file.Memory()), nil
+				c := d.open(a, file.Memory())
+				c.file = file
+				return c, nil
 			},
 		},
 	})
@@ -64,6 +66,7 @@ func (d *Driver) Mount(root vfs.Overlay, device *sysfs.Device, a *adapter.Adapte
 type context struct {
 	*Driver
 	adapter *adapter.Adapter
+	file    *supervisor.Descriptor
 	arena   arena
 	guesses guesses
 	// rung is the QP of the latest doorbell.
@@ -93,7 +96,7 @@ type context struct {
 }
 
 func (d *Driver) open(a *adapter.Adapter, memory int) *context {
-	c := &context{Driver: d, adapter: a, arena: arena{fd: memory, free: map[int][]extent{}}, byKey: map[uint32]*region{}}
+	c := &context{Driver: d, adapter: a, arena: newArena(memory), byKey: map[uint32]*region{}}
 	c.pds.kind, c.regions.kind, c.windows.kind = "protection domain", "memory region", "memory window"
 	c.ahs.kind, c.cqs.kind, c.srqs.kind, c.qps.kind = "address handle", "CQ", "SRQ", "QP"
 	c.failed.timer.Fire = c.flushLateReceives
@@ -103,37 +106,70 @@ func (d *Driver) open(a *adapter.Adapter, memory int) *context {
 // Read implements supervisor.File.
 func (*context) Read(*supervisor.Call, uint64, int) (int, error) { return 0, unix.EINVAL }
 
-// Close implements supervisor.File. Each kind of object goes before those that it
-// uses, so none is refused.
+// openAsyncPipe opens the descriptor of asynchronous events. A child inherits it with the
+// device's, so its last close tells us when a child that never closed the device has ended.
+func openAsyncPipe(c *context, io *ioctl) (err error) {
+	io.pipe, io.pipeFD, err = io.NewPipe(func() { go c.file.RevokeIfClosed() })
+	return err
+}
+
+// Close implements supervisor.File.
 func (c *context) Close() {
 	c.Fabric.Enter()
+	c.destroyAll()
+	c.Fabric.Leave()
+	c.arena.close()
+}
+
+// Mapped implements supervisor.Revocable.
+func (c *context) Mapped() bool {
+	c.Fabric.Enter()
+	defer c.Fabric.Leave()
+	return c.cqs.count() > 0 || c.srqs.count() > 0 // each QP has a CQ
+}
+
+// Revoke implements supervisor.Revocable. When it returns, no request touches the context's regions.
+func (c *context) Revoke() {
+	c.Fabric.Enter()
+	c.destroyAll()
+	copied := c.queuedCopies()
+	c.Fabric.Leave()
+	if copied != nil {
+		<-copied
+	}
+}
+
+// destroyAll destroys each kind of object before the kinds that it uses, so none is refused.
+func (c *context) destroyAll() {
 	if c.unsubscribe != nil {
 		c.unsubscribe()
+		c.unsubscribe = nil
 	}
 	c.adapter.Env.Clock.Stop(&c.failed.timer)
-	for q := range c.qps.all() {
+	for q := range c.qps.drain() {
 		q.DetachAll()
 		_ = q.Destroy()
 		q.strict.stop()
+		q.position = -1
 	}
-	for w := range c.windows.all() {
+	for w := range c.windows.drain() {
 		w.Dealloc()
 	}
-	for r := range c.regions.all() {
+	for r := range c.regions.drain() {
 		_ = c.deregister(r)
 	}
-	for ah := range c.ahs.all() {
+	for ah := range c.ahs.drain() {
 		ah.Destroy()
 	}
-	for s := range c.srqs.all() {
+	for s := range c.srqs.drain() {
 		_ = s.Destroy()
 	}
-	for cq := range c.cqs.all() {
+	for cq := range c.cqs.drain() {
 		_ = cq.Destroy()
 	}
-	for pd := range c.pds.all() {
+	for pd := range c.pds.drain() {
 		_ = pd.Dealloc()
 	}
-	c.Fabric.Leave()
-	c.arena.close()
+	c.live = nil
+	c.listFew()
 }

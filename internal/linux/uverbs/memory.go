@@ -5,8 +5,11 @@ package uverbs
 import (
 	"os"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/linux/memmap"
 	"github.com/softib/softib/internal/linux/supervisor"
 )
 
@@ -40,6 +43,32 @@ func checkRegion(_ *context, io *ioctl) error {
 		return invalid("the address %#x and the iova %#x are at different places in a page", req.Start, req.HCAVA)
 	}
 	return checkMapped(io.Thread, req.Start, req.Length, access&writing != 0)
+}
+
+// checkMapped refuses memory that Linux would not pin for a region.
+func checkMapped(thread int, start, length uint64, write bool) error {
+	at, end := start, start+length
+	switch {
+	case end < start:
+		return invalid("%d bytes at %#x run past the end of the address space", length, start)
+	case length == 0:
+		return nil
+	}
+	for m, err := range memmap.From(thread, start) {
+		if err != nil {
+			return err
+		}
+		if m.Start > at || !m.Readable {
+			break
+		}
+		if write && !m.Writable {
+			return refuse(unix.EFAULT, "the memory at %#x is read-only, and the access flags allow writing", at)
+		}
+		if at = m.End; at >= end {
+			return nil
+		}
+	}
+	return refuse(unix.EFAULT, "the program has no memory at %#x", at)
 }
 
 func (c *context) regMR(io *ioctl, req *abi.UverbsRegMR, resp *abi.UverbsRegMRResp) error {

@@ -2,7 +2,10 @@
 
 package uverbs
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // A table gives the objects of one kind the handles that the program knows them
 // by. Handles start at 1, and the one that has been free longest is used next.
@@ -53,12 +56,11 @@ func (t *table[T]) destroy(handle uint32, end func(*T) error) (*T, error) {
 	return object, nil
 }
 
-func (t *table[T]) all() iter.Seq[*T] {
-	return func(yield func(*T) bool) {
-		for _, object := range t.slots {
-			if object != nil && !yield(object) {
-				return
-			}
-		}
-	}
+func (t *table[T]) count() int { return len(t.slots) - len(t.free) }
+
+// drain empties the table, and returns what it held.
+func (t *table[T]) drain() iter.Seq[*T] {
+	objects := slices.DeleteFunc(t.slots, func(object *T) bool { return object == nil })
+	t.slots, t.free = nil, nil
+	return slices.Values(objects)
 }

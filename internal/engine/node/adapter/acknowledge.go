@@ -95,6 +95,9 @@ func (qp *QP) takeAnswer(t *link.Train) {
 	if isAtomic {
 		data, n = binary.NativeEndian.AppendUint64(j.small[:0], t.Original), wordLen
 	}
+	if offset == 0 {
+		s.held.n = 0
+	}
 	var problem string
 	status := LocalProtectionError
 	switch want := min(t.Count*qp.mtu, r.length-offset); {
@@ -103,15 +106,14 @@ func (qp *QP) takeAnswer(t *link.Train) {
 	case n != want || count > r.end-s.acked:
 		status, problem = BadResponse, fmt.Sprintf("was answered with %d bytes where %d were due: do both ends have the same path MTU?", n, want)
 	default:
-		problem = qp.protection().resolve(j, r.SGEs, offset, n, LocalWrite)
+		problem = qp.protection().resolve(j, r.SGEs, offset-s.held.n, s.held.n+n, LocalWrite)
 	}
 	if problem != "" {
 		j.discard()
 		qp.abandon(status, problem)
 		return
 	}
-	j.place(data)
-	j.submit()
+	s.held.submit(j, data, offset+n == r.length)
 	qp.advance(s.acked + count)
 }
 
@@ -120,7 +122,7 @@ func (qp *QP) placedAnswer(j *job) {
 		if j.request.status == Flushed {
 			j.request.status = Success
 		}
-		qp.spoil(j.request, LocalProtectionError, "could not be written to memory: the buffer is no longer mapped, or is read-only")
+		qp.spoil(j.request, LocalProtectionError, "could not be written to memory: "+j.describeFailure())
 		qp.failSend()
 	}
 }

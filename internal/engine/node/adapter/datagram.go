@@ -72,33 +72,46 @@ func (qp *QP) placeDatagram(t *link.Train, offset, n int) {
 		qp.notReady(t)
 		return
 	}
-	status, problem := qp.checkReceive()
-	if status == Success && offset+n > r.room {
-		status, problem = LocalLengthError, fmt.Sprintf("of %d bytes is too short for a datagram of %d and %d for the GRH", r.room, n, offset)
+	switch {
+	case r.recv.Malformed != "":
+		qp.rejectMalformed(t)
+		return
+	case offset+n > r.room:
+		qp.rejectSend(t, LocalLengthError, fmt.Sprintf("of %d bytes is too short for a datagram of %d and %d for the GRH", r.room, n, offset))
+		return
 	}
-	if status != Success {
-		qp.rejectSend(t, status, problem)
+	j := qp.newJob((*QP).placedSend)
+	problem := qp.receivePD().resolve(j, r.recv.SGEs, offset, n, LocalWrite)
+	if problem == "" && t.HasGRH() {
+		problem = qp.placeGRH(t)
+	}
+	if problem != "" {
+		j.discard()
+		qp.rejectSend(t, LocalProtectionError, problem)
 		return
 	}
 	r.packets, r.bytes = r.packets+1, r.bytes+n
 	done := qp.received(t, DidRecv, offset+n)
 	if t.HasGRH() {
 		done.wc.Flags |= WithGRH
-		j := qp.newJob((*QP).placedSend)
-		length := t.Overhead(t.Opcode) + wire.Padded(t.Len) - wire.LRHLen - wire.GRHLen
-		qp.placeChecked(j, t.Append(j.small[:0], length), 0, wire.GRHLen)
 	}
-	j := qp.newJob((*QP).placedSend)
 	j.train = t
-	qp.placeChecked(j, t.Payload(), offset, n)
+	j.place(t.Payload())
+	j.submit()
 	done.submit()
 }
 
-// placeChecked submits the copy of data to a receive request that has just been checked.
-func (qp *QP) placeChecked(j *job, data []byte, offset, n int) {
-	qp.receivePD().resolve(j, qp.resp.recv.SGEs, offset, n, LocalWrite)
-	j.place(data)
+// placeGRH copies the GRH of t to the start of the current receive request, or says why it cannot.
+func (qp *QP) placeGRH(t *link.Train) string {
+	j := qp.newJob((*QP).placedSend)
+	if problem := qp.receivePD().resolve(j, qp.resp.recv.SGEs, 0, wire.GRHLen, LocalWrite); problem != "" {
+		j.discard()
+		return problem
+	}
+	length := t.Overhead(t.Opcode) + wire.Padded(t.Len) - wire.LRHLen - wire.GRHLen
+	j.place(t.Append(j.small[:0], length))
 	j.submit()
+	return ""
 }
 
 // receiveRaw gives a raw datagram to the first QP of its kind on the port. It has no

@@ -7,6 +7,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
 	. "github.com/softib/softib/internal/engine/node/adapter" //nolint:revive // the tests read as verbs do
 	"github.com/softib/softib/internal/engine/wire"
 )
@@ -51,10 +52,10 @@ func TestFailedRequests(t *testing.T) {
 		{OpWrite, 64, func(r *rig, _ *end, wr *SendWR) {
 			wr.RKey = must(must(r.b.AllocPD()).Register(r.b.region.Memory())).Key()
 		}, RemoteAccessError, "another protection domain", []EventType{EventQPAccessError}, nil},
-		{OpFetchAdd, 8, func(r *rig, y *end, _ *SendWR) { r.ok(y.Modify(&QPAttr{Access: RemoteRead}, AttrAccess)) }, RemoteAccessError,
-			"access flags lack REMOTE_ATOMIC", []EventType{EventQPAccessError}, nil},
-		{OpWrite, 8, func(r *rig, y *end, _ *SendWR) { r.ok(y.Modify(&QPAttr{Access: RemoteRead}, AttrAccess)) }, RemoteAccessError,
-			"access flags lack REMOTE_WRITE", []EventType{EventQPAccessError}, nil},
+		{OpFetchAdd, 8, func(r *rig, y *end, _ *SendWR) { r.ok(y.Modify(&QPAttr{Access: RemoteRead}, AttrAccess)) }, RemoteInvalidRequest,
+			"access flags lack REMOTE_ATOMIC", []EventType{EventQPRequestError}, nil},
+		{OpWrite, 8, func(r *rig, y *end, _ *SendWR) { r.ok(y.Modify(&QPAttr{Access: RemoteRead}, AttrAccess)) }, RemoteInvalidRequest,
+			"access flags lack REMOTE_WRITE", []EventType{EventQPRequestError}, nil},
 		{OpFetchAdd, 8, func(_ *rig, _ *end, wr *SendWR) { wr.RemoteAddr += 4 }, RemoteInvalidRequest, "not aligned", []EventType{EventQPRequestError}, nil},
 		{OpWrite, 64, func(r *rig, _ *end, wr *SendWR) { wr.RKey = r.b.unmapped() }, RemoteAccessError, "no longer mapped", []EventType{EventQPAccessError}, nil},
 		{OpRead, 64, func(r *rig, _ *end, wr *SendWR) { wr.RKey = r.b.unmapped() }, RemoteAccessError, "no longer mapped", []EventType{EventQPAccessError}, nil},
@@ -81,6 +82,36 @@ func TestFailedRequests(t *testing.T) {
 			r.conserved()
 		})
 	}
+}
+
+func TestAQPWithoutTheRightFindsTheRequestInvalid(t *testing.T) {
+	for op, right := range map[Op]Access{OpRead: RemoteRead, OpCompareSwap: RemoteAtomic, OpAtomicWrite: RemoteWrite, OpWriteImm: RemoteWrite} {
+		r := virtualRig(t)
+		x, y := r.pair(RC, func(a *QPAttr) { a.Access &^= right })
+		x.post(r.rdma(op, 0, 8))
+		r.drain(&x.sent, RemoteInvalidRequest)
+		r.equal("events", y.events, []EventType{EventQPRequestError})
+		r.explains("the QP's access flags lack " + right.String())
+	}
+}
+
+func TestAKeyIsCheckedOnlyIfBytesGoThroughIt(t *testing.T) {
+	r := virtualRig(t)
+	x, y := r.pair(RC)
+	bad, empty := SGE{Len: 64, LKey: 1}, SGE{LKey: 1}
+	y.receives = recvList{{SGEs: []SGE{bad}}, {SGEs: []SGE{bad}}, {SGEs: []SGE{empty, r.b.sge(0, 8)[0], bad}}}
+	x.post(SendWR{Op: OpSend}, SendWR{Op: OpWriteImm, RKey: 1}, SendWR{Op: OpSend, SGEs: append(r.a.sge(0, 8), empty)},
+		SendWR{Op: OpWrite, SGEs: []SGE{empty}, RKey: 1}, SendWR{Op: OpRead, SGEs: []SGE{empty}, RKey: 1})
+	r.drain(&x.sent, Success, Success, Success, Success, Success)
+	r.drain(&y.received, Success, Success, Success)
+
+	from, to := r.a.datagramEnd(UD), r.b.datagramEnd(UD)
+	to.receives = recvList{{SGEs: []SGE{bad}}, {SGEs: []SGE{bad}}}
+	wr := SendWR{Op: OpSend, AH: must(r.a.pd.CreateAH(1, node.Address{DLID: r.b.Ports[1].LID})), RemoteQPN: to.Number(), RemoteQKey: testQKey}
+	from.post(wr)
+	wr.SGEs = r.a.sge(0, 1)
+	from.post(wr)
+	r.drain(&to.received, Success, LocalProtectionError)
 }
 
 func TestPulledCableEndsInRetryExceeded(t *testing.T) {

@@ -58,12 +58,33 @@ func (j *job) place(data []byte) {
 	}
 }
 
-// fetch gives the job's train n bytes from its segments, in count packets.
+// add appends s to the job's segments, as part of the last one if it continues that.
+func (j *job) add(s dma.Segment) {
+	if last := len(j.Segments) - 1; last >= 0 && j.Segments[last].Space == s.Space && j.Segments[last].End() == s.Addr {
+		j.Segments[last].Len += s.Len
+		return
+	}
+	j.Segments = append(j.Segments, s)
+}
+
+// length returns the number of bytes in the job's segments.
+func (j *job) length() (n int) {
+	for i := range j.Segments {
+		n += int(j.Segments[i].Len)
+	}
+	return n
+}
+
+// fetch gives the job's train n bytes from its segments, in count packets. The segments
+// may go on to the end of the last word: see readAhead.
 func (j *job) fetch(n, mtu, count int, last wire.Opcode) {
 	var buf *dma.Buffer
 	if j.hasMemory() {
 		buf = j.qp.adapter.Env.Buffers.Get(n)
-		j.Kind, j.Data, j.Into = dma.Fetch, buf.Data, buf
+		// The payload starts as far into a word as its source does, which spares dma a second copy.
+		start := j.Segments[0].OffsetInWord()
+		buf.Data, j.train.Off = buf.Data[:start+j.length()], start
+		j.Kind, j.Data, j.Into = dma.Fetch, buf.Data[start:], buf
 	}
 	j.train.LoadMany(buf, n, mtu, count, last)
 }

@@ -92,7 +92,11 @@ func (pd *PD) resolve(j *job, sges []SGE, offset, n int, need Access) string {
 			return problem
 		}
 		part := min(int(e.Len)-offset, n)
-		j.Segments = append(j.Segments, g.segment(e.Addr+uint64(offset), uint64(part)))
+		s := g.segment(e.Addr+uint64(offset), uint64(part))
+		if problem := g.checkMapped(s.Range); problem != "" {
+			return problem
+		}
+		j.add(s)
 		offset, n = 0, n-part
 	}
 	return ""
@@ -123,7 +127,11 @@ func (qp *QP) remote(key uint32, addr, n uint64, need Access) (dma.Segment, stri
 	case !g.holds(addr, n):
 		problem = g.describeMiss(addr, n)
 	default:
-		return g.segment(addr, n), ""
+		s := g.segment(addr, n)
+		if need&(FlushGlobal|FlushPersistent) != 0 {
+			return s, "" // a flush touches no memory
+		}
+		return s, g.checkMapped(s.Range)
 	}
 	return dma.Segment{}, problem
 }

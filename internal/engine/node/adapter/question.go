@@ -40,7 +40,7 @@ func (qp *QP) takeQuestion(t *link.Train) {
 	case wire.FetchAdd:
 		j.Kind, j.SwapAdd, j.then = dma.FetchAdd, t.SwapAdd, (*QP).keepResult
 	case wire.AtomicWrite:
-		j.Kind, j.Data = dma.Store, t.Payload()
+		j.place(t.Payload())
 	default:
 		// A flush is done once the copies before it are, which its reply waits for anyway.
 	}
@@ -69,7 +69,7 @@ func (qp *QP) checkQuestion(t *link.Train) (dma.Segment, bool) {
 	case aligned && t.VA%wordLen != 0:
 		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("%s at %#x is not aligned to 8 bytes", name, t.VA))
 	case qp.attr.Access&need != need:
-		qp.reject(t, wire.NAKRemoteAccess, fmt.Sprintf("%s arrived, but the QP's access flags lack %v", name, need))
+		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("%s arrived, but the QP's access flags lack %v", name, need))
 	case problem != "" && n > 0:
 		qp.reject(t, wire.NAKRemoteAccess, fmt.Sprintf("%s of %d bytes %s", name, n, problem))
 	default:

@@ -1,8 +1,6 @@
 package adapter
 
 import (
-	"fmt"
-
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
@@ -32,16 +30,9 @@ func (qp *QP) receivePD() *PD {
 	return qp.pd
 }
 
-// checkReceive says what is wrong with the receive request in hand, if anything.
-func (qp *QP) checkReceive() (Status, string) {
-	wr := &qp.resp.recv
-	if wr.Malformed != "" {
-		return LocalQPOperationError, "is malformed: " + wr.Malformed
-	}
-	if problem := qp.receivePD().checkLocal(wr.SGEs, LocalWrite); problem != "" {
-		return LocalProtectionError, problem
-	}
-	return Success, ""
+// rejectMalformed turns down t, because its receive request could not be read.
+func (qp *QP) rejectMalformed(t *link.Train) {
+	qp.rejectSend(t, LocalQPOperationError, "is malformed: "+qp.resp.recv.Malformed)
 }
 
 // credits returns the syndrome of an ACK.
@@ -162,7 +153,7 @@ func (qp *QP) copyFailed(j *job, status Status, syndrome wire.Syndrome, what str
 		return
 	}
 	r.failed, r.failedAt, r.poison = true, j.psn, status
-	qp.explain(why.Failure, "%s: the registered memory at %s is no longer mapped, or is read-only", what, describeSegments(j))
+	qp.explain(why.Failure, "%s: %s", what, j.describeFailure())
 	event := noEvent
 	if status == Flushed {
 		event = EventQPAccessError
@@ -173,11 +164,4 @@ func (qp *QP) copyFailed(j *job, status Status, syndrome wire.Syndrome, what str
 	}
 	r.replies.truncate(qp, j.psn)
 	qp.doom(j.psn, syndrome, event)
-}
-
-func describeSegments(j *job) string {
-	if len(j.Segments) > 1 {
-		return fmt.Sprintf("%#x or a later piece", j.Segments[0].Addr)
-	}
-	return fmt.Sprintf("%#x", j.Segments[0].Addr)
 }

@@ -71,6 +71,10 @@ type Region struct {
 	// Context is for the region's user.
 	Context any
 	windows int
+	// holes are the parts that the program has unmapped, in order of address.
+	holes []hole
+	// stopWatching is nil unless the memory is a dma.Process.
+	stopWatching func()
 }
 
 // Register makes memory reachable by requests.
@@ -87,6 +91,9 @@ func (pd *PD) Register(m Memory) (*Region, error) {
 	r := new(Region)
 	r.grant = grant{pd: pd, access: m.Access, start: m.IOVA, length: m.Len, base: m.Addr, space: m.Space, region: r}
 	pd.adapter.addGrant(&r.grant)
+	if process, ok := m.Space.(dma.Process); ok {
+		r.stopWatching = process.Watch(dma.Range{Addr: m.Addr, Len: m.Len}, (*regionWatcher)(r))
+	}
 	return r, nil
 }
 
@@ -123,6 +130,7 @@ func (r *Region) Deregister() error {
 	if a.grant(r.key) == &r.grant {
 		a.keys.remove(r.key >> 8)
 		r.pd.release(Regions)
+		r.unwatch()
 	}
 	return nil
 }

@@ -139,7 +139,8 @@ func (qp *QP) emitReply(o *outlet) {
 	packets, offset := qp.packets(r.length), r.sent*qp.mtu
 	count := min(packets-r.sent, chunkLen/qp.mtu, qp.adapter.Env.MaxTrain)
 	n, psn := min(count*qp.mtu, r.length-offset), r.psn.Add(r.sent)
-	source, problem := qp.remote(r.rkey, r.va+uint64(offset), uint64(n), RemoteRead)
+	reach := min(n+wordLen-1, r.length-offset)
+	source, problem := qp.remote(r.rkey, r.va+uint64(offset), uint64(reach), RemoteRead)
 	if problem != "" && r.repeated {
 		q.pop()
 		return
@@ -153,6 +154,7 @@ func (qp *QP) emitReply(o *outlet) {
 	j := qp.newJob((*QP).sendReply)
 	j.train, j.psn = qp.newResponse(r), psn
 	j.train.PSN, j.train.Opcode = psn, qp.transport|readResponse.opcode(r.sent, packets)
+	source.Len = uint64(min(n+restOfWord(source.OffsetInWord()+n), reach))
 	j.Segments = append(j.Segments, source)
 	j.fetch(n, qp.mtu, count, qp.transport|readResponse.opcode(r.sent+count-1, packets))
 	if r.sent += count; r.sent == packets {
@@ -173,6 +175,7 @@ func (qp *QP) sendReply(j *job) {
 	case j.Failed:
 		qp.placedWrite(j)
 	case known && !qp.resp.voids(t):
+		qp.resp.ahead.apply(j)
 		j.send()
 	}
 }

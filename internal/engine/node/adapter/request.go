@@ -3,12 +3,13 @@ package adapter
 import (
 	"fmt"
 
+	"github.com/softib/softib/internal/engine/dma"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
 // wordLen is the size of an atomic operand.
-const wordLen = 8
+const wordLen = dma.WordLen
 
 // An operation is what the transport must know of an Op.
 type operation struct {

@@ -44,6 +44,9 @@ type requester struct {
 	blocked bool
 	// failed is set once an error has been reported. What follows it is flushed.
 	failed bool
+	// ahead is for the payload that is sent, and held for the responses to reads.
+	ahead readAhead
+	held  heldBack
 
 	timer clock.Timer
 	retries
@@ -165,6 +168,7 @@ func (qp *QP) dispatch(o *outlet, r *request, t *link.Train, offset, n, count in
 		copy(buf.Data, r.Data[offset:])
 		t.LoadMany(buf, n, mtu, count, last)
 	} else if problem := qp.protection().resolve(j, r.SGEs, offset, n, 0); problem == "" {
+		j.finishWord(qp.protection(), r.SGEs, offset+n, r.length)
 		j.fetch(n, mtu, count, last)
 	} else {
 		j.discard()
@@ -226,7 +230,7 @@ func (qp *QP) sendRequest(j *job) {
 	switch {
 	case j.round != qp.req.round:
 	case j.Failed:
-		qp.spoil(j.request, LocalProtectionError, "could not be read from memory: the buffer is no longer mapped")
+		qp.spoil(j.request, LocalProtectionError, "could not be read from memory: "+j.describeFailure())
 		if qp.config.Type == RC && j.request.end > qp.req.acked {
 			// Earlier requests go again and end as they deserve. Then this one fails.
 			qp.rewind()
@@ -235,6 +239,7 @@ func (qp *QP) sendRequest(j *job) {
 			qp.failSend()
 		}
 	default:
+		qp.req.ahead.apply(j)
 		j.send()
 	}
 }

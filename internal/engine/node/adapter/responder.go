@@ -18,6 +18,9 @@ type responder struct {
 	offset, length int
 	va             uint64
 	rkey           uint32
+	// held is the end of what has come, if that stops inside a word. Ahead is for read responses.
+	held  heldBack
+	ahead readAhead
 
 	// recv is the receive request in hand, if hasRecv, and room its length.
 	recv    RecvWR
@@ -135,9 +138,9 @@ func (qp *QP) takeSend(t *link.Train) {
 			qp.notReady(t)
 			return
 		}
-		r.offset = 0
-		if status, problem := qp.checkReceive(); status != Success {
-			qp.rejectSend(t, status, problem)
+		r.offset, r.held.n = 0, 0
+		if r.recv.Malformed != "" {
+			qp.rejectMalformed(t)
 			return
 		}
 	}
@@ -150,7 +153,7 @@ func (qp *QP) takeSend(t *link.Train) {
 		return
 	}
 	j := qp.newJob((*QP).placedSend)
-	problem := qp.receivePD().resolve(j, r.recv.SGEs, r.offset, t.Len, LocalWrite)
+	problem := qp.receivePD().resolve(j, r.recv.SGEs, r.offset-r.held.n, r.held.n+t.Len, LocalWrite)
 	if problem != "" {
 		j.discard()
 		qp.rejectSend(t, LocalProtectionError, problem)
@@ -171,18 +174,19 @@ func (qp *QP) takeWrite(t *link.Train) {
 	r := &qp.resp
 	starts, ends := t.Opcode.Has(wire.Starts), t.Last.Has(wire.Ends)
 	if starts {
-		r.va, r.rkey, r.length, r.offset = t.VA, t.RKey, int(t.DMALen), 0
+		r.va, r.rkey, r.length, r.offset, r.held.n = t.VA, t.RKey, int(t.DMALen), 0, 0
 	}
 	if rest := r.length - r.offset; t.Len > rest || ends != (t.Len == rest) {
 		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("the packets of a write do not add up to its length of %d bytes", r.length))
 		return
 	}
 	if qp.attr.Access&RemoteWrite == 0 {
-		qp.reject(t, wire.NAKRemoteAccess, "a write arrived, but the QP's access flags lack REMOTE_WRITE")
+		qp.reject(t, wire.NAKInvalidRequest, "a write arrived, but the QP's access flags lack REMOTE_WRITE")
 		return
 	}
 	// All that remains is checked each time, as the key may have been taken away meanwhile.
-	target, problem := qp.remote(r.rkey, r.va+uint64(r.offset), uint64(r.length-r.offset), RemoteWrite)
+	placed := r.offset - r.held.n
+	target, problem := qp.remote(r.rkey, r.va+uint64(placed), uint64(r.length-placed), RemoteWrite)
 	if problem != "" && r.length > 0 {
 		qp.reject(t, wire.NAKRemoteAccess, fmt.Sprintf("write of %d bytes %s", r.length, problem))
 		return
@@ -197,7 +201,7 @@ func (qp *QP) takeWrite(t *link.Train) {
 	}
 	r.within = wire.IsWrite
 	j := qp.newJob((*QP).placedWrite)
-	target.Len = uint64(t.Len)
+	target.Len = uint64(r.held.n + t.Len)
 	j.Segments = append(j.Segments, target)
 	qp.accept(t, j, DidRecvImm)
 }
@@ -216,8 +220,7 @@ func (qp *QP) accept(t *link.Train, j *job, did CompletionOp) {
 		}
 	}
 	j.train, j.psn = t, t.PSN
-	j.place(t.Payload())
-	j.submit()
+	r.held.submit(j, t.Payload(), ends)
 	if done != nil {
 		done.submit()
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/softib/softib/internal/engine/dma"
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/link"
 	. "github.com/softib/softib/internal/engine/node/adapter" //nolint:revive // the tests read as verbs do
@@ -57,29 +56,6 @@ func (r *rig) transfer(x, y *end, op Op, n, packets int) {
 		r.equal(name+": immediate", c.Flags == WithImm && c.Imm == wr.Imm, op != OpSend)
 	}
 	r.drain(&y.received)
-}
-
-// A storeLog notes each store into a space.
-type storeLog struct {
-	*dma.Bytes
-	lengths []int
-}
-
-func (s *storeLog) Write(from [][]byte, into []dma.Range) int {
-	for _, piece := range from {
-		s.lengths = append(s.lengths, len(piece))
-	}
-	return s.Bytes.Write(from, into)
-}
-
-func TestLastByteIsStoredLast(t *testing.T) {
-	r := virtualRig(t)
-	x, _ := r.pair(RC)
-	log := &storeLog{Bytes: r.b.space}
-	wr := r.rdma(OpWrite, 0, 3000)
-	wr.RKey = must(r.b.pd.Register(Memory{Space: log, Addr: base, IOVA: base, Len: 3000, Access: allAccess})).Key()
-	x.post(wr)
-	r.equal("stores", log.lengths, []int{2999, 1})
 }
 
 func TestScatterGatherAndInline(t *testing.T) {

@@ -45,13 +45,8 @@ func TestOnlyMappedMemoryCanBeRegistered(t *testing.T) {
 		{0, 1, false, unix.EFAULT},
 		{1 << 62, 1, false, unix.EFAULT},
 	} {
-		maps, err := os.Open("/proc/self/maps")
-		must(t, err)
-		scanned := checkRange(scanMappings(maps), c.start, c.start+uint64(c.length), c.write)
-		maps.Close()
-		queried := checkMapped(os.Getpid(), c.start, uint64(c.length), c.write)
-		if !errors.Is(scanned, c.want) || !errors.Is(queried, c.want) {
-			t.Errorf("%+v: %v from the text, and %v from a query", c, scanned, queried)
+		if err := checkMapped(os.Getpid(), c.start, uint64(c.length), c.write); !errors.Is(err, c.want) {
+			t.Errorf("%+v: %v", c, err)
 		}
 	}
 }
