@@ -62,7 +62,7 @@ func TestRulesChooseSDPAndEitherSideFallsBack(t *testing.T) {
 		before, server := s.carried(), s.serve(c.server, "echo_server")
 		names := s.peer("node1", c.client, "echo_client", "node3").Output()
 		server.Output()
-		if carried := s.carried() - before; (carried > 10e6) != c.sdp || (names == "127.1.0.1 to 127.1.0.3\n") != c.sdp {
+		if carried := s.carried() - before; (carried > 10e6) != c.sdp || names != "127.1.0.1 to 127.1.0.3\n" {
 			t.Errorf("%+v: the fabric carried %d bytes, and the server saw %q", c, carried, names)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/softib/softib/internal/daemon/control"
 	"github.com/softib/softib/internal/daemon/service"
 	"github.com/softib/softib/internal/linux/isolate"
+	"github.com/softib/softib/internal/linux/ports"
 	"github.com/softib/softib/internal/linux/sockets"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/linux/sysfs"
@@ -30,6 +31,8 @@ type Host struct {
 	// network, unless nil, is where its programs run.
 	network *supervisor.Network
 	sockets *sockets.Server
+	// ports is nil if it has a network of its own.
+	ports *ports.Host
 }
 
 // A Service has the hosts in use and the programs on them.
@@ -41,6 +44,7 @@ type Service struct {
 
 	endPrograms func() error
 	warnings    *warningLog
+	ports       *ports.Table
 
 	mu       sync.Mutex
 	hosts    map[string]*Host
@@ -53,10 +57,13 @@ func Start(env *service.Env) (*Service, error) {
 	if env.Isolate {
 		env.Find.Hosts = func() []topology.Host { return isolate.Hosts(env.Fabric.Hosts()) }
 	}
-	sup, err := supervisor.New(supervisor.Config{
-		Dir: env.Dir, Names: svc.hostNames, Networks: env.Isolate, Redirect: svc.machineFinder(), WithFabric: env.Fabric.Do,
-	})
+	var err error
+	if svc.ports, err = ports.New(&locator{svc: svc}); err != nil {
+		return nil, err
+	}
+	sup, err := supervisor.New(supervisor.Config{Dir: env.Dir, Names: svc.hostNames, Networks: env.Isolate, WithFabric: env.Fabric.Do})
 	if err != nil {
+		svc.ports.Close()
 		return nil, err
 	}
 	svc.Supervisor, svc.endPrograms, svc.warnings = sup, sync.OnceValue(sup.Close), newWarningLog(env.Log)
@@ -70,6 +77,7 @@ func (svc *Service) EndPrograms() error { return svc.endPrograms() }
 // Close ends the programs, and then writes their last warnings.
 func (svc *Service) Close() error {
 	defer svc.warnings.close()
+	defer svc.ports.Close()
 	return svc.EndPrograms()
 }
 
@@ -122,6 +130,7 @@ func (svc *Service) track(p ProgramInfo) (forget func()) {
 	defer svc.mu.Unlock()
 	svc.programs[p.PID] = launch{p, time.Now()}
 	return func() {
+		svc.ports.Sweep()
 		svc.mu.Lock()
 		defer svc.mu.Unlock()
 		delete(svc.programs, p.PID)

@@ -2,7 +2,13 @@
 
 package hosts
 
-import "github.com/softib/softib/internal/daemon/service"
+import (
+	"context"
+	"net"
+	"net/netip"
+
+	"github.com/softib/softib/internal/daemon/service"
+)
 
 // A Service runs no programs on this platform.
 type Service struct{}
@@ -18,3 +24,13 @@ func (*Service) EndPrograms() error { return nil }
 
 // TCPNetworkOf returns the machine's own network.
 func (*Service) TCPNetworkOf(string) (TCPNetwork, error) { return sharedNetwork{}, nil }
+
+type sharedNetwork struct{}
+
+func (sharedNetwork) Listen(a netip.AddrPort) (net.Listener, error) {
+	return net.Listen("tcp", a.String())
+}
+
+func (sharedNetwork) Dial(ctx context.Context, a netip.AddrPort) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", a.String())
+}

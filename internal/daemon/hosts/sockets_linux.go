@@ -8,10 +8,16 @@ import (
 	"github.com/softib/softib/internal/linux/supervisor"
 )
 
-// serveSockets gives a host SDP and RDS, if it has an adapter.
+// serveSockets gives a host its own TCP and UDP ports and, if it has an adapter, SDP and RDS.
 func (h *Host) serveSockets(svc *Service) {
+	if h.network == nil {
+		h.ports = svc.ports.Host(h.Address)
+		h.system.ServePorts(h.ports)
+	}
 	if len(h.Adapters) > 0 {
-		svc.Fabric.Do(func() { h.sockets = sockets.NewServer(svc.Cluster.Directory, svc.Fabric.Adapter(h.Adapters[0])) })
+		svc.Fabric.Do(func() {
+			h.sockets = sockets.NewServer(svc.Cluster.Directory, svc.Fabric.Adapter(h.Adapters[0]), h.ports)
+		})
 		h.system.ServeSockets(h.sockets)
 	}
 }

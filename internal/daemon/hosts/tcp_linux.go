@@ -10,19 +10,49 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/linux/ports"
 	"github.com/softib/softib/internal/linux/supervisor"
 )
 
 // TCPNetworkOf returns the network of a host's programs.
 func (svc *Service) TCPNetworkOf(name string) (TCPNetwork, error) {
-	if !svc.Isolate {
-		return sharedNetwork{}, nil
-	}
 	h, err := svc.Open(name)
 	if err != nil {
 		return nil, err
 	}
+	if h.ports != nil {
+		return ownPorts{h.ports}, nil
+	}
 	return ownNetwork{h.network}, nil
+}
+
+// ownPorts is the network of a host that is not isolated.
+type ownPorts struct{ *ports.Host }
+
+// Listen listens at the machine's address itself, and enters the socket as the host's.
+func (p ownPorts) Listen(a netip.AddrPort) (net.Listener, error) {
+	var config net.ListenConfig
+	config.SetMultipathTCP(false)
+	l, err := config.Listen(context.Background(), "tcp", a.String())
+	if err != nil {
+		return nil, err
+	}
+	raw, err := l.(*net.TCPListener).SyscallConn()
+	if err == nil {
+		_ = raw.Control(func(fd uintptr) { err = p.Host.Listen(int(fd), unix.SOMAXCONN) }) // it is open
+	}
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+func (p ownPorts) Dial(ctx context.Context, a netip.AddrPort) (net.Conn, error) {
+	server, err := p.Resolve(a)
+	if err != nil {
+		return nil, fmt.Errorf("%v: %w", a, err)
+	}
+	return new(net.Dialer).DialContext(ctx, "tcp", server.String())
 }
 
 // An ownNetwork is the namespace of an isolated host.

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/linux/sockaddr"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/sdp"
 )
@@ -77,7 +78,7 @@ func (l *listener) acceptTCP() {
 			tcp, peer, err := unix.Accept4(int(fd), unix.SOCK_CLOEXEC)
 			if err == nil {
 				a = &arrival{tcp: tcp}
-				a.peer, _ = fromSockaddr(peer)
+				a.peer, _ = sockaddr.From(peer)
 			}
 			return !errors.Is(err, unix.EAGAIN)
 		})
@@ -126,7 +127,7 @@ func (l *listener) accept(c *supervisor.Call, flags int) (fd int, err error) {
 		return 0, supervisor.ErrWait
 	}
 	if c.Arg(1) != 0 {
-		if err := give(c, c.Arg(1), c.Arg(2), encodeAddr(a.peer, l.v6), true); err != nil {
+		if err := sockaddr.Give(c, c.Arg(1), c.Arg(2), sockaddr.Encode(a.peer, l.v6), true); err != nil {
 			a.drop()
 			return 0, err
 		}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/linux/sockaddr"
 	"github.com/softib/softib/internal/linux/supervisor"
 )
 
@@ -44,7 +45,7 @@ func (o *options) serveOption(c *supervisor.Call, initial func(option) []byte) e
 		if value == nil {
 			value = intOption(0)
 		}
-		return give(c, c.Arg(3), c.Arg(4), value, false)
+		return sockaddr.Give(c, c.Arg(3), c.Arg(4), value, false)
 	}
 	if len(*o) >= maxOptions {
 		return unix.ENOBUFS
@@ -66,7 +67,7 @@ func (n *names) streamOption(o option) []byte {
 	case option{unix.SOL_SOCKET, unix.SO_TYPE}:
 		return intOption(unix.SOCK_STREAM)
 	case option{unix.SOL_SOCKET, unix.SO_DOMAIN}:
-		return intOption(int(binary.NativeEndian.Uint16(encodeAddr(n.local, n.v6))))
+		return intOption(int(binary.NativeEndian.Uint16(sockaddr.Encode(n.local, n.v6))))
 	case option{unix.SOL_SOCKET, unix.SO_PROTOCOL}:
 		return intOption(unix.IPPROTO_TCP)
 	case option{unix.IPPROTO_TCP, unix.TCP_MAXSEG}:
@@ -132,7 +133,7 @@ func forwardOption(c *supervisor.Call, fd int) error {
 	if err != nil {
 		return err
 	}
-	return give(c, c.Arg(3), c.Arg(4), value, false)
+	return sockaddr.Give(c, c.Arg(3), c.Arg(4), value, false)
 }
 
 func kernelOption(fd int, o option) ([]byte, error) {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/linux/sockaddr"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/ulp/rds"
 )
@@ -61,7 +62,7 @@ func (r *rdsSocket) Serve(c *supervisor.Call) (int, error) {
 	case unix.SYS_RECVFROM:
 		got, err := r.receive(c, &request{data: one(c.Arg(1), c.Arg(2)), flags: intArg(c, 3)})
 		if err == nil && c.Arg(4) != 0 {
-			err = give(c, c.Arg(4), c.Arg(5), got.name, true)
+			err = sockaddr.Give(c, c.Arg(4), c.Arg(5), got.name, true)
 		}
 		return got.n, err
 	case unix.SYS_SENDMSG, unix.SYS_RECVMSG:
@@ -73,7 +74,7 @@ func (r *rdsSocket) Serve(c *supervisor.Call) (int, error) {
 	case unix.SYS_BIND:
 		return 0, r.bind(c)
 	case unix.SYS_CONNECT:
-		to, _, err := readAddr(c, c.Arg(1), c.Arg(2))
+		to, _, err := sockaddr.Read(c, c.Arg(1), c.Arg(2))
 		if err == nil {
 			r.remote = to
 		}
@@ -89,7 +90,7 @@ func (r *rdsSocket) Serve(c *supervisor.Call) (int, error) {
 }
 
 func (r *rdsSocket) bind(c *supervisor.Call) error {
-	local, v6, err := readAddr(c, c.Arg(1), c.Arg(2))
+	local, v6, err := sockaddr.Read(c, c.Arg(1), c.Arg(2))
 	switch {
 	case err != nil:
 		return err
@@ -151,7 +152,7 @@ func (r *rdsSocket) getOption(c *supervisor.Call) error {
 	default:
 		return unix.ENOPROTOOPT
 	}
-	return give(c, c.Arg(3), c.Arg(4), intOption(value), false)
+	return sockaddr.Give(c, c.Arg(3), c.Arg(4), intOption(value), false)
 }
 
 func (r *rdsSocket) setOption(c *supervisor.Call) error {
@@ -183,7 +184,7 @@ func (r *rdsSocket) command(c *supervisor.Call, name int, value []byte) error {
 	}
 	switch name {
 	case rdsCancelSentTo:
-		to, _, err := readAddr(c, c.Arg(3), c.Arg(4))
+		to, _, err := sockaddr.Read(c, c.Arg(3), c.Arg(4))
 		if err != nil {
 			return err
 		}

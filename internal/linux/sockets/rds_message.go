@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/linux/sockaddr"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/ulp/rds"
 )
@@ -121,7 +122,7 @@ func (r *rdsSocket) send(c *supervisor.Call, q *request) (n int, err error) {
 	monitors, wantsErrors := r.number(option{unix.SOL_RDS, rdsCongMonitor}) != 0, r.number(option{unix.SOL_RDS, rdsRecvErr}) != 0
 	r.mu.Unlock()
 	if q.name != 0 {
-		if to, _, err = readAddr(c, q.name, q.nameSize); err != nil {
+		if to, _, err = sockaddr.Read(c, q.name, q.nameSize); err != nil {
 			return 0, err
 		}
 	}
@@ -166,7 +167,7 @@ func (r *rdsSocket) receive(c *supervisor.Call, q *request) (got receipt, err er
 		return got, r.wait(c, q, err, receiveTimeout)
 	}
 	defer d.Free()
-	if got.n, got.name = trim(q.data, len(d.Bytes)), encodeAddr(d.Peer, false); err == nil {
+	if got.n, got.name = trim(q.data, len(d.Bytes)), sockaddr.Encode(d.Peer, false); err == nil {
 		err = c.Process.WriteV(d.Bytes[:got.n], q.data)
 	}
 	if got.n < len(d.Bytes) {

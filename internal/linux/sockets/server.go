@@ -17,6 +17,8 @@ import (
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/host"
+	"github.com/softib/softib/internal/linux/ports"
+	"github.com/softib/softib/internal/linux/sockaddr"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/verbs"
 )
@@ -26,11 +28,12 @@ type Server struct {
 	directory *host.Directory
 	adapter   *adapter.Adapter
 	device    func() *verbs.Device
+	ports     *ports.Host // nil if the host is isolated
 }
 
-// NewServer returns the server for the host whose first adapter is a.
-func NewServer(d *host.Directory, a *adapter.Adapter) *Server {
-	return &Server{directory: d, adapter: a, device: sync.OnceValue(func() (dev *verbs.Device) {
+// NewServer returns the server for the host whose first adapter is a. p is nil if the host is isolated.
+func NewServer(d *host.Directory, a *adapter.Adapter, p *ports.Host) *Server {
+	return &Server{directory: d, adapter: a, ports: p, device: sync.OnceValue(func() (dev *verbs.Device) {
 		d.Fabric.Do(func() { dev = verbs.Attach(d, a, new(host.Scope)) })
 		return dev
 	})}
@@ -124,7 +127,7 @@ func (s *Server) isHost(addr netip.Addr) (known bool) {
 
 // divertConnect puts an SDP connection in the place of a TCP socket, unless the peer has no SDP listener.
 func (s *Server) divertConnect(c *supervisor.Call) error {
-	to, v6, err := readAddr(c, c.Arg(1), c.Arg(2))
+	to, v6, err := sockaddr.Read(c, c.Arg(1), c.Arg(2))
 	if err != nil || !s.isHost(to.Addr()) || !s.chosen(c, to) {
 		return supervisor.ErrProceed
 	}
@@ -152,7 +155,11 @@ func (s *Server) divertListen(c *supervisor.Call) error {
 	if !ok {
 		return supervisor.ErrProceed
 	}
-	local, v6 := localName(tcp)
+	local, v6 := sockaddr.Local(tcp)
+	listen := unix.Listen
+	if s.ports != nil {
+		local, listen = s.ports.BoundName(tcp), s.ports.Listen
+	}
 	if local.Port() == 0 || !s.chosen(c, netip.AddrPortFrom(netip.Addr{}, local.Port())) || !s.replaceable(c) {
 		unix.Close(tcp)
 		return supervisor.ErrProceed
@@ -164,7 +171,7 @@ func (s *Server) divertListen(c *supervisor.Call) error {
 		return supervisor.ErrProceed
 	}
 	flags := c.Flags(intArg(c, 0))
-	if err := errors.Join(unix.Listen(tcp, intArg(c, 1)), unix.SetNonblock(tcp, true)); err != nil {
+	if err := errors.Join(listen(tcp, intArg(c, 1)), unix.SetNonblock(tcp, true)); err != nil {
 		unix.Close(tcp)
 		l.Close()
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/linux/sockaddr"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/sdp"
 )
@@ -144,7 +145,7 @@ func (s *stream) Serve(c *supervisor.Call) (int, error) {
 	case number == unix.SYS_CONNECT:
 		return 0, s.connect(c)
 	case number == unix.SYS_BIND && !s.local.IsValid():
-		local, v6, err := readAddr(c, c.Arg(1), c.Arg(2))
+		local, v6, err := sockaddr.Read(c, c.Arg(1), c.Arg(2))
 		if err != nil {
 			return 0, err
 		}
@@ -177,7 +178,7 @@ func (s *stream) connect(c *supervisor.Call) error {
 	if s.remote.IsValid() {
 		return unix.EISCONN
 	}
-	to, v6, err := readAddr(c, c.Arg(1), c.Arg(2))
+	to, v6, err := sockaddr.Read(c, c.Arg(1), c.Arg(2))
 	if err != nil {
 		return err
 	}

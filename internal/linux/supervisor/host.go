@@ -23,6 +23,7 @@ type Host struct {
 	root    vfs.Overlay
 	network *Network // nil for our own
 	sockets Socket
+	ports   Socket // nil if the kernel alone serves TCP and UDP
 	explanations
 	// mirror holds a real directory for each virtual one that a program has looked at.
 	mirror string

@@ -45,7 +45,7 @@ func (h *Host) Start(cmd Command) (*Program, error) {
 		Args: cmd.Args, Env: cmd.Env, Dir: cmd.Dir, Terminal: cmd.Terminal,
 		Window: h.sup.window,
 	}
-	order.Window.Diverts = cmd.Divert != ""
+	order.Window.Diverts, order.Window.Ports = cmd.Divert != "", h.ports != nil
 	if cmd.Umask != nil {
 		order.SetUmask, order.Umask = true, *cmd.Umask
 	}

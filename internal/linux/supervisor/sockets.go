@@ -33,8 +33,11 @@ const (
 // started with Command.Divert, each connect and listen that names no Socket.
 func (h *Host) ServeSockets(s Socket) { h.sockets = s }
 
-func ifDiverting(w window, otherwise uint8) []bpf.Instruction {
-	if w.Diverts {
+func ifDiverting(w window, otherwise uint8) []bpf.Instruction { return holdsIf(w.Diverts, otherwise) }
+
+// holdsIf compiles a condition whose outcome is known already.
+func holdsIf(known bool, otherwise uint8) []bpf.Instruction {
+	if known {
 		return nil
 	}
 	return []bpf.Instruction{bpf.Jump{Skip: uint32(otherwise)}}
@@ -44,28 +47,32 @@ func socketTraps() []trap {
 	onWindow := inWindow(0)
 	onNamed := func(w window, otherwise uint8) []bpf.Instruction { return onWindow(w.named(), otherwise) }
 	onOurs := either(ifDiverting, either(onWindow, onNamed))
+	orPorts := either(ifPorts, onOurs)
 	rdmaNetlink := both(oneOf(0, unix.AF_NETLINK), oneOf(2, unix.NETLINK_RDMA))
 	return []trap{
-		{unix.SYS_SENDTO, onWindow, sysDatagram},
+		{unix.SYS_SENDTO, either(onWindow, both(ifPorts, nonzero(5))), sysDatagram},
 		{unix.SYS_RECVFROM, onWindow, sysDatagram},
 		{unix.SYS_SENDMSG, onWindow, sysDatagram},
 		{unix.SYS_RECVMSG, onWindow, sysDatagram},
-		{unix.SYS_SOCKET, either(oneOf(0, FamilyRDS, FamilySDP, FamilySDP6), rdmaNetlink), sysSocket},
-		{unix.SYS_CONNECT, either(ifRedirecting, onOurs), sysOnSocket},
-		{unix.SYS_BIND, onOurs, sysOnSocket},
-		{unix.SYS_LISTEN, onOurs, sysOnSocket},
+		{unix.SYS_SOCKET, either(either(oneOf(0, FamilyRDS, FamilySDP, FamilySDP6), rdmaNetlink), makesIPSocket), sysSocket},
+		{unix.SYS_CONNECT, orPorts, sysOnSocket},
+		{unix.SYS_BIND, orPorts, sysOnSocket},
+		{unix.SYS_LISTEN, orPorts, sysOnSocket},
 		{unix.SYS_ACCEPT, onOurs, sysOnSocket},
 		{unix.SYS_ACCEPT4, onOurs, sysOnSocket},
-		{unix.SYS_GETSOCKNAME, onOurs, sysOnSocket},
-		{unix.SYS_GETPEERNAME, onOurs, sysOnSocket},
+		{unix.SYS_GETSOCKNAME, orPorts, sysOnSocket},
+		{unix.SYS_GETPEERNAME, orPorts, sysOnSocket},
 		{unix.SYS_SETSOCKOPT, onOurs, sysOnSocket},
 		{unix.SYS_GETSOCKOPT, onOurs, sysOnSocket},
 	}
 }
 
 func sysSocket(c *Call) reply {
-	if c.intArg(0) == unix.AF_NETLINK {
+	switch c.intArg(0) {
+	case unix.AF_NETLINK:
 		return sysRDMANetlink(c)
+	case unix.AF_INET, unix.AF_INET6:
+		return c.servePorts()
 	}
 	return c.serveSocket(c.session.host.sockets)
 }
@@ -81,7 +88,7 @@ func sysDatagram(c *Call) reply {
 	if d := c.occupant(c.intArg(0)).device; d != nil {
 		return c.invoke(d, socketMethod)
 	}
-	return proceed
+	return c.servePorts()
 }
 
 func sysOnSocket(c *Call) reply {
@@ -98,8 +105,8 @@ func sysOnSocket(c *Call) reply {
 	if c.session.divert != "" && (c.nr == unix.SYS_CONNECT || c.nr == unix.SYS_LISTEN) {
 		r = c.serveSocket(c.session.host.sockets)
 	}
-	if r == proceed && c.nr == unix.SYS_CONNECT && c.session.host.sup.window.Redirects {
-		return sysConnect(c)
+	if r == proceed {
+		return c.servePorts()
 	}
 	return r
 }
@@ -125,7 +132,12 @@ func (c *Call) Arg(i int) uint64 { return c.arg(i) }
 func (c *Call) Divert() string { return c.session.divert }
 
 // Borrow returns our own copy of one of the caller's descriptors. Containers often forbid that.
-func (c *Call) Borrow(fd int) (int, error) { return c.borrowSocket(fd) }
+func (c *Call) Borrow(fd int) (int, error) {
+	if !c.identify() {
+		return 0, unix.ESRCH
+	}
+	return copyDescriptor(c.Process.pid, fd)
+}
 
 // Flags returns which of O_NONBLOCK and O_CLOEXEC one of the caller's descriptors has.
 func (c *Call) Flags(fd int) int {

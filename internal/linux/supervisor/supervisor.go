@@ -24,9 +24,6 @@ type Config struct {
 	Names func() []Name
 	// Networks allows NewNetwork. For an ordinary user, all programs then run in a user namespace.
 	Networks bool
-	// Redirect, if set, sees each IPv4 address that a program connects to. It returns the
-	// address to use in its place, or the zero Addr.
-	Redirect func(netip.Addr) netip.Addr
 	// WithFabric calls a function with the fabric locked. It is needed if adapters are given programs' memory.
 	WithFabric func(func())
 }
@@ -45,7 +42,6 @@ type Supervisor struct {
 	watcher   *watcher
 	tracer    *tracer
 	names     func() []Name
-	redirect  func(netip.Addr) netip.Addr
 	hostsFile atomic.Pointer[func() (string, error)]
 	hostCount atomic.Int64
 
@@ -76,8 +72,7 @@ func New(cfg Config) (*Supervisor, error) {
 		sessions: map[*session]struct{}{},
 		opened:   map[inode]any{},
 	}
-	s.names, s.redirect, s.window.Redirects = cfg.Names, cfg.Redirect, cfg.Redirect != nil
-	s.withFabric = cfg.WithFabric
+	s.names, s.withFabric = cfg.Names, cfg.WithFabric
 	s.pipeRoom.Store(maxPipes())
 	s.NamesChanged()
 	if s.watcher, err = newWatcher(); err != nil {

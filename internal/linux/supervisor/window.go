@@ -21,8 +21,8 @@ const (
 // works as usual, only slower.
 type window struct {
 	Low, High span
-	// Redirects has the filter trap connect too.
-	Redirects bool
+	// Ports has the filter trap the calls that give or ask for a socket's address.
+	Ports bool
 	// Diverts has it trap the calls about a socket's name and options, whatever the number.
 	Diverts bool
 }

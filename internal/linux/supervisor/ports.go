@@ -1,0 +1,43 @@
+//go:build linux
+
+package supervisor
+
+import (
+	"errors"
+	"os"
+	"sync"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+)
+
+// ServePorts gives s each bind, listen, connect, getsockname and getpeername on the host, and each
+// sendto with an address, unless another Socket serves it. It also gets socket(2) for Multipath TCP
+// and, if not [CanBorrow], for all of AF_INET and AF_INET6. It may get other socket calls too.
+// ServePorts is called before the host's first program starts.
+func (h *Host) ServePorts(s Socket) { h.ports = s }
+
+// CanBorrow reports whether this system allows Call.Borrow at all. Docker's default profile does not.
+var CanBorrow = sync.OnceValue(func() bool {
+	_, err := copyDescriptor(os.Getpid(), -1)
+	return errors.Is(err, unix.EBADF)
+})
+
+func (c *Call) servePorts() reply { return c.serveSocket(c.session.host.ports) }
+
+func ifPorts(w window, otherwise uint8) []bpf.Instruction { return holdsIf(w.Ports, otherwise) }
+
+func nonzero(arg uint32) condition {
+	return func(_ window, otherwise uint8) []bpf.Instruction {
+		return []bpf.Instruction{loadArg(arg), bpf.JumpIf{Cond: bpf.JumpEqual, Val: 0, SkipTrue: otherwise}}
+	}
+}
+
+// makesIPSocket holds for the calls of socket(2) that ServePorts describes.
+func makesIPSocket(w window, otherwise uint8) []bpf.Instruction {
+	wanted := both(ifPorts, oneOf(0, unix.AF_INET, unix.AF_INET6))
+	if CanBorrow() {
+		wanted = both(wanted, oneOf(2, unix.IPPROTO_MPTCP))
+	}
+	return wanted(w, otherwise)
+}
