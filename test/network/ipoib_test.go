@@ -90,8 +90,9 @@ func TestHostRoutesThroughAnother(t *testing.T) {
 
 func TestHostsOfALargeFabricStartWhenAskedFor(t *testing.T) {
 	t.Parallel()
-	r := up(t, harness.Config{Text: "version: 1\nleaf-spine: {leaves: 4, spines: 2, hosts-per-leaf: 16}\n"})
+	r := up(t, harness.Config{Text: "version: 1\nleaf-spine: {leaves: 4, spines: 2, hosts-per-leaf: 16}\nguests: [{name: vm, at: node9, guid: 0x0002c90300001234}]\n"})
 	r.ping("node2", "node60")
+	r.ping("node2", "fe80::202:c903:0:1234%ib0")
 	r.softib("guest add vf1 node5")
 	r.ping("node2", "vf1")
 }

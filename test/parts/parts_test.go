@@ -170,10 +170,11 @@ func TestTheStandbyOutlivesTheMastersPart(t *testing.T) {
 	pingpong(parts[1])
 }
 
+// Each part has too many hosts to start all their networks, so node40 starts only because node1 asks for it.
 func TestIPoIBCrossesParts(t *testing.T) {
-	f := harness.UpParts(t, harness.PartConfigs(t, 2, harness.Config{Args: []string{"--isolate"}}))[0]
-	f.On("node3", "true").Output() // gives it a network
-	harness.Contains(t, f.On("node1", "ping", "-c", "1", "-w", "60", "node3").Output(), "1 received")
+	const file = "version: 1\nleaf-spine: {leaves: 2, spines: 1, hosts-per-leaf: 20}"
+	f := harness.UpParts(t, harness.PartConfigs(t, 2, harness.Config{Text: file, Args: []string{"--isolate"}}))[0]
+	harness.Contains(t, f.On("node1", "ping", "-c", "1", "-w", "60", "node40").Output(), "1 received")
 }
 
 func TestPartsStartInAnyOrder(t *testing.T) {

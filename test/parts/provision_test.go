@@ -110,6 +110,7 @@ func TestAGatewayServesOtherParts(t *testing.T) {
 	}
 	harness.Contains(t, softib(f, "gateway list").Output(), "gw1")
 	ping("node3", "10.254.0.1")
+	ping("lan", "node3") // the LAN is in the other part
 	softib(f, "tenant create blue node1 --guest-on node3 --vlan 20 --subnet 192.168.20.0/24").Output()
 	harness.Contains(t, softib(f, "vnic list").Output(), "node1", "blue-1")
 	ping("blue-1", "192.168.20.1")

@@ -1,11 +1,14 @@
 package networks
 
 import (
+	"context"
 	"fmt"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon/hosts"
 	"github.com/softib/softib/internal/daemon/service"
 	"github.com/softib/softib/internal/linux/isolate"
+	"github.com/softib/softib/internal/lookup"
 )
 
 // A Service has the networks of the hosts.
@@ -14,6 +17,15 @@ type Service struct {
 	// system is nil if the hosts are not isolated.
 	system *isolate.System
 }
+
+// wakeHost starts the network of a host, whose address a host in another part has asked for.
+var wakeHost = api.Internal("networks/wake", api.AtOwner, func(svc *Service, _ context.Context, req lookup.HostName) (api.None, error) {
+	system, err := svc.isolated()
+	if err == nil {
+		_, err = system.Host(req.Host)
+	}
+	return api.None{}, err
+})
 
 // Start gives each host its network, if hosts are isolated. The subnet is up.
 func Start(env *service.Env, machines *hosts.Service) (*Service, error) {
@@ -26,6 +38,8 @@ func Start(env *service.Env, machines *hosts.Service) (*Service, error) {
 	system, err := isolate.Start(isolate.Config{
 		Directory: env.Cluster.Directory, Supervisor: machines.Supervisor, Log: env.Log,
 		Here: func(adapter int) bool { return env.Place.IsHere(env.Find.Node(adapter)) },
+		// If that part is away, the address goes unanswered, as it should.
+		WakeElsewhere: func(host string) { _, _ = wakeHost.Call(context.Background(), env.API, lookup.HostName{Host: host}) },
 	})
 	if err != nil {
 		return nil, fmt.Errorf("--isolate: %w", err)

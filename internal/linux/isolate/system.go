@@ -18,6 +18,7 @@ import (
 	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/internal/linux/netdev"
 	"github.com/softib/softib/internal/linux/supervisor"
+	"github.com/softib/softib/internal/ulp/ipoib"
 	"github.com/softib/softib/topology"
 )
 
@@ -34,6 +35,8 @@ type Config struct {
 	Log        *slog.Logger
 	// Here reports whether an adapter is in this process, as it may not be in a fabric of parts.
 	Here func(adapter int) bool
+	// WakeElsewhere has another part start the network of one of its hosts.
+	WakeElsewhere func(host string)
 }
 
 // A System is the networks of all the hosts of one fabric.
@@ -48,8 +51,9 @@ type System struct {
 	// bound maps each VLAN that Bind was given to its partition's key.
 	bound sync.Map
 
-	// sleeping has the addresses of the hosts that have not started. It belongs to the fabric's lock.
-	sleeping map[netip.Addr]string
+	// sleeping has the addresses of this part's hosts that have not started, and elsewhere those
+	// of the hosts in other parts. Both belong to the fabric's lock.
+	sleeping, elsewhere map[netip.Addr]string
 
 	mu       sync.Mutex
 	closed   bool
@@ -75,7 +79,7 @@ func Start(c Config) (*System, error) {
 	f := c.Directory.Fabric
 	s := &System{
 		Config: c, fabric: f, pump: &netdev.Pump{Engine: f},
-		sleeping: map[netip.Addr]string{}, running: map[string]*Host{},
+		sleeping: map[netip.Addr]string{}, elsewhere: map[netip.Addr]string{}, running: map[string]*Host{},
 		stations: map[string]*Station{},
 	}
 	others := 0
@@ -143,13 +147,16 @@ func (s *System) number(h topology.Host, position int) int {
 
 // expect notes the addresses that a host will have. It is called with the lock.
 func (s *System) expect(h topology.Host, position int) {
+	here, hosts := s.Here(h.Adapters[0]), s.sleeping
+	if !here {
+		hosts = s.elsewhere
+	}
 	note := func(address netip.Prefix, pkey wire.PKey) {
-		if s.Here(h.Adapters[0]) {
-			s.sleeping[address.Addr()] = h.Name
-		} else {
+		if hosts[address.Addr()] = h.Name; !here {
 			s.publish(h.Name, address, pkey) // we shall not see it start
 		}
 	}
+	hosts[ipoib.LinkLocal(s.fabric.Adapter(h.Adapters[0]).Ports[1].GUID(0))] = h.Name
 	s.Directory.SetAddress(h.Name, mainAddress(h.Address))
 	note(netip.PrefixFrom(mainAddress(h.Address), mainBits), 0)
 	for _, p := range s.partitions {
@@ -166,6 +173,9 @@ func position(hosts []topology.Host, name string) int {
 
 // wake starts the host that is to have an address. It is called with the lock.
 func (s *System) wake(address netip.Addr) {
+	if name, ok := s.elsewhere[address]; ok {
+		go s.WakeElsewhere(name)
+	}
 	name, ok := s.sleeping[address]
 	if !ok {
 		return

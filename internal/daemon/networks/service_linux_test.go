@@ -1,0 +1,28 @@
+package networks
+
+import (
+	"testing"
+
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/service/servicetest"
+)
+
+func TestWithoutIsolationEachRouteSaysWhy(t *testing.T) {
+	env := servicetest.Env(t, "")
+	svc, err := Start(env, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer svc.Close()
+	env.API.Provide(svc)
+	for _, err := range []error{
+		servicetest.Refused(t, env.API, ListVNICs, api.None{}, "not isolated"),
+		servicetest.Refused(t, env.API, ListGateways, api.None{}, "not isolated"),
+		servicetest.Refused(t, env.API, AddVNIC, VNIC{Host: "node1", Name: "eth0"}, "not isolated"),
+	} {
+		if api.CodeOf(err) != CodeNotIsolated {
+			t.Errorf("%v has the code %q", err, api.CodeOf(err))
+		}
+	}
+	servicetest.Refused(t, env.API, AddVNIC, VNIC{Host: "node1", Name: "eth0", VLAN: 4095}, "from 0 to 4094")
+}
