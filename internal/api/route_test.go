@@ -33,6 +33,9 @@ type question struct {
 func (q question) OwnerNode() string { return q.Host }
 
 func (p *part) answer(_ context.Context, q question) ([]int, error) {
+	if q.Host == "last" && p.number < len(*p.all)-1 {
+		return nil, NotHere(errors.New("there is no such host"))
+	}
 	if slices.Contains(q.Refusers, p.number) {
 		return nil, WithCode(fmt.Errorf("part %d refuses", p.number), "refused")
 	}
@@ -111,6 +114,7 @@ func TestSpans(t *testing.T) {
 		{tellAll, question{}, "[1] <nil>", [3]int{1, 1, 1}},
 		{askAny, question{Refusers: []int{1}}, "[0] <nil>", [3]int{1, 0, 0}},
 		{askAny, question{Refusers: []int{0, 1, 2}}, "[] part 1 refuses", [3]int{}},
+		{askAny, question{Host: "last", Refusers: []int{2}}, "[] part 2 refuses", [3]int{}},
 		{askOwner, question{Host: " h2 "}, "[2] <nil>", [3]int{0, 0, 1}},
 		{askOwner, question{Host: "h1"}, "[1] <nil>", [3]int{0, 1, 0}},
 		{askOwner, question{Host: "h7"}, "[] its part is away", [3]int{}},

@@ -101,18 +101,30 @@ func Gather[Req, T any](ctx context.Context, p Parts[Req, []T], req Req) ([]T, e
 	return append([]T{}, slices.Concat(lists...)...), err
 }
 
-// AnyPart tries this part and then the others, until one does not refuse. If all do, the error is this part's.
+// AnyPart tries this part and then the others, until one does not refuse. It is for things that
+// only one part knows of, such as a disk. If all refuse, the error is the first that is not marked
+// by [NotHere], or else this part's.
 func AnyPart[Req, Resp any](ctx context.Context, p Parts[Req, Resp], req Req) (Resp, error) {
 	resp, err := p.Here(ctx, req)
-	if err != nil {
-		for _, part := range p.Server.peers().Others() {
-			if theirs, refused := p.At(ctx, part, req); refused == nil {
-				return theirs, nil
-			}
+	if err == nil {
+		return resp, nil
+	}
+	for _, part := range p.Server.peers().Others() {
+		theirs, refused := p.At(ctx, part, req)
+		if refused == nil {
+			return theirs, nil
+		}
+		if CodeOf(err) == codeNotHere && CodeOf(refused) != codeNotHere {
+			err = refused
 		}
 	}
 	return resp, err
 }
+
+const codeNotHere = "not-found"
+
+// NotHere marks an error which says only that this part does not have what was named.
+func NotHere(err error) error { return WithCode(err, codeNotHere) }
 
 // An Owned request concerns one node or host.
 type Owned interface {

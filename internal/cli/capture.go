@@ -78,7 +78,7 @@ func formatByName(path string) capture.Format {
 	return capture.Pcapng
 }
 
-// record opens the file only once the capture has started, so that a mistake spoils none.
+// record opens the file only once the capture has started, so that a mistake in the command leaves an old file alone.
 func (f *captureFlags) record(cmd *cobra.Command) (result captureResult, err error) {
 	packets, stream, err := captures.Start(cmd.Context(), control.NewClient(control.Dir()), f.Request)
 	if err != nil {

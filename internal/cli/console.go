@@ -2,16 +2,12 @@ package cli
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"runtime"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -68,7 +64,7 @@ func (f *consoleFlags) serve(cmd *cobra.Command, out *printer) (err error) {
 	if _, err := call(cmd, daemon.GetStatus, api.None{}); err != nil {
 		return err
 	}
-	if f.Token, err = loadToken(f.tokenFile); err != nil {
+	if f.Token, err = console.LoadToken(f.tokenFile); err != nil {
 		return err
 	}
 	listener, err := net.Listen("tcp", f.listen)
@@ -115,25 +111,6 @@ func awaitFabric(ctx context.Context, client *api.Client, failed <-chan error) e
 			}
 		}
 	}
-}
-
-func loadToken(path string) (string, error) {
-	const minLength = 16
-	token := rand.Text()
-	if path == "" {
-		return token, nil
-	}
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return token, os.WriteFile(path, []byte(token+"\n"), 0o600)
-	} else if err != nil {
-		return "", err
-	}
-	token = strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
-	if len(token) < minLength || strings.Trim(token, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~+/=") != "" {
-		return "", fmt.Errorf("%s: a token is one word of at least %d letters and digits; remove the file to get a new one", path, minLength)
-	}
-	return token, nil
 }
 
 // openBrowser does nothing where there is no desktop: the link has been printed.

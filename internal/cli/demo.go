@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/cli/demo"
 	"github.com/softib/softib/internal/daemon"
 	"github.com/softib/softib/internal/daemon/control"
 	"github.com/softib/softib/internal/daemon/counters"
@@ -34,16 +35,8 @@ type demoStep struct {
 	Output  string `json:"output"`
 }
 
-// A workload moves data from node1 to node3.
-type workload struct {
-	title string
-	// command is how a user would do the same, if it is a command.
-	command string
-	run     func(context.Context) (output string, err error)
-}
-
-// A demo shows each step as it ends, unless the result is wanted as JSON.
-type demo struct {
+// A demoRun shows each step as it ends, unless the result is wanted as JSON.
+type demoRun struct {
 	cmd    *cobra.Command
 	out    *printer
 	client *api.Client
@@ -58,7 +51,7 @@ func newDemoCommand() *cobra.Command {
 switches. It then pulls the cable that they used, and runs again. It uses the stock
 ibv_rc_pingpong and perftest if they are installed, and otherwise softib's Go verbs.`,
 	}
-	d := &demo{cmd: cmd, out: newPrinter(cmd)}
+	d := &demoRun{cmd: cmd, out: newPrinter(cmd)}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		err := withInstance(cmd, new(fabricFlags), d.run)
 		if err != nil || !d.out.json {
@@ -69,14 +62,14 @@ ibv_rc_pingpong and perftest if they are installed, and otherwise softib's Go ve
 	return cmd
 }
 
-func (d *demo) run(in *daemon.Instance) error {
+func (d *demoRun) run(in *daemon.Instance) error {
 	d.client = control.NewClient(in.Dir)
 	d.say(demoPicture)
-	workloads := stockWorkloads(d.client)
+	workloads := demo.Stock(d.client)
 	if len(workloads) == 0 {
 		d.say("\nNo stock verbs program can run here, so this uses softib's Go verbs.\n" +
 			"On Linux, install ibverbs-utils, ibverbs-providers and perftest to see those.")
-		workloads = goWorkloads(in)
+		workloads = demo.InGo(in.Env)
 	}
 	for _, w := range workloads {
 		if err := d.perform(w); err != nil {
@@ -88,8 +81,8 @@ func (d *demo) run(in *daemon.Instance) error {
 		return err
 	}
 	again := workloads[0]
-	again.title = "The manager has rerouted, so the ping-pong works again"
-	for _, w := range []workload{d.pull(used), again} {
+	again.Title = "The manager has rerouted, so the ping-pong works again"
+	for _, w := range []demo.Workload{d.pull(used), again} {
 		if err := d.perform(w); err != nil {
 			return err
 		}
@@ -101,27 +94,27 @@ func (d *demo) run(in *daemon.Instance) error {
 	return nil
 }
 
-func (d *demo) say(text string) {
+func (d *demoRun) say(text string) {
 	if !d.out.json {
 		fmt.Fprintln(d.cmd.OutOrStdout(), text)
 	}
 }
 
-func (d *demo) perform(w workload) error {
-	d.say("\n" + w.title)
-	if w.command != "" {
-		d.say("  $ " + w.command)
+func (d *demoRun) perform(w demo.Workload) error {
+	d.say("\n" + w.Title)
+	if w.Command != "" {
+		d.say("  $ " + w.Command)
 	}
-	output, err := w.run(d.cmd.Context())
+	output, err := w.Run(d.cmd.Context())
 	output = strings.TrimRight(output, "\n")
 	d.say("  " + strings.ReplaceAll(output, "\n", "\n  "))
-	d.steps = append(d.steps, demoStep{w.title, w.command, output})
+	d.steps = append(d.steps, demoStep{w.Title, w.Command, output})
 	return errors.Join(err, d.cmd.Context().Err())
 }
 
 // showUplinks returns the uplink of leaf1 that has sent the most.
-func (d *demo) showUplinks(title string) (busiest string, err error) {
-	err = d.perform(workload{title, "softib counter show leaf1:3 leaf1:4", func(ctx context.Context) (string, error) {
+func (d *demoRun) showUplinks(title string) (busiest string, err error) {
+	err = d.perform(demo.Workload{Title: title, Command: "softib counter show leaf1:3 leaf1:4", Run: func(ctx context.Context) (string, error) {
 		const bytesPerUnit = 4
 		ports, err := counters.GetCounters.Call(ctx, d.client, lookup.Selection{At: []string{"leaf1:3", "leaf1:4"}})
 		var lines strings.Builder
@@ -138,8 +131,8 @@ func (d *demo) showUplinks(title string) (busiest string, err error) {
 	return busiest, err
 }
 
-func (d *demo) pull(port string) workload {
-	return workload{"Pull the cable in use", "softib link down " + port, func(ctx context.Context) (string, error) {
+func (d *demoRun) pull(port string) demo.Workload {
+	return demo.Workload{Title: "Pull the cable in use", Command: "softib link down " + port, Run: func(ctx context.Context) (string, error) {
 		links, err := daemon.CutLinks.Call(ctx, d.client, daemon.Cables{Selection: lookup.Selection{At: []string{port}}})
 		if err != nil {
 			return "", err

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"os"
 	"slices"
 
 	"github.com/softib/softib/internal/linux/supervisor"
@@ -14,7 +13,7 @@ type systemReport struct {
 }
 
 func checkSystem(out *printer) error {
-	report := systemReport{Findings: append(supervisor.Check(), checkProvider())}
+	report := systemReport{Findings: append(supervisor.Check(), supervisor.CheckProvider())}
 	report.OK = !slices.ContainsFunc(report.Findings, func(f supervisor.Finding) bool { return f.Needed && !f.OK })
 	if err := out.print(report, report.show); err != nil || report.OK {
 		return err
@@ -41,19 +40,4 @@ func (r systemReport) show(p *page) {
 	} else {
 		p.linef("This machine cannot run programs on a fabric as it is.")
 	}
-}
-
-// checkProvider looks for the part of libibverbs that drives our adapters.
-func checkProvider() supervisor.Finding {
-	f := supervisor.Finding{Name: "libibverbs"}
-	for _, prefix := range []string{os.Getenv("CONDA_PREFIX"), "", "/usr/local"} {
-		path := prefix + "/etc/libibverbs.d/rxe.driver"
-		if _, err := os.Stat(path); err == nil {
-			f.OK, f.Detail = true, "its rxe provider is listed in "+path
-			return f
-		}
-	}
-	f.Detail = "its rxe provider is not installed, so verbs programs will find no device"
-	f.Remedy = "install ibverbs-providers (Debian, Ubuntu), libibverbs (Fedora, RHEL) or rdma-core (conda-forge)"
-	return f
 }

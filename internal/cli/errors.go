@@ -37,7 +37,7 @@ type statusError struct {
 
 func (e statusError) Unwrap() error { return e.error }
 
-// ownFailure sets softib's failures apart from those of the program that it ran.
+// ownFailure gives an error of softib's the status 125, so that it is not taken for the program's.
 func ownFailure(err error) error {
 	if err == nil || errors.As(err, new(statusError)) {
 		return err

@@ -15,7 +15,7 @@ import (
 	"github.com/softib/softib/internal/config/yamlfile"
 )
 
-// A checkedValue vets a flag's text before pflag's own parser has it. That one would
+// A checkedValue checks a flag's text before pflag parses it. By itself, pflag would
 // read 010 as eight, take a count below zero, and word its errors for Go programmers.
 type checkedValue struct {
 	pflag.Value
@@ -33,7 +33,7 @@ func (v checkedValue) Set(text string) error {
 	return v.Value.Set(clean)
 }
 
-// wholeBits is the room in each of pflag's integer types, for a number that is not negative.
+// wholeBits has the bits that each of pflag's integer types has for a number that is not negative.
 var wholeBits = map[string]int{
 	"int": strconv.IntSize - 1, "int64": 63, "uint": strconv.IntSize, "uint8": 8, "uint16": 16, "uint32": 32, "uint64": 64,
 }

@@ -117,7 +117,7 @@ func (svc *Service) setUplink(ctx context.Context, req Uplink) ([]GatewayInfo, e
 	}
 	at := slices.IndexFunc(system.Gateways(), func(g *isolate.Gateway) bool { return g.Name == req.Gateway })
 	if at < 0 {
-		return nil, fmt.Errorf("there is no gateway %q; \"softib gateway list\" shows them", req.Gateway)
+		return nil, api.NotHere(fmt.Errorf("there is no gateway %q; \"softib gateway list\" shows them", req.Gateway))
 	}
 	uplink := system.Gateways()[at].Uplink
 	if req.Cable < 0 || req.Cable > len(uplink.Cables) {

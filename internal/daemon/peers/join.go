@@ -74,7 +74,8 @@ func (ps *Peers) Meet(ctx context.Context) error {
 	}
 }
 
-// probeParts says why each part that is away cannot be reached. It fails if one can never join.
+// probeParts dials each part that has no trunk yet. If that part answers, it waits for the trunk,
+// and otherwise it lists the cause. It fails if a part can never join, as with another secret.
 func (ps *Peers) probeParts(ctx context.Context) (absent []error, err error) {
 	failures := inParallel(ps.absent(), func(part int) error {
 		for {
@@ -98,7 +99,7 @@ func (ps *Peers) probeParts(ctx context.Context) (absent []error, err error) {
 	return absent, ctx.Err()
 }
 
-// awaitSubnet waits, within reason, until the managers that met have agreed on one master.
+// awaitSubnet waits up to a minute until every link is active and each subnet has one master.
 func (ps *Peers) awaitSubnet(ctx context.Context) error {
 	const longest = time.Minute
 	ps.Progress("Waiting for the subnet")

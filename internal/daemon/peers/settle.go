@@ -45,8 +45,9 @@ func (ps *Peers) settleHere(ctx context.Context, _ api.None) (s partState, err e
 	return s, err
 }
 
-// settleParts ends when two rounds agree that no management packet is between parts.
-// Stock tools can keep that from ever being so, and so the rounds are limited.
+// settleParts has every part settle, in rounds. It ends when two rounds give the same counts and
+// no management packet is between parts. A stock tool can send such packets without end, so the
+// number of rounds is limited.
 func (ps *Peers) settleParts(ctx context.Context) (sum partState) {
 	const rounds = 50
 	for round := range rounds {

@@ -20,8 +20,8 @@ var ErrFabricEnded = errors.New("the fabric went down, and its programs with it"
 // A Program is a program on a host, as its starter sees it.
 type Program struct {
 	frames *frameConn
-	// feed is nil if the program has the files themselves.
-	feed *feed
+	// relay is nil if the program was given our own files.
+	relay *clientRelay
 }
 
 // Start starts a program with the given standard input, output and error, which the
@@ -56,8 +56,8 @@ func (p *Program) start(ctx context.Context, req Request, stdio [standardFiles]*
 		rights := unix.UnixRights(int(stdio[0].Fd()), int(stdio[1].Fd()), int(stdio[2].Fd()))
 		_, _, err = p.frames.Conn.(*net.UnixConn).WriteMsgUnix([]byte{0}, rights, nil)
 		runtime.KeepAlive(stdio)
-	} else if p.feed, err = newFeed(stdio, req.Terminal); err == nil {
-		p.frames.send(frame{Size: p.feed.size()})
+	} else if p.relay, err = newClientRelay(stdio, req.Terminal); err == nil {
+		p.frames.send(frame{Size: p.relay.size()})
 	}
 	if err != nil {
 		return err
@@ -68,8 +68,8 @@ func (p *Program) start(ctx context.Context, req Request, stdio [standardFiles]*
 		return ErrFabricEnded
 	case started.Error != nil:
 		return started.Error
-	case p.feed != nil:
-		go p.feed.copyInput(p.frames)
+	case p.relay != nil:
+		go p.relay.copyInput(p.frames)
 	}
 	return nil
 }
@@ -79,12 +79,12 @@ func (p *Program) Signal(sig syscall.Signal) { p.frames.send(frame{Signal: sig})
 
 // Resized says that the terminal given to Start has a new size.
 func (p *Program) Resized() {
-	if size := p.feed.size(); size != nil {
+	if size := p.relay.size(); size != nil {
 		p.frames.send(frame{Size: size})
 	}
 }
 
-// Wait waits for the program to end. The output of one in another part flows only meanwhile.
+// Wait waits for the program to end. If it is in another part, Wait also copies its output.
 func (p *Program) Wait() (Exit, error) {
 	defer p.close()
 	for {
@@ -93,7 +93,7 @@ func (p *Program) Wait() (Exit, error) {
 			return Exit{}, ErrFabricEnded
 		case f.Exit != nil:
 			return *f.Exit, nil
-		case p.feed != nil && p.feed.take(f) != nil:
+		case p.relay != nil && p.relay.take(f) != nil:
 			p.Signal(syscall.SIGPIPE)
 		}
 	}
@@ -101,7 +101,7 @@ func (p *Program) Wait() (Exit, error) {
 
 func (p *Program) close() {
 	p.frames.Close()
-	if p.feed != nil {
-		p.feed.close()
+	if p.relay != nil {
+		p.relay.close()
 	}
 }

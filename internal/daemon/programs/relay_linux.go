@@ -79,7 +79,7 @@ func (r *relay) take(f frame) {
 	case f.Data != nil || f.End:
 		select {
 		case r.inputs <- f:
-		default: // the client did not wait its turn
+		default: // the client sent this before the last was taken
 		}
 	}
 }
@@ -111,8 +111,9 @@ func (r *relay) finish() {
 	closeFiles([]*os.File{r.input, r.outputs[unix.Stdout], r.outputs[unix.Stderr]})
 }
 
-// CopyUntilQuiet gives what a program writes to emit, until nothing has the far end of from
-// open. If the program leaves others that do, it returns soon after ended is closed.
+// CopyUntilQuiet reads a program's output from a pipe or terminal, and passes it to emit until
+// the end of the file. A child that the program left running may keep the file open, so after
+// ended is closed it also returns as soon as no more output is waiting.
 func CopyUntilQuiet(from *os.File, ended <-chan struct{}, emit func([]byte)) {
 	const (
 		lookEvery = 50 * time.Millisecond
@@ -139,8 +140,8 @@ func CopyUntilQuiet(from *os.File, ended <-chan struct{}, emit func([]byte)) {
 	}
 }
 
-// A feed is the client's end of the standard files of a program in another part.
-type feed struct {
+// A clientRelay is the client's end of a relay.
+type clientRelay struct {
 	stdio    [standardFiles]*os.File
 	terminal bool
 	taken    chan struct{}
@@ -148,41 +149,41 @@ type feed struct {
 	sizing sync.Mutex
 }
 
-// newFeed keeps its own copies of the files. A terminal is made transparent, because the
-// program gets one of its own.
-func newFeed(stdio [standardFiles]*os.File, terminal bool) (*feed, error) {
-	f := &feed{terminal: terminal, taken: make(chan struct{}, 1)}
+// newClientRelay keeps its own copies of the files. It puts a terminal in raw mode, because the
+// program gets a terminal of its own.
+func newClientRelay(stdio [standardFiles]*os.File, terminal bool) (*clientRelay, error) {
+	r := &clientRelay{terminal: terminal, taken: make(chan struct{}, 1)}
 	for i, file := range stdio {
 		fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 		if err != nil {
-			closeFiles(f.stdio[:])
+			closeFiles(r.stdio[:])
 			return nil, err
 		}
-		f.stdio[i] = os.NewFile(uintptr(fd), file.Name())
+		r.stdio[i] = os.NewFile(uintptr(fd), file.Name())
 	}
 	if terminal {
-		_, _ = term.MakeRaw(int(f.stdio[unix.Stdin].Fd())) // it is a pseudo-terminal of the caller's
+		_, _ = term.MakeRaw(int(r.stdio[unix.Stdin].Fd())) // it is a pseudo-terminal of the caller's
 	}
-	return f, nil
+	return r, nil
 }
 
-func (f *feed) size() *pty.Winsize {
-	if f == nil {
+func (r *clientRelay) size() *pty.Winsize {
+	if r == nil {
 		return nil
 	}
-	f.sizing.Lock()
-	defer f.sizing.Unlock()
-	if !f.terminal {
+	r.sizing.Lock()
+	defer r.sizing.Unlock()
+	if !r.terminal {
 		return nil
 	}
-	size, _ := pty.GetsizeFull(f.stdio[unix.Stdin]) // without one, the program's keeps its size
+	size, _ := pty.GetsizeFull(r.stdio[unix.Stdin]) // without one, the program's keeps its size
 	return size
 }
 
-func (f *feed) copyInput(frames *frameConn) {
+func (r *clientRelay) copyInput(frames *frameConn) {
 	chunk := make([]byte, chunkSize)
-	for more := true; more; _, more = <-f.taken {
-		n, err := f.stdio[unix.Stdin].Read(chunk)
+	for more := true; more; _, more = <-r.taken {
+		n, err := r.stdio[unix.Stdin].Read(chunk)
 		if err != nil {
 			frames.send(frame{End: true})
 			return
@@ -192,23 +193,23 @@ func (f *feed) copyInput(frames *frameConn) {
 }
 
 // take acts on a frame from the fabric. It fails if the program's output has nowhere to go.
-func (f *feed) take(received frame) error {
+func (r *clientRelay) take(received frame) error {
 	if received.Taken {
-		f.taken <- struct{}{}
+		r.taken <- struct{}{}
 		return nil
 	}
-	out := f.stdio[unix.Stdout]
+	out := r.stdio[unix.Stdout]
 	if received.File == unix.Stderr {
-		out = f.stdio[unix.Stderr]
+		out = r.stdio[unix.Stderr]
 	}
 	_, err := out.Write(received.Data)
 	return err
 }
 
-func (f *feed) close() {
-	f.sizing.Lock()
-	defer f.sizing.Unlock()
-	f.terminal = false
-	close(f.taken)
-	closeFiles(f.stdio[:])
+func (r *clientRelay) close() {
+	r.sizing.Lock()
+	defer r.sizing.Unlock()
+	r.terminal = false
+	close(r.taken)
+	closeFiles(r.stdio[:])
 }

@@ -145,7 +145,7 @@ func forwardExec(ctx context.Context, owner *api.Client, req Request, w http.Res
 	return nil
 }
 
-// A session speaks for one program.
+// A session runs one program for one client.
 type session struct {
 	svc    *Service
 	host   *hosts.Host
@@ -154,7 +154,7 @@ type session struct {
 	relay *relay
 }
 
-// run closes stdio.
+// run starts the program, waits for it, and tells the client of both. It closes stdio.
 func (s *session) run(req Request, stdio []*os.File) {
 	command := supervisor.Command{
 		Args: plainStrings(req.Args), Dir: string(req.Dir),
@@ -199,8 +199,8 @@ func (s *session) run(req Request, stdio []*os.File) {
 	<-left // closing with input unread could reset the connection, and lose the last frames
 }
 
-// listen passes on what the client sends. It leaves alone what a program that has ended
-// started in the background.
+// listen passes on the client's signals and input, and kills the program if the client hangs up.
+// Once the program has ended it sends nothing, so what that left in the background goes on.
 func (s *session) listen(program *supervisor.Program, ended <-chan struct{}) {
 	for more := true; more; {
 		var f frame

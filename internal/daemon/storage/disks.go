@@ -3,15 +3,12 @@ package storage
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/url"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/softib/softib/internal/api"
@@ -115,6 +112,11 @@ func (svc *Service) attachDisk(ctx context.Context, r DiskRequest) (DiskInfo, er
 	if strings.ContainsAny(r.Name, `/\`) {
 		return DiskInfo{}, fmt.Errorf("%q cannot name a disk: leave out the slash", r.Name)
 	}
+	// Other routes find a disk by its name, so that must be new in every part.
+	attached, _ := ListDisks.Call(ctx, svc.API, api.None{}) // a part that fails has lost its disks
+	if slices.ContainsFunc(attached, func(d DiskInfo) bool { return d.Name == r.Name }) {
+		return DiskInfo{}, nameTaken(r.Name)
+	}
 	pkey, err := svc.partitionKey(r.Partition)
 	if err != nil {
 		return DiskInfo{}, err
@@ -127,7 +129,7 @@ func (svc *Service) attachDisk(ctx context.Context, r DiskRequest) (DiskInfo, er
 	if err == nil {
 		_, err = svc.disks.add(func(taken func(string) bool) (string, *attachment, error) {
 			if taken(r.Name) {
-				return "", nil, fmt.Errorf("a disk is named %s already", r.Name)
+				return "", nil, nameTaken(r.Name)
 			}
 			for n := 0; r.Name == "" || taken(r.Name); n++ {
 				r.Name = fmt.Sprintf("%s-disk%d", a.info.Host, n)
@@ -143,6 +145,8 @@ func (svc *Service) attachDisk(ctx context.Context, r DiskRequest) (DiskInfo, er
 	return a.describe(), nil
 }
 
+func nameTaken(name string) error { return fmt.Errorf("a disk is named %s already", name) }
+
 func (a *attachment) serve(r DiskRequest) error {
 	l, err := listenUnix(r.Socket)
 	if err != nil {
@@ -154,31 +158,10 @@ func (a *attachment) serve(r DiskRequest) error {
 	info.NBD = "nbd+unix:///?socket=" + strings.NewReplacer("%2F", "/", "+", "%20").Replace(url.QueryEscape(r.Socket))
 	a.stopServing = serveEach(l, func(_ context.Context, conn net.Conn) {
 		if control.CheckPeer(conn.(*net.UnixConn)) == nil {
-			_ = export.Serve(conn) // the client sees its own faults
+			_ = export.Serve(conn) // an error has been sent to the client
 		}
 	})
 	return nil
-}
-
-// listenUnix replaces a socket that nothing listens at, and no other file.
-func listenUnix(path string) (net.Listener, error) {
-	const longest = 107
-	if len(path) > longest {
-		return nil, api.WithCode(fmt.Errorf("%s is longer than the %d bytes of a socket's address", path, longest), CodeBadSocket)
-	}
-	if info, err := os.Lstat(path); err == nil {
-		conn, err := net.Dial("unix", path)
-		if err == nil {
-			conn.Close()
-		}
-		if info.Mode().Type() != fs.ModeSocket || !errors.Is(err, syscall.ECONNREFUSED) {
-			return nil, api.WithCode(fmt.Errorf("%s exists already", path), CodeBadSocket)
-		}
-		if err := os.Remove(path); err != nil {
-			return nil, err
-		}
-	}
-	return net.Listen("unix", path)
 }
 
 // diskName lets the URI that attach printed stand for its disk.

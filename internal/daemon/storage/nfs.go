@@ -52,7 +52,7 @@ func (p *nfsProxy) stop() {
 	closeDevices(p.devices)
 }
 
-// startNFS gives a proxy its devices, has start set it going, and names it.
+// startNFS gives a proxy its devices, calls start, and registers the proxy under a new name.
 func (svc *Service) startNFS(r NFSProxy, kind string, start func(*nfsProxy, hosts.TCPNetwork) error) (_ NFSProxy, err error) {
 	p := &nfsProxy{NFSProxy: r, stopServing: func() {}}
 	if p.Host, p.devices, err = svc.openDevices(r.Host); err != nil {
@@ -81,7 +81,7 @@ func (svc *Service) startNFS(r NFSProxy, kind string, start func(*nfsProxy, host
 
 func (svc *Service) exportNFS(_ context.Context, r NFSProxy) (NFSProxy, error) {
 	return svc.startNFS(r, "export", func(p *nfsProxy, network hosts.TCPNetwork) error {
-		_, port, _ := net.SplitHostPort(p.RDMA) // startNFS has seen to it
+		_, port, _ := net.SplitHostPort(p.RDMA) // startNFS has added the port if it was missing
 		p.RDMA = net.JoinHostPort(p.Host, port)
 		server, err := rpcrdma.Serve(p.devices[0], port, func(ctx context.Context, mount bool) (net.Conn, error) {
 			if mount {

@@ -1,13 +1,13 @@
 package storage
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"net"
 	"slices"
 	"sync"
-	"time"
+
+	"github.com/softib/softib/internal/api"
 )
 
 // A registry holds things that users start and stop by name, and stops the rest with the instance.
@@ -20,7 +20,8 @@ type registry[T interface{ stop() }] struct {
 	closed bool
 }
 
-// add enters a thing under the name that start returns. start is told which names are taken.
+// add calls start with the table locked, and keeps what it returns under the name that it returns.
+// start can ask which names are taken.
 func (r *registry[T]) add(start func(taken func(string) bool) (string, T, error)) (thing T, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -37,13 +38,13 @@ func (r *registry[T]) add(start func(taken func(string) bool) (string, T, error)
 	return thing, err
 }
 
-// find returns a thing, and with take forgets it.
+// find returns the thing with a name. If take is set, it also removes that from the table.
 func (r *registry[T]) find(name string, take bool) (T, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	thing, has := r.byName[name]
 	if !has {
-		return thing, fmt.Errorf("there is no %s %q; %q lists them", r.kind, name, r.lister)
+		return thing, api.NotHere(fmt.Errorf("there is no %s %q; %q lists them", r.kind, name, r.lister))
 	}
 	if take {
 		delete(r.byName, name)
@@ -66,30 +67,5 @@ func (r *registry[T]) close() {
 	r.mu.Unlock()
 	for _, thing := range r.list() {
 		thing.stop()
-	}
-}
-
-// serveEach gives each connection a goroutine. stop closes the listener and the connections, and waits.
-func serveEach(l net.Listener, serve func(context.Context, net.Conn)) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		for ctx.Err() == nil {
-			conn, err := l.Accept()
-			if err != nil {
-				time.Sleep(10 * time.Millisecond) // for descriptors to come free
-				continue
-			}
-			running.Go(func() {
-				defer conn.Close()
-				defer context.AfterFunc(ctx, func() { conn.Close() })()
-				serve(ctx, conn)
-			})
-		}
-	})
-	return func() {
-		cancel()
-		l.Close()
-		running.Wait()
 	}
 }

@@ -1,4 +1,4 @@
-package cli
+package demo
 
 import (
 	"context"
@@ -20,9 +20,10 @@ import (
 	"github.com/softib/softib/internal/linux/supervisor"
 )
 
-// stockWorkloads returns those that are installed, if the ping-pong is and programs can run.
-func stockWorkloads(client *api.Client) (workloads []workload) {
-	if slices.ContainsFunc(supervisor.Check(), func(f supervisor.Finding) bool { return f.Needed && !f.OK }) || !checkProvider().OK {
+// Stock returns the workloads whose programs are installed. It returns none if ibv_rc_pingpong is
+// not, or if this machine cannot run programs on a fabric.
+func Stock(client *api.Client) (workloads []Workload) {
+	if slices.ContainsFunc(supervisor.Check(), func(f supervisor.Finding) bool { return f.Needed && !f.OK }) || !supervisor.CheckProvider().OK {
 		return nil
 	}
 	for _, program := range []struct{ title, line, resultsFrom string }{
@@ -34,7 +35,7 @@ func stockWorkloads(client *api.Client) (workloads []workload) {
 			break
 		}
 		command := fmt.Sprintf("softib exec node3 -- %s &\n  $ softib exec node1 -- %[1]s node3", program.line)
-		workloads = append(workloads, workload{program.title, command, func(ctx context.Context) (string, error) {
+		workloads = append(workloads, Workload{program.title, command, func(ctx context.Context) (string, error) {
 			output, err := runPair(ctx, client, argv)
 			if at := strings.Index(output, program.resultsFrom); at >= 0 && err == nil {
 				output, _, _ = strings.Cut(output[strings.LastIndexByte(output[:at], '\n')+1:], "\n---")

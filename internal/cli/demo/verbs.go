@@ -1,4 +1,4 @@
-package cli
+package demo
 
 import (
 	"bytes"
@@ -8,25 +8,26 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/service"
 	"github.com/softib/softib/internal/host"
 	"github.com/softib/softib/verbs"
 )
 
-const demoBufferSize = 1 << 20
+const bufferSize = 1 << 20
 
-// A demoEnd is one end of a reliable connection.
-type demoEnd struct {
+// An endpoint is one end of a reliable connection.
+type endpoint struct {
 	device *verbs.Device
 	cq     *verbs.CQ
 	qp     *verbs.QP
 	buffer *verbs.MR
 }
 
-func goWorkloads(in *daemon.Instance) []workload {
-	connected := func(use func(ctx context.Context, a, b *demoEnd) (string, error)) func(context.Context) (string, error) {
+// InGo returns a ping-pong and a bandwidth test that use the Go verbs.
+func InGo(env *service.Env) []Workload {
+	connected := func(use func(ctx context.Context, a, b *endpoint) (string, error)) func(context.Context) (string, error) {
 		return func(ctx context.Context) (string, error) {
-			a, b := &demoEnd{device: openDevice(in, "node1")}, &demoEnd{device: openDevice(in, "node3")}
+			a, b := &endpoint{device: openDevice(env, "node1")}, &endpoint{device: openDevice(env, "node3")}
 			defer a.device.Close()
 			defer b.device.Close()
 			if err := errors.Join(a.prepare(), b.prepare()); err != nil {
@@ -38,28 +39,28 @@ func goWorkloads(in *daemon.Instance) []workload {
 			return use(ctx, a, b)
 		}
 	}
-	return []workload{
-		{title: "A ping-pong in Go from node1 to node3, across three switches", run: connected(pingPong)},
-		{title: "RDMA writes in Go", run: connected(streamWrites)},
+	return []Workload{
+		{Title: "A ping-pong in Go from node1 to node3, across three switches", Run: connected(pingPong)},
+		{Title: "RDMA writes in Go", Run: connected(streamWrites)},
 	}
 }
 
-func openDevice(in *daemon.Instance, name string) (device *verbs.Device) {
-	in.Fabric.Do(func() {
-		directory := in.Cluster.Directory
+func openDevice(env *service.Env, name string) (device *verbs.Device) {
+	env.Fabric.Do(func() {
+		directory := env.Cluster.Directory
 		h, _ := directory.Lookup(name) // the default fabric has it
-		device = verbs.Attach(directory, in.Fabric.Adapter(h.Adapters[0]), new(host.Scope))
+		device = verbs.Attach(directory, env.Fabric.Adapter(h.Adapters[0]), new(host.Scope))
 	})
 	return device
 }
 
-func (e *demoEnd) prepare() error {
+func (e *endpoint) prepare() error {
 	const depth = 4
 	pd, err := e.device.AllocPD()
 	if err != nil {
 		return err
 	}
-	if e.buffer, err = pd.Register(make([]byte, demoBufferSize), verbs.AllAccess); err != nil {
+	if e.buffer, err = pd.Register(make([]byte, bufferSize), verbs.AllAccess); err != nil {
 		return err
 	}
 	if e.cq, err = e.device.CreateCQ(depth); err != nil {
@@ -70,7 +71,7 @@ func (e *demoEnd) prepare() error {
 }
 
 // perform posts a request and waits for its completion.
-func (e *demoEnd) perform(ctx context.Context, request verbs.SendWR) error {
+func (e *endpoint) perform(ctx context.Context, request verbs.SendWR) error {
 	if err := e.qp.PostSend(request); err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func (e *demoEnd) perform(ctx context.Context, request verbs.SendWR) error {
 	return err
 }
 
-func pingPong(ctx context.Context, from, to *demoEnd) (string, error) {
+func pingPong(ctx context.Context, from, to *endpoint) (string, error) {
 	const messages, size = 20000, 64
 	start := time.Now()
 	for range messages {
@@ -96,7 +97,7 @@ func pingPong(ctx context.Context, from, to *demoEnd) (string, error) {
 	return fmt.Sprintf("%d messages of %d bytes, %v each way", messages, size, time.Since(start)/messages), nil
 }
 
-func streamWrites(ctx context.Context, from, to *demoEnd) (string, error) {
+func streamWrites(ctx context.Context, from, to *endpoint) (string, error) {
 	const writes = 500
 	_, _ = rand.Read(from.buffer.Bytes()) // it cannot fail
 	start := time.Now()
@@ -105,7 +106,7 @@ func streamWrites(ctx context.Context, from, to *demoEnd) (string, error) {
 			return "", err
 		}
 	}
-	rate := writes * demoBufferSize / time.Since(start).Seconds()
+	rate := writes * bufferSize / time.Since(start).Seconds()
 	if !bytes.Equal(from.buffer.Bytes(), to.buffer.Bytes()) {
 		return "", errors.New("the data that arrived differs from what was sent")
 	}
