@@ -31,6 +31,7 @@ func (in *Instance) startServices(ctx context.Context, opts Options) (err error)
 		return fmt.Errorf("programs: %w", err)
 	}
 	in.add(in.hosts)
+	in.hosts.OnFailure(in.stop)
 
 	if err := in.bringUpSubnet(ctx); err != nil {
 		return err
@@ -50,7 +51,8 @@ func (in *Instance) startServices(ctx context.Context, opts Options) (err error)
 	routes := routecheck.New(env, in.inspect)
 	in.add(in.inspect, routes, monitoring.New(env, in.inspect, routes), counters.New(env), captures.New(env, in.Peers), programs.New(env, in.hosts, in.Peers))
 
-	in.onClose(in.hosts.EndPrograms) // programs end before the services that they use
+	// Programs end before the services that they use. Any error comes again when in.hosts closes.
+	in.onClose(func() error { _ = in.hosts.EndPrograms(); return nil })
 	return nil
 }
 

@@ -108,6 +108,7 @@ func (svc *Service) Open(name string) (*Host, error) {
 		return nil, fmt.Errorf("%s: %w", h.Name, err)
 	}
 	h.system = svc.Supervisor.NewHost(h.Name, h.Root)
+	h.system.ExplainTo(svc.explainer(h))
 	h.system.Join(h.network)
 	h.serveSockets(svc)
 	svc.hosts[h.Name] = h

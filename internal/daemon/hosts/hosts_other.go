@@ -34,3 +34,6 @@ func (sharedNetwork) Listen(a netip.AddrPort) (net.Listener, error) {
 func (sharedNetwork) Dial(ctx context.Context, a netip.AddrPort) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", a.String())
 }
+
+// OnFailure never calls stop.
+func (*Service) OnFailure(func()) {}

@@ -100,7 +100,7 @@ func (c *Call) openSetting(setting vfs.Setting, flags int) reply {
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_DIRECT); err != nil { // each write stays apart
 		return fail(err)
 	}
-	if err := unix.SetNonblock(ends[0], true); err != nil {
+	if err := errors.Join(c.lacks(c.session.host.sup.checkRoom(ends[0])), unix.SetNonblock(ends[0], true)); err != nil {
 		closeAll(ends[:]...)
 		return fail(err)
 	}

@@ -4,6 +4,7 @@ package supervisor
 
 import (
 	"bytes"
+	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,6 +22,8 @@ type Call struct {
 	turn     uint64
 	parkedAt time.Time
 	response response
+	// shortage is the cause of the call's failure, if that is a lack of something.
+	shortage string
 	// held is the signal that the tracer holds for the caller, if any.
 	held *heldSignal
 	// written is the device that the call wrote to, if any.
@@ -28,12 +31,14 @@ type Call struct {
 	text    [unix.PathMax]byte
 }
 
-// Long says that the call will take a while, as a large copy does, so that another
-// thread serves the rest of the caller's process tree meanwhile. That costs tens of
-// microseconds; without it, the others wait for up to 20 ms.
+// Long says that the call will take a while, so that another thread serves the rest of the
+// caller's process tree meanwhile. That costs tens of microseconds; without it, the others
+// wait for up to 20 ms. The call may then wait in Go, as on a channel, which takes no thread.
+// It must not wait in a system call.
 func (c *Call) Long() {
-	if c.session != nil {
+	if c.session != nil && c.turn != 0 {
 		c.session.replaceReceiver(c.turn)
+		runtime.UnlockOSThread()
 	}
 }
 
@@ -67,25 +72,29 @@ func (c *Call) arg(i int) uint64 { return c.args[i] }
 func (c *Call) intArg(i int) int { return int(int32(c.args[i])) }
 
 func (c *Call) answer(r reply) {
+	if r.errno != 0 {
+		r = c.explainFailure(r)
+	}
+	c.shortage = ""
 	c.response = response{c.id, r}
 	c.session.listener.send(&c.response)
 }
 
 // peek and poke copy from and to the caller, who need not have a Process.
 func (c *Call) peek(dst []byte, addr uint64) bool {
-	return c.copy(unix.SYS_PROCESS_VM_READV, dst, addr)
+	return c.copy(unix.SYS_PROCESS_VM_READV, dst, addr) == 0
 }
 
 func (c *Call) poke(addr uint64, src []byte) bool {
-	return c.copy(unix.SYS_PROCESS_VM_WRITEV, src, addr)
+	return c.copy(unix.SYS_PROCESS_VM_WRITEV, src, addr) == 0
 }
 
-func (c *Call) copy(trap uintptr, local []byte, addr uint64) bool {
+func (c *Call) copy(trap uintptr, local []byte, addr uint64) unix.Errno {
 	errno := copyRange(trap, c.Thread, local, addr)
 	if errno == unix.EPERM {
 		c.session.host.explainClosed(c.Thread)
 	}
-	return errno == 0
+	return errno
 }
 
 // copyFrom reads a thread's memory.

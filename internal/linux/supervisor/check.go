@@ -47,8 +47,8 @@ func judged(name string, needed bool, good string, err error, remedy string) Fin
 }
 
 func checkKernel(release string) []Finding {
-	var major, minor int
-	_, _ = fmt.Sscanf(release, "%d.%d", &major, &minor) // what does not scan stays 0
+	var major, minor, patch int
+	_, _ = fmt.Sscanf(release, "%d.%d.%d", &major, &minor, &patch) // what does not scan stays 0
 	before := func(wantMajor, wantMinor int, loss string) error {
 		if major > wantMajor || major == wantMajor && minor >= wantMinor {
 			return nil
@@ -61,7 +61,20 @@ func checkKernel(release string) []Finding {
 			before(5, 19, "which brought the seccomp features that softib uses"), "use Linux 5.19 or later"),
 		judged("fast wake-up", false, "a call is served on its caller's core",
 			before(6, 6, "so each message takes longer"), "use Linux 6.6 or later"),
+		judged("answered calls", false, "a signal cannot make the kernel repeat a call that was answered",
+			checkAnswerRace(major, minor, patch), "use Linux 6.18, 6.17.3, 6.12.53, 6.6.112 or 6.1.156, or a later one of that series"),
 	}
+}
+
+// checkAnswerRace knows the releases with Linux commit cce436aafc2a. Before it, a signal that
+// came at the same instant as an answer made the kernel drop the answer.
+func checkAnswerRace(major, minor, patch int) error {
+	first, backported := map[int]int{1: 156, 6: 112, 12: 53, 17: 3}[minor]
+	if major > 6 || major == 6 && (minor >= 18 || backported && patch >= first) {
+		return nil
+	}
+	return errors.New("unless your distribution has added Linux commit cce436aafc2a, a signal can rarely make the kernel repeat a call " +
+		"that was answered: a MAD is then sent twice, or one that was read is lost")
 }
 
 // checkPrograms runs a shell, which looks for a virtual file.
@@ -76,7 +89,7 @@ func checkPrograms(dir string) []Finding {
 		program, err = sup.NewHost("probe", root).Start(Command{Args: []string{"/bin/sh", "-c", "read line <" + probe}})
 	}
 	findings := []Finding{judged("seccomp", true, "programs start under a filter that notifies us", err,
-		"start softib outside any other supervisor; in a container, allow the seccomp system call (Docker's default profile does)")}
+		seccompRemedy(err))}
 	if err != nil {
 		return findings
 	}
@@ -91,6 +104,13 @@ func checkPrograms(dir string) []Finding {
 		}
 	}
 	return append(findings, judged("program memory", true, good, err, remedy))
+}
+
+func seccompRemedy(err error) string {
+	if err != nil && strings.Contains(err.Error(), wslRemedy) {
+		return wslRemedy
+	}
+	return "start softib outside any other supervisor; in a container, allow the seccomp system call (Docker's default profile does)"
 }
 
 func checkNetworks(dir string) []Finding {

@@ -4,6 +4,8 @@ package supervisor
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"strings"
 	"sync"
@@ -13,12 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// MemorySize is the size of the sparse file behind a Mappable device, unless RLIMIT_FSIZE is lower.
-	MemorySize = 1 << 40
-	// maxOpenDevices bounds the open devices of all programs. Each may cost a thread.
-	maxOpenDevices = 8192
-)
+// MemorySize is the size of the sparse file behind a Mappable device, unless RLIMIT_FSIZE is lower.
+const MemorySize = 1 << 40
 
 // Descriptor is the kernel's side of an open Device.
 //
@@ -37,8 +35,8 @@ type Descriptor struct {
 	users       references
 	hungUp      atomic.Bool
 	becameReady broadcast
-	// released is closed when the programs no longer count as a user.
-	released chan struct{}
+	// watch is its inotify watch in Supervisor.closes.
+	watch int
 
 	// backing is our own descriptor of the real file.
 	backing       int
@@ -96,15 +94,18 @@ func (c *Call) openDevice(device Device, path string, flags int) reply {
 func (c *Call) tryDevice(device Device, path string, at, flags int) (int, error) {
 	sup := c.session.host.sup
 	if sup.devices.Load() >= maxOpenDevices {
-		return 0, unix.ENFILE
+		return 0, c.lacks(shortage{fmt.Sprintf("programs have %d devices open, which is the most", maxOpenDevices), unix.ENFILE})
 	}
-	d := &Descriptor{sup: sup, device: device, path: path, released: make(chan struct{})}
+	d := &Descriptor{sup: sup, device: device, path: path}
 	theirs, err := d.makeBacking(flags & unix.O_NONBLOCK)
 	if err != nil {
 		return 0, err
 	}
 	defer unix.Close(theirs)
-	if d.id, err = inodeAt(ownPath(theirs)); err == nil {
+	if err = c.lacks(sup.checkRoom(theirs)); err == nil {
+		d.id, err = inodeAt(ownPath(theirs))
+	}
+	if err == nil {
 		d.file, err = device.Open(c, d)
 	}
 	if err != nil {
@@ -115,7 +116,7 @@ func (c *Call) tryDevice(device Device, path string, at, flags int) (int, error)
 	d.users.start()
 	sup.devices.Add(1)
 	sup.register(d.id, d)
-	go d.watch()
+	sup.closes.add(d)
 	return c.install(theirs, &occupant{device: d}, at, flags)
 }
 
@@ -141,7 +142,7 @@ func (d *Descriptor) makeBacking(flags int) (theirs int, err error) {
 		}
 	}
 	if err == nil {
-		theirs, err = d.openBacking(flags)
+		theirs, err = d.openBacking(unix.O_RDWR | flags)
 	}
 	if err != nil {
 		d.closeBacking()
@@ -157,7 +158,7 @@ func memorySize() int64 {
 
 // openBacking opens the real file anew, in a way that delays the last close.
 func (d *Descriptor) openBacking(flags int) (int, error) {
-	fd, err := reopen(d.backing, unix.O_RDWR|flags)
+	fd, err := reopen(d.backing, flags)
 	if err != nil {
 		return 0, err
 	}
@@ -165,6 +166,8 @@ func (d *Descriptor) openBacking(flags int) (int, error) {
 		unix.Close(fd)
 		return 0, err
 	}
+	// Outside the window, a write would reach the file itself. At the end of a memfd, it fails.
+	_, _ = unix.Seek(fd, 0, io.SeekEnd) // a pipe has no offset
 	return fd, nil
 }
 
@@ -186,31 +189,9 @@ func (d *Descriptor) borrow(c *Call, fd int) (int, error) {
 	}
 	defer d.release()
 	if nonblocking(c.Thread, fd) {
-		return d.openBacking(unix.O_NONBLOCK)
+		return d.openBacking(unix.O_RDWR | unix.O_NONBLOCK)
 	}
-	return d.openBacking(0)
-}
-
-// watch waits for the last close.
-func (d *Descriptor) watch() {
-	for errors.Is(unix.Flock(d.backing, unix.LOCK_EX), unix.EINTR) {
-		continue
-	}
-	d.sup.unregister(d.id)
-	d.hungUp.Store(true)
-	d.release()
-	close(d.released)
-}
-
-// settle waits for watch, if the last close has happened.
-func (d *Descriptor) settle() {
-	if d.users.hold() {
-		err := unix.Flock(d.backing, unix.LOCK_EX|unix.LOCK_NB)
-		if d.release(); err != nil {
-			return
-		}
-	}
-	<-d.released
+	return d.openBacking(unix.O_RDWR)
 }
 
 func (d *Descriptor) release() {

@@ -56,7 +56,7 @@ func (h *Host) explainClosed(tid int) {
 
 // sysStopDumps refuses prctl(PR_SET_DUMPABLE, 0) if that would close the caller to us.
 func sysStopDumps(c *Call) reply {
-	if hasCapability(unix.CAP_SYS_PTRACE) {
+	if c.arg(1) != 0 || hasCapability(unix.CAP_SYS_PTRACE) {
 		return proceed
 	}
 	c.explain(why.Refusal, "must stay dumpable, so prctl(PR_SET_DUMPABLE, 0) failed: without CAP_SYS_PTRACE, softib could no longer read its memory")

@@ -6,6 +6,8 @@ import (
 	"errors"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/softib/softib/internal/engine/why"
 )
 
 // maxTransfer is the most that one read or write moves, as in Linux.
@@ -33,6 +35,9 @@ func ioctlMethod(f File, c *Call) (int, error) { return f.Ioctl(c, uint32(c.arg(
 
 // invoke serves a call on a device. It is the doorbell's path, and does not allocate.
 func (c *Call) invoke(d *Descriptor, m method) reply {
+	if !c.identify() {
+		return fail(unix.ENFILE)
+	}
 	if !d.users.hold() {
 		return fail(unix.EBADF)
 	}
@@ -109,7 +114,34 @@ func sysClose(c *Call) reply {
 	return c.vacate(fd)
 }
 
-func sysDupOnto(c *Call) reply { return c.vacate(c.intArg(1)) }
+// sysDupOnto serves dup2 and dup3. Calls on a device's copy outside the window do not come to
+// us. The copy keeps the device open, as a shell's redirection needs, and writes to it fail.
+func sysDupOnto(c *Call) reply {
+	from, to := c.intArg(0), c.intArg(1)
+	if c.session.host.sup.window.index(to) >= 0 || to < 0 {
+		return c.vacate(to)
+	}
+	o := c.occupant(from)
+	d := o.device
+	if d == nil || !d.users.hold() {
+		return proceed
+	}
+	defer d.release()
+	c.explain(why.Warning, "has copied %s to descriptor %d, where it stays open but takes no commands; use the descriptor that open returned", d.path, to)
+	if d.device.Mappable {
+		return proceed
+	}
+	readOnly, err := d.openBacking(unix.O_RDONLY | c.Flags(from)&unix.O_NONBLOCK)
+	if err != nil {
+		return fail(err)
+	}
+	defer unix.Close(readOnly)
+	flags := 0
+	if c.nr == unix.SYS_DUP3 {
+		flags = c.intArg(2)
+	}
+	return result(c.install(readOnly, o, to, flags))
+}
 
 func (c *Call) vacate(fd int) reply {
 	if slot := c.slot(fd); slot != nil {
@@ -140,6 +172,9 @@ func (c *Call) duplicate(cloexec bool) reply {
 	o := c.occupant(fd)
 	if o.device == nil {
 		return proceed
+	}
+	if !c.identify() {
+		return fail(unix.ENFILE)
 	}
 	borrowed, err := o.device.borrow(c, fd)
 	if err != nil {

@@ -160,11 +160,13 @@ func explainFilter(err error) error {
 	return fmt.Errorf("cannot supervise programs (seccomp: %s): %s", err.Error(), advice)
 }
 
+const wslRemedy = `set networkingMode=nat under [wsl2] in %UserProfile%\.wslconfig, and run "wsl --shutdown"`
+
 // adviceIfSupervised explains EBUSY: a process can have only one filter that notifies a supervisor.
 // With mirrored networking, WSL2 puts such a filter on process 1, and so on every process.
 func adviceIfSupervised(release string, initIsFiltered bool) string {
 	if initIsFiltered && strings.Contains(strings.ToLower(release), "microsoft") {
-		return `WSL2's mirrored networking already supervises every process; set networkingMode=nat under [wsl2] in %UserProfile%\.wslconfig, and run "wsl --shutdown"`
+		return "WSL2's mirrored networking already supervises every process; " + wslRemedy
 	}
 	return "this process is already supervised, perhaps as a program on a softib host; start the fabric from outside"
 }

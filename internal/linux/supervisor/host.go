@@ -121,8 +121,9 @@ func sysUname(c *Call) reply {
 	}
 	clear(names.Nodename[:])
 	copy(names.Nodename[:len(names.Nodename)-1], c.session.host.name)
-	if !c.poke(c.arg(0), bytesOf(&names)) {
-		return proceed
+	// The kernel would give the machine's name, so a caller that we cannot write to gets an error.
+	if errno := c.copy(unix.SYS_PROCESS_VM_WRITEV, bytesOf(&names), c.arg(0)); errno != 0 {
+		return fail(errno)
 	}
 	return value(0)
 }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"strconv"
 	"sync"
 	"syscall"
 
@@ -86,7 +85,6 @@ func (k *keeper) accept(control *net.UnixConn) {
 
 // serve carries out one request, on a thread that ends with it.
 func (k *keeper) serve(lineFD int, files []int) {
-	runtime.LockOSThread()
 	closeFiles := sync.OnceFunc(func() { closeAll(files...) })
 	defer closeFiles()
 	line, err := adoptSocket(lineFD)
@@ -104,7 +102,11 @@ func (k *keeper) serve(lineFD int, files []int) {
 	if err != nil {
 		return
 	}
-	fd, err := req.open(files)
+	fd, err := 0, k.reserveThread()
+	if err == nil {
+		runtime.LockOSThread()
+		fd, err = req.open(files)
+	}
 	if err != nil {
 		_ = sendDescriptors(line)
 		_ = reports.Encode(reportOf(err))
@@ -123,6 +125,13 @@ func (k *keeper) serve(lineFD int, files []int) {
 	}
 	_ = reports.Encode(report{Pid: pid})
 	_ = reports.Encode(report{Status: <-ended})
+}
+
+func (k *keeper) reserveThread() error {
+	k.mu.Lock()
+	programs := len(k.programs)
+	k.mu.Unlock()
+	return reserveThreads(programs + 1)
 }
 
 // open prepares the calling thread, and returns the descriptor that answers r.
@@ -170,24 +179,22 @@ func (k *keeper) killAll() {
 		if pid > 0 {
 			continue
 		}
-		children := childrenOf(os.Getpid())
-		for _, child := range children {
-			_ = unix.Kill(child, unix.SIGKILL) // it cannot be another's pid until we reap it
-		}
-		for _, child := range children {
-			_, _ = unix.Wait4(child, nil, unix.WALL, nil) // the next round looks again
-		}
+		killChildren(func(procFile) bool { return true })
 	}
 }
 
-func childrenOf(parent int) (children []int) {
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if ppid, ok := procNumber(pid, "status", "PPid", 10); ok && int(ppid) == parent {
-				children = append(children, pid)
-			}
+// killChildren kills those of our children whose status is chosen, and waits for them.
+// It reports whether there were any.
+func killChildren(chosen func(status procFile) bool) bool {
+	var children []int
+	for pid, status := range allProcesses {
+		if status.number("PPid", 10) == uint64(os.Getpid()) && chosen(status) {
+			children = append(children, pid)
+			_ = unix.Kill(pid, unix.SIGKILL) // the id cannot be reused until we have waited for it
 		}
 	}
-	return children
+	for _, pid := range children {
+		_, _ = unix.Wait4(pid, nil, unix.WALL, nil) // the caller looks again
+	}
+	return len(children) > 0
 }

@@ -71,6 +71,9 @@ func (e keeperError) Unwrap() error { return e.errno }
 type keeperLink struct {
 	cmd     *exec.Cmd
 	control *net.UnixConn
+	// ended is closed when the keeper and all programs have ended. err then says if that was not our wish.
+	ended chan struct{}
+	err   error
 }
 
 // apart starts a process in a session or a group of its own. Only a terminal calls for a
@@ -89,6 +92,10 @@ func hasTerminal() bool {
 }
 
 func startKeeper(networks bool) (*keeperLink, error) {
+	// If the keeper is killed, the programs become our children, so that we can end them.
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return nil, os.NewSyscallError("prctl", err)
+	}
 	control, theirs, err := socketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
 		return nil, err
@@ -97,7 +104,7 @@ func startKeeper(networks bool) (*keeperLink, error) {
 	cmd := &exec.Cmd{
 		Path:        "/proc/self/exe",
 		Args:        []string{keeperName},
-		Env:         []string{"GORACE=atexit_sleep_ms=0"},
+		Env:         []string{"GOMAXPROCS=2", "GORACE=atexit_sleep_ms=0"},
 		Stderr:      os.Stderr,
 		ExtraFiles:  []*os.File{theirs},
 		SysProcAttr: apart(hasTerminal()),
@@ -112,16 +119,31 @@ func startKeeper(networks bool) (*keeperLink, error) {
 		}
 		return nil, fmt.Errorf("starting the process that starts programs: %w", err)
 	}
-	return &keeperLink{cmd, control}, nil
+	k := &keeperLink{cmd: cmd, control: control, ended: make(chan struct{})}
+	go k.await()
+	return k, nil
+}
+
+// await waits for the keeper to end, and ends any programs that it has left.
+func (k *keeperLink) await() {
+	defer close(k.ended)
+	_, err := k.control.Read(make([]byte, 1)) // the keeper sends nothing here
+	if k.cmd.Wait() == nil && errors.Is(err, net.ErrClosed) {
+		return
+	}
+	k.err = fmt.Errorf("the fabric cannot go on without its helper process %s, which has ended (%v); all programs were killed", keeperName, k.cmd.ProcessState)
+	// Programs have one seccomp filter more than we do. Our other children are left alone.
+	ours := statusOf(os.Getpid()).number("Seccomp_filters", 10)
+	for killChildren(func(status procFile) bool { return status.number("Seccomp_filters", 10) > ours }) {
+		continue
+	}
 }
 
 // close waits for the keeper, which ends all programs when it loses the control socket.
 func (k *keeperLink) close() error {
 	k.control.Close()
-	if err := k.cmd.Wait(); err != nil {
-		return fmt.Errorf("the process that starts programs: %w", err)
-	}
-	return nil
+	<-k.ended
+	return k.err
 }
 
 // ask makes a request, and returns its line and the descriptor that answers it.

@@ -5,7 +5,7 @@ package supervisor
 import (
 	"bytes"
 	"errors"
-	"os"
+	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -44,12 +44,10 @@ func (c *Call) Parked() time.Duration {
 }
 
 func (c *Call) wait(wake *broadcast, attempt func(*Call) (int, error)) reply {
-	var probe signalProbe
-	defer probe.close()
 	interval := firstLook
 	timer := time.NewTimer(interval)
 	defer timer.Stop()
-	for c.session.listener.waiting(c.id) {
+	for c.stillWaits() {
 		woken := wake.next()
 		if n, err := attempt(c); !errors.Is(err, ErrWait) {
 			return result(n, err)
@@ -59,10 +57,10 @@ func (c *Call) wait(wake *broadcast, attempt func(*Call) (int, error)) reply {
 			case <-woken:
 				asleep = false
 			case <-timer.C:
-				if probe.signalled(c.Thread) {
+				if c.wasSignalled() {
 					return fail(erestartsys)
 				}
-				asleep = c.session.listener.waiting(c.id)
+				asleep = c.stillWaits()
 				interval = min(2*interval, lastLook)
 				timer.Reset(interval)
 			}
@@ -71,18 +69,27 @@ func (c *Call) wait(wake *broadcast, attempt func(*Call) (int, error)) reply {
 	return fail(unix.ESRCH)
 }
 
-// A signalProbe finds out whether a parked thread has been sent a signal. The kernel
-// then wakes it, sees that we have its call, and puts it back to sleep in state D.
-type signalProbe struct{ stat *os.File }
-
-func (p *signalProbe) signalled(tid int) bool {
-	if p.stat == nil {
-		p.stat, _ = os.Open(procPath(tid, "stat")) // a nil file reads as empty
-	}
-	var text [64]byte
-	n, _ := p.stat.ReadAt(text[:], 0)
-	afterName := text[bytes.LastIndexByte(text[:n], ')')+1 : n]
-	return bytes.HasPrefix(afterName, []byte(" D"))
+// stillWaits reports false once the caller has been killed.
+func (c *Call) stillWaits() bool {
+	sup := c.session.host.sup
+	sup.looking.Lock()
+	defer sup.looking.Unlock()
+	return c.session.listener.waiting(c.id)
 }
 
-func (p *signalProbe) close() { p.stat.Close() }
+// wasSignalled reports whether the parked caller has been sent a signal. The kernel then
+// wakes it, sees that we have its call, and puts it back to sleep in state D.
+func (c *Call) wasSignalled() bool {
+	sup := c.session.host.sup
+	sup.looking.Lock()
+	defer sup.looking.Unlock()
+	fd, err := unix.Open(procPath(c.Thread, "task/"+strconv.Itoa(c.Thread)+"/stat"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	var start [64]byte
+	n, _ := unix.Read(fd, start[:])
+	text := start[:max(n, 0)]
+	return bytes.HasPrefix(text[bytes.LastIndexByte(text, ')')+1:], []byte(" D"))
+}

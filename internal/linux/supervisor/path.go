@@ -14,30 +14,39 @@ import (
 // errNative says that a path concerns only the machine's own files.
 var errNative = errors.New("an ordinary path")
 
-// locate finds where the path at addr leads. Nearly all paths are ordinary, and it
-// tells so from their text alone, with no allocation.
+// locate finds where the path at addr leads. Nearly all paths are ordinary, and for
+// an absolute one it finds that out with no allocation.
 func (c *Call) locate(dirfd int, addr uint64, follow bool) (vfs.Place, error) {
 	text, ok := c.peekString(addr)
 	if !ok || len(text) == 0 {
 		return vfs.Place{}, errNative
 	}
-	h := c.session.host
-	relative, mount := text[0] != '/', h.mentionsMount(text)
-	if !mount && (!relative || !c.session.enteredVirtual.Load()) {
-		return vfs.Place{}, errNative
+	if c.session.host.mentionsMount(text) || text[0] != '/' && c.session.enteredVirtual.Load() {
+		if place, err := c.resolve(dirfd, string(text), follow); !errors.Is(err, errNative) {
+			return place, err
+		}
 	}
-	path := string(text)
-	if relative {
+	if path := c.throughLinks(dirfd, text, follow); path != "" {
+		return c.resolve(dirfd, path, follow)
+	}
+	return vfs.Place{}, errNative
+}
+
+// resolve walks a path through the host's virtual files.
+func (c *Call) resolve(dirfd int, path string, follow bool) (vfs.Place, error) {
+	h := c.session.host
+	if path[0] != '/' {
 		link, _ := c.linkOf(dirfd)
 		base, mirrored := strings.CutPrefix(link, h.mirror+"/")
-		if !strings.HasPrefix(link, "/") || !mirrored && !mount {
+		if !strings.HasPrefix(link, "/") || !mirrored && !h.mentionsMount([]byte(path)) {
 			return vfs.Place{}, errNative
 		}
 		path = base + "/" + path
 	}
+	// What the program has closed must be gone before it looks at a virtual file.
 	h.sup.watcher.settle()
 	if d := c.session.justClosed.Swap(nil); d != nil {
-		d.settle()
+		h.sup.closes.check(d)
 	}
 	place, err := h.root.Resolve(path, follow)
 	if err == nil && !place.Crossed {
@@ -48,11 +57,12 @@ func (c *Call) locate(dirfd int, addr uint64, follow bool) (vfs.Place, error) {
 
 // linkOf returns what /proc says the caller's descriptor or working directory is.
 func (c *Call) linkOf(fd int) (string, bool) {
-	n, err := unix.Readlink(fdPath(c.Thread, fd), c.text[:])
-	if err != nil {
-		return "", false
+	var target [unix.PathMax]byte
+	n, err := unix.Readlink(fdPath(c.Thread, fd), target[:])
+	if errors.Is(err, unix.EACCES) {
+		c.session.host.explainClosed(c.Thread)
 	}
-	return string(c.text[:n]), true
+	return string(target[:max(n, 0)]), err == nil
 }
 
 // refuse answers a call whose path locate has not found.

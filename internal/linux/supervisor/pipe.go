@@ -4,6 +4,7 @@ package supervisor
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -13,12 +14,8 @@ import (
 // maxPipeSize is what Linux lets an ordinary user's pipe grow to.
 const maxPipeSize = 1 << 20
 
-// maxPipes leaves most of our descriptors for other things. Each Pipe takes one.
-func maxPipes() int64 {
-	limit := unix.Rlimit{Cur: lowEnd}
-	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // the guess stands
-	return int64(limit.Cur / 3)
-}
+// Pipes may take one in pipeShare of our descriptors, so that devices can still be opened.
+const pipeShare = 3
 
 // Pipe carries records to a program. Its methods never block, and do nothing
 // after the last close.
@@ -54,7 +51,8 @@ func (c *Call) NewPipe(closed func()) (p *Pipe, fd int, err error) {
 		}
 	}()
 	if sup.pipeRoom.Add(-1) < 0 {
-		return nil, 0, unix.ENFILE
+		const cause = `programs have %d event and completion channels open, a third of softib's descriptors; raise "ulimit -n" before the fabric starts`
+		return nil, 0, c.lacks(shortage{fmt.Sprintf(cause, sup.descriptorLimit/pipeShare), unix.ENFILE})
 	}
 	p, reader, err := newPipe()
 	if err != nil {
@@ -62,6 +60,9 @@ func (c *Call) NewPipe(closed func()) (p *Pipe, fd int, err error) {
 	}
 	defer unix.Close(reader)
 	id, err := inodeAt(ownPath(reader))
+	if err == nil {
+		err = c.lacks(sup.checkRoom(p.writer))
+	}
 	if err == nil {
 		fd, err = c.session.listener.add(c.id, reader, lowestFree, true)
 	}

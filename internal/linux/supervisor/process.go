@@ -27,6 +27,7 @@ type Range = dma.Range
 // Copies do not allocate.
 type Process struct {
 	pid   int
+	host  *Host // nil for Self, whose memory is always open to us
 	state atomic.Int32
 	// heir is the thread through which we reach the memory once the first has exited.
 	heir  atomic.Int32
@@ -101,6 +102,9 @@ func (p *Process) copy(trap uintptr, local []unix.Iovec, remote []Range, size in
 	n, errno := copyMemory(trap, p.pid, local, remote, size)
 	if errno == unix.ESRCH {
 		return copyMemory(trap, p.otherThread(), local, remote, size)
+	}
+	if errno == unix.EPERM {
+		p.host.explainClosed(p.pid)
 	}
 	return n, errno
 }

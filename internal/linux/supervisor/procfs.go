@@ -4,6 +4,7 @@ package supervisor
 
 import (
 	"bytes"
+	"os"
 	"slices"
 	"strconv"
 
@@ -54,6 +55,16 @@ func readProcFile(tid int, name string) procFile {
 }
 
 func statusOf(tid int) procFile { return readProcFile(tid, "status") }
+
+// allProcesses yields the id and the status of each process of the machine.
+func allProcesses(yield func(int, procFile) bool) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && !yield(pid, statusOf(pid)) {
+			return
+		}
+	}
+}
 
 func (f procFile) field(key string) string {
 	_, rest, _ := bytes.Cut(f, []byte("\n"+key+":\t"))

@@ -3,6 +3,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/softib/softib/internal/engine/why"
 )
 
 // Command describes a program to start.
@@ -38,6 +41,14 @@ type Program struct {
 // Start runs a program in a session of its own. The error wraps fs.ErrNotExist
 // or fs.ErrPermission if it cannot be found or run.
 func (h *Host) Start(cmd Command) (*Program, error) {
+	p, err := h.start(cmd)
+	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.ENFILE) || errors.Is(err, unix.EMFILE) {
+		h.explain(why.Refusal, "%s did not start: %v", cmd.Args[0], err)
+	}
+	return p, err
+}
+
+func (h *Host) start(cmd Command) (*Program, error) {
 	if len(cmd.Args) == 0 {
 		return nil, errors.New("no program to run")
 	}
@@ -54,6 +65,9 @@ func (h *Host) Start(cmd Command) (*Program, error) {
 		return nil, err
 	}
 	defer null.Close()
+	if err := cmp.Or(h.sup.checkRoom(int(null.Fd())), reserveThreads(len(h.sup.liveSessions())+1)); err != nil {
+		return nil, err
+	}
 	files := []*os.File{cmd.Stdin, cmd.Stdout, cmd.Stderr}
 	for i, f := range files {
 		if f == nil {

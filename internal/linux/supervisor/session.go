@@ -16,6 +16,10 @@ import (
 // patience is how long one call may keep the others of its session waiting.
 const patience = 10 * time.Millisecond
 
+// maxStuckReceivers bounds the threads that watchdogs add. When so many calls are stuck
+// at once, they wait for the same thing, and one more thread would only join them.
+const maxStuckReceivers = 8
+
 // A session serves one program and all its descendants, which share a listener.
 //
 // One thread, the receiver, waits for a call, serves it and answers it, with no
@@ -35,6 +39,8 @@ type session struct {
 	turn     atomic.Uint64
 	watched  atomic.Bool
 	lastTurn atomic.Uint64
+	// stuck holds the turns whose receiver the watchdog has replaced, until each ends.
+	stuck    sync.Map
 	watchdog *time.Timer
 
 	// enteredVirtual is set once a relative path may start in a virtual directory.
@@ -110,7 +116,19 @@ func (s *session) beginTurn() uint64 {
 }
 
 // endTurn reports whether the caller is still the receiver.
-func (s *session) endTurn(turn uint64) bool { return s.turn.CompareAndSwap(turn, turn+1) }
+func (s *session) endTurn(turn uint64) bool {
+	if s.turn.CompareAndSwap(turn, turn+1) {
+		return true
+	}
+	s.forgetStuck(turn)
+	return false
+}
+
+func (s *session) forgetStuck(turn uint64) {
+	if _, was := s.stuck.LoadAndDelete(turn); was {
+		s.host.sup.stuckReceivers.Add(-1)
+	}
+}
 
 // anticipate gives a turn to d, if it is a Doorbell, and reports as endTurn does.
 func (s *session) anticipate(d *Descriptor) bool {
@@ -124,25 +142,33 @@ func (s *session) anticipate(d *Descriptor) bool {
 }
 
 // replaceReceiver starts another receiver, if the present one is still in the given turn.
-func (s *session) replaceReceiver(turn uint64) {
+func (s *session) replaceReceiver(turn uint64) (replaced bool) {
 	if turn%2 == 0 || !s.users.hold() {
-		return
+		return false
 	}
-	if s.turn.CompareAndSwap(turn, turn+1) {
-		go s.receive()
-	} else {
+	if !s.turn.CompareAndSwap(turn, turn+1) {
 		s.release()
+		return false
 	}
+	go s.receive()
+	return true
 }
 
-// checkReceiver runs while calls keep coming, and replaces a receiver that is stuck in one.
+// checkReceiver is the watchdog. It runs while calls keep coming, and replaces a receiver that is stuck in one.
 func (s *session) checkReceiver() {
-	turn := s.turn.Load()
-	if s.lastTurn.Swap(turn) == turn {
-		s.replaceReceiver(turn)
+	turn, stuck := s.turn.Load(), &s.host.sup.stuckReceivers
+	switch {
+	case s.lastTurn.Swap(turn) != turn:
+	case turn%2 == 0:
+		// The session is idle, so the watchdog stops, unless a call has begun just now.
 		s.watched.Store(false)
 		if s.turn.Load() == turn || !s.watched.CompareAndSwap(false, true) {
 			return
+		}
+	case stuck.Load() < maxStuckReceivers:
+		stuck.Add(1)
+		if s.stuck.Store(turn, nil); !s.replaceReceiver(turn) {
+			s.forgetStuck(turn)
 		}
 	}
 	s.watchdog.Reset(patience)

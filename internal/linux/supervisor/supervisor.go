@@ -47,6 +47,14 @@ type Supervisor struct {
 
 	withFabric func(func())
 
+	// descriptorLimit is our own "ulimit -n".
+	descriptorLimit int
+	// stuckReceivers counts the receivers that a watchdog has replaced, and that are still in their call.
+	stuckReceivers atomic.Int32
+	// looking is held while a parked call looks at its caller. Many looks at once would each take a thread.
+	looking sync.Mutex
+
+	closes closeWatch
 	// lastClose fires after each File.Close.
 	lastClose broadcast
 	// devices counts the Descriptors whose File is not yet closed.
@@ -73,7 +81,8 @@ func New(cfg Config) (*Supervisor, error) {
 		opened:   map[inode]any{},
 	}
 	s.names, s.withFabric = cfg.Names, cfg.WithFabric
-	s.pipeRoom.Store(maxPipes())
+	s.descriptorLimit = descriptorLimit()
+	s.pipeRoom.Store(int64(s.descriptorLimit / pipeShare))
 	s.NamesChanged()
 	if s.watcher, err = newWatcher(); err != nil {
 		return nil, err
@@ -101,6 +110,10 @@ func makeScratch(dir string) (string, error) {
 	return filepath.EvalSymlinks(scratch)
 }
 
+// Lost returns a channel that is closed when the keeper has ended, and all programs with it. Before
+// Close, that happens only if someone kills the keeper. No program can start then, and Close says why.
+func (s *Supervisor) Lost() <-chan struct{} { return s.keeper.ended }
+
 // Close kills every program and all their descendants, and waits for them.
 func (s *Supervisor) Close() error {
 	s.mu.Lock()
@@ -116,6 +129,7 @@ func (s *Supervisor) Close() error {
 		session.stop()
 	}
 	s.awaitDevices()
+	s.closes.close()
 	s.watcher.close()
 	return errors.Join(err, os.RemoveAll(s.scratch))
 }

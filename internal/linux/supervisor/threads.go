@@ -38,6 +38,9 @@ func (c *Call) identify() bool {
 	if c.Process == nil {
 		c.Process = c.session.threads.processOf(c.Thread, c.session.host)
 	}
+	if c.Process == nil {
+		c.shortage = c.session.host.sup.outOfDescriptors().cause
+	}
 	return c.Process != nil
 }
 
@@ -54,7 +57,7 @@ func (t *threadTable) processOf(tid int, h *Host) *Process {
 	pid := int(tgid)
 	p := t.known(pid)
 	if p == nil {
-		if p = watchProcess(pid, h.sup.watcher); p == nil {
+		if p = watchProcess(pid, h); p == nil {
 			return nil
 		}
 	}
@@ -105,13 +108,13 @@ func (t *threadTable) existing(tid int) *Process {
 	return t.known(int(tgid))
 }
 
-func watchProcess(pid int, exits *watcher) *Process {
+func watchProcess(pid int, h *Host) *Process {
 	fd, err := unix.PidfdOpen(pid, 0)
 	if err != nil {
 		return nil
 	}
-	p := &Process{pid: pid}
-	if exits.once(fd, unix.EPOLLIN, func() { unix.Close(fd); p.end() }) != nil {
+	p := &Process{pid: pid, host: h}
+	if h.sup.watcher.once(fd, unix.EPOLLIN, func() { unix.Close(fd); p.end() }) != nil {
 		unix.Close(fd)
 		return nil
 	}

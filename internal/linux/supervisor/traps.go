@@ -30,7 +30,7 @@ func traps() []trap {
 		{unix.SYS_WRITEV, onWindow, sysOtherWrite},
 		{unix.SYS_FCNTL, both(onWindow, oneOf(1, unix.F_DUPFD, unix.F_DUPFD_CLOEXEC)), sysDupAbove},
 		{unix.SYS_DUP, onWindow, sysDup},
-		{unix.SYS_DUP3, inWindow(1), sysDupOnto},
+		{unix.SYS_DUP3, either(onWindow, inWindow(1)), sysDupOnto},
 		{unix.SYS_CLOSE_RANGE, always, sysCloseRange},
 
 		{unix.SYS_OPENAT, always, sysOpenat},

@@ -4,6 +4,7 @@ package supervisor
 
 import (
 	"errors"
+	"fmt"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -88,8 +89,11 @@ func (c *Call) slot(fd int) *atomic.Pointer[occupant] {
 // occupant returns what the caller has at fd.
 func (c *Call) occupant(fd int) *occupant {
 	slot := c.slot(fd)
-	if slot == nil {
+	if slot == nil && c.session.host.sup.window.index(fd) < 0 {
 		return ordinary
+	}
+	if slot == nil { // we have no Process for the caller, so nothing is remembered
+		slot = new(atomic.Pointer[occupant])
 	}
 	if o := slot.Load(); o != nil && (o.device == nil || !o.device.hungUp.Load()) {
 		return o
@@ -146,7 +150,7 @@ func (c *Call) place(fd int, o *occupant, cloexec bool) (int, error) {
 			return n, nil
 		}
 	}
-	return 0, unix.EMFILE
+	return 0, c.lacks(shortage{fmt.Sprintf("its descriptors %d to %d and %d to %d, where devices go, are all in use", w.Low.Start, w.Low.End-1, w.High.Start, w.High.End-1), unix.EMFILE})
 }
 
 func (c *Call) taken(fd int) bool {
@@ -164,7 +168,7 @@ func (c *Call) addAt(fd, target int, cloexec bool) error {
 	need := uint64(target) + 1
 	if unix.Prlimit(c.Process.pid, unix.RLIMIT_NOFILE, nil, &own) != nil ||
 		unix.Prlimit(c.Process.pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: need, Max: max(need, own.Max)}, nil) != nil {
-		return unix.EMFILE
+		return c.lacks(shortage{fmt.Sprintf("a device needs descriptor %d, which is above the hard limit that the program has set", target), unix.EMFILE})
 	}
 	_, err = c.session.listener.add(c.id, fd, target, cloexec)
 	return errors.Join(err, unix.Prlimit(c.Process.pid, unix.RLIMIT_NOFILE, &own, nil))
