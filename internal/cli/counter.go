@@ -6,13 +6,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/daemon/counters"
+	"github.com/softib/softib/internal/daemon/monitoring"
 	"github.com/softib/softib/internal/lookup"
 )
 
 func init() {
-	registerGroup("", "counter", "Read and set port counters")
+	registerGroup("", "counter", "Read, set and reset port counters")
 	register("counter", newCounterShowCommand)
 	register("counter", newCounterSetCommand)
+	register("counter", newCounterResetCommand)
 }
 
 func newCounterShowCommand() *cobra.Command {
@@ -55,6 +57,24 @@ func newCounterSetCommand() *cobra.Command {
 			return err
 		}
 		return printCounters(out, ports)
+	}
+	return cmd
+}
+
+func newCounterResetCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "reset [NODE[:PORT]...]",
+		Short: "Zero the error counters of some ports, or of all",
+		Long: "Reset zeroes the counters of errors, lost links and dropped packets, which clears the findings of\n" +
+			"\"softib doctor\" that rest on them. The traffic counters stay as they are.\n\n" + portHelp,
+	}
+	out := newPrinter(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ports, err := call(cmd, monitoring.ResetCounters, lookup.Selection{At: args})
+		if err != nil {
+			return err
+		}
+		return out.print(ports, func(p *page) { p.linef("Reset the error counters of %s that had any.", count(len(ports), "port")) })
 	}
 	return cmd
 }

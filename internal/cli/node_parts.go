@@ -48,6 +48,9 @@ func newPartsCommand() *cobra.Command {
 				for _, part := range b.Parts {
 					parts = append(parts, describePart(part))
 				}
+				if !b.Answers {
+					parts = []string{"unknown: the node does not answer"}
+				}
 				p.row(b.Node, b.Model, b.SerialNumber, strings.Join(parts, ", "))
 			}
 		})

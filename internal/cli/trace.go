@@ -2,6 +2,8 @@ package cli
 
 import (
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,6 +23,8 @@ func newTraceCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		notePortChoice(cmd, args[0], t.From, t.FromPorts)
+		notePortChoice(cmd, args[1], t.To, t.ToPorts)
 		err = out.print(t, func(p *page) {
 			p.row("OUT", "IN", "RATE", "STATE")
 			for _, hop := range t.Hops {
@@ -33,4 +37,12 @@ func newTraceCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+// notePortChoice says which port was traced, if a name stands for several.
+func notePortChoice(cmd *cobra.Command, name, traced string, ports []string) {
+	if len(ports) > 1 {
+		others := slices.DeleteFunc(slices.Clone(ports), func(port string) bool { return port == traced })
+		warnf(cmd, "%s has %d ports, and this is the route of %s; to trace another, name it: %s", name, len(ports), traced, strings.Join(others, ", "))
+	}
 }

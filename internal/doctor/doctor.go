@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/softib/softib/internal/manager/routing"
 	"github.com/softib/softib/internal/monitor"
@@ -18,6 +19,8 @@ type Finding struct {
 	Port     int    `json:"port"`
 	Evidence string `json:"evidence"`
 	Remedy   string `json:"remedy"`
+	// CountersAt names the ports whose counters are the evidence. The finding stays until those are reset.
+	CountersAt []string `json:"counters_at,omitempty"`
 }
 
 // A Link is a cable as it is now.
@@ -41,16 +44,16 @@ type Live struct {
 	KeyDrops map[topology.Endpoint]string
 }
 
-type exam struct {
+type examination struct {
 	*topology.Fabric
 	index    *topology.Index
 	links    []Link
 	findings []Finding
 }
 
-// Examine returns the faults of a fabric, the gravest kinds first. Live is nil if it is not running.
+// Examine returns the faults of a fabric, the most serious kinds first. Live is nil if it is not running.
 func Examine(f *topology.Fabric, live *Live) []Finding {
-	x := &exam{Fabric: f, index: topology.NewIndex(f), findings: []Finding{}}
+	x := &examination{Fabric: f, index: topology.NewIndex(f), findings: []Finding{}}
 	if live == nil {
 		for _, l := range f.Links {
 			x.links = append(x.links, Link{Link: l, Best: l.Rate})
@@ -60,7 +63,7 @@ func Examine(f *topology.Fabric, live *Live) []Finding {
 		x.checkManagers(live.Managed)
 		x.checkRoutes(live.Routes)
 	}
-	x.checkIslands()
+	x.checkConnected()
 	x.checkLinks()
 	x.checkUplinks()
 	if live != nil {
@@ -71,12 +74,21 @@ func Examine(f *topology.Fabric, live *Live) []Finding {
 	return x.findings
 }
 
-func (x *exam) find(kind string, at topology.Endpoint, remedy, format string, args ...any) {
-	x.findings = append(x.findings, Finding{kind, x.Nodes[at.Node].Name, at.Port, fmt.Sprintf(format, args...), remedy})
+func (x *examination) find(kind string, at topology.Endpoint, remedy, format string, args ...any) {
+	x.findings = append(x.findings, Finding{Kind: kind, Node: x.Nodes[at.Node].Name, Port: at.Port, Evidence: fmt.Sprintf(format, args...), Remedy: remedy})
 }
 
-// anchor returns a node by which to name a subnet.
-func anchor(s topology.Subnet) topology.Endpoint {
+// restsOnCounters adds to the latest finding the ports whose counters must be reset to clear it.
+func (x *examination) restsOnCounters(ports ...topology.Endpoint) {
+	f := &x.findings[len(x.findings)-1]
+	for _, e := range ports {
+		f.CountersAt = append(f.CountersAt, fmt.Sprintf("%s:%d", x.Nodes[e.Node].Name, e.Port))
+	}
+	f.Remedy += fmt.Sprintf(` Then reset the counters of %s, with "softib counter reset".`, strings.Join(f.CountersAt, " and "))
+}
+
+// firstOf returns a node by which to name a subnet.
+func firstOf(s topology.Subnet) topology.Endpoint {
 	if len(s.Switches) > 0 {
 		return topology.Endpoint{Node: s.Switches[0]}
 	}

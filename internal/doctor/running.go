@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// fewErrors are not reported, unless they are rising.
+	// A port with fewer errors than fewErrors is reported only while they rise.
 	fewErrors = 10
 	// saturated is the share of its rate from which a port can be the root of congestion.
 	saturated = 0.8
@@ -21,16 +21,16 @@ const (
 	shownPorts = 6
 )
 
-func (x *exam) checkManagers(managed []bool) {
+func (x *examination) checkManagers(managed []bool) {
 	for i, s := range x.Subnets() {
 		if !managed[i] {
-			x.find("no-manager", anchor(s), `Start one, with "softib sm start NODE" or opensm on a host.`,
+			x.find("no-manager", firstOf(s), `Start one, with "softib sm start NODE" or opensm on a host.`,
 				"no port of its subnet has a subnet manager, so no new link comes up and no fault is routed around")
 		}
 	}
 }
 
-func (x *exam) checkRoutes(reports []*routing.Report) {
+func (x *examination) checkRoutes(reports []*routing.Report) {
 	for i, s := range x.Subnets()[:len(reports)] {
 		r := reports[i]
 		if r.CreditLoop != "" {
@@ -45,7 +45,7 @@ func (x *exam) checkRoutes(reports []*routing.Report) {
 }
 
 // firstNamed returns the first node or port that a text names.
-func (x *exam) firstNamed(text string, s topology.Subnet) topology.Endpoint {
+func (x *examination) firstNamed(text string, s topology.Subnet) topology.Endpoint {
 	for word := range strings.FieldsSeq(text) {
 		word = strings.TrimRight(word, ":,;")
 		if i, err := x.index.Node(word); err == nil {
@@ -55,17 +55,17 @@ func (x *exam) firstNamed(text string, s topology.Subnet) topology.Endpoint {
 			return ports[0]
 		}
 	}
-	return anchor(s)
+	return firstOf(s)
 }
 
-func (x *exam) endpoint(p *monitor.Port) (at, peer topology.Endpoint, cabled bool) {
+func (x *examination) endpoint(p *monitor.Port) (at, peer topology.Endpoint, cabled bool) {
 	i, _ := x.index.Node(p.Node)
 	at = topology.Endpoint{Node: i, Port: p.Number}
 	peer, cabled = x.index.Peer(at)
 	return at, peer, cabled
 }
 
-func (x *exam) checkCounters(live *Live) {
+func (x *examination) checkCounters(live *Live) {
 	flapping := map[topology.Endpoint]bool{}
 	for i := range live.Ports {
 		p := &live.Ports[i]
@@ -74,17 +74,20 @@ func (x *exam) checkCounters(live *Live) {
 			continue
 		}
 		if p.Latest.Errors > 0 || p.Errors() >= fewErrors {
-			x.find("errors", at, "Clean or replace the cable, and then reset the counters with perfquery -R.",
+			x.find("errors", at, "Clean or replace the cable.",
 				"on the link from %s: %s; %d of them since the last poll", x.PortName(peer), listErrors(p), p.Latest.Errors)
+			x.restsOnCounters(at)
 		}
-		if n := p.Counters[mad.LinkDowned]; n >= monitor.Flapping && !flapping[peer] {
+		if p.Flaps >= monitor.Flapping && !flapping[peer] {
 			flapping[at] = true
 			x.find("flapping", at, "Reseat or replace the cable, or disable the port so that routes stay off it.",
-				"the link to %s has gone down %d times", x.PortName(peer), n)
+				"the link to %s has gone down %d times", x.PortName(peer), p.Flaps)
+			x.restsOnCounters(at, peer)
 		}
 		if n := p.Counters[mad.XmitConstraintErrors] + p.Counters[mad.RcvConstraintErrors]; n > 0 {
 			x.find("partition", at, `If the two should talk, put them in one partition, one of them as a full member: see "softib sm partition".`,
 				"%d packets were dropped for their P_Key, on the link with %s: %s", n, x.PortName(peer), cmp.Or(live.KeyDrops[at], "the cause is no longer in the log"))
+			x.restsOnCounters(at)
 		}
 	}
 }
@@ -101,7 +104,7 @@ func listErrors(p *monitor.Port) string {
 
 // checkCongestion finds each switch port that sends at full rate without waiting, while
 // the ports that feed its switch wait, and follows the waiting back to its sources.
-func (x *exam) checkCongestion(ports []monitor.Port) {
+func (x *examination) checkCongestion(ports []monitor.Port) {
 	feeding := map[int][]topology.Endpoint{}
 	for i := range ports {
 		if at, peer, cabled := x.endpoint(&ports[i]); cabled && ports[i].Latest.Waiting >= monitor.Congested {
@@ -133,7 +136,7 @@ func (x *exam) checkCongestion(ports []monitor.Port) {
 	}
 }
 
-func (x *exam) checkParts(boards []monitor.Board) {
+func (x *examination) checkParts(boards []monitor.Board) {
 	for _, b := range boards {
 		i, _ := x.index.Node(b.Node)
 		for _, s := range b.Sensors {

@@ -10,7 +10,21 @@ import (
 type Board struct {
 	Node                                      string
 	Model, PartNumber, SerialNumber, Firmware string
-	Sensors                                   []mad.Sensor
+	// Answers says whether the latest poll read the sensors. If not, Sensors is empty.
+	Answers bool
+	Sensors []mad.Sensor
+
+	// lastRead is what the node last answered, however long ago. answered is set if that was in the current poll.
+	lastRead []mad.Sensor
+	answered bool
+}
+
+// endPoll publishes what a poll has read. It waits for the poll's end, since an adapter can answer at either of its ports.
+func (b *Board) endPoll() {
+	b.Answers, b.answered, b.Sensors = b.answered, false, nil
+	if b.Answers {
+		b.Sensors = b.lastRead
+	}
 }
 
 func (m *Monitor) board(node string) *Board {
@@ -30,14 +44,15 @@ func (m *Monitor) recordBoard(b *Board, answer mad.MAD) {
 	var sensors mad.Sensors
 	mad.Decode(answer.Data(), &sensors)
 	for i, s := range sensors.List() {
-		switch had := i < len(b.Sensors) && b.Sensors[i].Failed; {
+		switch had := i < len(b.lastRead) && b.lastRead[i].Failed; {
 		case s.Failed && !had:
 			m.log(b.Node, 0, "%v %d has failed", s.Kind, s.Number)
 		case !s.Failed && had:
-			m.log(b.Node, 0, "%v %d is well again", s.Kind, s.Number)
+			m.log(b.Node, 0, "%v %d works again", s.Kind, s.Number)
 		}
 	}
-	if !slices.Equal(b.Sensors, sensors.List()) {
-		b.Sensors = slices.Clone(sensors.List())
+	b.answered = true
+	if !slices.Equal(b.lastRead, sensors.List()) {
+		b.lastRead = slices.Clone(sensors.List())
 	}
 }

@@ -28,44 +28,45 @@ type lidPort struct {
 	number int
 }
 
-// Doubt has the next poll start by asking the administrators.
-func (m *Monitor) Doubt() { m.trustUntil = 0 }
+// ExpireDirectories makes the next poll start by asking the administrators for LIDs and rates.
+func (m *Monitor) ExpireDirectories() { m.directoriesExpire = 0 }
 
-// learn brings the directories up to date if they are in doubt, and then calls done.
-func (m *Monitor) learn(done func()) {
-	var vantages []*madport.Port
-	stale := m.Polls >= m.trustUntil
+// updateDirectories reads the directories again if they have expired or lack a target, and then calls done.
+func (m *Monitor) updateDirectories(done func()) {
+	var sources []*madport.Port
+	stale := m.Polls >= m.directoriesExpire
 	for _, t := range m.queue {
-		if t.From != nil && !slices.Contains(vantages, t.From) {
+		if t.From != nil && !slices.Contains(sources, t.From) {
 			_, asked := m.directories[t.From]
-			vantages, stale = append(vantages, t.From), stale || !asked
+			sources, stale = append(sources, t.From), stale || !asked
 		}
 	}
 	if !stale && !slices.ContainsFunc(m.queue, m.isUnlisted) {
 		done()
 		return
 	}
-	m.trustUntil = m.Polls + directoryLife
+	m.directoriesExpire = m.Polls + directoryLife
 	clear(m.directories)
 	var next func(i int)
 	next = func(i int) {
-		if i == len(vantages) {
+		if i == len(sources) {
 			done()
 			return
 		}
-		m.readDirectory(vantages[i], func(d *directory) { m.directories[vantages[i]] = d; next(i + 1) })
+		m.readDirectory(sources[i], func(d *directory) { m.directories[sources[i]] = d; next(i + 1) })
 	}
 	next(0)
 }
 
 // isUnlisted reports whether a target that is up is missing from its directory, as a new host is.
-// In a large fabric it waits for the next reading, since it may be cut off for good.
+// In a large fabric it always reports false: reading the directory is costly there, and a target
+// that the manager cannot reach would cause that at every poll.
 func (m *Monitor) isUnlisted(t Target) bool {
 	d := m.directories[t.From]
 	return d != nil && d.lids[t.GUID] == 0 && len(m.Ports) < portsPerSecond/4
 }
 
-// readDirectory gives done nil if no administrator answers.
+// readDirectory calls done with the directory, or with nil if no administrator answers.
 func (m *Monitor) readDirectory(from *madport.Port, done func(*directory)) {
 	d := &directory{map[wire.GUID]wire.LID{}, map[lidPort]topology.Rate{}}
 	admin := sa.Client{Agent: m.agent(from), Timeout: tableTimeouts * m.Timeout, Tries: 1}

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"maps"
 	"time"
 
 	"github.com/softib/softib/internal/engine/clock"
@@ -13,9 +14,9 @@ import (
 const (
 	// window is the number of nodes that are asked at once.
 	window = 16
-	// A poll of so many ports is given a second, which keeps its cost to a few percent of a core.
+	// The pause between polls is one second for each portsPerSecond ports. That keeps their cost to a few percent of a core.
 	portsPerSecond = 8000
-	// idlePolls is how many polls follow the last Demand.
+	// idlePolls is how many polls follow the last KeepPolling.
 	idlePolls = 120
 	// inventoryUnknown marks a node whose inventory has not been read.
 	inventoryUnknown = ""
@@ -27,7 +28,7 @@ type Target struct {
 	// From is the port to ask from, which is nil if there is none. GUID is the end port's.
 	From *madport.Port
 	GUID wire.GUID
-	// LID, and the rates of Ports, serve in a subnet that has no administrator to ask.
+	// LID and the rates of Ports are used only if the subnet has no administrator to ask.
 	LID   wire.LID
 	BKey  uint64
 	Ports []TargetPort
@@ -37,6 +38,10 @@ type Target struct {
 type TargetPort struct {
 	Number int
 	Rate   topology.Rate
+	// Peer names the other end of the cable, as NODE:PORT.
+	Peer string
+	// Retrainings is how much of LinkDownedCounter is due to changes of rate that a user asked for. No MAD tells it.
+	Retrainings uint64
 }
 
 // Config says what a Monitor polls, and how.
@@ -53,7 +58,7 @@ type Config struct {
 // A Monitor polls while someone reads it, and costs nothing otherwise.
 type Monitor struct {
 	Config
-	// Polls counts those that have ended.
+	// Polls counts the polls that have ended.
 	Polls int
 	// Ports and Boards are in the order of the latest poll's targets.
 	Ports  []*Port
@@ -63,14 +68,14 @@ type Monitor struct {
 	boards map[string]*Board
 	agents map[*madport.Port]*madport.Agent
 	events []Event
-	// directories has nil for a port whose administrator did not answer. They hold until the poll trustUntil.
-	directories map[*madport.Port]*directory
-	trustUntil  int
+	// directories has nil for a port whose administrator did not answer. They are read again when Polls reaches directoriesExpire.
+	directories       map[*madport.Port]*directory
+	directoriesExpire int
 
-	timer   clock.Timer
-	left    int
-	queue   []Target
-	running int
+	timer     clock.Timer
+	pollsLeft int
+	queue     []Target
+	running   int
 }
 
 type portKey struct {
@@ -78,16 +83,16 @@ type portKey struct {
 	number int
 }
 
-// New returns a monitor that waits for Demand.
+// New returns a monitor that waits for KeepPolling.
 func New(c Config) *Monitor {
 	m := &Monitor{Config: c, ports: map[portKey]*Port{}, boards: map[string]*Board{}, agents: map[*madport.Port]*madport.Agent{}}
 	m.timer.Fire, m.directories = m.Poll, map[*madport.Port]*directory{}
 	return m
 }
 
-// Demand keeps the monitor polling for a while, and reports whether it already was.
-func (m *Monitor) Demand() (wasPolling bool) {
-	wasPolling, m.left = m.Polling() || m.timer.IsSet(), idlePolls
+// KeepPolling keeps the monitor polling for a while, and reports whether it already was.
+func (m *Monitor) KeepPolling() (wasPolling bool) {
+	wasPolling, m.pollsLeft = m.Polling() || m.timer.IsSet(), idlePolls
 	return wasPolling
 }
 
@@ -101,7 +106,7 @@ func (m *Monitor) Poll() {
 	}
 	m.Clock.Stop(&m.timer)
 	m.queue, m.running = m.Targets(), window
-	m.learn(m.startWorkers)
+	m.updateDirectories(m.startWorkers)
 }
 
 func (m *Monitor) startWorkers() {
@@ -117,10 +122,23 @@ func (m *Monitor) startWorkers() {
 			m.Ports = append(m.Ports, m.port(t.Name, p))
 		}
 	}
+	m.forgetRemoved(listed)
 	for range window {
 		w := &worker{Monitor: m, request: make(mad.MAD, mad.Size)}
 		w.call.Done = w.answered
 		w.nextTarget()
+	}
+}
+
+// forgetRemoved drops the nodes and ports that are no longer targets, so that a new host does not
+// inherit the history of a removed one with the same name.
+func (m *Monitor) forgetRemoved(listed map[*Board]bool) {
+	maps.DeleteFunc(m.boards, func(_ string, b *Board) bool { return !listed[b] })
+	if len(m.ports) > len(m.Ports) {
+		clear(m.ports)
+		for _, p := range m.Ports {
+			m.ports[portKey{p.Node, p.Number}] = p
+		}
 	}
 }
 
@@ -129,7 +147,10 @@ func (m *Monitor) workerEnded() {
 		return
 	}
 	m.Polls++
-	if m.left--; m.left > 0 {
+	for _, b := range m.Boards {
+		b.endPoll()
+	}
+	if m.pollsLeft--; m.pollsLeft > 0 {
 		m.Clock.After(&m.timer, m.Interval())
 	}
 	m.Polled()
@@ -163,7 +184,7 @@ func (w *worker) nextTarget() {
 			w.ask()
 			return
 		}
-		w.silence()
+		w.markUnanswered()
 	}
 	w.workerEnded()
 }
@@ -193,14 +214,14 @@ func (w *worker) answered(_ *madport.Call, answer *madport.Message) {
 	t := &w.target
 	switch {
 	case answer == nil:
-		w.silence()
+		w.markUnanswered()
 		w.nextTarget()
 		return
 	case answer.MAD.Status() != mad.StatusOK:
 	case w.step < len(t.Ports):
 		counters := mad.Counters{Attr: mad.AttrPortCountersExtended}
 		mad.Decode(answer.MAD.Data(), &counters)
-		w.record(w.ports[portKey{t.Name, t.Ports[w.step].Number}], &counters.Values)
+		w.record(w.ports[portKey{t.Name, t.Ports[w.step].Number}], &counters.Values, t.Ports[w.step].Retrainings)
 	default:
 		w.recordBoard(w.board(t.Name), answer.MAD)
 	}
@@ -208,14 +229,15 @@ func (w *worker) answered(_ *madport.Call, answer *madport.Message) {
 	w.ask()
 }
 
-// silence marks the ports that the target has not answered for.
-func (w *worker) silence() {
+// markUnanswered marks the ports that the target has not answered for.
+func (w *worker) markUnanswered() {
 	for _, tp := range w.target.Ports[min(w.step, len(w.target.Ports)):] {
 		p := w.ports[portKey{w.target.Name, tp.Number}]
 		if p.Answers && tp == w.target.Ports[w.step] {
 			w.log(p.Node, 0, "stopped answering")
-			w.Doubt()
+			w.ExpireDirectories()
 		}
-		p.Answers, p.Latest = false, Sample{At: w.Clock.Now()}
+		p.Answers = false
+		p.addSample(Sample{At: w.Clock.Now(), Unanswered: true})
 	}
 }

@@ -29,6 +29,11 @@ var ErrorCounters = []mad.Counter{
 	mad.SymbolErrors, mad.LinkErrorRecoveries, mad.RcvErrors, mad.RcvRemotePhysicalErrors, mad.LocalLinkIntegrityErrors, mad.ExcessiveBufferOverruns,
 }
 
+// FaultCounters are all the counters of things that went wrong: the ErrorCounters, lost links and dropped packets.
+var FaultCounters = append([]mad.Counter{
+	mad.LinkDowned, mad.RcvSwitchRelayErrors, mad.XmitDiscards, mad.XmitConstraintErrors, mad.RcvConstraintErrors, mad.VL15Dropped,
+}, ErrorCounters...)
+
 // A Sample is what happened at a port between two polls.
 type Sample struct {
 	At                clock.Time
@@ -36,6 +41,8 @@ type Sample struct {
 	// Waiting is the share of the time in which the port had data and no credits.
 	Waiting float32
 	Errors  uint32
+	// Unanswered is set if the poll did not reach the port. The other fields are then zero.
+	Unanswered bool
 }
 
 // A Port is what is known of one port.
@@ -43,10 +50,14 @@ type Port struct {
 	Node   string
 	Number int
 	Rate   topology.Rate
+	// Peer names the other end of the cable, as NODE:PORT.
+	Peer string
 	// Answers says whether the latest poll reached it. Counters are from the last that did.
 	Answers  bool
 	Counters [mad.NumCounters]uint64
-	Latest   Sample
+	// Flaps is how often the link has gone down, other than to change its rate at a user's request.
+	Flaps  uint64
+	Latest Sample
 	// History is oldest first.
 	History []Sample
 
@@ -73,14 +84,40 @@ func (m *Monitor) port(node string, t TargetPort) *Port {
 		p = &Port{Node: node, Number: t.Number, readAt: clock.Never}
 		m.ports[portKey{node, t.Number}] = p
 	}
-	p.Rate = t.Rate
+	p.Rate, p.Peer = t.Rate, t.Peer
 	return p
 }
 
-func (m *Monitor) record(p *Port, counters *[mad.NumCounters]uint64) {
-	now, old, before := m.Clock.Now(), p.Counters, p.Latest
+func (p *Port) addSample(s Sample) {
+	if len(p.History) == historyLen {
+		p.History = slices.Delete(p.History, 0, 1)
+	}
+	p.Latest, p.History = s, append(p.History, s)
+}
+
+// NoteDown says that a port's link is down now. If the latest sample has traffic from before
+// that, a sample with none is added, so that a reader does not take the old rate for the present one.
+func (m *Monitor) NoteDown(node string, number int) {
+	if p := m.Port(node, number); p != nil && p.Latest.XmitGbps+p.Latest.RcvGbps+p.Latest.Waiting > 0 {
+		p.addSample(Sample{At: m.Clock.Now()})
+	}
+}
+
+// ForgetFaults says that a port's FaultCounters have been reset.
+func (m *Monitor) ForgetFaults(node string, number int) {
+	if p := m.Port(node, number); p != nil {
+		for _, c := range FaultCounters {
+			p.Counters[c] = 0
+		}
+		p.Flaps, p.Latest.Errors = 0, 0
+	}
+}
+
+func (m *Monitor) record(p *Port, counters *[mad.NumCounters]uint64, retrainings uint64) {
+	now, old, before, oldFlaps := m.Clock.Now(), p.Counters, p.Latest, p.Flaps
 	seconds := (now - p.readAt).Seconds()
 	p.Answers, p.Counters, p.readAt = true, *counters, now
+	p.Flaps = counters[mad.LinkDowned] - min(retrainings, counters[mad.LinkDowned])
 	if seconds <= 0 {
 		return
 	}
@@ -97,17 +134,18 @@ func (m *Monitor) record(p *Port, counters *[mad.NumCounters]uint64) {
 	for _, c := range ErrorCounters {
 		s.Errors += uint32(rise(c))
 	}
-	if len(p.History) == historyLen {
-		p.History = slices.Delete(p.History, 0, 1)
-	}
-	p.Latest, p.History = s, append(p.History, s)
+	p.addSample(s)
 
 	if s.Errors > 0 && before.Errors == 0 {
 		m.log(p.Node, p.Number, "errors are rising: %d since the last poll", s.Errors)
 	}
-	if n := rise(mad.LinkDowned); n > 0 {
-		m.Doubt()
-		m.log(p.Node, p.Number, "the link has gone down: LinkDownedCounter is %d", counters[mad.LinkDowned])
+	if rise(mad.LinkDowned) > 0 {
+		m.ExpireDirectories()
+		if p.Flaps == oldFlaps {
+			m.log(p.Node, p.Number, "the link was degraded or repaired, and has trained again")
+		} else {
+			m.log(p.Node, p.Number, "the link has gone down: LinkDownedCounter is %d", counters[mad.LinkDowned])
+		}
 	}
 	if s.Waiting >= Congested && before.Waiting < Congested {
 		m.log(p.Node, p.Number, "congested: it waits for credits %.0f%% of the time", 100*s.Waiting)

@@ -118,6 +118,9 @@ func (s *standIn) mirror(body []byte) error {
 
 	s.port.Enabled = state.Rates
 	if state.Able && s.port.Powered() && (state.Falls != before.Falls || s.port.State == link.Down) {
+		if state.Rates != before.Rates {
+			near.NoteRetraining()
+		}
 		s.port.SetPhysical(link.Polling)
 	}
 	s.port.SetPower(state.Able)

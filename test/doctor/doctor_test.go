@@ -48,7 +48,7 @@ func TestHealthyFabricsGiveNoOutput(t *testing.T) {
 
 func TestDumpWithA1xLink(t *testing.T) {
 	out := findings(t, harness.New(t, harness.Config{}), "-f", harness.Data(t, "topologies/manpage-2007.topo"))
-	harness.Contains(t, out, "slow-link ", "runs at 1xSDR, where like ports at both its ends run at 4xSDR")
+	harness.Contains(t, out, "slow-link ", "runs at 1xSDR, where similar ports at both ends run at 4xSDR")
 }
 
 const ring = `
@@ -101,6 +101,59 @@ func TestEachPlantedFaultIsNamed(t *testing.T) {
 			harness.Contains(t, out, c.want...)
 		})
 	}
+}
+
+func TestRepairsAreNotFlaps(t *testing.T) {
+	fabrics := map[string]*harness.Fabric{
+		"whole":    harness.Up(t, harness.Config{}),
+		"in parts": harness.UpParts(t, harness.PartConfigs(t, 2, harness.Config{}))[0],
+	}
+	for name, f := range fabrics {
+		for range 3 {
+			// In parts, one of the two cables leads to the other part.
+			f.Softib("link", "degrade", "leaf1:3", "leaf1:4", "--width", "1x").Output()
+			f.Softib("link", "repair", "leaf1:3", "leaf1:4").Output()
+		}
+		if out := findings(t, f); strings.Contains(out, "flapping") {
+			t.Errorf("%s, doctor says:\n%s", name, out)
+		}
+	}
+}
+
+func TestResetClearsFindingsAndOnlyThose(t *testing.T) {
+	f := harness.Up(t, harness.Config{})
+	f.Softib("link", "degrade", "leaf2:4", "--width", "1x").Output()
+	f.Softib("link", "repair", "leaf2:4").Output()
+	f.Softib("counter", "set", "node1", "SymbolErrorCounter=50", "PortXmitData=70000000000").Output()
+	f.Softib("counter", "set", "node2", "PortRcvErrors=50").Output()
+	harness.Contains(t, findings(t, f), "errors node1/", "errors node2/")
+
+	// The monitor cannot read the new counters of a port that is cut off.
+	f.Softib("link", "down", "node1").Output()
+	f.Softib("counter", "reset", "node1").Output()
+	if out := findings(t, f); strings.Contains(out, "errors node1/") || !strings.Contains(out, "errors node2/") {
+		t.Errorf("after a reset of node1, doctor says:\n%s", out)
+	}
+	harness.Contains(t, f.Softib("counter", "show", "node1").Output(), "700000")
+	f.Softib("link", "up", "node1").Output()
+	f.Softib("counter", "reset").Output()
+	f.Softib("doctor").Output()
+
+	// The repair before the reset must not hide the flaps after it.
+	for range 3 {
+		f.Softib("link", "down", "leaf2:4").Output()
+		f.Softib("link", "up", "leaf2:4").Output()
+	}
+	harness.Contains(t, findings(t, f), "has gone down 3 times")
+}
+
+func TestANodeWithNoPowerHasNoReadings(t *testing.T) {
+	f := harness.Up(t, harness.Config{})
+	harness.Contains(t, f.Softib("node", "parts", "spine2").Output(), "9000 rpm")
+	f.Softib("node", "down", "spine2").Output()
+	harness.Contains(t, f.Softib("node", "parts", "spine2").Output(), "does not answer")
+	f.Softib("node", "up", "spine2").Output()
+	harness.Eventually(t, "the fans run again", func() bool { return strings.Contains(f.Softib("node", "parts", "spine2").Output(), "9000 rpm") })
 }
 
 func TestCongestionTreeAndTop(t *testing.T) {

@@ -3,10 +3,10 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"hash/fnv"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/engine/fabric"
@@ -28,8 +28,9 @@ type Map struct {
 
 // A MapGuest is a guest, and the port of the adapter that it shares.
 type MapGuest struct {
-	Name string `json:"name"`
-	At   string `json:"at"`
+	Name string        `json:"name"`
+	At   string        `json:"at"`
+	GUID topology.GUID `json:"guid"`
 }
 
 // A MapNode is a switch, an adapter or a router. Tier is 0 for the last two, and 1 for a leaf.
@@ -42,7 +43,11 @@ type MapNode struct {
 	Chassis     topology.GUID `json:"chassis"`
 	Tier        int           `json:"tier"`
 	Ports       int           `json:"ports"`
-	Off         bool          `json:"off,omitempty"`
+	// PortGUIDs has the GUID of each port from 1 on. It is empty for a switch, whose ports share one.
+	PortGUIDs []topology.GUID `json:"port_guids"`
+	Off       bool            `json:"off,omitempty"`
+	// Away is set, beside Off, if the node's part is not running.
+	Away bool `json:"away,omitempty"`
 	// Part, counted from 1, is set in a fabric that is in parts.
 	Part int `json:"part,omitempty"`
 }
@@ -52,17 +57,22 @@ func IsOff(n *node.Base) bool {
 	return !slices.ContainsFunc(n.Ports[1:], func(p *node.Port) bool { return p.Powered() })
 }
 
-// Revision returns the Revision of a Map with these links.
-func (svc *Service) Revision(links []lookup.LinkInfo) string {
+// Revision returns the Revision that a Map would have now.
+func (svc *Service) Revision(ctx context.Context) (string, error) {
+	m, err := svc.gatherMap(ctx)
+	return m.Revision, err
+}
+
+// hash covers all of a map that can change while the fabric runs.
+func (m *Map) hash() string {
 	h := fnv.New64a()
-	svc.Fabric.Do(func() {
-		for _, g := range svc.Cluster.Guests() {
-			h.Write([]byte(g.Name + " " + g.At))
-		}
-	})
-	for _, l := range links {
-		h.Write([]byte(strings.Join([]string{l.A, l.B, l.State, l.Cause, l.Rate.String(), strconv.FormatBool(l.Degraded)}, " ")))
+	for _, n := range m.Nodes {
+		fmt.Fprintln(h, n.Name, uint64(n.GUID), n.Description, n.Off, n.Away)
 	}
+	for _, l := range m.Links {
+		fmt.Fprintln(h, l.A, l.B, l.State, l.Cause, l.Rate, l.Degraded, l.BitErrorRate)
+	}
+	fmt.Fprintln(h, m.Guests)
 	return strconv.FormatUint(h.Sum64(), 16)
 }
 
@@ -73,6 +83,7 @@ var gatherNodes = api.Internal("map/nodes", api.Gather, func(svc *Service, _ con
 				list = append(list, MapNode{
 					Name: info.Name, Kind: info.Kind.String(), Host: info.Host, Description: n.Description,
 					GUID: info.GUID, Chassis: info.SystemGUID, Ports: info.Ports, Off: !svc.Place.IsHere(n) || IsOff(n),
+					PortGUIDs: portGUIDs(n), Away: !svc.Place.IsHere(n),
 				})
 			}
 		}
@@ -80,9 +91,33 @@ var gatherNodes = api.Internal("map/nodes", api.Gather, func(svc *Service, _ con
 	})
 })
 
-func (svc *Service) getMap(ctx context.Context, _ api.None) (Map, error) {
+func portGUIDs(n *node.Base) []topology.GUID {
+	guids := []topology.GUID{}
+	if !n.IsSwitch() {
+		for _, p := range n.Ports[1:] {
+			guids = append(guids, topology.GUID(p.GUID(0)))
+		}
+	}
+	return guids
+}
+
+// gatherMap returns a Map whose nodes are unsorted, and have no Tier or Part yet.
+func (svc *Service) gatherMap(ctx context.Context) (Map, error) {
 	links, errLinks := ListLinks.Call(ctx, svc.API, lookup.Selection{})
 	nodes, errNodes := gatherNodes.Call(ctx, svc.API, api.None{})
+	m := Map{Nodes: nodes, Links: links, Guests: []MapGuest{}}
+	svc.Fabric.Do(func() {
+		for _, g := range svc.Cluster.Guests() {
+			m.Guests = append(m.Guests, MapGuest{g.Name, lookup.PortName(&g.Trunk().Port), topology.GUID(g.Ports[1].GUID(0))})
+		}
+	})
+	m.Revision = m.hash()
+	return m, cmp.Or(errLinks, errNodes)
+}
+
+func (svc *Service) getMap(ctx context.Context, _ api.None) (Map, error) {
+	m, err := svc.gatherMap(ctx)
+	nodes := m.Nodes
 	tiers, place := svc.Topology.Tiers(), make(map[string]int, len(nodes))
 	svc.Fabric.Do(func() {
 		for i := range nodes {
@@ -99,11 +134,5 @@ func (svc *Service) getMap(ctx context.Context, _ api.None) (Map, error) {
 		}
 	})
 	slices.SortStableFunc(nodes, func(a, b MapNode) int { return place[a.Name] - place[b.Name] })
-	m := Map{Revision: svc.Revision(links), Nodes: nodes, Links: links, Guests: []MapGuest{}}
-	svc.Fabric.Do(func() {
-		for _, g := range svc.Cluster.Guests() {
-			m.Guests = append(m.Guests, MapGuest{g.Name, lookup.PortName(&g.Trunk().Port)})
-		}
-	})
-	return m, cmp.Or(errLinks, errNodes)
+	return m, err
 }

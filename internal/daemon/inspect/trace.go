@@ -28,6 +28,12 @@ type TraceEnds struct {
 
 // A Trace is the cables that a packet crosses, each from A to B. LID is its destination's.
 type Trace struct {
+	// From and To are the ports that were traced. They are among FromPorts and ToPorts, which are all the ports that each end could mean.
+	From      string   `json:"from"`
+	To        string   `json:"to"`
+	FromPorts []string `json:"from_ports"`
+	ToPorts   []string `json:"to_ports"`
+
 	LID  wire.LID          `json:"lid"`
 	Hops []lookup.LinkInfo `json:"hops"`
 	// Problem says why the packet would not arrive.
@@ -37,8 +43,8 @@ type Trace struct {
 // A probe is a trace under way. It goes from part to part as a packet would.
 type probe struct {
 	Trace
-	// At and To are ports. DLID is where it is bound in this subnet, and is 0 until it has set out.
-	At, To string
+	// At is the port that it has reached. DLID is its destination in this subnet, and is 0 until that is known.
+	At     string
 	GID    wire.GID
 	DLID   wire.LID
 	Passed []string
@@ -74,10 +80,11 @@ func (svc *Service) traceRoute(ctx context.Context, req TraceEnds) (first Trace,
 	}
 	for _, from := range sources {
 		for _, to := range targets {
-			p, err := aimProbe.Call(ctx, svc.API, probe{Trace: Trace{Hops: []lookup.LinkInfo{}}, At: from, To: to})
+			p, err := aimProbe.Call(ctx, svc.API, probe{Trace: Trace{From: from, To: to, Hops: []lookup.LinkInfo{}}, At: from})
 			for err == nil && !p.ended() {
 				p, err = advanceProbe.Call(ctx, svc.API, p)
 			}
+			p.FromPorts, p.ToPorts = sources, targets
 			if err != nil || p.Problem == "" {
 				return p.Trace, err
 			} else if first.Problem == "" {

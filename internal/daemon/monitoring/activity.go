@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"github.com/softib/softib/internal/api"
-	"github.com/softib/softib/internal/daemon/inspect"
-	"github.com/softib/softib/internal/lookup"
 )
 
 // GetActivity is small enough for a map to ask for each second.
@@ -29,8 +27,8 @@ func (svc *Service) getActivity(ctx context.Context, _ api.None) (Activity, erro
 	if err != nil {
 		return Activity{}, err
 	}
-	links, err := inspect.ListLinks.Call(ctx, svc.API, lookup.Selection{})
-	return Activity{svc.inspect.Revision(links), slices.DeleteFunc(ports, func(p PortLoad) bool {
+	revision, err := svc.inspect.Revision(ctx)
+	return Activity{revision, slices.DeleteFunc(ports, func(p PortLoad) bool {
 		return p.XmitGbps < idleGbps(len(ports)) && p.Waiting == 0 && p.TotalErrors == 0 && p.Discards == 0
 	})}, err
 }

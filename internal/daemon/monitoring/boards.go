@@ -19,12 +19,14 @@ var (
 
 // A BoardInfo is a node's inventory and parts.
 type BoardInfo struct {
-	Node         string      `json:"node"`
-	Model        string      `json:"model"`
-	PartNumber   string      `json:"part_number"`
-	SerialNumber string      `json:"serial_number"`
-	Firmware     string      `json:"firmware"`
-	Parts        []BoardPart `json:"parts"`
+	Node         string `json:"node"`
+	Model        string `json:"model"`
+	PartNumber   string `json:"part_number"`
+	SerialNumber string `json:"serial_number"`
+	Firmware     string `json:"firmware"`
+	// Answers is false if the node has no power or is cut off. Parts is then empty.
+	Answers bool        `json:"answers"`
+	Parts   []BoardPart `json:"parts"`
 }
 
 // A BoardPart is a power supply, a fan or a temperature sensor, named such as "fan2".
@@ -51,11 +53,12 @@ func boardPart(s mad.Sensor) BoardPart {
 	return BoardPart{fmt.Sprintf("%v%d", s.Kind, s.Number), s.Failed, int(s.Reading), sensorUnits[s.Kind]}
 }
 
+// monitorBoards polls first, so that it shows a change of power or of a part that was made just before.
 func (svc *Service) monitorBoards(ctx context.Context, _ api.None) ([]BoardInfo, error) {
-	return watching(ctx, svc, false, func(w *watch) ([]BoardInfo, error) {
+	return watching(ctx, svc, true, func(w *watch) ([]BoardInfo, error) {
 		list := []BoardInfo{}
 		for _, b := range w.Boards {
-			info := BoardInfo{b.Node, b.Model, b.PartNumber, b.SerialNumber, b.Firmware, []BoardPart{}}
+			info := BoardInfo{b.Node, b.Model, b.PartNumber, b.SerialNumber, b.Firmware, b.Answers, []BoardPart{}}
 			for _, s := range b.Sensors {
 				info.Parts = append(info.Parts, boardPart(s))
 			}
@@ -67,12 +70,12 @@ func (svc *Service) monitorBoards(ctx context.Context, _ api.None) ([]BoardInfo,
 
 func (svc *Service) setPart(_ context.Context, c PartChange) (BoardPart, error) {
 	return fabric.Locked(svc.Fabric, func() (BoardPart, error) {
-		nodes, err := svc.Find.Nodes(c.Node)
+		n, err := svc.oneNode(c.Node)
 		if err != nil {
 			return BoardPart{}, err
 		}
 		var names []string
-		a := agent.Of(nodes[0])
+		a := agent.Of(n)
 		for _, s := range a.Sensors() {
 			if names = append(names, boardPart(s).Name); boardPart(s).Name == c.Part {
 				s = a.SetFailed(s, c.Failed)

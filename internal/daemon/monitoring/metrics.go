@@ -86,7 +86,7 @@ func (s *survey) collectPorts(emit func(*prometheus.Desc, prometheus.ValueType, 
 	waiting := describePort("waiting_ratio", "The share of the time in which the port had data and no credits.")
 	for i := range s.Ports {
 		p := &s.Ports[i]
-		labels := []string{p.Node, strconv.Itoa(p.Number), s.peerOf(p)}
+		labels := []string{p.Node, strconv.Itoa(p.Number), p.Peer}
 		emit(answers, prometheus.GaugeValue, oneIf(p.Answers), labels...)
 		emit(rate, prometheus.GaugeValue, p.Rate.Gbps()*bytesPerGigabit, labels...)
 		emit(waiting, prometheus.GaugeValue, float64(p.Latest.Waiting), labels...)

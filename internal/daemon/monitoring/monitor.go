@@ -56,6 +56,8 @@ type PortSample struct {
 type TimedSample struct {
 	Time time.Time `json:"time"`
 	PortSample
+	// Unanswered is set if the poll did not reach the port, so that its traffic is unknown.
+	Unanswered bool `json:"unanswered,omitempty"`
 }
 
 // A MonitorEvent is a threshold that was crossed. Port is 0 if it concerns the whole node.
@@ -69,15 +71,14 @@ type MonitorEvent struct {
 type watch struct {
 	*monitor.Monitor
 	polled fabric.Signal
-	peers  map[inspect.PortQuery]string
 	// These two are worked out when first needed.
 	subnets  func() []topology.Subnet
 	policies func() []topology.Policy
 }
 
-// vantage returns the port from which a subnet is polled: the master's, which is a full
+// pollingPort returns the port from which a subnet is polled: the master's, which is a full
 // member of the default partition, or else the first that is active.
-func vantage(ports []*node.Port) (from *madport.Port) {
+func pollingPort(ports []*node.Port) (from *madport.Port) {
 	for _, p := range ports {
 		switch end := p.EndPort(); {
 		case p.State != link.Active || end.LID == 0:
@@ -116,7 +117,7 @@ func (svc *Service) subnetPorts(w *watch) (all [][]*node.Port) {
 
 func (svc *Service) monitorTargets(w *watch) (targets []monitor.Target) {
 	for i, ports := range svc.subnetPorts(w) {
-		from, bKey := vantage(ports), uint64(w.policies()[i].Keys.BKey)
+		from, bKey := pollingPort(ports), uint64(w.policies()[i].Keys.BKey)
 		var end *node.Port
 		for _, p := range ports {
 			if p.EndPort() != end {
@@ -124,20 +125,16 @@ func (svc *Service) monitorTargets(w *watch) (targets []monitor.Target) {
 				targets = append(targets, monitor.Target{Name: p.Node.Info.Name, From: from, GUID: end.GUID(0), LID: end.LID, BKey: bKey})
 			}
 			t := &targets[len(targets)-1]
-			t.Ports = append(t.Ports, monitor.TargetPort{Number: p.Number, Rate: p.Rate})
+			t.Ports = append(t.Ports, monitor.TargetPort{Number: p.Number, Rate: p.Rate, Peer: lookup.PortName(p.Peer()), Retrainings: p.Retrainings()})
 			if end.State != link.Active || !p.Powered() {
 				t.From = nil
-			}
-			if at := (inspect.PortQuery{Node: t.Name, Port: p.Number}); w.peers[at] == "" || p.State == link.Down {
-				peer := p.Peer().Place()
-				w.peers[at] = fmt.Sprintf("%s:%d", peer.Node, peer.Port)
 			}
 		}
 	}
 	return targets
 }
 
-// firstSpan is the part of a second between the two polls that give the first rates.
+// A rate needs two polls. When a reader waits for them, they are 1/firstSpan of a second apart.
 const firstSpan = 4
 
 // watching calls read with the lock held, once the monitor has rates. With fresh, they are from after the call.
@@ -153,8 +150,8 @@ func watching[T any](ctx context.Context, svc *Service, fresh bool, read func(*w
 		return err
 	}
 	return fabric.Locked(svc.Fabric, func() (result T, err error) {
-		if !w.Demand() || fresh || w.Polls < 2 {
-			w.Doubt()
+		if !w.KeepPolling() || fresh || w.Polls < 2 {
+			w.ExpireDirectories()
 			if err = poll(); err == nil {
 				err = f.Wait(ctx, nil, f.Clock.Now()+w.Second/firstSpan)
 			}
@@ -165,8 +162,18 @@ func watching[T any](ctx context.Context, svc *Service, fresh bool, read func(*w
 				return result, err
 			}
 		}
+		svc.noteDownLinks()
 		return read(w)
 	})
+}
+
+// noteDownLinks tells the monitor of the links that have gone down since its last poll.
+func (svc *Service) noteDownLinks() {
+	for _, p := range svc.localPorts() {
+		if p.State == link.Down && p.Cable() != nil {
+			svc.watch.NoteDown(p.Node.Info.Name, p.Number)
+		}
+	}
 }
 
 func sampleOf(s monitor.Sample) PortSample {
@@ -178,7 +185,7 @@ func (svc *Service) monitorPorts(ctx context.Context, _ api.None) ([]PortLoad, e
 		list := make([]PortLoad, len(w.Ports))
 		for i, p := range w.Ports {
 			list[i] = PortLoad{
-				Node: p.Node, Port: p.Number, Peer: w.peers[inspect.PortQuery{Node: p.Node, Port: p.Number}], Answers: p.Answers, PortSample: sampleOf(p.Latest),
+				Node: p.Node, Port: p.Number, Peer: p.Peer, Answers: p.Answers, PortSample: sampleOf(p.Latest),
 				Utilisation: p.Utilisation(), TotalErrors: p.Errors(), Discards: p.Counters[mad.XmitDiscards] + p.Counters[mad.RcvSwitchRelayErrors],
 			}
 		}
@@ -186,19 +193,30 @@ func (svc *Service) monitorPorts(ctx context.Context, _ api.None) ([]PortLoad, e
 	})
 }
 
+// oneNode resolves a name that must mean one node, and so cannot be that of a host with several adapters.
+func (svc *Service) oneNode(name string) (*node.Base, error) {
+	nodes, err := svc.Find.Nodes(name)
+	if err != nil {
+		return nil, err
+	} else if len(nodes) > 1 {
+		return nil, fmt.Errorf("%s has %d adapters: name one, such as %s", name, len(nodes), nodes[0].Info.Name)
+	}
+	return nodes[0], nil
+}
+
 func (svc *Service) monitorHistory(ctx context.Context, q inspect.PortQuery) ([]TimedSample, error) {
 	return watching(ctx, svc, false, func(w *watch) ([]TimedSample, error) {
-		nodes, err := svc.Find.Nodes(q.Node)
+		n, err := svc.oneNode(q.Node)
 		if err != nil {
 			return nil, err
 		}
-		p := w.Port(nodes[0].Info.Name, q.Port)
+		p := w.Port(n.Info.Name, q.Port)
 		if p == nil {
 			return nil, fmt.Errorf("%s has no cable at port %d", q.Node, q.Port)
 		}
 		list := make([]TimedSample, len(p.History))
 		for i, s := range p.History {
-			list[i] = TimedSample{svc.Fabric.WallTime(s.At), sampleOf(s)}
+			list[i] = TimedSample{svc.Fabric.WallTime(s.At), sampleOf(s), s.Unanswered}
 		}
 		return list, nil
 	})

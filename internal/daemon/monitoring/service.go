@@ -21,7 +21,7 @@ type Service struct {
 
 // New returns the service of a fabric. It polls nothing until a route asks.
 func New(env *service.Env, views *inspect.Service, routes *routecheck.Service) *Service {
-	w := &watch{peers: map[inspect.PortQuery]string{}, subnets: sync.OnceValue(env.Topology.Subnets), policies: sync.OnceValue(env.Topology.Policies)}
+	w := &watch{subnets: sync.OnceValue(env.Topology.Subnets), policies: sync.OnceValue(env.Topology.Policies)}
 	svc := &Service{Env: env, inspect: views, routes: routes, watch: w}
 	config := monitor.Config{
 		Clock: &env.Fabric.Clock, Second: clock.Second, Timeout: env.MADTimeout(),

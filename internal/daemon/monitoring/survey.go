@@ -9,7 +9,6 @@ import (
 	"github.com/softib/softib/internal/daemon/inspect"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire/mad"
-	"github.com/softib/softib/internal/lookup"
 	"github.com/softib/softib/internal/monitor"
 	"github.com/softib/softib/topology"
 )
@@ -78,13 +77,4 @@ func (s *survey) managed() (list []bool) {
 		}))
 	}
 	return list
-}
-
-// peerOf names the far end of a port's cable.
-func (s *survey) peerOf(p *monitor.Port) string {
-	i, err := s.plan.Index.Node(p.Node)
-	if peer, cabled := s.plan.Index.Peer(topology.Endpoint{Node: i, Port: p.Number}); err == nil && cabled {
-		return lookup.PortName(&s.plan.LivePort(peer).Port)
-	}
-	return ""
 }

@@ -104,6 +104,8 @@ func (c *Cable) Limit() ib.Rate { return c.limit }
 func (c *Cable) SetLimit(r ib.Rate) {
 	if c.limit != r {
 		c.limit = r
+		c.A.NoteRetraining()
+		c.B.NoteRetraining()
 		c.train()
 	}
 }

@@ -37,6 +37,9 @@ const (
 	NeighborMTUDiscards
 	HOQLifetimeDiscards
 	SwitchLifetimeDiscards
+	// Retrainings counts the times that the link went down only to take a new limit on its rate.
+	// The architecture has no such counter. It lets diagnosis tell a repair from a flap.
+	Retrainings
 	endOfDetails
 )
 
@@ -44,7 +47,7 @@ var totals = [endOfDetails]Counter{
 	LocalPhysicalErrors: RcvErrors, MalformedPackets: RcvErrors,
 	DLIDMappingErrors: RcvSwitchRelayErrors, LoopingErrors: RcvSwitchRelayErrors,
 	InactiveDiscards: XmitDiscards, NeighborMTUDiscards: XmitDiscards, HOQLifetimeDiscards: XmitDiscards,
-	SwitchLifetimeDiscards: XmitDiscards,
+	SwitchLifetimeDiscards: XmitDiscards, Retrainings: LinkDowned,
 }
 
 type details [endOfDetails - LocalPhysicalErrors]uint64
@@ -58,6 +61,21 @@ func (p *Port) Counter(c Counter) *uint64 {
 		p.details = new(details)
 	}
 	return &p.details[c-LocalPhysicalErrors]
+}
+
+// Retrainings returns that detail, without making the port's details.
+func (p *Port) Retrainings() uint64 {
+	if p.details == nil {
+		return 0
+	}
+	return *p.Counter(Retrainings)
+}
+
+// NoteRetraining says that the link is about to go down only to take a new limit on its rate.
+func (p *Port) NoteRetraining() {
+	if p.State != Down {
+		*p.Counter(Retrainings)++
+	}
 }
 
 func (p *Port) count(c Counter, packets int) {
@@ -81,5 +99,6 @@ func (c Counter) String() string {
 		"PortRcvConstraintErrors", "LocalLinkIntegrityErrors", "ExcessiveBufferOverrunErrors", "VL15Dropped", "none",
 		"PortLocalPhysicalErrors", "PortMalformedPktErrors", "PortDLIDMappingErrors", "PortLoopingErrors",
 		"PortInactiveDiscards", "PortNeighborMTUDiscards", "PortSwHOQLifetimeLimitDiscards", "PortSwLifetimeLimitDiscards",
+		"Retrainings",
 	}[c]
 }

@@ -62,6 +62,9 @@ func SetCounter(p *node.Port, c mad.Counter, value uint64) {
 	if own, ok := linkCounters[c]; ok {
 		*p.Counter(own) = value
 	}
+	if c == mad.LinkDowned && p.Retrainings() > 0 {
+		*p.Counter(link.Retrainings) = 0
+	}
 	for i, u := range derived {
 		if drift := unicast[i] - Counter(p, u); drift != 0 {
 			a := Of(p.Node)
