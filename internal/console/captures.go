@@ -19,12 +19,13 @@ import (
 var (
 	_ = api.Action("packets/start", "Start a capture", api.Here, (*Console).startCapture)
 	_ = api.Action("packets/stop", "End a capture, and keep its packets", api.Here, (*Console).stopCapture)
+	_ = api.View("packets/captures", "List the captures that the console keeps, without their packets", api.Here, (*Console).listCaptures)
 	_ = api.View("packets", "Describe a capture, and list up to 1,000 of its packets", api.Here, (*Console).listPackets)
 	_ = api.View("packets/one", "Decode one captured packet", api.Here, (*Console).showPacket)
 	_ = api.NewStream("packets/pcapng", "Download a capture", api.Views, "application/x-pcapng", (*Console).servePcapng)
 )
 
-// A console keeps its latest captures in memory. A capture ends when it is full.
+// A console keeps its captures in memory. A capture ends when it is full, and is then dropped when a newer one needs its place.
 const (
 	maxCaptures    = 4
 	defaultPackets = 1000
@@ -50,7 +51,7 @@ type PacketQuery struct {
 	Number int `json:"number"`
 }
 
-// A Capture is the state of one. Its ID is 0 if none has been started.
+// A Capture is the state of a capture. Its ID is 0 if none has been started.
 type Capture struct {
 	CaptureID
 	NewCapture
@@ -69,7 +70,8 @@ type recording struct {
 	ended   chan struct{}
 }
 
-// recordings' lock guards each recording too. Packets are only ever appended.
+// recordings holds the captures, oldest first. Its lock also guards each recording. Packets are
+// only ever appended, so a copy of a recording can be read without the lock.
 type recordings struct {
 	sync.Mutex
 	list   []*recording
@@ -106,17 +108,31 @@ func (c *Console) startCapture(_ context.Context, req NewCapture) (Capture, erro
 		stop()
 		return Capture{}, err
 	}
-	s := &c.captures
+	r := &recording{Capture: Capture{NewCapture: req, Running: true}, ports: packets.Ports, stop: stop, ended: make(chan struct{})}
+	if err := c.captures.add(r); err != nil {
+		stop()
+		stream.Close()
+		return Capture{}, err
+	}
+	started := r.Capture
+	go c.captures.record(r, packets, stream)
+	return started, nil
+}
+
+// add gives r its ID and keeps it. If there is no room, it drops the oldest capture that has ended.
+func (s *recordings) add(r *recording) error {
 	s.Lock()
 	defer s.Unlock()
-	s.lastID++
-	r := &recording{Capture: Capture{CaptureID: CaptureID{s.lastID}, NewCapture: req, Running: true}, ports: packets.Ports, stop: stop, ended: make(chan struct{})}
-	if s.list = append(s.list, r); len(s.list) > maxCaptures {
-		s.list[0].stop()
-		s.list = slices.Delete(s.list, 0, 1)
+	if len(s.list) == maxCaptures {
+		i := slices.IndexFunc(s.list, func(old *recording) bool { return !old.Running })
+		if i < 0 {
+			return fmt.Errorf("%d captures are running, which is the most that the console keeps; stop one first", maxCaptures)
+		}
+		s.list = slices.Delete(s.list, i, i+1)
 	}
-	go s.record(r, packets, stream)
-	return r.Capture, nil
+	s.lastID++
+	r.ID, s.list = s.lastID, append(s.list, r)
+	return nil
 }
 
 func (s *recordings) record(r *recording, packets *capture.Reader, stream io.Closer) {
@@ -146,6 +162,16 @@ func (c *Console) stopCapture(_ context.Context, id CaptureID) (Capture, error) 
 	<-r.ended
 	r, err = c.captures.find(r.CaptureID)
 	return r.Capture, err
+}
+
+func (c *Console) listCaptures(context.Context, api.None) ([]Capture, error) {
+	c.captures.Lock()
+	defer c.captures.Unlock()
+	list := []Capture{}
+	for _, r := range c.captures.list {
+		list = append(list, r.Capture)
+	}
+	return list, nil
 }
 
 func (c *Console) listPackets(_ context.Context, q PacketQuery) (Capture, error) {

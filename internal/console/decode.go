@@ -32,13 +32,13 @@ type Packet struct {
 	Bytes   []byte   `json:"bytes"`
 }
 
-// A Header is one of a packet's, such as BTH. Each field is a name, a space and a value.
+// A Header is one header of a packet, such as the BTH. Each field is a name, a space and a value.
 type Header struct {
 	Name   string   `json:"name"`
 	Fields []string `json:"fields"`
 }
 
-// add takes the fields as one format, with commas between them.
+// add appends a header. The format lists its fields with commas between them, and add returns that text.
 func (p *Packet) add(name, format string, args ...any) string {
 	text := fmt.Sprintf(format, args...)
 	p.Headers = append(p.Headers, Header{name, strings.Split(text, ", ")})
@@ -95,7 +95,7 @@ var nakNames = map[wire.Syndrome]string{
 	wire.NAKRemoteOperation: "remote operation error", wire.NAKInvalidRDRequest: "invalid RD request",
 }
 
-// addExtended returns what belongs in the summary too.
+// addExtended appends the extended transport headers, and returns what the packet's summary should say of them.
 func (p *Packet) addExtended(h *wire.Header) (info []string) {
 	if h.Opcode.Has(wire.HasRDETH) {
 		p.add("RDETH", "EEC %#x", h.EEC)

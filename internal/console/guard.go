@@ -33,7 +33,8 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// answersTo takes any address, because only a name can be made to point here by someone else.
+// answersTo guards against DNS rebinding, in which another site points its own name at this
+// machine. That needs a name, so any IP address is accepted.
 func (c *Console) answersTo(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
 	_, err := netip.ParseAddr(name)
@@ -41,8 +42,8 @@ func (c *Console) answersTo(host string) bool {
 	return err == nil || same("localhost") || slices.ContainsFunc(c.Hosts, same)
 }
 
-// Ticket returns what stands for the token in one request, soon. It is for the command line of
-// a browser, which other users can read.
+// Ticket returns a stand-in for the token, which works once and only within a minute. A browser
+// is started with a ticket, because other users can read its command line.
 func (c *Console) Ticket() string {
 	ticket := rand.Text()
 	c.tickets.Store(ticket, time.Now().Add(ticketLife))

@@ -37,6 +37,7 @@ type Console struct {
 	own      api.Server
 	tickets  sync.Map
 	captures recordings
+	script   scriptRunner
 }
 
 // A Session tells the page its token, in exchange for a ticket, and what it may do.
@@ -77,8 +78,11 @@ func New(config Config) *Console {
 	return c
 }
 
-// Close ends the console's captures.
-func (c *Console) Close() { c.captures.stopAll() }
+// Close ends the console's captures and its script.
+func (c *Console) Close() {
+	c.captures.stopAll()
+	c.script.stop()
+}
 
 func (c *Console) serveRoute(route *api.Declaration, w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxRequest)

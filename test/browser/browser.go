@@ -10,10 +10,12 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -41,6 +43,8 @@ func Serve(t testing.TB, f *harness.Fabric, args ...string) Console {
 type Page struct {
 	t   testing.TB
 	ctx context.Context
+	// refusals is set while requests are expected to fail, which the browser logs as errors.
+	refusals *atomic.Bool
 }
 
 // Start starts a browser that can reach only this machine.
@@ -51,7 +55,7 @@ func Start(t testing.TB) *Page {
 		chromedp.ExecPath("chromium"), chromedp.NoSandbox, chromedp.DisableGPU, chromedp.StartTimeout(harness.Patience),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
 	ctx, endTab := chromedp.NewContext(ctx)
-	p := &Page{t, ctx}
+	p := &Page{t, ctx, new(atomic.Bool)}
 	var listening sync.WaitGroup
 	t.Cleanup(func() { endTab(); endBrowser(); listening.Wait() })
 	p.do(chromedp.EmulateViewport(1366, 720))
@@ -61,11 +65,19 @@ func Start(t testing.TB) *Page {
 			if err != nil {
 				return
 			}
-			t.Errorf("in the browser's console: %v", m)
+			if m.Source != "network" || !strings.Contains(m.URL, "/v1/") || !p.refusals.Load() {
+				t.Errorf("in the browser's console: %v (%s)", m, m.URL)
+			}
 		}
 	})
 	return p
 }
+
+// With returns the same tab for use in a subtest.
+func (p *Page) With(t testing.TB) *Page { return &Page{t, p.ctx, p.refusals} }
+
+// ExpectRefusals lets the console's routes fail from now on, without failing the test.
+func (p *Page) ExpectRefusals() { p.refusals.Store(true) }
 
 func (p *Page) do(steps ...chromedp.Action[chromedp.Void]) {
 	p.t.Helper()
@@ -91,6 +103,15 @@ func (p *Page) Open(c Console) {
 	p.do(chromedp.Navigate(c.URL))
 	p.Until(`document.querySelector("canvas[data-drawn]")`)
 }
+
+// Visit goes to an address within the console, such as "#/doctor".
+func (p *Page) Visit(hash string) {
+	p.t.Helper()
+	Eval[bool](p, `new Promise(done => { addEventListener("hashchange", () => done(true)); location.hash = %q })`, hash)
+}
+
+// Reload loads the page again.
+func (p *Page) Reload() { p.do(chromedp.Reload()) }
 
 // Blank leaves the console.
 func (p *Page) Blank() { p.do(chromedp.Navigate("about:blank")) }
@@ -126,27 +147,57 @@ func (p *Page) Type(keys string) { p.do(chromedp.KeyEvent(keys)) }
 // Click clicks at a point of the page.
 func (p *Page) Click(x, y float64) { p.do(chromedp.MouseClickXY(x, y)) }
 
+// A Point is a place on the page, in pixels.
+type Point struct{ X, Y float64 }
+
+// Centre returns the middle of an element, once it is there and in view.
+func (p *Page) Centre(selector string) Point {
+	p.t.Helper()
+	p.Until(`(e => e && (e.scrollIntoView({block: "nearest"}), true))(document.querySelector(%q))`, selector)
+	return Eval[Point](p, `(r => ({X: r.x + r.width / 2, Y: r.y + r.height / 2}))(document.querySelector(%q).getBoundingClientRect())`, selector)
+}
+
+// MouseDown presses the left button. The count is 2 for the second press of a double click.
+func (p *Page) MouseDown(at Point, count int) {
+	p.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMousePressed, at.X, at.Y, chromedp.ButtonLeft, chromedp.ClickCount(count)))
+}
+
+// MouseUp releases what MouseDown pressed.
+func (p *Page) MouseUp(at Point, count int) {
+	p.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseReleased, at.X, at.Y, chromedp.ButtonLeft, chromedp.ClickCount(count)))
+}
+
 // Focus gives an element the keyboard, once it is there.
 func (p *Page) Focus(selector string) {
 	p.t.Helper()
 	p.Until(`(e => e && (e.focus(), e.select?.(), document.activeElement === e))(document.querySelector(%q))`, selector)
 }
 
-// Press presses Enter on the link or button with a text, once it is there.
+// Press presses Enter on the link or button with a text or a label, once it is there and not busy.
 func (p *Page) Press(text string) {
 	p.t.Helper()
-	p.Until(`(e => e && (e.focus(), document.activeElement === e))([...document.querySelectorAll("a, button")].find(e => e.innerText === %q))`, text)
+	p.Until(`(e => e && (e.focus(), document.activeElement === e))([...document.querySelectorAll("a, button")].find(e => !e.ariaBusy && [e.innerText, e.ariaLabel].includes(%q)))`, text)
 	p.Type(kb.Enter)
 }
 
-// Submit types into the named fields of the form whose button has a label, and presses Enter.
+// Submit fills a form, and presses its button.
 func (p *Page) Submit(label string, namesAndValues ...string) {
+	p.t.Helper()
+	p.Fill(label, namesAndValues...)
+	p.Press(label)
+}
+
+// Fill replaces the text of the named fields of the form whose button has a label.
+func (p *Page) Fill(label string, namesAndValues ...string) {
 	p.t.Helper()
 	for i := 0; i < len(namesAndValues); i += 2 {
 		p.Focus(fmt.Sprintf("form[aria-label=%q] [name=%s]", label, namesAndValues[i]))
-		p.Type(namesAndValues[i+1])
+		if text := namesAndValues[i+1]; text == "" {
+			p.Type(kb.Backspace)
+		} else if _, err := chromedp.Call(p.ctx, input.InsertText, input.InsertTextParams{Text: text}); err != nil {
+			p.t.Fatal(err)
+		}
 	}
-	p.Press(label)
 }
 
 // Shoot saves NAME-light.png and NAME-dark.png, if pictures were asked for.

@@ -23,7 +23,7 @@ export async function signIn() {
 export async function post(name, request, signal) {
   const headers = {Authorization: `Bearer ${session.token}`};
   const response = await fetch(`v1/${name}`, {method: 'POST', headers, body: JSON.stringify(request), signal}).catch((error) => {
-    throw signal?.aborted ? error : new Error('The console does not answer. Has it, or the fabric, been stopped?');
+    throw signal?.aborted ? error : new Error('The console does not answer. It ends when the fabric does.');
   });
   if (!response.ok) throw new Error((await response.json()).error);
   return response;

@@ -37,12 +37,16 @@ export function chart(series, format, least) {
     pen.textAlign = 'left';
     let x = 0;
     const legends = series.map(({name, tone, value}) => {
-      const legend = `${name} ${format(last ? value(last) : 0)}`;
+      const legend = `${name} ${!last || last.unanswered ? 'unknown' : format(value(last))}`;
       pen.fillStyle = pen.strokeStyle = colour(tone);
       pen.fillText(legend, x, top - 5);
       x += pen.measureText(legend).width + 14;
       pen.beginPath();
-      for (const sample of samples) pen.lineTo(width * (1 - age(sample) / span), bottom - (bottom - top) * value(sample) / scale);
+      samples.forEach((sample, i) => {
+        // The line has a gap where the port did not answer.
+        const draws = sample.unanswered || samples[i - 1]?.unanswered ? 'moveTo' : 'lineTo';
+        pen[draws](width * (1 - age(sample) / span), bottom - (bottom - top) * value(sample) / scale);
+      });
       pen.stroke();
       return legend;
     });

@@ -27,19 +27,15 @@ function nodes(children) {
   });
 }
 
-const focusable = 'a, button';
-
 /**
- * Replaces an element's children if they differ, and keeps the keyboard's place among them.
- * @param {HTMLElement} target
- * @param {Child[]} children
+ * Says what an element stands for, so that a redraw does not reuse it for something else.
+ * @template {HTMLElement} E
+ * @param {string} key
+ * @param {E} element
  */
-export function fill(target, ...children) {
-  const fresh = h('div', {}, ...children).childNodes;
-  if (fresh.length === target.childNodes.length && [...fresh].every((node, i) => node.isEqualNode(target.childNodes[i]))) return;
-  const place = [...target.querySelectorAll(focusable)].findIndex((element) => element === document.activeElement);
-  target.replaceChildren(...fresh);
-  /** @type {HTMLElement | undefined} */ (target.querySelectorAll(focusable)[place])?.focus({preventScroll: true});
+export function keyed(key, element) {
+  if (key) element.dataset.key = key;
+  return element;
 }
 
 /** @param {string} selector */
@@ -47,6 +43,9 @@ export const find = (selector) => /** @type {HTMLElement} */ (document.querySele
 
 /** @param {Child[]} children */
 export const dim = (...children) => h('p', {className: 'dim'}, ...children);
+
+/** @param {string} message */
+export const problem = (message) => h('p', {className: 'bad'}, message);
 
 /**
  * @param {string} text
@@ -65,23 +64,6 @@ export const card = (title, hint, ...children) => h('section', {className: 'card
 export function wide(section) {
   section.classList.add('wide');
   return section;
-}
-
-const maxRows = 300;
-
-/**
- * @param {string[]} headings
- * @param {Child[][]} rows
- * @param {string} ifNone
- */
-export function table(headings, rows, ifNone = 'None.') {
-  if (rows.length === 0) return dim(ifNone);
-  return [
-    h('table', {},
-      h('thead', {}, h('tr', {}, headings.map((text) => h('th', {}, text)))),
-      h('tbody', {}, rows.slice(0, maxRows).map((cells) => h('tr', {}, cells.map((cell) => h('td', {}, cell)))))),
-    rows.length > maxRows && dim(`And ${rows.length - maxRows} more.`),
-  ];
 }
 
 /** @param {Record<string, Child>} pairs those that are false or empty are left out */
@@ -117,6 +99,8 @@ export function download(name, content) {
  * @param {Record<string, string>} query
  */
 export const address = (page, query) => `#/${page}?${new URLSearchParams(query)}`;
+
+export const backLink = () => h('p', {}, h('a', {href: '#/map'}, '← Fabric'));
 
 /**
  * @param {string} name a node's or a host's

@@ -41,15 +41,10 @@ export const count = (n, one, many = `${one}s`) => `${grouped(n)} ${n === 1 ? on
 /** @param {string} time */
 export const clock = (time) => new Date(time).toTimeString().slice(0, 8);
 
-/** @param {(string | number)[]} list */
-export function someOf(list, most = 8) {
-  return list.slice(0, most).join(', ') + (list.length > most ? ` and ${grouped(list.length - most)} more` : '');
-}
-
 /** @param {LinkInfo} link */
 export function linkState(link) {
   if (link.state === 'Down') return pill(`Down: ${link.cause}`, 'bad');
-  if (link.state !== 'Active') return pill(link.state, 'warn');
+  if (link.state !== 'Active') return pill(link.degraded ? `${link.state}, degraded` : link.state, 'warn');
   return link.degraded ? pill(`${link.rate}, degraded`, 'warn') : pill(link.rate, 'good');
 }
 

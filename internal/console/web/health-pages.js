@@ -1,24 +1,41 @@
 // The pages for "softib doctor" and "softib why".
 
 import {call} from './api.js';
-import {choice, field, form} from './controls.js';
-import {card, fill, h, pill, placeLink, table, wide} from './dom.js';
-import {clock, grouped} from './format.js';
-import {poll, refresh} from './poll.js';
+import {button, choice, field, form} from './controls.js';
+import {card, h, keyed, notify, pill, placeLink, wide} from './dom.js';
+import {recall, remember} from './drafts.js';
+import {clock, count, grouped} from './format.js';
+import {table} from './lists.js';
+import {polled} from './poll.js';
+
+/** @param {string[]} at the ports; none means all */
+export async function resetCounters(at) {
+  const ports = await call('counters/reset', {at});
+  notify(`Reset the error counters of ${count(ports.length, 'port')} that had any.`);
+}
+
+/** @param {import('./routes.js').Finding} finding */
+function findingBlock({node, port, kind, evidence, remedy, counters_at: ports}) {
+  const name = `${node}:${port} ${kind}`;
+  return keyed(name, h('div', {className: 'finding'},
+    h('strong', {}, placeLink(node, port), ` · ${kind}`),
+    h('p', {}, evidence),
+    h('p', {}, h('span', {className: 'dim'}, 'Remedy: '), remedy),
+    ports && button('Reset counters', () => resetCounters(ports), {of: name})));
+}
 
 /** @type {import('./main.js').Page} */
 export function doctorPage(signal) {
-  const [findings, events] = [h('div', {className: 'dim'}, 'Examining the fabric…'), h('div')];
-  poll(signal, 4000, async () => {
-    const found = await call('doctor', {});
-    findings.className = '';
-    fill(findings, found.length === 0 && pill('Nothing is wrong.', 'good'), found.map((finding) => h('div', {className: 'finding'},
-      h('strong', {}, placeLink(finding.node, finding.port), ` · ${finding.kind}`),
-      h('p', {}, finding.evidence),
-      h('p', {}, h('span', {className: 'dim'}, 'Remedy: '), finding.remedy))));
-    const log = (await call('monitor/events', {})).reverse();
-    fill(events, table(['Time', 'Place', 'Event'], log.map((event) => [clock(event.time), placeLink(event.node, event.port), event.text]), 'No threshold has been crossed.'));
+  const findings = polled(signal, 4000, async () => {
+    const found = await call('doctor', {}, signal);
+    return found.length === 0 ? pill('Nothing is wrong.', 'good') : [
+      found.map(findingBlock),
+      found.some((finding) => finding.counters_at) && h('div', {className: 'row'}, button('Reset all error counters', () => resetCounters([]))),
+    ];
   });
+  const events = polled(signal, 4000, async () => table(['Time', 'Place', 'Event'],
+    (await call('monitor/events', {}, signal)).reverse().map((event) => [clock(event.time), placeLink(event.node, event.port), event.text]),
+    'No threshold has been crossed.'));
   return {element: h('div', {className: 'cards'},
     card('Findings', 'Links, errors, congestion, routes, partitions, managers, fans and supplies.', findings),
     card('Event log', 'What the performance manager has seen, latest first.', events))};
@@ -26,19 +43,18 @@ export function doctorPage(signal) {
 
 /** @type {import('./main.js').Page} */
 export function whyPage(signal) {
-  const list = h('div');
-  let query = {node: '', kind: ''};
-  poll(signal, 1500, async () => {
-    const events = (await call('why', {...query, limit: 300})).reverse();
-    fill(list, table(['Time', 'Kind', 'Times', 'Place', 'Packet', 'Cause'], events.map((event) => [
+  const applied = 'Why';
+  const list = polled(signal, 1500, async () => {
+    const query = recall(applied);
+    const events = (await call('why', query, signal)).reverse();
+    return table(['Time', 'Kind', 'Times', 'Place', 'Packet', 'Cause'], events.map((event) => [
       clock(event.time), pill(event.kind, event.kind === 'retry' || event.kind === 'warning' ? 'warn' : 'bad'), grouped(event.count),
       Object.assign(placeLink(event.node, event.port), {textContent: event.place}),
       !!(event.from || event.to) && `${event.from ?? '?'} → ${event.to ?? '?'}`, event.cause,
-    ]), 'Nothing has been dropped or refused.'));
-  }, (message) => fill(list, h('p', {className: 'bad'}, message)));
-  const filter = form('Filter', async ({node, kind}) => {
-    query = {node, kind: kind === 'all' ? '' : kind};
-    refresh();
-  }, [field('Host or switch', 'node', {placeholder: 'any'}), choice('Kind', 'kind', ['all', 'drop', 'nak', 'retry', 'failure', 'refusal', 'warning'])], {changes: false});
+    ]), query.node || query.kind ? 'Nothing matches the filter.' : 'Nothing has been dropped or refused.');
+  });
+  const filter = form('Filter', async ({node, kind}) => remember(applied, {node, kind: kind === 'all' ? '' : kind}), [
+    field('Host or switch', 'node', {placeholder: 'any'}), choice('Kind', 'kind', ['all', 'drop', 'nak', 'retry', 'failure', 'refusal', 'warning']),
+  ], {changes: false});
   return {element: h('div', {className: 'cards'}, wide(card('Why', 'Each drop and failed request with its cause, latest first.', filter, h('p'), list)))};
 }

@@ -15,12 +15,12 @@ import {byName, model} from './model.js';
  * @property {Edge[]} edges
  * @property {number} x
  * @property {number} y
- * @property {number} width the room that it has
+ * @property {number} width the share of the width that it may fill
  * @property {number} height
  */
 
 /**
- * An edge is all the cables between two items. A stacked one shows as the colour of its adapter.
+ * An edge is all the cables between two items. One to an adapter that is stacked under its leaf has no line, and colours the adapter.
  * @typedef {{a: Item, b: Item, cables: End[], stacked: boolean}} Edge
  */
 

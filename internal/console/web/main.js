@@ -1,14 +1,15 @@
 // Signs in, keeps the model current, and shows the page that the address names.
 
 import {session, signIn} from './api.js';
-import {card, fill, find, h, pill} from './dom.js';
-import {count} from './format.js';
+import {card, find, h, pill} from './dom.js';
+import {fill} from './fill.js';
+import {clock, count} from './format.js';
 import {doctorPage, whyPage} from './health-pages.js';
 import {mapPage} from './map-page.js';
 import {model} from './model.js';
 import {operatePage} from './operate-page.js';
 import {packetsPage} from './packets-page.js';
-import {poll} from './poll.js';
+import {poll, refresh} from './poll.js';
 import {provisionPage} from './provision-page.js';
 
 /**
@@ -38,25 +39,45 @@ function route() {
     h('a', {href: `#/${page}`, ariaCurrent: page === name ? 'page' : null}, page[0].toUpperCase() + page.slice(1))));
 }
 
+function linkSummary() {
+  if (model.silence) return pill('No answer', 'bad');
+  const links = model.cables.map(({link}) => link);
+  const down = links.filter(({state}) => state === 'Down').length;
+  const inactive = links.filter(({state}) => state !== 'Active').length - down;
+  const degraded = links.filter((link) => link.degraded && link.state !== 'Down').length;
+  return down + inactive + degraded === 0 ? pill('All links up', 'good') : [
+    down > 0 && pill(`${count(down, 'link')} down`, 'bad'),
+    inactive > 0 && pill(`${count(inactive, 'link')} not active`, 'warn'),
+    degraded > 0 && pill(`${count(degraded, 'link')} degraded`, 'warn'),
+  ];
+}
+
 function summarise() {
   const switches = [...model.nodes.values()].filter((node) => node.kind === 'switch').length;
-  const down = model.cables.filter(({link}) => link.state !== 'Active').length;
   fill(find('#summary'),
     session.readOnly && pill('Read-only', 'warn'),
     h('span', {}, [count(model.hosts.size, 'host'), count(switches, 'switch', 'switches'), count(model.cables.length, 'link')].join(' · ')),
-    down ? pill(`${count(down, 'link')} down`, 'bad') : pill('All links up', 'good'));
+    linkSummary());
+  fill(find('#silence'), !!model.silence && `${model.silence} This page shows it as it was at ${clock(model.answeredAt)}.`);
+}
+
+function followShape() {
+  summarise();
   fill(find('#hosts'), [...model.hosts.keys()].slice(0, 1000).map((value) => h('option', {value})));
+  // What a panel has asked for by itself, such as a switch's fans or a route, may have changed too.
+  refresh();
 }
 
 try {
-  model.addEventListener('shape', summarise);
+  model.addEventListener('shape', followShape);
+  model.addEventListener('load', summarise);
   await signIn();
   await model.load();
   addEventListener('hashchange', route);
   route();
   // The first poll of a large fabric takes the processor, so the map is drawn before it.
-  requestAnimationFrame(() => setTimeout(() => poll(new AbortController().signal, 1000, () => model.update()), 100));
+  requestAnimationFrame(() => setTimeout(() => poll(new AbortController().signal, 1000, () => model.update(), (reason) => model.loseContact(reason)), 100));
 } catch (error) {
-  fill(find('main'), h('div', {className: 'cards'}, card('The console cannot start', /** @type {Error} */ (error).message)));
+  find('main').replaceChildren(h('div', {className: 'cards'}, card('The console cannot start', /** @type {Error} */ (error).message)));
   addEventListener('hashchange', () => location.reload());
 }

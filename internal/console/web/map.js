@@ -2,15 +2,18 @@
 // cable, and is drawn rarely. The upper has the nodes and whatever is coloured.
 
 import {h} from './dom.js';
-import {count, rate} from './format.js';
+import {count, linkState, rate} from './format.js';
+import {gravest, tonesOf} from './heat.js';
 import {arrange} from './layout.js';
-import {endLabel, model} from './model.js';
-import {bulge, gutter, Painter, toneOf} from './paint.js';
+import {endLabel, model, sentGbps} from './model.js';
+import {bulge, gutter, Painter} from './paint.js';
 
 /** @import {Edge, Item, Layout} from './layout.js' */
 /** @typedef {{nodes: string[], ports: string[], isRoute: boolean}} Marks */
 
 const [edgeRoom, maxItemRoom] = [12, 150];
+/** On a map with more lines than this, there is no room to write how many cables each stands for. */
+const maxCountedEdges = 80;
 
 export class FabricMap {
   canvas = h('canvas', {tabIndex: 0, role: 'application', ariaLabel: 'Map. Arrow keys move, Enter picks, + and − zoom.'});
@@ -66,6 +69,7 @@ export class FabricMap {
     const first = this.#layout.items.length === 0;
     this.#layout = arrange(this.grouping, this.#width, this.element.clientHeight);
     this.#cursor &&= this.#itemsOf(this.#cursor.nodes[0].name)[0];
+    this.caption.value = '';
     this.#move(false);
     if (first) this.reveal();
   }
@@ -118,7 +122,7 @@ export class FabricMap {
   }
 
   #recolour() {
-    const tones = this.#layout.edges.map((edge) => toneOf(edge, this.measure)).join();
+    const tones = tonesOf(this.#layout.edges, this.measure).map(({state, heat}) => state + heat).join();
     if (tones !== this.#tones) this.redraw();
     this.#tones = tones;
   }
@@ -139,24 +143,33 @@ export class FabricMap {
     const marked = new Set(this.marks.nodes.flatMap((name) => this.#itemsOf(name)));
     const [ports, mark] = [new Set(this.marks.ports), this.marks.isRoute ? 'route' : 'accent'];
     /** @type {Map<Item, string>} */
-    const tones = new Map();
-    for (const edge of edges) {
-      const tone = toneOf(edge, this.measure);
+    const itemTones = new Map();
+    const thick = edges.length > 300 ? 1.5 : 3;
+    tonesOf(edges, this.measure).forEach(({state, heat}, i) => {
+      const [edge, plain] = [edges[i], !state && !heat];
       if (ports.size > 0 && edge.cables.some((end) => ports.has(end.name) || ports.has(end.peer.name))) {
-        const halo = tone !== 'cable' && !edge.stacked;
+        const halo = !plain && !edge.stacked;
         painter.ink(mark, halo ? 10 : 3.5, halo ? 0.45 : 1);
         painter.line(edge.stacked ? {...edge.a, y: this.#layout.tiers[0][1]} : edge.a, edge.b);
-      } else if (ports.size === 0 && !edge.stacked && (marked.has(edge.a) || marked.has(edge.b)) && tone === 'cable') {
+      } else if (ports.size === 0 && !edge.stacked && (marked.has(edge.a) || marked.has(edge.b)) && plain) {
         painter.ink(mark, 1.5, 0.8);
         painter.line(edge.a, edge.b);
       }
-      if (tone === 'cable') continue;
-      if (edge.a.tier === 0) tones.set(edge.a, tone);
-      painter.ink(tone, edges.length > 300 ? 1.5 : 3);
-      if (!edge.stacked) painter.line(edge.a, edge.b);
-    }
+      if (edge.a.tier === 0 && !plain) itemTones.set(edge.a, gravest(state, heat, itemTones.get(edge.a) ?? ''));
+      if (edge.stacked) return;
+      // Under load, the dashes of the state are wider than the line, and show on both sides of it.
+      if (state) {
+        painter.ink(state, heat ? thick + 6 : thick);
+        painter.line(edge.a, edge.b);
+      }
+      if (heat) {
+        painter.ink(heat, heat === 'light' ? thick / 2 : thick);
+        painter.line(edge.a, edge.b);
+      }
+    });
     painter.ink('cable', 1);
-    for (const item of items) painter.item(item, tones.get(item) ?? 'cable');
+    for (const edge of edges.length <= maxCountedEdges ? edges : []) if (edge.cables.length > 1 && !edge.stacked) painter.cableCount(edge);
+    for (const item of items) painter.item(item, itemTones.get(item) ?? 'cable');
     for (const item of marked) painter.ring(item, mark);
     if (this.#cursor) painter.ring(this.#cursor, 'text');
     painter.tierNames(this.#layout);
@@ -248,8 +261,8 @@ export class FabricMap {
 function describe(target) {
   if ('nodes' in target) return `${target.label} · ${target.nodes.length > 1 ? count(target.nodes.length, 'node') : target.nodes[0].description}`;
   const [end] = target.cables;
-  const gbps = target.cables.flatMap((cable) => [cable, cable.peer]).reduce((sum, {name}) => sum + (model.loads.get(name)?.xmit_gbps ?? 0), 0);
+  const gbps = target.cables.reduce((sum, cable) => sum + sentGbps(cable) + sentGbps(cable.peer), 0);
   const what = target.cables.length > 1 ? `${target.a.label} – ${target.b.label} · ${count(target.cables.length, 'cable')}` :
-    `${endLabel(end)} – ${endLabel(end.peer)} · ${end.link.rate} · ${end.link.cause ?? end.link.state}`;
+    `${endLabel(end)} – ${endLabel(end.peer)} · ${linkState(end.link).textContent}`;
   return gbps >= 0.001 ? `${what} · ${rate(gbps)}` : what;
 }

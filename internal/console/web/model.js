@@ -1,6 +1,9 @@
 // The fabric as the page knows it: its nodes and cables, and what passes over them.
 
 import {call} from './api.js';
+import {h, portLink} from './dom.js';
+import {fill} from './fill.js';
+import {refresh} from './poll.js';
 
 /** @import {LinkInfo, MapNode, PortLoad} from './routes.js' */
 /** A guest's parent is the adapter that it shares. @typedef {MapNode & {label: string, ends: End[], parent?: Vertex}} Vertex */
@@ -14,7 +17,10 @@ export function splitPort(name) {
 
 export const byName = new Intl.Collator('en', {numeric: true}).compare;
 
-/** It announces "shape" when nodes or links have changed, and "load" after each poll. */
+/** A fabric that takes longer than this many milliseconds to answer counts as hung. */
+const patience = 5000;
+
+/** It announces "shape" when nodes or links have changed, and "load" after each poll, answered or not. */
 class Model extends EventTarget {
   revision = '';
   /** @type {Map<string, Vertex>} */
@@ -27,6 +33,9 @@ class Model extends EventTarget {
   cables = [];
   /** The ports that are not idle. @type {Map<string, PortLoad>} */
   loads = new Map();
+  /** Why the above may be out of date, or '' while the fabric answers. */
+  silence = '';
+  answeredAt = new Date().toISOString();
 
   async load() {
     const {revision, nodes, links, guests} = await call('map', {});
@@ -34,9 +43,9 @@ class Model extends EventTarget {
     this.nodes = new Map(nodes.map((node) => [node.name, {...node, label: node.name, ends: []}]));
     const aboveAll = 1 + nodes.reduce((top, node) => Math.max(top, node.tier), 1);
     for (const node of this.nodes.values()) if (node.kind === 'router') node.tier = aboveAll;
-    for (const {name, at} of guests) {
+    for (const {name, at, guid} of guests) {
       const parent = this.nodes.get(splitPort(at).node);
-      if (parent) this.nodes.set(name, {...parent, name, host: name, kind: 'guest', description: `guest on ${parent.host}`, guid: '', parent, ends: []});
+      if (parent) this.nodes.set(name, {...parent, name, host: name, kind: 'guest', description: `guest on ${parent.host}`, guid, chassis: '', port_guids: [], parent, ends: []});
     }
     this.hosts = Map.groupBy([...this.nodes.values()].filter((node) => node.host), (node) => node.host ?? '');
     for (const [host, adapters] of this.hosts) {
@@ -68,9 +77,22 @@ class Model extends EventTarget {
   }
 
   async update() {
-    const {revision, ports} = await call('map/activity', {});
-    this.loads = new Map(ports.map((load) => [`${load.node}:${load.port}`, load]));
-    if (revision !== this.revision) await this.load();
+    const overdue = setTimeout(() => this.loseContact('The fabric does not answer. It may be suspended or hung.'), patience);
+    try {
+      const {revision, ports} = await call('map/activity', {});
+      this.loads = new Map(ports.map((load) => [`${load.node}:${load.port}`, load]));
+      if (revision !== this.revision) await this.load();
+    } finally {
+      clearTimeout(overdue);
+    }
+    if (this.silence) refresh(); // Everything else on the page is out of date too.
+    [this.silence, this.answeredAt] = ['', new Date().toISOString()];
+    this.dispatchEvent(new Event('load'));
+  }
+
+  /** @param {string} reason */
+  loseContact(reason) {
+    [this.silence, this.loads] = [reason, new Map()];
     this.dispatchEvent(new Event('load'));
   }
 
@@ -88,3 +110,26 @@ export const model = new Model();
 
 /** @param {End} end */
 export const endLabel = (end) => `${end.node.label}:${end.port}`;
+
+/** @param {string} name as NODE:PORT */
+export function portLabel(name) {
+  const end = model.ends.get(name);
+  return end ? endLabel(end) : name;
+}
+
+/** @param {string} name as NODE:PORT */
+export const shortPortLink = (name) => portLink(name, portLabel(name));
+
+/** @param {End} end */
+export const sentGbps = (end) => model.loads.get(end.name)?.xmit_gbps ?? 0;
+
+/**
+ * Returns an element that is drawn again after each poll of the model.
+ * @param {AbortSignal} signal
+ * @param {() => import('./dom.js').Child} render
+ */
+export function fromModel(signal, render) {
+  const element = h('div', {}, render());
+  model.addEventListener('load', () => fill(element, render()), {signal});
+  return element;
+}

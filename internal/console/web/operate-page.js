@@ -2,63 +2,66 @@
 
 import {call} from './api.js';
 import {button, choice, field, form, hostField, number, words} from './controls.js';
-import {card, download, fill, h, notify, pill, portLink, table} from './dom.js';
-import {count, grouped, percent} from './format.js';
+import {card, dim, download, h, notify, pill, portLink, problem} from './dom.js';
+import {clock, count, grouped, percent} from './format.js';
+import {someOf, table} from './lists.js';
 import {model} from './model.js';
-import {poll} from './poll.js';
+import {polled} from './poll.js';
 
 /** @param {AbortSignal} signal */
 function managers(signal) {
-  const list = h('div');
-  poll(signal, 1500, async () => fill(list, table(['At', 'State', 'Priority', 'Routing', ''], (await call('managers', {})).map((m) => [
+  const list = polled(signal, 1500, async () => table(['At', 'State', 'Priority', 'Routing', ''], (await call('managers', {}, signal)).map((m) => [
     m.at, pill(m.state, m.state === 'master' ? 'good' : m.state === 'stopped' ? 'bad' : 'dim'), m.priority, m.problem || m.engine,
     m.state === 'stopped' ? button('Start', () => call('managers/start', {at: m.at}), {of: m.at}) :
       m.state !== 'program' && button('Fail', () => call('managers/stop', m.at), {of: m.at}),
-  ]), 'No subnet manager runs.')));
+  ]), 'No subnet manager runs.'));
   return card('Subnet managers', 'When the master fails, the standby with the highest priority takes over.', list,
-    form('Start manager', ({at, priority}) => call('managers/start', {at, priority: priority ? number(priority) : undefined}),
+    form('Start manager', ({at, priority}) => call('managers/start', {at, priority: number(priority)}),
       [hostField('At host or switch', 'at'), field('Priority, 0 to 15', 'priority', {placeholder: 'default'})]));
 }
 
 /** @param {AbortSignal} signal */
 function faults(signal) {
-  const list = h('div');
-  poll(signal, 1500, async () => fill(list, table(['Fault', 'At', 'Filter', 'Share', 'Hits', ''], (await call('faults', {})).map((f) => [
-    f.action, f.at.join(', '), f.filter, percent(f.rate), grouped(f.hits), button('Clear', () => call('faults/clear', {ids: [f.id]}), {of: `fault ${f.id}`}),
-  ]), 'No packets are being harmed.')));
+  const list = polled(signal, 1500, async () => table(['Fault', 'At', 'Filter', 'Share', 'Hits', ''], (await call('faults', {}, signal)).map((f) => [
+    f.action, someOf(f.at), f.filter, percent(f.rate), grouped(f.hits), button('Clear', () => call('faults/clear', {ids: [f.id]}), {of: `fault ${f.id}`}),
+  ]), 'No packets are being harmed.'));
   return card('Packet faults', 'Cables and power are on the map: pick a port or a switch.', list,
-    form('Add fault', ({action, at, filter, share}) => call('faults/add', {action, at: words(at), filter, rate: number(share)}), [
+    // A request with no rate harms every packet, so an empty field is sent as 0, which the fabric refuses.
+    form('Add fault', ({action, at, filter, share}) => call('faults/add', {action, at: words(at), filter, rate: number(share) ?? 0}), [
       choice('Action', 'action', ['drop', 'corrupt', 'duplicate']), hostField('At NODE[:PORT]', 'at'),
-      field('Filter', 'filter', {placeholder: 'every packet'}), field('Share', 'share', {value: '0.01'}),
+      field('Filter', 'filter', {placeholder: 'every packet'}), field('Share, up to 1', 'share', {defaultValue: '0.01'}),
     ]));
 }
 
-/** The script that runs, which goes on while other pages are shown. @type {AbortController | undefined} */
-let running;
+/** @param {import('./routes.js').Script} run */
+function scriptState(run) {
+  switch (run.state) {
+    case 'running':
+      return h('div', {className: 'row'}, pill(`Running since ${clock(run.started)}`, 'good'), button('Stop script', () => call('script/stop', {})));
+    case 'stopped':
+      return dim('The script was stopped. The changes that it had made stay.');
+    case 'done':
+      return dim(`The script of ${clock(run.started)} has made its ${count(run.steps.length, 'change')}.`);
+    default:
+      return !!run.error && problem(run.error);
+  }
+}
 
-function script() {
+/** @param {AbortSignal} signal */
+function script(signal) {
   const port = JSON.stringify((model.cables.find((end) => end.node.tier && end.peer.node.tier) ?? model.cables[0])?.name);
-  const value = `version: 1\nfaults:\n  - {at: 2s, down: ${port}}\n  - {at: 6s, up: ${port}}\n`;
-  const run = form('Run script', async ({yaml}) => {
-    running?.abort();
-    const {signal} = running = new AbortController();
-    try {
-      notify(`The script has made its ${count((await call('faults/script', {yaml}, signal)).length, 'change')}.`);
-    } catch (error) {
-      if (!signal.aborted) throw error;
-    }
-  }, [h('label', {}, 'A scenario', h('textarea', {name: 'yaml', rows: 6, spellcheck: false, value}))]);
-  run.querySelector('button')?.after(button('Stop script', async () => running?.abort()));
-  return card('Fault script', 'Timed faults, in the simulator’s format. It runs for as long as this tab is open.', run);
+  const defaultValue = `version: 1\nfaults:\n  - {at: 2s, down: ${port}}\n  - {at: 6s, up: ${port}}\n`;
+  return card('Fault script', 'Timed faults, in the simulator’s format. It goes on if you leave this page.',
+    form('Run script', ({yaml}) => call('script/start', {yaml}), [h('label', {}, 'A scenario', h('textarea', {name: 'yaml', rows: 6, spellcheck: false, defaultValue}))]),
+    polled(signal, 1000, async () => scriptState(await call('script', {}, signal))));
 }
 
 /** @param {AbortSignal} signal */
 function mirrors(signal) {
-  const list = h('div');
-  poll(signal, 1500, async () => fill(list, table(['Port', 'Analyser', 'Way', 'Copied', 'Missed', ''], (await call('mirrors', {})).map((m) => [
+  const list = polled(signal, 1500, async () => table(['Port', 'Analyser', 'Way', 'Copied', 'Missed', ''], (await call('mirrors', {}, signal)).map((m) => [
     portLink(m.from), portLink(m.analyser), m.direction, grouped(m.copied), grouped(m.missed),
     button('Remove', () => call('mirrors/remove', {from: m.from}), {of: m.from}),
-  ]), 'No port is mirrored.')));
+  ]), 'No port is mirrored.'));
   return card('Port mirrors', 'A switch copies a port’s packets to one of its hosts, where a capture sees them.', list,
     form('Add mirror', (mirror) => call('mirrors/add', mirror), [
       field('SWITCH:PORT', 'from', {required: true}), hostField('To host', 'to'),
@@ -78,5 +81,5 @@ function exports() {
 
 /** @type {import('./main.js').Page} */
 export function operatePage(signal) {
-  return {element: h('div', {className: 'cards'}, managers(signal), faults(signal), script(), mirrors(signal), exports())};
+  return {element: h('div', {className: 'cards'}, managers(signal), faults(signal), script(signal), mirrors(signal), exports())};
 }

@@ -1,41 +1,15 @@
 // Draws a layout on a canvas.
 
 import {colour} from './format.js';
-import {model} from './model.js';
 
 /** @import {Edge, Item, Layout} from './layout.js' */
-/** @import {PortLoad} from './routes.js' */
-
-/**
- * Each gives a port a heat from 0 to 1, where 0 is nothing to show.
- * @type {Record<string, {low: string, high: string, heat: (load: PortLoad) => number}>}
- */
-export const measures = {
-  Load: {low: '0', high: '100% of the link', heat: (load) => load.xmit_gbps < 0.001 ? 0 : load.utilisation},
-  Waiting: {low: '0', high: '100% of the time', heat: (load) => load.waiting},
-  Errors: {low: '1', high: '10,000 errors', heat: (load) => load.total_errors && Math.log10(1 + load.total_errors) / 4},
-};
-
-/**
- * Returns the name of an edge's colour: that of its worst cable.
- * @param {Edge} edge
- * @param {string} measure
- */
-export function toneOf(edge, measure) {
-  let [heat, tone] = [0, 'cable'];
-  for (const end of edge.cables) {
-    if (end.link.state === 'Down') return 'bad';
-    if (end.link.degraded || end.link.state !== 'Active') tone = 'warn';
-    for (const load of [model.loads.get(end.name), model.loads.get(end.peer.name)]) {
-      if (load) heat = Math.max(heat, measures[measure].heat(load));
-    }
-  }
-  return heat > 0 ? `heat${Math.min(4, Math.floor(heat * 5))}` : tone;
-}
 
 /** The room on the left for the names of the tiers. */
 export const gutter = 58;
 const [maxBox, labelRoom, linesInMotion] = [118, 38, 800];
+
+/** Down is dashed and degraded is dotted, so that they differ in more than colour. @type {Record<string, number[] | undefined>} */
+const dashes = {bad: [8, 5], warn: [3, 4]};
 
 /** A Painter draws one layer of the map, at one zoom. */
 export class Painter {
@@ -91,22 +65,37 @@ export class Painter {
   }
 
   /**
+   * Writes on a line how many cables it stands for. The middle is avoided, because lines cross there.
+   * @param {Edge} edge
+   */
+  cableCount({a, b, cables}) {
+    const {pen} = this;
+    const [across, along] = [this.x(b) - this.x(a), 0.3];
+    const arch = a.y === b.y ? 4 * along * (1 - along) * bulge(a.y, across) : 0;
+    const [x, y] = [this.x(a) + along * across, a.y + along * (b.y - a.y) - arch];
+    Object.assign(pen, {font: `11px ${this.family}`, textAlign: 'center', fillStyle: this.colour('page')});
+    pen.fillRect(x - 12, y - 7, 24, 14);
+    pen.fillStyle = this.colour('text');
+    pen.fillText(`×${cables.length}`, x, y + 0.5);
+  }
+
+  /**
    * @param {string} tone
    * @param {number} width
    * @param {number} alpha
    */
   ink(tone, width, alpha = 1) {
     Object.assign(this.pen, {strokeStyle: this.colour(tone), lineWidth: width, globalAlpha: alpha});
-    this.pen.setLineDash(tone === 'bad' || tone === 'warn' ? [6, 5] : []);
+    this.pen.setLineDash(dashes[tone] ?? []);
   }
 
   /**
    * Draws every cable faintly. It changes only with the layout and the zoom.
    * @param {Layout} layout
-   * @param {boolean} moving leaves out most of a large map's, to keep up
+   * @param {boolean} moving while a large map moves, only a sample of its cables is drawn
    */
   cables(layout, moving) {
-    // A cable with neither end in view would only be a streak across it.
+    // A cable with neither end in view tells the user nothing.
     const inView = (/** @type {Item} */ item) => this.x(item) > 0 && this.x(item) < this.width + maxBox;
     const lines = layout.edges.filter((edge) => !edge.stacked && (inView(edge.a) || inView(edge.b)));
     const stride = moving ? Math.ceil(lines.length / linesInMotion) : 1;

@@ -1,6 +1,7 @@
 // Keeps what is on the screen current. A hidden tab asks for nothing.
 
-import {notify} from './dom.js';
+import {dim, h, problem} from './dom.js';
+import {fill} from './fill.js';
 
 /** @type {Set<() => void>} */
 const sleepers = new Set();
@@ -14,20 +15,23 @@ export function refresh() {
 
 document.addEventListener('visibilitychange', refresh);
 
-// Each update costs a browser without a GPU a whole frame, on cores that the fabric's programs use too.
-const [attentionSpan, unattendedSlowdown] = [30000, 2];
+// Without a GPU, each update takes processor time from the fabric's programs. So a tab that nobody uses polls less often.
+const [idleAfter, idleSlowdown] = [30000, 2];
 let touched = -Infinity;
 for (const type of ['pointermove', 'keydown', 'wheel']) addEventListener(type, () => touched = performance.now(), {capture: true, passive: true});
-const slowdown = () => performance.now() - touched < attentionSpan ? 1 : unattendedSlowdown;
+const slowdown = () => performance.now() - touched < idleAfter ? 1 : idleSlowdown;
+
+/** The rest after a slow update has a limit, because a fabric that hung for minutes is not a slow one. */
+const longestRest = 8000;
 
 /**
  * Calls update until the signal ends. It rests longer after an update that was slow.
  * @param {AbortSignal} signal
  * @param {number} period in milliseconds
  * @param {() => Promise<unknown>} update
- * @param {(message: string) => void} [failed]
+ * @param {(message: string) => void} failed
  */
-export async function poll(signal, period, update, failed = (message) => notify(message, true)) {
+export async function poll(signal, period, update, failed) {
   while (!signal.aborted) {
     const [began, seen] = [performance.now(), refreshes];
     try {
@@ -35,8 +39,20 @@ export async function poll(signal, period, update, failed = (message) => notify(
     } catch (error) {
       if (!signal.aborted) failed(/** @type {Error} */ (error).message);
     }
-    if (seen === refreshes) await rest(Math.max(period * slowdown(), 2 * (performance.now() - began)));
+    if (seen === refreshes) await rest(Math.max(period * slowdown(), Math.min(longestRest, 2 * (performance.now() - began))));
   }
+}
+
+/**
+ * Returns an element that shows what render last returned. If render fails, the cause takes the place of the outdated content.
+ * @param {AbortSignal} signal
+ * @param {number} period in milliseconds
+ * @param {() => Promise<import('./dom.js').Child>} render
+ */
+export function polled(signal, period, render) {
+  const element = h('div', {}, dim('Loading…'));
+  poll(signal, period, async () => fill(element, await render()), (message) => fill(element, problem(message)));
+  return element;
 }
 
 /** @param {number} time */

@@ -2,24 +2,25 @@
 
 import {call} from './api.js';
 import {button, choice, field, form, hostField, number, words} from './controls.js';
-import {card, fill, h, notify, table, wide} from './dom.js';
-import {hex, someOf} from './format.js';
-import {poll} from './poll.js';
+import {card, h, notify, wide} from './dom.js';
+import {hex} from './format.js';
+import {someOf, table} from './lists.js';
+import {polled} from './poll.js';
 
 /** @param {AbortSignal} signal */
 function tenants(signal) {
-  const list = h('div');
-  poll(signal, 3000, async () => fill(list, table(['Tenant', 'P_Key', 'Hosts', 'Guests', 'VLAN', 'Virtual NICs', ''], (await call('tenants', {})).map((t) => [
+  const list = polled(signal, 3000, async () => table(['Tenant', 'P_Key', 'Hosts', 'Guests', 'VLAN', 'Virtual NICs', ''], (await call('tenants', {}, signal)).map((t) => [
     t.name, t.pkey, someOf(t.hosts), someOf(t.guests), t.vlan || '', someOf(t.vnics.map((nic) => `${nic.host} ${nic.address ?? nic.mac}`)),
     button('Delete', async () => confirm(`Delete ${t.name}, with its guests and NICs?`) && call('tenants/delete', {name: t.name}), {of: t.name}),
-  ]), 'There are no tenants.')));
+  ]), 'There are no tenants.'));
   const create = form('Create tenant', async ({name, hosts, guests, vlan, subnet, exclusive}) => {
     await call('tenants/create', {name, hosts: words(hosts), guests_on: words(guests), vlan: number(vlan), subnet: subnet || undefined, exclusive: !!exclusive});
     create.reset();
     notify(`The tenant ${name} is ready.`);
   }, [
     field('Name', 'name', {required: true}), field('Member hosts', 'hosts', {placeholder: 'HOST HOST…'}), field('New guests on', 'guests', {placeholder: 'HOST HOST…'}),
-    field('VLAN (needs --isolate)', 'vlan', {placeholder: 'none'}), field('Subnet for its NICs', 'subnet', {placeholder: 'none'}),
+    field('VLAN', 'vlan', {placeholder: 'none', title: 'The fabric must have isolated hosts'}),
+    field('Subnet for its NICs', 'subnet', {placeholder: 'none'}),
     field('Exclusive', 'exclusive', {type: 'checkbox', title: 'The key comes first, and members are limited in the default partition'}),
   ]);
   return wide(card('Tenants', 'A partition with its virtual adapters, virtual NICs and gateway VLAN, in one step.', list, create));
@@ -27,11 +28,10 @@ function tenants(signal) {
 
 /** @param {AbortSignal} signal */
 function partitions(signal) {
-  const list = h('div');
-  poll(signal, 3000, async () => fill(list, table(['Partition', 'P_Key', 'SL', 'Full members', 'Limited members', ''], (await call('partitions', {})).map((p) => [
+  const list = polled(signal, 3000, async () => table(['Partition', 'P_Key', 'SL', 'Full members', 'Limited members', ''], (await call('partitions', {}, signal)).map((p) => [
     p.name, p.pkey, p.sl, someOf(p.full), someOf(p.limited),
     p.pkey !== '0x7fff' && button('Delete', async () => confirm(`Delete the partition ${p.name}?`) && call('partitions/delete', p.pkey), {of: p.name}),
-  ]))), (message) => fill(list, h('p', {className: 'bad'}, message)));
+  ])));
   const members = {placeholder: 'node[1-4], ALL_CAS…'};
   return wide(card('Partitions', 'Two limited members cannot talk to each other.', list,
     form('Create partition', ({name, full, limited, pkey, sl}) =>
@@ -47,11 +47,10 @@ function partitions(signal) {
 
 /** @param {AbortSignal} signal */
 function guests(signal) {
-  const list = h('div');
-  poll(signal, 3000, async () => fill(list, table(['Guest', 'On', 'State', 'P_Keys', 'QPs', ''], (await call('guests', {})).map((g) => [
+  const list = polled(signal, 3000, async () => table(['Guest', 'On', 'State', 'P_Keys', 'QPs', ''], (await call('guests', {}, signal)).map((g) => [
     g.name, g.at, g.state, someOf(g.pkeys.map((key) => hex(key))), `${g.qps.used}/${g.qps.quota}`,
     button('Remove', () => call('guests/remove', {name: g.name}), {of: g.name}),
-  ]), 'There are no guests.')));
+  ]), 'There are no guests.'));
   return card('Guests', 'Hosts that own a virtual function of another’s adapter.', list,
     form('Add guest', ({name, at}) => call('guests/add', {name, at}), [field('Name', 'name', {required: true}), hostField('On host', 'at')]));
 }
