@@ -1,0 +1,104 @@
+package launch
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Family is the MPIs that have one kind of launcher.
+type Family int
+
+// The families.
+const (
+	OpenMPI4 Family = iota
+	OpenMPI5
+	MPICH
+)
+
+var ucxSettings = []string{
+	// Hosts on one machine would prefer shared memory or TCP.
+	"UCX_TLS=rc_verbs,ud_verbs,self",
+	// A strong fence reads with a key that only mlx5 devices have. Old versions lack the setting.
+	"UCX_FENCE_MODE=weak", "UCX_WARN_UNUSED_ENV_VARS=n",
+}
+
+func (s *setup) openMPI() {
+	// Version 5 has another runtime, whose settings have other names.
+	prefix, core, ssh, networkSetting := "OMPI_MCA_", "orte_", "rsh", "oob_tcp_if_include"
+	if s.Family == OpenMPI5 {
+		prefix, core, ssh, networkSetting = "PRTE_MCA_", "prte_", "ssh", "prte_if_include"
+	}
+	launcher := prefix + "plm_" + ssh + "_"
+
+	// Inside an allocation, Open MPI would take its hosts from the batch system, and launch through it.
+	s.require(prefix+"plm="+ssh, prefix+"ras=^slurm,tm,pbs,lsf,gridengine,alps,loadleveler",
+		launcher+"disable_qrsh=1", launcher+"disable_llspawn=1")
+
+	agent := s.Softib
+	if strings.ContainsAny(agent, " :") { // Open MPI splits its agent's command at these
+		agent = filepath.Base(s.Softib)
+		s.require("PATH=" + filepath.Dir(s.Softib) + string(os.PathListSeparator) + os.Getenv("PATH"))
+	}
+	s.suggest(launcher+"agent="+agent+" exec -c", launcher+"no_tree_spawn=1",
+		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
+		"OMPI_MCA_pml=ucx", "OMPI_MCA_osc=ucx", "OMPI_MCA_btl=self",
+		"OMPI_MCA_opal_common_ucx_tls=any", "OMPI_MCA_opal_common_ucx_devices=any")
+	if network := s.daemonNetwork(); network != "" {
+		s.suggest(prefix + networkSetting + "=" + network)
+	}
+	if slices.ContainsFunc(s.fabric, func(h Host) bool { return strings.Contains(h.Name, ".") }) {
+		s.suggest(prefix + core + "keep_fqdn_hostnames=1")
+	}
+	if s.Ranks > runtime.NumCPU() {
+		s.suggest("OMPI_MCA_mpi_yield_when_idle=1")
+	}
+
+	// Each daemon would start a session, which Linux schedules as a group of its own. A rank that
+	// yields then gives way to no other, and the fabric gets no more time than one host.
+	// A daemon that stays attached counts against the limit of launches under way.
+	s.suggest(launcher + "num_concurrent=" + strconv.Itoa(len(s.fabric)))
+	if !s.given.has("leave-session-attached") {
+		s.args = append(s.args, "--leave-session-attached")
+	}
+	// Each host would bind its first rank to the machine's first core.
+	if !s.given.has(bindingOptions...) && !s.given.has(rankfileOptions...) {
+		s.args = append(s.args, "--bind-to", "none")
+	}
+	if len(s.dealtOver) == 0 {
+		return
+	}
+	if !s.given.has(mappingOptions...) {
+		s.args = append(s.args, "--map-by", "node")
+	}
+	slots := ":" + strconv.Itoa(max(s.given.ranksPerHost(), (s.Ranks+len(s.dealtOver)-1)/len(s.dealtOver)))
+	s.args = append(s.args, "--host", strings.Join(s.dealtOver, slots+",")+slots)
+}
+
+// daemonNetwork returns the interface over which Open MPI's daemons talk, or "" to let them choose.
+func (s *setup) daemonNetwork() string {
+	first := s.fabric[0]
+	switch {
+	case !first.Address.IsLoopback():
+		return "ib0"
+	case s.Family == OpenMPI5: // it refuses loopback
+		return ""
+	case slices.ContainsFunc(s.fabric, func(h Host) bool { return h.Part != first.Part }):
+		return ""
+	}
+	return "lo"
+}
+
+func (s *setup) hydra() {
+	// Slurm sets this variable in its jobs, to an option of srun.
+	s.require("HYDRA_LAUNCHER_EXTRA_ARGS=exec -c")
+	s.suggest("MPIR_CVAR_NOLOCAL=1")
+	// The launcher passes the environment on. Hydra's own copy would put SOFTIB_HOST wrong.
+	s.args = append(s.args, "-genvnone", "-rmk", "user", "-launcher", "rsh", "-launcher-exec", s.Softib)
+	if len(s.dealtOver) > 0 {
+		s.args = append(s.args, "-hosts", strings.Join(s.dealtOver, ","))
+	}
+}
