@@ -22,7 +22,7 @@ var GetPort = api.View("port", "Describe a port, with its lanes, keys and tables
 // A PortQuery names one port.
 type PortQuery struct {
 	Node string `json:"node"`
-	Port int    `json:"port"`
+	Port int    `json:"port" range:"0..254"`
 }
 
 // OwnerNode implements api.Owned.
