@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
@@ -118,7 +119,7 @@ type Conn struct {
 	peer       madport.Address // and where they go
 
 	last      mad.MAD // the message to repeat
-	timer     clock.Timer
+	timer     link.Timeout
 	patience  clock.Time
 	retries   uint8
 	triesLeft uint8
@@ -154,14 +155,16 @@ func (c *Conn) send(attr mad.AttrID, body mad.Attribute) mad.MAD {
 // ask sends a message, and repeats it until the timer is stopped.
 func (c *Conn) ask(attr mad.AttrID, body mad.Attribute) {
 	c.last, c.triesLeft = c.send(attr, body), c.retries
-	c.manager.clock.After(&c.timer, c.patience)
+	c.startTimer(c.patience)
 }
+
+func (c *Conn) startTimer(span clock.Time) { c.timer.Start(c.port.Env, c.port.LID, c.peer.LID, span) }
 
 func (c *Conn) repeat() { c.port.send(&c.peer, c.last) }
 
 func (c *Conn) enter(s state) {
 	c.state = s
-	c.manager.clock.Stop(&c.timer)
+	c.timer.Stop()
 }
 
 // wait returns how long an answer may take, if the peer needs 2^exponent units to give it.
@@ -177,7 +180,7 @@ func (c *Conn) expire() {
 	case c.triesLeft > 0:
 		c.triesLeft--
 		c.repeat()
-		c.manager.clock.After(&c.timer, c.patience)
+		c.startTimer(c.patience)
 	case c.state == established:
 		c.lap, c.Offered = noExchange, Route{}
 		c.tell(Event{Kind: AlternateTimedOut})
@@ -219,7 +222,7 @@ func (c *Conn) requestKey() requestKey {
 func (c *Conn) onMRA(m *mad.MRA) {
 	if m.Answers == mad.AnswersREQ && c.state == reqSent || m.Answers == mad.AnswersREP && c.state == repSent ||
 		m.Answers == mad.AnswersOther && c.lap == proposed {
-		c.manager.clock.After(&c.timer, c.wait(m.ServiceTimeout))
+		c.startTimer(c.wait(m.ServiceTimeout))
 	}
 }
 

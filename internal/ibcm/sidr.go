@@ -54,7 +54,7 @@ func (c *Conn) answerSIDR(status uint8, local *End) error {
 	if len(c.manager.conns) > maxKept {
 		c.forget()
 	} else {
-		c.manager.clock.After(&c.timer, maxRetries*c.wait(responseTimeout))
+		c.startTimer(maxRetries * c.wait(responseTimeout))
 	}
 	return nil
 }

@@ -133,7 +133,7 @@ func (c *Conn) disconnected() {
 func (c *Conn) enterTimeWait() {
 	c.state, c.lap = timeWait, noExchange
 	c.release()
-	c.manager.clock.After(&c.timer, clock.Exponential(c.Primary.AckTimeout()))
+	c.startTimer(clock.Exponential(c.Primary.AckTimeout()))
 }
 
 // Close ends the connection in whatever way its state calls for. The manager goes on

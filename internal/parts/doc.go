@@ -11,6 +11,7 @@
 //	address.go    where a part listens
 //	trunk.go      one connection's frames, batching and heartbeat
 //	stand_in.go   one cut cable: its state, its packets and its credits
+//	transit.go    receipts and pings, which tell timeouts what is still on its way
 //	socket.go     batches the system calls under TLS
 //	train.go      packets from the wire, checked and joined into a train again
 //

@@ -19,7 +19,7 @@ import (
 
 const (
 	// protocolVersion changes with the frames, the hello or the control routes.
-	protocolVersion = 1
+	protocolVersion = 2
 	// MinSecret is the least length of a secret, in bytes. Whoever can connect learns
 	// enough to test guesses at leisure.
 	MinSecret = 16

@@ -47,6 +47,7 @@ type Mesh struct {
 	tls      *tls.Config
 	listener net.Listener
 	peers    []*peer
+	activity activity
 	control  chan net.Conn
 
 	ctx     context.Context
@@ -89,6 +90,7 @@ func Join(f *fabric.Fabric, c Config) (*Mesh, error) {
 
 func (m *Mesh) cutCables() {
 	f := m.fabric
+	f.Remote = m
 	for i, n := range f.Nodes {
 		if m.Owners[i] != m.Part {
 			n.Common().SetPower(false)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -182,7 +183,7 @@ func TestStrangersAreRefused(t *testing.T) {
 		a.awaitLog(want)
 		a.awaitState(link.Down)
 	}
-	if err := (hello{Version: protocolVersion + 1}).check(hello{Version: protocolVersion}); !strings.Contains(err.Error(), "version 2") {
+	if err := (hello{Version: protocolVersion + 1}).check(hello{Version: protocolVersion}); !strings.Contains(err.Error(), fmt.Sprint("version ", protocolVersion+1)) {
 		t.Errorf("a later version gives %v", err)
 	}
 }

@@ -152,6 +152,7 @@ func (s *standIn) Receive(p *link.Port, t *link.Train) {
 		}
 		return b
 	})
+	trunk.awaitReceipt(t)
 	if t.VL == wire.VL15 {
 		trunk.sent++
 		t.Free()
@@ -180,9 +181,10 @@ func (s *standIn) release(vl wire.VL, trains int) {
 }
 
 // inject sends a train from the other part on to the near port.
-func (s *standIn) inject(from *trainReader, hops uint8) {
+func (s *standIn) inject(from *trainReader, hops uint8, x *link.Exchange) {
 	t, near := from.build(s.port.Env), s.port.Peer()
 	t.Hops = hops
+	t.SetExchange(x)
 	vl := t.VL
 	if vl != wire.VL15 {
 		s.unpaid[vl]++

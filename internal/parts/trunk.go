@@ -15,6 +15,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/dma"
 	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
@@ -37,6 +38,11 @@ const (
 	trainFrame
 	// creditFrame has the number of trains that have left the buffer of the lane in its byte.
 	creditFrame
+	// receiptFrame has the numbers of trains that are no longer in transit.
+	receiptFrame
+	// pingFrame asks for an echoFrame, whose byte is 1 if its sender has work.
+	pingFrame
+	echoFrame
 	farewellFrame
 )
 
@@ -59,6 +65,9 @@ type trunk struct {
 	train trainReader
 	// sent and taken count management frames, under the fabric's lock.
 	sent, taken int
+	// receipts, and pinged, which is set while an echo is due, are under the fabric's lock too.
+	receipts receipts
+	pinged   bool
 
 	mu sync.Mutex
 	// queued gathers frames while the batch before is written.
@@ -69,6 +78,7 @@ type trunk struct {
 // runTrunk makes conn the peer's trunk, in place of any other, until it fails or ctx ends.
 func runTrunk(ctx context.Context, f *fabric.Fabric, p *peer, conn *tls.Conn, patience time.Duration) error {
 	t := &trunk{fabric: f, peer: p, conn: conn, more: make(chan struct{}, 1)}
+	t.receipts.awaited, t.receipts.timer.Fire = map[uint64]*link.Exchange{}, t.sendReceipts
 	f.Do(t.attach)
 	ctx, fail := context.WithCancelCause(ctx)
 	var halves sync.WaitGroup
@@ -108,6 +118,7 @@ func (t *trunk) detach() {
 		return
 	}
 	t.peer.trunk = nil
+	t.dropReceipts()
 	for _, s := range t.peer.standIns {
 		s.reset()
 	}
@@ -214,7 +225,9 @@ func (t *trunk) take(f frame) error {
 	if f.kind == stateFrame || f.kind == trainFrame && t.train.first.VL == wire.VL15 {
 		t.taken++
 	}
-	if f.kind == trainFrame {
+	var exchange *link.Exchange
+	if f.kind == trainFrame && t.peer.trunk == t {
+		exchange = t.oweReceipt(&t.train.first)
 		// This thread is work outside the engine too: it has just decrypted and checked the frame.
 		t.fabric.AddBacklog(len(f.body))
 		t.fabric.RemoveBacklog(len(f.body))
@@ -225,6 +238,12 @@ func (t *trunk) take(f frame) error {
 		return errors.New("it has connected again")
 	case f.kind == heartbeatFrame:
 		t.heard = true
+	case f.kind == receiptFrame:
+		err = t.receipts.take(f.body)
+	case f.kind == pingFrame:
+		t.sendEcho()
+	case f.kind == echoFrame:
+		t.takeEcho(f)
 	case uint(f.cable) >= uint(len(t.peer.standIns)):
 		// A part tells of a cable as soon as it has laid it, which the other may not have yet.
 		if f.kind != stateFrame {
@@ -236,7 +255,7 @@ func (t *trunk) take(f frame) error {
 	case f.kind == creditFrame:
 		err = t.peer.standIns[f.cable].credit(f.extra, f.body)
 	default:
-		t.peer.standIns[f.cable].inject(&t.train, f.extra)
+		t.peer.standIns[f.cable].inject(&t.train, f.extra, exchange)
 	}
 	if err != nil {
 		return fmt.Errorf("it sent garbage: %w", err)

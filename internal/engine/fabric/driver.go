@@ -45,7 +45,7 @@ func (f *Fabric) start(o Options) {
 	if o.Virtual {
 		return
 	}
-	f.epoch = time.Now()
+	f.epoch, f.Live = time.Now(), true
 	f.alarm = time.AfterFunc(time.Hour, f.onAlarm)
 	f.alarm.Stop()
 	switch {

@@ -60,20 +60,23 @@ func (f *Fabric) onAlarm() {
 	}
 }
 
-// catchUp brings a paced fabric's clock to the wall's, event by event. If the machine
-// is too slow for the pace, the fabric's time falls behind and stays so.
+// catchUp brings a paced fabric's clock up to the wall clock, timer by timer. If the machine is too
+// slow for the pace, or the process was stopped, the fabric's time falls behind and stays so.
 func (f *Fabric) catchUp() {
+	const tolerance = 50 * time.Millisecond
 	now := f.wall()
+	if next := f.Clock.Next(); next < now {
+		if lag := time.Since(f.WallTime(next)); lag > tolerance {
+			f.epoch = f.epoch.Add(lag - tolerance)
+			now = f.wall()
+		}
+	}
 	for range maxCatchUp {
 		if f.closed || !f.Clock.FireNext(now) {
 			f.Clock.Advance(now)
 			return
 		}
 		f.settle()
-	}
-	const tolerance = 50 * time.Millisecond
-	if lag := time.Since(f.WallTime(f.Clock.Now())); lag > tolerance {
-		f.epoch = f.epoch.Add(lag - tolerance)
 	}
 }
 

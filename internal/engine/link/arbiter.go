@@ -2,6 +2,7 @@ package link
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/softib/softib/internal/engine/wire"
 )
@@ -56,7 +57,12 @@ func (p *Port) SetArbitration(a Arbitration) {
 	if a == p.Arbitration() {
 		return
 	}
-	p.arbiter = &Arbiter{Arbitration: a}
+	p.arbiter, p.unserved = &Arbiter{Arbitration: a}, 1<<wire.VL15-1
+	for _, w := range slices.Concat(a.High[:], a.Low[:]) {
+		if w.Blocks != 0 {
+			p.unserved &^= 1 << w.VL
+		}
+	}
 	if p.waiting != 0 {
 		p.Env.Schedule(&p.transmitter().work)
 	}

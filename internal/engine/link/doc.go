@@ -6,5 +6,8 @@
 // from within Send. The train keeps its space in the far port's buffer until that node
 // sends it on or frees it; only then do the credits return.
 //
+// Ports send in one of two ways: at once (send.go), or taking the time that hardware would (timed.go).
+// transit.go and timeout.go keep the processor's own delays from counting as timeouts.
+//
 // Nothing here is safe for concurrent use. It imports wire, clock, dma, prefetch, why and ib.
 package link

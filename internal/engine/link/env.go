@@ -26,6 +26,10 @@ type Env struct {
 	Buffers dma.Pool
 	Rand    *rand.Rand
 
+	// Live is set if the clock follows the wall clock.
+	Live bool
+	// Remote is nil unless the fabric runs in parts.
+	Remote Remote
 	// Timed makes packets take time on links. Otherwise they arrive at once.
 	Timed bool
 	// MaxTrain is the most packets that a node puts in one train.
@@ -49,6 +53,9 @@ type Env struct {
 	first, last *Work
 	spare       *Train
 	trains      int
+	// stalled has each port of an untimed fabric that has a queue, and some that had one.
+	stalled []*Port
+	survey  queueSurvey
 }
 
 // NewEnv returns an Env on a virtual clock.

@@ -93,6 +93,7 @@ func (p *Port) disturb(t *Train, flight clock.Time) {
 			t.twin().fly(flight)
 		case Delay:
 			flight += f.Delay
+			t.SetExchange(nil) // this delay is the network's, so timeouts count it
 		}
 	}
 	if rate := p.cable.bitErrorRate; rate != 0 {

@@ -50,6 +50,8 @@ type Port struct {
 
 	// waiting has a bit for each lane with a queue.
 	waiting uint16
+	// unserved has a bit for each data lane that the arbitration tables give no turn.
+	unserved uint16
 	// careful is set if packets must be looked at, or timed, on the way out.
 	careful bool
 	owner   Owner

@@ -17,6 +17,8 @@ type transmitter struct {
 	// lifetime fires when the head of a lane may have waited too long.
 	lifetime clock.Timer
 	turn     wire.VL
+	// listed is set while the port is in Env.stalled.
+	listed bool
 	timing
 }
 
@@ -34,7 +36,7 @@ func (p *Port) Send(t *Train) {
 		return
 	}
 	l := p.lane(t.VL)
-	if p.waiting == 0 && !p.careful && l.credits >= t.blocks {
+	if p.waiting == 0 && !p.careful && p.unserved>>(t.VL&15)&1 == 0 && l.credits >= t.blocks {
 		p.depart(l, t)
 		p.Env.arrivals.push(t)
 		return
@@ -161,19 +163,22 @@ func (p *Port) stall() {
 	}
 	if !p.Env.Timed {
 		p.countWait(1)
+		if !p.out.listed {
+			p.out.listed, p.Env.stalled = true, append(p.Env.stalled, p)
+		}
 	}
 	if p.HOQLife <= maxHOQLife && !p.out.lifetime.IsSet() {
 		p.Env.Clock.After(&p.out.lifetime, clock.Exponential(p.HOQLife))
 	}
 }
 
-// expire discards the lanes that have not moved for a lifetime. While memory is being
-// copied, an untimed fabric is slow and not stuck.
+// expire discards the queues of the lanes that have not moved for a lifetime. It spares those that
+// only wait for the processor.
 func (p *Port) expire() {
 	for _, l := range p.lanes {
 		switch {
 		case l == nil || l.head == nil || p.HOQLife > maxHOQLife:
-		case !p.Env.Timed && p.Env.DMA.Busy():
+		case Channel{p, l.vl}.Flows():
 			l.moved()
 		case p.Now()-l.since >= clock.Exponential(p.HOQLife):
 			l.discard(HOQLifetimeDiscards, "the lane could not send for its whole head-of-queue lifetime: the far port gives no credits, or arbitration gives the lane no turn")

@@ -44,7 +44,8 @@ type cargo struct {
 
 	words, blocks int
 	// lender is the lane whose credits pay for the buffer that the train is in.
-	lender *lane
+	lender   *lane
+	exchange *Exchange
 	// tail is when the last byte entered the node, and pace the link that it came by. Timed only.
 	tail clock.Time
 	pace pace
@@ -121,7 +122,8 @@ func (t *Train) Payload() []byte {
 func (t *Train) Clone() *Train {
 	c := t.env.NewTrain()
 	c.Header, c.cargo = t.Header, t.cargo
-	c.lender = nil
+	c.lender, c.exchange = nil, nil
+	c.SetExchange(t.exchange)
 	c.Buf.Hold()
 	return c
 }
@@ -173,6 +175,7 @@ func (t *Train) AppendPacket(b []byte, i int) []byte {
 // Free ends t, and returns the credits for the buffer that it was in.
 func (t *Train) Free() {
 	t.vacate()
+	t.SetExchange(nil)
 	t.Buf.Release()
 	t.Buf = nil
 	e := t.env

@@ -63,6 +63,8 @@ type QP struct {
 
 	req  requester
 	resp responder
+	// exchange tracks the requester's packets. It outlasts a reset, as they may.
+	exchange link.Exchange
 	// context is set if the QP is the hidden one that carries an EEC's packets.
 	context *EEC
 	// throttle is made when the QP first has to send below the link's rate.

@@ -106,6 +106,7 @@ func (qp *QP) doom(psn wire.PSN, syndrome wire.Syndrome, event EventType) {
 func (qp *QP) newResponse(r *reply) *link.Train {
 	t := qp.newTrain(r.op, r.psn)
 	t.Syndrome, t.MSN = r.syndrome, r.msn
+	t.SetExchange(qp.resp.exchange)
 	if qp.context != nil {
 		qp.context.addressResponse(t)
 	}

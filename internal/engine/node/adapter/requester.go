@@ -211,6 +211,9 @@ func (qp *QP) launch(o *outlet, r *request, j *job, numbers int) {
 	if s.next == r.end {
 		s.cursor = r.next
 	}
+	if qp.config.Type == RC && !qp.adapter.Env.Timed {
+		j.train.SetExchange(&qp.exchange)
+	}
 	if j.train.AckReq {
 		s.asked = max(s.asked, s.next)
 		qp.startTimer()

@@ -36,8 +36,10 @@ type responder struct {
 	failed   bool
 	failedAt wire.PSN
 
-	replies replyQueue
-	results *resultRing
+	// exchange is the requester's. Responses belong to it too.
+	exchange *link.Exchange
+	replies  replyQueue
+	results  *resultRing
 	// packets and bytes count the data accepted.
 	packets, bytes int
 }
@@ -45,6 +47,9 @@ type responder struct {
 // takeRequest takes over the packets of a request on a connection.
 func (qp *QP) takeRequest(t *link.Train) {
 	r := &qp.resp
+	if x := t.Exchange(); x != nil {
+		r.exchange, x.Responder = x, qp
+	}
 	switch {
 	case r.doomed || qp.attr.State == Error:
 		t.Free()

@@ -12,17 +12,19 @@ import (
 const (
 	// maxBackoff doubles the timeout twice: the architecture allows up to four times it.
 	maxBackoff = 2
-	// An untimed fabric that is busy copying is slow, and has not lost the packet. So a
-	// timeout is put off, by patienceStep at a time, up to maxPatience times.
-	patienceStep = 10 * clock.Millisecond
-	maxPatience  = 25
+	// While a request is in transit, its timeout is put off: by firstDelay, and then by twice as
+	// much each time, up to maxDoublings times. Thousands of QPs may be waiting in this way.
+	firstDelay   = 10 * clock.Millisecond
+	maxDoublings = 3
 	// An endless wait for a receive request polls less and less often, down to maxRest.
 	minRest, maxRest = 10 * clock.Microsecond, 20 * clock.Millisecond
 )
 
 // retries is what has happened since the last progress.
 type retries struct {
-	tries, rnrTries, patience uint8
+	tries, rnrTries uint8
+	// doublings is for the next time that the timeout is put off.
+	doublings uint8
 	// moved is set if the timer was running for an earlier packet than the oldest now.
 	moved bool
 	// rewound is set if packets have been sent again, so that old responses may follow.
@@ -50,12 +52,33 @@ func (qp *QP) expire() {
 	case s.acked >= s.asked:
 	case s.moved:
 		qp.startTimer()
-	case !env.Timed && env.DMA.Busy() && s.patience < maxPatience:
-		s.patience++
-		env.Clock.After(&s.timer, patienceStep)
+	case qp.inTransit():
+		env.Clock.After(&s.timer, firstDelay<<s.doublings)
+		s.doublings = min(s.doublings+1, maxDoublings)
 	default:
 		qp.retry("no ACK came in time")
 	}
+}
+
+// inTransit reports whether the answer is late only because softib's processor is behind.
+func (qp *QP) inTransit() bool {
+	s := &qp.req
+	awaitsResend := qp.inLine && s.next < s.asked && s.acked >= s.probe
+	return qp.adapter.Env.InTransit(&qp.exchange) || awaitsResend && qp.sendChannel().Flows()
+}
+
+// Owes implements link.Responder.
+func (qp *QP) Owes(x *link.Exchange) (link.Channel, bool) {
+	if qp.resp.exchange != x || qp.resp.replies.empty() {
+		return link.Channel{}, false
+	}
+	return qp.sendChannel(), true
+}
+
+// sendChannel returns the port and virtual lane by which the QP's packets leave.
+func (qp *QP) sendChannel() link.Channel {
+	p := qp.port.Trunk()
+	return link.Channel{Port: &p.Port, VL: p.Lane(0, qp.attr.Path.SL)}
 }
 
 // retryOnce is retry for news of a loss, which may come many times over.
@@ -110,7 +133,7 @@ func (qp *QP) rest(syndrome wire.Syndrome) {
 		return
 	}
 	s.rnrTries = max(s.rnrTries, s.rnrTries+1)
-	s.resting, s.tries, s.patience = true, 0, 0
+	s.resting, s.tries, s.doublings = true, 0, 0
 	s.round++
 	qp.adapter.Env.Clock.After(&s.timer, delay)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
@@ -26,7 +27,7 @@ type Call struct {
 	Done func(c *Call, response *Message)
 
 	agent     *Agent // while under way
-	timer     clock.Timer
+	timer     link.Timeout
 	triesLeft int
 	tid       uint64
 	sameTID   *Call
@@ -124,7 +125,7 @@ func (a *Agent) duplicates(c *Call) bool {
 func (a *Agent) Cancel(c *Call) {
 	if c.agent == a {
 		c.agent = nil
-		a.port.clock().Stop(&c.timer)
+		c.timer.Stop()
 		a.calls.remove(c)
 		if c.window.total > 0 {
 			a.sendingBytes -= len(c.MAD)
@@ -154,7 +155,8 @@ func (c *Call) arm() {
 	if c.window.open() && (wait <= 0 || wait > rmppAckTimeout) {
 		wait = rmppAckTimeout
 	}
-	c.agent.port.clock().After(&c.timer, clock.FromDuration(wait))
+	p := c.agent.port
+	c.timer.Start(p.Env, p.LID, c.To.LID, clock.FromDuration(wait))
 }
 
 func (c *Call) expire() {
