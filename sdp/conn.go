@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/softib/softib/cm"
+	"github.com/softib/softib/internal/engine/deferred"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/tasklet"
 	"github.com/softib/softib/verbs"
 )
 
@@ -35,9 +35,9 @@ type Conn struct {
 	link      *cm.Conn
 	threshold int
 
-	mu tasklet.Mutex
+	mu deferred.Mutex
 	// completed does the work that no caller is there to do. lost says that the device has been closed.
-	completed tasklet.Tasklet
+	completed deferred.Task
 	lost      atomic.Bool
 	channel
 	out source
@@ -62,7 +62,7 @@ func (config Config) newConn(dev *verbs.Device) (*Conn, error) {
 	} else if c.threshold < 0 {
 		c.threshold = math.MaxInt
 	}
-	c.mu.Queue, c.completed.Run = &at.Tasklets, c.onCompletion
+	c.mu.Queue, c.completed.Run = &at.Deferred, c.onCompletion
 	if err := c.open(dev, cmp.Or(config.Patience, defaultPatience)); err != nil {
 		c.free()
 		return nil, err
@@ -71,7 +71,7 @@ func (config Config) newConn(dev *verbs.Device) (*Conn, error) {
 		if closed {
 			c.lost.Store(true)
 		}
-		at.Tasklets.Schedule(&c.completed)
+		at.Deferred.Schedule(&c.completed)
 	}
 	return c, nil
 }

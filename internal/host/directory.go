@@ -4,21 +4,21 @@ import (
 	"fmt"
 	"net/netip"
 
+	"github.com/softib/softib/internal/engine/deferred"
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/ibcm/cma"
-	"github.com/softib/softib/internal/tasklet"
 	"github.com/softib/softib/topology"
 )
 
 // A Directory is the hosts of one fabric.
 type Directory struct {
 	Fabric *fabric.Fabric
-	// Tasklets are those of the protocols that handle completions outside the fabric's lock.
-	Tasklets tasklet.Queue
+	// Deferred has the tasks of the protocols that handle completions outside the fabric's lock.
+	Deferred deferred.Queue
 
 	byName    map[string]*entry
 	byAddress map[netip.Addr]*entry

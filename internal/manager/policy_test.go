@@ -116,7 +116,7 @@ qos:
 }
 
 func TestRoutesOnSeveralLanesGiveTheirSL(t *testing.T) {
-	s := start(t, "torus: {size: [6]}\nrouting: lanes\nqos: {sl-to-vl: [0, 0, 0]}")
+	s := start(t, "torus: {size: [6]}\nrouting: lanes\nqos: {sl-to-vl: [0, 0, 0], low: [\"0:9\"]}")
 	levels := map[wire.SL]bool{}
 	for _, p := range table(s, "node1", mad.AttrPathRecord, 0, mad.PathRecord{}, 0) {
 		levels[p.SL] = true
@@ -124,6 +124,7 @@ func TestRoutesOnSeveralLanesGiveTheirSL(t *testing.T) {
 	equal(t, "service levels", len(levels), s.master().Routes().Lanes)
 	equal(t, "there are several", len(levels) > 1, true)
 	equal(t, "the lane of SL 1", s.across(s.end("node1")).Node.Ports[2].Lane(3, 1), 1)
+	equal(t, "the weights", fmt.Sprintf("%d", s.across(s.end("node1")).Arbitration().Low)[:13], "[{0 9} {1 64}")
 }
 
 func TestKeysGuardTheNodes(t *testing.T) {

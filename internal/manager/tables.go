@@ -142,19 +142,31 @@ var straight = mad.SLToVLTable{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14,
 func (s *sweep) writeLanes(b *batch) {
 	each(b, s.pending, func(p *subnet.Port) {
 		tables, lanes := s.policy.QoS.For(p.Node.Info.NodeType, p.Number), mad.VLCount(p.Info.OperationalVLs)
-		mapping := tables.SLToVL
+		mapping, low := tables.SLToVL, tables.Low
 		if s.net.RouteSL != nil && p.Number != 0 {
 			if mapping != nil {
 				s.warn("the routes need %d lanes to avoid credit loops, so the SL-to-VL tables of the QoS settings are not used", s.routes.Lanes)
 			}
-			mapping = &straight
+			mapping, low = &straight, servingLanes(low, s.routes.Lanes)
 		}
 		if mapping != nil && p.HasSLToVL() {
 			s.writeMapping(b, p, policy.Fit(*mapping, lanes))
 		}
-		s.writeArbitration(b, p, mad.VLArbitrationLow, tables.Low, int(p.Info.VLArbitrationLowCap))
+		s.writeArbitration(b, p, mad.VLArbitrationLow, low, int(p.Info.VLArbitrationLowCap))
 		s.writeArbitration(b, p, mad.VLArbitrationHigh, tables.High, int(p.Info.VLArbitrationHighCap))
 	})
+}
+
+// servingLanes adds a turn to an arbitration table for each of the first n virtual lanes that has none.
+// Routes on such a lane would carry nothing. Nil stays nil, because a port's own table serves all lanes.
+func servingLanes(weights []mad.VLWeight, n int) []mad.VLWeight {
+	const defaultWeight = 64
+	for vl := range wire.VL(n) {
+		if weights != nil && !slices.ContainsFunc(weights, func(w mad.VLWeight) bool { return w.VL == vl && w.Weight != 0 }) {
+			weights = append(slices.Clip(weights), mad.VLWeight{VL: vl, Weight: defaultWeight})
+		}
+	}
+	return weights
 }
 
 func (s *sweep) writeMapping(b *batch, p *subnet.Port, table mad.SLToVLTable) {

@@ -19,18 +19,24 @@ type flow struct {
 	cq, received                         *verbs.CQ
 	source, target, echo, inbox, counter *verbs.MR
 	counts                               *verbs.MR
-	pieces                               int
+	pieces, piece                        int
 }
 
 const (
-	piece, word = 20_000, 8
-	mostPieces  = 6
+	// A long piece is one whose copies the live driver shares among threads.
+	shortPiece, longPiece = 20_000, 700_000
+	word                  = 8
+	mostPieces            = 6
 	// requests is how many each piece takes.
 	requests = 4
 )
 
 func (w *world) startFlow(from, to topology.Host, spread clock.Time) *flow {
-	f := &flow{pieces: 1 + w.rng.IntN(mostPieces)}
+	piece := shortPiece
+	if !w.IsVirtual() && w.rng.IntN(6) == 0 {
+		piece = longPiece
+	}
+	f := &flow{pieces: 1 + w.rng.IntN(mostPieces), piece: piece}
 	open := func(h topology.Host) (*verbs.PD, *verbs.CQ, *verbs.QP) {
 		device := verbs.Attach(w.Directory, w.Adapter(h.Adapters[0]), new(host.Scope))
 		pd, cq := must(device.AllocPD()), must(device.CreateCQ(requests*mostPieces))
@@ -94,7 +100,7 @@ func (w *world) traffic(hosts []topology.Host, span clock.Time, meanwhile func()
 func (w *world) checkData(f *flow, good int) {
 	succeeded := func(nth int) int { return (good + requests - 1 - nth) / requests }
 	for nth, mr := range []*verbs.MR{f.target, f.echo, f.inbox} {
-		if end := succeeded(nth) * piece; !bytes.Equal(mr.Bytes()[:end], f.source.Bytes()[:end]) {
+		if end := succeeded(nth) * f.piece; !bytes.Equal(mr.Bytes()[:end], f.source.Bytes()[:end]) {
 			w.Errorf("a %s succeeded, and its data is wrong", []string{"write", "read", "send"}[nth])
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/softib/softib/internal/cluster"
 	"github.com/softib/softib/internal/engine/clock"
@@ -58,13 +60,13 @@ func randomFabric(rng *rand.Rand) string {
 	return fmt.Sprintf("switches: [\"s[1-%d]\"]\nhosts: [\"h[1-%d]\"]\nlinks: [%s]", n, n, strings.Join(links, ", "))
 }
 
-func newWorld(t *testing.T, seed uint64) *world {
+func newWorld(t *testing.T, seed uint64, live bool) *world {
 	w := &world{T: t, rng: link.NewRand(seed)}
 	w.file = fmt.Sprintf("version: 1\nsubnet: {lmc: %d}\n%s\n", w.rng.IntN(4)/3, randomFabric(w.rng))
 	top := must(topology.Parse("random", []byte(w.file)))
 	hosts := top.Hosts()
 	w.Cluster = must(cluster.Start(t.Context(), top, cluster.Options{
-		Engine:   fabric.Options{Virtual: true, Seed: seed, Timed: seed%3 == 0},
+		Engine:   fabric.Options{Virtual: !live, Seed: seed, Timed: !live && seed%3 == 0},
 		Managers: []topology.Manager{{At: hosts[0].Name}, {At: hosts[len(hosts)-1].Name}},
 	}))
 	t.Cleanup(func() {
@@ -83,7 +85,27 @@ func newWorld(t *testing.T, seed uint64) *world {
 	return w
 }
 
-func (w *world) pass(span clock.Time) { w.RunUntil(w.Clock.Now()+span, nil) }
+// pass lets time go by. A live world is in a synctest bubble, so once all its goroutines
+// wait, the test may read the fabric without the lock.
+func (w *world) pass(span clock.Time) {
+	if w.IsVirtual() {
+		w.RunUntil(w.Clock.Now()+span, nil)
+		return
+	}
+	time.Sleep(span.Duration())
+	synctest.Wait()
+}
+
+// within reports whether a condition comes true within a second.
+func (w *world) within(met func() bool) bool {
+	for range 1000 {
+		if met() {
+			return true
+		}
+		w.pass(clock.Millisecond)
+	}
+	return false
+}
 
 func (w *world) port(h topology.Host) *node.Port { return w.Adapter(h.Adapters[0]).Ports[1] }
 
@@ -93,7 +115,7 @@ func (w *world) calm(hosts []topology.Host) {
 	if failed := w.traffic(hosts, clock.Microsecond, func() {}); failed > 0 || w.Dropped != dropped {
 		w.Fatalf("with no fault, %d flows failed and %d packets were dropped", failed, w.Dropped-dropped)
 	}
-	if !w.RunUntil(w.Clock.Now()+clock.Second, func() bool { return w.Trains() == 0 && !w.owed() }) {
+	if !w.within(func() bool { return w.Trains() == 0 && !w.owed() }) {
 		w.Fatalf("%d trains are left, and credits are owed: %v", w.Trains(), w.owed())
 	}
 }
@@ -134,6 +156,8 @@ func (w *world) strike(noise bool) (what string, mend func()) {
 
 func (w *world) storm(span clock.Time) {
 	at := func(when clock.Time, fn func()) { w.Clock.After(&clock.Timer{Fire: fn}, when) }
+	w.Enter()
+	defer w.Leave()
 	for range 1 + w.rng.IntN(6) {
 		at(clock.Time(w.rng.Int64N(int64(span))), func() {
 			what, mend := w.strike(true)
@@ -234,18 +258,20 @@ func (w *world) whole() {
 func (w *world) cripple() {
 	var mends []func()
 	for range 1 + w.rng.IntN(3) {
+		w.Enter()
 		what, mend := w.strike(false)
+		w.Leave()
 		w.story, mends = append(w.story, fmt.Sprint(w.Clock.Now(), ": for long, ", what)), append(mends, mend)
 	}
 	w.settle()
 	w.story = append(w.story, fmt.Sprint(w.Clock.Now(), ": undo all"))
 	for _, mend := range mends {
-		mend()
+		w.Do(mend)
 	}
 }
 
-func play(t *testing.T, seed uint64) (failed int, outcome string) {
-	w := newWorld(t, seed)
+func play(t *testing.T, seed uint64, live bool) (failed int, outcome string) {
+	w := newWorld(t, seed, live)
 	w.converged(w.Hosts())
 	w.calm(w.Hosts())
 	span := 2 * clock.Second >> w.rng.IntN(16)
@@ -259,21 +285,36 @@ func play(t *testing.T, seed uint64) (failed int, outcome string) {
 	return failed, outcome + fmt.Sprint(w.Why.Events())
 }
 
-func TestSeeds(t *testing.T) {
-	seeds, err := strconv.ParseUint(os.Getenv("SOFTIB_SEEDS"), 10, 64)
-	if err != nil {
-		seeds = 120
+func seedCount() uint64 {
+	if seeds, err := strconv.ParseUint(os.Getenv("SOFTIB_SEEDS"), 10, 64); err == nil {
+		return seeds
 	}
-	for seed := range seeds {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { play(t, seed) })
+	return 120
+}
+
+// TestLiveScheduler plays seeds on the live driver, with its callers, alarm and copy worker on real
+// threads. Only the wall clock is synctest's. The threads' order differs from run to run.
+func TestLiveScheduler(t *testing.T) {
+	const virtualSeedsForEach = 20
+	for seed := range seedCount() / virtualSeedsForEach {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel() // much of its time goes to waiting for an idle copy worker to end
+			synctest.Test(t, func(t *testing.T) { play(t, seed, true) })
+		})
+	}
+}
+
+func TestSeeds(t *testing.T) {
+	for seed := range seedCount() {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { play(t, seed, false) })
 	}
 }
 
 func TestASeedReplays(t *testing.T) {
 	harmed := 0
 	for seed := range uint64(20) {
-		failed, first := play(t, seed)
-		if _, second := play(t, seed); first != second {
+		failed, first := play(t, seed, false)
+		if _, second := play(t, seed, false); first != second {
 			t.Errorf("seed %d gave two outcomes", seed)
 		}
 		harmed += failed

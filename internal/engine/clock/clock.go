@@ -6,7 +6,7 @@ type Timer struct {
 	Fire func()
 	// Target, if set, is used in place of Fire.
 	Target Target
-	slot   int64 // position in the heap plus one; 0 when not set; negative in a line
+	slot   int64 // position in the heap plus one; 0 when not set; negative in a FIFO
 }
 
 // IsSet reports whether t is waiting to fire.
@@ -21,7 +21,7 @@ type Clock struct {
 	stale  bool
 	serial uint64
 	timers heap
-	lines  *lines
+	fifos  *fifos
 }
 
 // Follow makes c a live clock, which asks source for the time.
@@ -43,8 +43,8 @@ func (c *Clock) Now() Time {
 func (c *Clock) At(t *Timer, when Time) {
 	c.serial++
 	e := entry{when: when, serial: c.serial, timer: t}
-	if c.lines != nil {
-		if c.Stop(t); when-c.now <= nearSpan && c.lines.add(e) {
+	if c.fifos != nil {
+		if c.Stop(t); when-c.now <= nearSpan && c.fifos.add(e) {
 			return
 		}
 	}
@@ -70,27 +70,27 @@ func (c *Clock) Next() Time {
 	return Never
 }
 
-// earliest returns the entry that is due first, if any, and its line, or -1 for the heap.
-func (c *Clock) earliest() (e *entry, line int) {
-	if c.lines != nil {
-		e, line = c.lines.earliest()
+// earliest returns the entry that is due first, if any, and its FIFO, or -1 for the heap.
+func (c *Clock) earliest() (e *entry, fifo int) {
+	if c.fifos != nil {
+		e, fifo = c.fifos.earliest()
 	}
 	if len(c.timers) > 0 && (e == nil || c.timers[0].before(e)) {
 		return &c.timers[0], -1
 	}
-	return e, line
+	return e, fifo
 }
 
 // FireNext fires the earliest timer if it is due by limit, and reports whether it did.
 // Time moves forward to that timer's instant.
 func (c *Clock) FireNext(limit Time) bool {
-	e, line := c.earliest()
+	e, fifo := c.earliest()
 	if e == nil || e.when > limit || e.when == Never {
 		return false
 	}
 	t, when := e.timer, e.when
-	if c.Stop(t); line >= 0 {
-		c.lines.pop(line)
+	if c.Stop(t); fifo >= 0 {
+		c.fifos.pop(fifo)
 	}
 	c.Advance(when)
 	if t.Target != nil {

@@ -40,7 +40,7 @@ type Fabric struct {
 	Nodes  []node.Node
 	Cables []*link.Cable
 
-	roster
+	hostList
 	driver
 }
 

@@ -12,9 +12,9 @@ import (
 	"github.com/softib/softib/topology"
 )
 
-// A roster is the hosts, with those that were added to the running fabric. Its lists are
+// A hostList is the hosts, with those that were added to the running fabric. Its lists are
 // replaced and never changed, so they can be read without the lock.
-type roster struct {
+type hostList struct {
 	once  sync.Once
 	hosts atomic.Pointer[[]topology.Host]
 	added atomic.Pointer[[]node.Node]

@@ -39,7 +39,7 @@ func (f *Fabric) keepAlarm() {
 
 func (f *Fabric) setAlarm(at clock.Time) {
 	f.alarmAt = at
-	f.alarm.Reset(time.Until(f.WallTime(at)))
+	f.alarm.Reset(time.Until(f.WallTime(at.Add(clock.Nanosecond - 1)))) // rounded up, so that the timer is due by then
 }
 
 // onAlarm fires the timers of a live fabric that are due.

@@ -110,5 +110,6 @@ func TestALaneWithNoWeightSendsNothing(t *testing.T) {
 		x.a.Send(x.write(1, 1))
 		x.run()
 		expect(t, fmt.Sprintf("with timed=%v, the packets that arrived", timed), x.b.Counters[RcvPackets], 1)
+		expect(t, "the explanation", x.Why.Events(), "[n port 1: packets wait on VL0, which has no weight in the port's arbitration tables]")
 	}
 }

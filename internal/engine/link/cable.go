@@ -116,8 +116,8 @@ func (c *Cable) BitErrorRate() float64 { return c.bitErrorRate }
 // SetBitErrorRate sets the chance that a bit is flipped, in either direction.
 func (c *Cable) SetBitErrorRate(rate float64) {
 	c.bitErrorRate, c.A.Env.noisy = rate, true
-	c.A.reconsider()
-	c.B.reconsider()
+	c.A.choosePath()
+	c.B.choosePath()
 }
 
 // SetPhysical takes the link down and puts the port in Sleep, Polling or Disabled.

@@ -52,13 +52,13 @@ func (p *Port) AddFault(f *Fault) {
 		f.rand = NewRand(f.Seed)
 	}
 	p.faults = append(p.faults, f)
-	p.reconsider()
+	p.choosePath()
 }
 
 // RemoveFault undoes AddFault.
 func (p *Port) RemoveFault(f *Fault) {
 	p.faults = without(p.faults, f)
-	p.reconsider()
+	p.choosePath()
 }
 
 func (f *Fault) hits(t *Train) bool {

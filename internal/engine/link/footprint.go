@@ -2,7 +2,7 @@ package link
 
 import "github.com/softib/softib/internal/engine/prefetch"
 
-// Note has f told of the memory that the engine changes, until the driver's lock is left.
+// Note makes the engine record in f the memory that it changes, until the fabric's lock is released.
 func (e *Env) Note(f *prefetch.Footprint) {
 	e.Noting = f
 	prefetch.Note(f, &e.Clock)

@@ -7,8 +7,8 @@ import (
 	"github.com/softib/softib/internal/engine/wire"
 )
 
-// A lane is the sending side of one virtual lane. It is made when first used, and
-// abandoned when the link goes down, so that credits from before count for nothing.
+// A lane is the sending side of one virtual lane. It is made when first used. When the link goes
+// down it is replaced, so that credits which come back later go to the old one and are lost.
 type lane struct {
 	queue
 	port *Port

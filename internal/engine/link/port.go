@@ -38,7 +38,7 @@ type Port struct {
 	State    State
 	Physical Physical
 	// MTUCap and VLCap are what the port can do. NeighborMTU and OperationalVLs are
-	// what the manager lets it do. Lanes are given as a count of data lanes.
+	// what the manager lets it do. VLCap and OperationalVLs count data VLs.
 	MTUCap, NeighborMTU   wire.MTU
 	VLCap, OperationalVLs uint8
 	// HOQLife limits the wait at the head of a lane to 4.096 µs × 2^HOQLife. Above 19 there is no limit.
@@ -48,19 +48,19 @@ type Port struct {
 	// Forwards is true for a port of a switch or a router, which checks no ICRC.
 	Forwards bool
 
-	// waiting has a bit for each lane with a queue.
+	// waiting has a bit for each virtual lane with a queue.
 	waiting uint16
 	// unserved has a bit for each data lane that the arbitration tables give no turn.
 	unserved uint16
-	// careful is set if packets must be looked at, or timed, on the way out.
-	careful bool
-	owner   Owner
-	peer    *Port
-	out     *transmitter
-	taps    []*Tap
-	faults  []*Fault
-	arbiter *Arbiter
-	lanes   [wire.VL15 + 1]*lane
+	// slowPath is set if packets must be looked at, or timed, on the way out.
+	slowPath bool
+	owner    Owner
+	peer     *Port
+	out      *transmitter
+	taps     []*Tap
+	faults   []*Fault
+	arbiter  *Arbiter
+	lanes    [wire.VL15 + 1]*lane
 	// Sent, if set, is called when a lane's queue has become shorter. It must not call Send.
 	Sent func(wire.VL)
 
@@ -76,16 +76,16 @@ type Port struct {
 }
 
 const (
-	defaultLanes = 8
-	noHOQLimit   = 31
+	defaultVLs = 8
+	noHOQLimit = 31
 )
 
 // Init prepares a port that has no cable. Place names its node.
 func (p *Port) Init(env *Env, owner Owner, place *why.Place, number int) {
 	*p = Port{
 		Env: env, owner: owner, place: place, Number: number, State: Down, Physical: Polling,
-		MTUCap: wire.MTU4096, NeighborMTU: wire.MTU4096, VLCap: defaultLanes, OperationalVLs: defaultLanes,
-		HOQLife: noHOQLimit, SwitchLife: noHOQLimit, careful: env.Timed,
+		MTUCap: wire.MTU4096, NeighborMTU: wire.MTU4096, VLCap: defaultVLs, OperationalVLs: defaultVLs,
+		HOQLife: noHOQLimit, SwitchLife: noHOQLimit, slowPath: env.Timed,
 	}
 	p.DownDefault = Polling
 }

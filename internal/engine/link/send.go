@@ -1,10 +1,12 @@
 package link
 
 import (
+	"fmt"
 	"math"
 	"math/bits"
 
 	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
@@ -30,13 +32,13 @@ func (p *Port) transmitter() *transmitter {
 	return p.out
 }
 
-// Send takes over t, and sends it on the lane that its header names.
+// Send takes over t, and sends it on the virtual lane that its header names.
 func (p *Port) Send(t *Train) {
 	if (p.State != Active || uint8(t.VL) >= p.OperationalVLs || t.Largest() > p.NeighborMTU.Bytes()) && !p.mayLeave(t) {
 		return
 	}
 	l := p.lane(t.VL)
-	if p.waiting == 0 && !p.careful && p.unserved>>(t.VL&15)&1 == 0 && l.credits >= t.blocks {
+	if p.waiting == 0 && !p.slowPath && p.unserved>>(t.VL&15)&1 == 0 && l.credits >= t.blocks {
 		p.depart(l, t)
 		p.Env.arrivals.push(t)
 		return
@@ -166,6 +168,10 @@ func (p *Port) stall() {
 		if !p.out.listed {
 			p.out.listed, p.Env.stalled = true, append(p.Env.stalled, p)
 		}
+	}
+	if starved := p.waiting & p.unserved; starved != 0 {
+		cause := fmt.Sprintf("packets wait on VL%d, which has no weight in the port's arbitration tables", bits.TrailingZeros16(starved))
+		p.Env.Explain(why.Event{Place: p.Place(), Kind: why.Warning, Cause: cause})
 	}
 	if p.HOQLife <= maxHOQLife && !p.out.lifetime.IsSet() {
 		p.Env.Clock.After(&p.out.lifetime, clock.Exponential(p.HOQLife))

@@ -43,12 +43,12 @@ type tallies struct {
 	counts map[Tally]uint64
 	// on says that traffic is being counted.
 	on bool
-	// stalled has the lanes that last lacked credits.
+	// stalled has the virtual lanes that last lacked credits.
 	stalled uint16
 }
 
-// StartTallies has the port count its traffic by SL, lane and opcode from now on. Like any
-// tap, that takes its trains off the short way.
+// StartTallies has the port count its traffic by SL, VL and opcode from now on. Like any
+// tap, that puts the port on the slow path.
 func (p *Port) StartTallies() {
 	if !p.tallying() {
 		p.ownTallies().on = true

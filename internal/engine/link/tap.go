@@ -31,13 +31,13 @@ func (p *Port) AddTap(tap *Tap) {
 		tap.buf = make([]byte, 0, wire.MaxPacketLen)
 	}
 	p.taps = append(p.taps, tap)
-	p.reconsider()
+	p.choosePath()
 }
 
 // RemoveTap undoes AddTap.
 func (p *Port) RemoveTap(tap *Tap) {
 	p.taps = without(p.taps, tap)
-	p.reconsider()
+	p.choosePath()
 }
 
 func (p *Port) show(t *Train, d Direction) {
@@ -52,9 +52,9 @@ func (p *Port) show(t *Train, d Direction) {
 	}
 }
 
-// reconsider works out whether trains can take the short way out of the port.
-func (p *Port) reconsider() {
-	p.careful = p.Env.Timed || p.taps != nil || p.faults != nil || p.cable != nil && p.cable.bitErrorRate != 0
+// choosePath decides whether trains can leave the port without being looked at.
+func (p *Port) choosePath() {
+	p.slowPath = p.Env.Timed || p.taps != nil || p.faults != nil || p.cable != nil && p.cable.bitErrorRate != 0
 }
 
 // without returns a new list that lacks item, or nil if that leaves none.

@@ -13,18 +13,18 @@ const BlockLen = 64
 type Train struct {
 	// Header is the first packet's. AckReq, Solicited and Imm belong to the last.
 	wire.Header
-	cargo
+	contents
 
 	env  *Env
 	next *Train
 	to   *Port
-	// onward is only for warming the cache.
+	// onward is the port that the train will probably leave by. It is only for prefetching.
 	onward *Port
 	timer  clock.Timer
 }
 
-// cargo is the part of a train, beside its header, that a split or a clone inherits.
-type cargo struct {
+// contents is the part of a train, beside its header, that a split or a clone inherits.
+type contents struct {
 	// Count is the number of packets. Each but the last has MTU bytes of the Len in all.
 	Count, MTU, Len int
 	// Last is the last packet's opcode.
@@ -62,7 +62,7 @@ func (e *Env) NewTrain() *Train {
 	}
 	e.spare = t.next
 	t.Header = wire.Header{}
-	t.cargo = cargo{}
+	t.contents = contents{}
 	return t
 }
 
@@ -118,10 +118,10 @@ func (t *Train) Payload() []byte {
 	return t.Buf.Data[t.Off : t.Off+t.Len]
 }
 
-// Clone returns a copy of t that shares its payload, and has no claim on any buffer.
+// Clone returns a copy of t that shares its payload, and holds no credits.
 func (t *Train) Clone() *Train {
 	c := t.env.NewTrain()
-	c.Header, c.cargo = t.Header, t.cargo
+	c.Header, c.contents = t.Header, t.contents
 	c.lender, c.exchange = nil, nil
 	c.SetExchange(t.exchange)
 	c.Buf.Hold()

@@ -7,8 +7,11 @@ import (
 	"github.com/softib/softib/internal/engine/wire"
 )
 
-// A Warmer is an Owner that helps a simulation bring memory into the processor's cache early,
-// step by step, as a clock.Target does. A wrong answer costs only time.
+// The ports of a large simulation fit in no processor cache, and each packet follows a chain of
+// pointers: train, port, route, next port, lane. So the clock has each timer's memory prefetched
+// ("warmed") shortly before it fires, one pointer of the chain at each depth. Nothing here changes a result.
+
+// A Warmer is an Owner that takes part in this. A wrong answer costs only time.
 type Warmer interface {
 	// WarmReceive is for a train that will soon come in by p. It may return the port that t
 	// will leave by, and is then asked no more.
@@ -99,8 +102,8 @@ func (w *wakeup) Warm(depth int, b *prefetch.Batch) (done bool) {
 	return false
 }
 
-// These add the lines that passing a packet on uses. Their test for nil also spares the
-// compiler's own, which would wait for the memory.
+// These add the cache lines that forwarding a packet uses. Each tests for nil. Without that, the
+// compiler would check the pointer by reading through it, and so wait for the memory.
 
 func (t *Train) warm(b *prefetch.Batch) {
 	if t != nil {

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/deferred"
 	"github.com/softib/softib/internal/linux/supervisor"
-	"github.com/softib/softib/internal/tasklet"
 	"github.com/softib/softib/internal/ulp/ether"
 	"github.com/softib/softib/internal/ulp/netqp"
 )
@@ -43,7 +43,7 @@ type Device struct {
 	outbox []*netqp.Packet
 
 	// writer empties the outbox. What follows belongs to it.
-	writer tasklet.Tasklet
+	writer deferred.Task
 	spare  []*netqp.Packet
 	pieces [][]byte
 }

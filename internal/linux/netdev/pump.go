@@ -3,7 +3,7 @@
 package netdev
 
 import (
-	"github.com/softib/softib/internal/tasklet"
+	"github.com/softib/softib/internal/engine/deferred"
 	"github.com/softib/softib/internal/ulp/netqp"
 )
 
@@ -23,7 +23,7 @@ type Engine interface {
 // waits until the fabric is unlocked.
 type Pump struct {
 	Engine Engine
-	writes tasklet.Queue
+	writes deferred.Queue
 }
 
 func (p *Pump) run(input func(*netqp.Packet), packets []*netqp.Packet) {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/softib/softib/cm"
-	"github.com/softib/softib/internal/tasklet"
+	"github.com/softib/softib/internal/engine/deferred"
 )
 
 const (
@@ -34,7 +34,7 @@ type peer struct {
 	mapDue, ackDue bool
 
 	link      *link
-	completed tasklet.Tasklet
+	completed deferred.Task
 	// request is the peer's wish for a new link.
 	request       *cm.Request
 	dialing, idle bool

@@ -2,7 +2,7 @@ package rds
 
 import "github.com/softib/softib/verbs"
 
-// onCompletion is the peer's tasklet.
+// onCompletion is the peer's deferred task.
 func (p *peer) onCompletion() {
 	p.transport.mu.Inner.Lock()
 	defer p.transport.mu.Inner.Unlock()

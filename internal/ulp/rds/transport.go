@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	"github.com/softib/softib/cm"
+	"github.com/softib/softib/internal/engine/deferred"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/host"
-	"github.com/softib/softib/internal/tasklet"
 	"github.com/softib/softib/verbs"
 )
 
@@ -24,7 +24,7 @@ type transport struct {
 	hosts   sync.Map // what hostAt has found
 
 	// mu guards the transport, its peers and its sockets.
-	mu        tasklet.Mutex
+	mu        deferred.Mutex
 	dead      bool
 	sockets   map[uint16]*Socket
 	peers     map[netip.Addr]*peer
@@ -44,7 +44,7 @@ func transportOn(d *host.Directory, name string) (*transport, error) {
 	var t *transport
 	d.Fabric.Do(func() {
 		t = host.Shared(d, name, func(first *adapter.Adapter) *transport {
-			return &transport{device: verbs.Attach(d, first, new(host.Scope)), mu: tasklet.Mutex{Queue: &d.Tasklets}}
+			return &transport{device: verbs.Attach(d, first, new(host.Scope)), mu: deferred.Mutex{Queue: &d.Deferred}}
 		})
 	})
 	t.start.Do(func() { t.failure = t.open() })

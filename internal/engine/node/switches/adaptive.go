@@ -25,7 +25,7 @@ func (s *Switch) adapt(in, best *node.Port, t *link.Train) *node.Port {
 	}
 	least := load(in, best, t.SL)
 	ports := s.adaptive.Ports[s.adaptive.Group[t.DLID]]
-	// Equal loads go by a turn that differs between packets, or the first port would get them all.
+	// The search starts at a different port for each packet. Otherwise the first would win every tie.
 	for i := 0; i < len(ports) && least > 0; i++ {
 		p := s.Ports[ports[(i+int(t.PSN)+int(t.SLID))%len(ports)]]
 		if other := load(in, p, t.SL); other < least && p != in {

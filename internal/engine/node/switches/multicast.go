@@ -14,9 +14,9 @@ import (
 const (
 	// MulticastCapacity is the number of entries in the multicast forwarding table.
 	MulticastCapacity = int(wire.PermissiveLID - wire.MinMulticastLID)
-	// maxCopies is more than any tree makes of one packet. A loop would make no end of them.
+	// maxCopies is more than any tree makes of one packet. A loop would make copies for ever.
 	maxCopies = 1 << 17
-	// maxCopyBacklog bounds a lane's queue of copies, which no credits pay for.
+	// maxCopyBacklog bounds a virtual lane's queue of copies. They hold no credits, so nothing else does.
 	maxCopyBacklog = 32 * dma.MaxBuffer
 )
 

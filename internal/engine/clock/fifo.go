@@ -7,54 +7,55 @@ import (
 )
 
 const (
-	lineCount = 8
-	// nearSpan is the furthest ahead that a timer goes in a line. One further off would
-	// keep all sooner ones out of that line until it fired.
+	fifoCount = 8
+	// nearSpan is the furthest ahead that a timer goes in a FIFO. One further off would
+	// keep all sooner ones out of that FIFO until it fired.
 	nearSpan = 50 * Microsecond
-	// warmStep is how many timers of a line fire while one step's memory comes.
+	// A timer's memory is prefetched in steps, as it nears the head of its FIFO. warmStep is how many
+	// timers fire between two steps, which is about the time that the memory takes to come.
 	warmStep  = 2
 	warmAhead = (warmDepth + 1) * warmStep
-	// warmDepth is the most times that a Target is warmed.
+	// warmDepth is the most steps for one timer.
 	warmDepth = 9
-	// warmSteps has a bit for each distance behind warmAhead at which that happens.
+	// warmSteps has bit i set if a step is taken i places nearer the head than warmAhead.
 	warmSteps = (1<<warmAhead - 1) / (1<<warmStep - 1) &^ 1
-	// crowd is the length of line from which its timers' memory does not stay in the cache.
-	crowd = 64
+	// longFIFO is the length from which the memory of a FIFO's timers no longer fits in the cache.
+	longFIFO = 64
 )
 
-// lines spare a simulation most of its work on the heap. Nearly all its timers are set
-// one of a few spans ahead, such as a switch's latency or a packet's length. Those of one
-// span fall due in the order that they were set, so a queue keeps them sorted for nothing.
+// fifos hold most of a simulation's timers, in place of the heap. Nearly all those timers are set
+// one of a few spans ahead, such as a switch's latency or a packet's length. Timers with the same
+// span fall due in the order in which they were set, so a FIFO keeps them sorted at no cost.
 //
-// A timer in a line has the negative of its serial number as its slot. When it is stopped
+// A timer in a FIFO has the negative of its serial number as its slot. When it is stopped
 // or moved, its entry stays behind, and is skipped.
-type lines struct {
-	// heads has when each line's first entry is due, or Never, and tails its last, or 0.
-	heads, tails [lineCount]Time
-	queues       [lineCount]ring
+type fifos struct {
+	// heads has when each FIFO's first entry is due, or Never, and tails its last, or 0.
+	heads, tails [fifoCount]Time
+	queues       [fifoCount]ringBuffer
 	batch        prefetch.Batch
 }
 
-type ring struct {
+type ringBuffer struct {
 	entries     []entry // their number is a power of two
 	first, next uint
-	// warming has bit i set if the entry i before the furthest that is warmed wants more.
+	// warming has bit i set if the entry i places nearer the head than warmAhead needs more steps.
 	warming uint32
 }
 
-func (r *ring) at(i uint) *entry { return &r.entries[i&uint(len(r.entries)-1)] }
+func (r *ringBuffer) at(i uint) *entry { return &r.entries[i&uint(len(r.entries)-1)] }
 
 // ExpectMany readies the clock for thousands of timers that are set microseconds ahead.
 // It changes nothing but speed.
 func (c *Clock) ExpectMany() {
-	c.lines = new(lines)
-	for i := range c.lines.heads {
-		c.lines.heads[i] = Never
+	c.fifos = new(fifos)
+	for i := range c.fifos.heads {
+		c.fifos.heads[i] = Never
 	}
 }
 
-// add puts e in the line whose end is closest before it, and reports whether there was one.
-func (l *lines) add(e entry) bool {
+// add puts e in the FIFO whose end is closest before it, and reports whether there was one.
+func (l *fifos) add(e entry) bool {
 	best, tail := -1, Time(-1)
 	for i, t := range &l.tails {
 		if t <= e.when && t > tail {
@@ -66,7 +67,7 @@ func (l *lines) add(e entry) bool {
 	}
 	r := &l.queues[best]
 	if r.next-r.first == uint(len(r.entries)) {
-		grown := ring{entries: make([]entry, max(2*len(r.entries), crowd))}
+		grown := ringBuffer{entries: make([]entry, max(2*len(r.entries), longFIFO))}
 		for ; r.first+grown.next != r.next; grown.next++ {
 			grown.entries[grown.next] = *r.at(r.first + grown.next)
 		}
@@ -79,8 +80,8 @@ func (l *lines) add(e entry) bool {
 	return true
 }
 
-// earliest returns the first entry that still counts, and its line, or nil.
-func (l *lines) earliest() (*entry, int) {
+// earliest returns the first entry that still counts, and its FIFO, or nil.
+func (l *fifos) earliest() (*entry, int) {
 	for {
 		best, when := -1, Never
 		for i, head := range &l.heads {
@@ -98,16 +99,16 @@ func (l *lines) earliest() (*entry, int) {
 	}
 }
 
-func (l *lines) front(i int) *entry { return l.queues[i].at(l.queues[i].first) }
+func (l *fifos) front(i int) *entry { return l.queues[i].at(l.queues[i].first) }
 
-func (l *lines) pop(i int) {
+func (l *fifos) pop(i int) {
 	r := &l.queues[i]
 	if r.first++; r.first == r.next {
 		l.heads[i], l.tails[i] = Never, 0
 		return
 	}
 	l.heads[i] = r.at(r.first).when
-	if r.next-r.first > crowd {
+	if r.next-r.first > longFIFO {
 		l.warm(r)
 	}
 }
@@ -121,9 +122,9 @@ type Target interface {
 	Warm(depth int, b *prefetch.Batch) (done bool)
 }
 
-// warm takes each of some timers of a line one step further into the cache. A large simulation
+// warm takes the next prefetch step for the timers near the head of a FIFO. A large simulation
 // would otherwise spend most of its time waiting for memory.
-func (l *lines) warm(r *ring) {
+func (l *fifos) warm(r *ringBuffer) {
 	furthest := r.first + warmAhead
 	prefetch.Whole(&l.batch, r.at(furthest).timer)
 	r.warming = r.warming<<1 | 1

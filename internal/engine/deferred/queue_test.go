@@ -1,4 +1,4 @@
-package tasklet
+package deferred
 
 import (
 	"sync"
@@ -9,7 +9,7 @@ import (
 func TestAHolderRunsWhatItSetOff(t *testing.T) {
 	var q Queue
 	runs := 0
-	work := Tasklet{Run: func() { runs++ }}
+	work := Task{Run: func() { runs++ }}
 	q.Hold()
 	q.Schedule(&work)
 	q.Schedule(&work)
@@ -21,7 +21,7 @@ func TestAHolderRunsWhatItSetOff(t *testing.T) {
 func TestEndlessWorkKeepsNoCaller(*testing.T) {
 	var q Queue
 	var stop atomic.Bool
-	var work Tasklet
+	var work Task
 	stopped := make(chan struct{})
 	work.Run = func() {
 		if stop.Load() {
@@ -43,7 +43,7 @@ func TestNoScheduleIsLostAndNoRunOverlaps(t *testing.T) {
 	var scheduled, inside atomic.Int32
 	done := make(chan struct{})
 	finish := sync.OnceFunc(func() { close(done) })
-	work := Tasklet{Run: func() {
+	work := Task{Run: func() {
 		if inside.Add(1) != 1 {
 			t.Error("two runs overlap")
 		}

@@ -1,31 +1,31 @@
-package tasklet
+package deferred
 
 import (
 	"slices"
 	"sync"
 )
 
-// share is how many tasklets a caller runs before it leaves the rest to a goroutine.
-const share = 64
+// maxInARow is how many tasks a caller runs before it leaves the rest to a goroutine.
+const maxInARow = 64
 
-// A Tasklet is work that is done at least once after each Schedule, and never twice at one time.
-type Tasklet struct {
+// A Task is work that is done at least once after each Schedule, and never twice at one time.
+type Task struct {
 	// Run must not wait for long.
 	Run func()
 
 	due, running bool
 }
 
-// A Queue holds the tasklets that are due. The zero Queue is ready.
+// A Queue holds the tasks that are due. The zero Queue is ready.
 type Queue struct {
 	mu  sync.Mutex
-	due []*Tasklet
-	// holders counts the threads that will yet look at due.
+	due []*Task
+	// holders counts the threads between Hold and Release. Each will run what is due.
 	holders int
 }
 
 // Schedule has t run soon. It runs nothing itself, so any lock may be held.
-func (q *Queue) Schedule(t *Tasklet) {
+func (q *Queue) Schedule(t *Task) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if t.due {
@@ -47,11 +47,11 @@ func (q *Queue) Hold() {
 	q.mu.Unlock()
 }
 
-// Release runs what is due. The caller must have no lock that a tasklet takes.
+// Release runs what is due. The caller must have no lock that a task takes.
 func (q *Queue) Release() {
 	q.mu.Lock()
 	for done := 0; len(q.due) > 0; done++ {
-		if done == share {
+		if done == maxInARow {
 			q.mu.Unlock()
 			go q.Release()
 			return
@@ -72,7 +72,7 @@ func (q *Queue) Release() {
 // A Mutex is a lock whose holder also holds a Queue.
 type Mutex struct {
 	Queue *Queue
-	// Inner is the lock alone. Tasklets take it, since their thread holds the queue already.
+	// Inner is the lock alone. Tasks take it, since their thread holds the queue already.
 	Inner sync.Mutex
 }
 
