@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
@@ -143,7 +144,7 @@ func (s *standIn) reset() {
 func (s *standIn) Receive(p *link.Port, t *link.Train) {
 	trunk := s.peer.trunk
 	if t.VL == wire.VL15 && trunk.backlog() > maxManagementBacklog {
-		p.Drop(t, link.VL15Dropped, "the connection to the part that has this port is too far behind")
+		p.Drop(t, link.VL15Dropped, why.Overflow, "the connection to the part that has this port is too far behind")
 		return
 	}
 	trunk.send(frame{kind: trainFrame, extra: t.Hops, cable: s.cable}, func(b []byte) []byte {
@@ -193,9 +194,9 @@ func (s *standIn) inject(from *trainReader, hops uint8, x *link.Exchange) {
 	const overrun = 4 * window
 	switch {
 	case from.badCRC:
-		near.Drop(t, link.RcvErrors, "bad CRC on a packet from another part")
+		near.Drop(t, link.RcvErrors, why.BadCRC, "bad CRC on a packet from another part")
 	case s.port.Backlog(vl) > overrun:
-		near.Drop(t, link.ExcessiveBufferOverruns, "another part sent more than its credits allow")
+		near.Drop(t, link.ExcessiveBufferOverruns, why.Overflow, "another part sent more than its credits allow")
 	default:
 		s.port.Send(t)
 	}

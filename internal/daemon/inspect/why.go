@@ -42,7 +42,9 @@ type Event struct {
 	Host  string `json:"host,omitempty"`
 	Port  int    `json:"port,omitempty"`
 	QP    uint32 `json:"qp,omitempty"`
-	Cause string `json:"cause"`
+	// Reason is a fixed word for the cause of a drop. Cause is a sentence, whose words may change.
+	Reason why.Reason `json:"reason,omitempty"`
+	Cause  string     `json:"cause"`
 	// From and To name the ends of the packet concerned, by who has their LIDs now.
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
@@ -89,7 +91,7 @@ func (svc *Service) ownEvents(_ context.Context, q EventQuery) ([]Event, error) 
 		if concerned && (q.Kind == "" || q.Kind == e.Kind) {
 			list = append(list, Event{
 				Time: svc.Fabric.WallTime(e.Time), Kind: e.Kind, Count: e.Count, Place: e.Place.String(),
-				Node: e.Node, Host: e.Host, Port: e.Port, QP: uint32(e.QP), Cause: e.Cause,
+				Node: e.Node, Host: e.Host, Port: e.Port, QP: uint32(e.QP), Reason: e.Reason, Cause: e.Cause,
 				From: owners.describe(e.From), To: owners.describe(e.To),
 			})
 		}

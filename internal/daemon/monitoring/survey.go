@@ -3,7 +3,6 @@ package monitoring
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon/inspect"
@@ -60,7 +59,7 @@ func (svc *Service) ownSurvey(ctx context.Context, fresh bool) (*survey, error) 
 			}
 		}
 		for _, e := range svc.Fabric.Why.Events() {
-			if e.Kind == why.Drop && (strings.Contains(e.Cause, "P_Key") || strings.Contains(e.Cause, "partition")) {
+			if e.Reason == why.PartitionKey {
 				s.KeyDrops = append(s.KeyDrops, MonitorEvent{Node: e.Node, Port: e.Port, Text: e.Cause})
 			}
 		}

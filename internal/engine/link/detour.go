@@ -1,6 +1,9 @@
 package link
 
-import "github.com/softib/softib/internal/engine/clock"
+import (
+	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/why"
+)
 
 // A detour is what a train is waiting for, if that is not just the far end of a link.
 type detour uint8
@@ -36,7 +39,7 @@ func (p *Port) hold(l *lane, t *Train, until clock.Time) {
 func (p *Port) release(t *Train) {
 	vl, l := t.VL, p.lanes[t.VL]
 	if l == nil || l.held < t.blocks {
-		p.Drop(t, InactiveDiscards, "the link went down while the packet waited to be sent")
+		p.Drop(t, InactiveDiscards, why.LinkDown, "the link went down while the packet waited to be sent")
 	} else {
 		l.backlog -= t.blocks
 		l.held -= t.blocks

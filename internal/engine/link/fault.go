@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/ib"
 )
@@ -80,7 +81,7 @@ func (p *Port) disturb(t *Train, flight clock.Time) {
 		}
 		switch f.Action {
 		case Lose:
-			p.Drop(t, Uncounted, "an injected fault lost the packet")
+			p.Drop(t, Uncounted, why.Injected, "an injected fault lost the packet")
 			return
 		case Corrupt:
 			t.damage = damage{bit: 1 + f.rand.Int32N(int32(8*t.WireLen()))}
@@ -146,9 +147,9 @@ func (p *Port) passesCRCs(t *Train) bool {
 			// These speeds deal a packet out to the lanes in blocks of 64 bits.
 			p.tally(ErrorsByLane, uint8((t.damage.bit-1)/64%int32(p.Rate.Width)), 1)
 		}
-		p.Drop(t, LocalPhysicalErrors, "bad VCRC: a bit was flipped on the cable")
+		p.Drop(t, LocalPhysicalErrors, why.BadCRC, "bad VCRC: a bit was flipped on the cable")
 	case !p.Forwards && !t.IsRaw() && !wire.CheckICRC(packet):
-		p.Drop(t, LocalPhysicalErrors, "bad ICRC: a bit was flipped inside a node on the way")
+		p.Drop(t, LocalPhysicalErrors, why.BadCRC, "bad ICRC: a bit was flipped inside a node on the way")
 	default:
 		return true
 	}

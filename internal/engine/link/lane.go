@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
@@ -97,10 +98,10 @@ func (l *lane) moved() {
 }
 
 // discard drops all that waits on the lane.
-func (l *lane) discard(counter Counter, cause string) {
+func (l *lane) discard(counter Counter, reason why.Reason, cause string) {
 	p := l.port
 	for l.head != nil {
-		p.Drop(l.take(math.MaxInt), counter, "%s", cause)
+		p.Drop(l.take(math.MaxInt), counter, reason, "%s", cause)
 	}
 	if p.Sent != nil {
 		p.Sent(l.vl)
@@ -110,7 +111,7 @@ func (l *lane) discard(counter Counter, cause string) {
 func (p *Port) resetLanes() {
 	for vl, l := range p.lanes {
 		if l != nil {
-			l.discard(InactiveDiscards, "the link went down while the packet waited to be sent")
+			l.discard(InactiveDiscards, why.LinkDown, "the link went down while the packet waited to be sent")
 			p.lanes[vl], l.far = nil, nil
 		}
 	}

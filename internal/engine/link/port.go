@@ -124,14 +124,14 @@ func (p *Port) enter(to State) {
 }
 
 // Drop frees t, counts its packets and records the cause.
-func (p *Port) Drop(t *Train, counter Counter, format string, args ...any) {
+func (p *Port) Drop(t *Train, counter Counter, reason why.Reason, format string, args ...any) {
 	p.count(counter, t.Count)
 	p.noteDrop(t, counter)
 	if t.VL != wire.VL15 && t.DestQP > wire.QP1 && t.Opcode != wire.CNP {
 		p.Env.Dropped += t.Count
 	}
 	p.Env.Explain(why.Event{
-		Place: p.Place(), Kind: why.Drop, Cause: fmt.Sprintf(format, args...),
+		Place: p.Place(), Kind: why.Drop, Reason: reason, Cause: fmt.Sprintf(format, args...),
 		From: t.SLID, To: t.DLID, Count: t.Count,
 	})
 	t.Free()
@@ -168,14 +168,14 @@ func (t *Train) arrive() {
 func (p *Port) admit(t *Train) bool {
 	switch {
 	case p.State == Down:
-		p.Drop(t, Uncounted, "the link went down while the packet was on it")
+		p.Drop(t, Uncounted, why.LinkDown, "the link went down while the packet was on it")
 	case t.damage.bit != 0 && !p.passesCRCs(t):
 	case t.VL == wire.VL15:
 		return true
 	case p.State < Armed:
-		p.Drop(t, Uncounted, "data arrived while the port was in state %v; the subnet manager has not activated it", p.State)
+		p.Drop(t, Uncounted, why.PortInactive, "data arrived while the port was in state %v; the subnet manager has not activated it", p.State)
 	case uint8(t.VL) >= p.OperationalVLs:
-		p.Drop(t, MalformedPackets, "a packet arrived on VL%d, but the port has %d operational lanes", t.VL, p.OperationalVLs)
+		p.Drop(t, MalformedPackets, why.NoLane, "a packet arrived on VL%d, but the port has %d operational lanes", t.VL, p.OperationalVLs)
 	default:
 		return true
 	}

@@ -55,17 +55,17 @@ func (p *Port) Send(t *Train) {
 func (p *Port) mayLeave(t *Train) bool {
 	switch {
 	case p.State == Down && t.VL == wire.VL15:
-		p.Drop(t, InactiveDiscards, "a subnet management packet was to leave by a port whose link is down")
+		p.Drop(t, InactiveDiscards, why.LinkDown, "a subnet management packet was to leave by a port whose link is down")
 	case p.State == Down:
-		p.Drop(t, InactiveDiscards, "the link is down")
+		p.Drop(t, InactiveDiscards, why.LinkDown, "the link is down")
 	case t.VL == wire.VL15:
 		return true
 	case p.State != Active:
-		p.Drop(t, InactiveDiscards, "the port is in state %v; the subnet manager has not activated it", p.State)
+		p.Drop(t, InactiveDiscards, why.PortInactive, "the port is in state %v; the subnet manager has not activated it", p.State)
 	case uint8(t.VL) >= p.OperationalVLs:
-		p.Drop(t, XmitDiscards, "SL %d maps to VL%d, but the port has %d operational lanes", t.SL, t.VL, p.OperationalVLs)
+		p.Drop(t, XmitDiscards, why.NoLane, "SL %d maps to VL%d, but the port has %d operational lanes", t.SL, t.VL, p.OperationalVLs)
 	default:
-		p.Drop(t, NeighborMTUDiscards, "a packet of %d bytes exceeds the link's MTU of %d", t.Largest(), p.NeighborMTU.Bytes())
+		p.Drop(t, NeighborMTUDiscards, why.TooLong, "a packet of %d bytes exceeds the link's MTU of %d", t.Largest(), p.NeighborMTU.Bytes())
 	}
 	return false
 }
@@ -187,7 +187,7 @@ func (p *Port) expire() {
 		case Channel{p, l.vl}.Flows():
 			l.moved()
 		case p.Now()-l.since >= clock.Exponential(p.HOQLife):
-			l.discard(HOQLifetimeDiscards, "the lane could not send for its whole head-of-queue lifetime: the far port gives no credits, or arbitration gives the lane no turn")
+			l.discard(HOQLifetimeDiscards, why.Lifetime, "the lane could not send for its whole head-of-queue lifetime: the far port gives no credits, or arbitration gives the lane no turn")
 		}
 	}
 	p.pump()

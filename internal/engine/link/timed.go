@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/ib"
 )
@@ -151,7 +152,7 @@ func (p *Port) pumpTimed() {
 			p.arbiter.charge(t.blocks)
 		}
 		if p.SwitchLife <= maxHOQLife && t.lender != nil && now-t.tail > clock.Exponential(p.SwitchLife) {
-			p.Drop(t, SwitchLifetimeDiscards, "the packet waited in the switch for longer than the switch's lifetime limit")
+			p.Drop(t, SwitchLifetimeDiscards, why.Lifetime, "the packet waited in the switch for longer than the switch's lifetime limit")
 		} else {
 			p.transmit(l, t, now)
 		}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
@@ -83,7 +84,7 @@ func (p *Port) SendMAD(d *Datagram) {
 // SendData sends a data packet that came in by port in, on the lane that its SL maps to.
 func (p *Port) SendData(in int, t *link.Train) {
 	if t.VL = p.Lane(in, t.SL); t.VL == wire.VL15 {
-		p.Drop(t, link.XmitDiscards, "the SL-to-VL table discards SL %d", t.SL)
+		p.Drop(t, link.XmitDiscards, why.NoLane, "the SL-to-VL table discards SL %d", t.SL)
 		return
 	}
 	p.Send(t)
@@ -95,13 +96,13 @@ func (p *Port) ReceiveMAD(t *link.Train) {
 	smp := t.DestQP == wire.QP0
 	switch {
 	case t.IsRaw() || t.DestQP > wire.QP1 || t.Opcode != wire.UD|wire.SendOnly || t.Len != madLen || t.Buf == nil:
-		p.Drop(t, link.Uncounted, "%v of %d bytes to QP %#x is not a MAD", t.Opcode, t.Len, uint32(t.DestQP))
+		p.Drop(t, link.Uncounted, why.Malformed, "%v of %d bytes to QP %#x is not a MAD", t.Opcode, t.Len, uint32(t.DestQP))
 		return
 	case smp != (t.VL == wire.VL15):
-		p.Drop(t, link.MalformedPackets, "a packet for QP%d came on VL%d: VL15 is for QP0, and QP0 uses no other", t.DestQP, t.VL)
+		p.Drop(t, link.MalformedPackets, why.Malformed, "a packet for QP%d came on VL%d: VL15 is for QP0, and QP0 uses no other", t.DestQP, t.VL)
 		return
 	case p.Node.Management == nil:
-		p.Drop(t, link.Uncounted, "the node has no management agent")
+		p.Drop(t, link.Uncounted, why.NoReceiver, "the node has no management agent")
 		return
 	}
 	index := 0
@@ -141,13 +142,13 @@ func (p *Port) PassOn(d *Datagram) {
 
 // Violate drops a train that has a wrong key, counts it and tells the agent.
 func (p *Port) Violate(t *link.Train, key Key, format string, args ...any) {
-	count, counter := &p.QKeyViolations, link.Uncounted
+	count, counter, reason := &p.QKeyViolations, link.Uncounted, why.QueueKey
 	if key == PartitionKey {
-		count, counter = &p.PKeyViolations, link.RcvConstraintErrors
+		count, counter, reason = &p.PKeyViolations, link.RcvConstraintErrors, why.PartitionKey
 	}
 	*count = uint16(min(int(*count)+t.Count, math.MaxUint16))
 	if m := p.Node.Management; m != nil {
 		m.Violation(p, key, &t.Header)
 	}
-	p.Drop(t, counter, format, args...)
+	p.Drop(t, counter, reason, format, args...)
 }

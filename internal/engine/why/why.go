@@ -47,8 +47,10 @@ func (p Place) String() string {
 // An Event is one thing that went wrong, perhaps many times over.
 type Event struct {
 	Place
-	Kind  Kind
-	Cause string
+	Kind Kind
+	// Reason is set for each drop of a packet. Cause is for people: no code may depend on its words.
+	Reason Reason
+	Cause  string
 	// From and To are the LIDs of the packet concerned, or 0.
 	From, To wire.LID
 

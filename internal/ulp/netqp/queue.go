@@ -133,7 +133,7 @@ func (q *Queue) sendTo(p *Packet, to *node.Address, qpn wire.QPN) {
 
 func (q *Queue) post(p *Packet, to destination) {
 	if q.posted-q.sent == depth {
-		q.qp.Adapter().Explain(why.Drop, q.QPN(), "a network packet was dropped, because %d were already waiting to be sent", depth)
+		q.qp.Adapter().ExplainDrop(why.Overflow, q.QPN(), "a network packet was dropped, because %d were already waiting to be sent", depth)
 		p.Free()
 		return
 	}

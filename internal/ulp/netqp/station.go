@@ -245,6 +245,6 @@ func (s *Station) sendMember(p *Packet, m *ibcm.Membership) {
 func (s *Station) Drop(p *Packet, format string, args ...any) {
 	place := s.Port().Node.Place()
 	place.Port, place.QP = s.Port().Number, s.QPN()
-	s.Env.Explain(why.Event{Place: place, Kind: why.Drop, Cause: fmt.Sprintf(format, args...)})
+	s.Env.Explain(why.Event{Place: place, Kind: why.Drop, Reason: why.UpperLayer, Cause: fmt.Sprintf(format, args...)})
 	p.Free()
 }

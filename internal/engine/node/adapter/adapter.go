@@ -7,6 +7,7 @@ import (
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/nexthop"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/topology"
 )
@@ -58,11 +59,11 @@ func (a *Adapter) Receive(lp *link.Port, t *link.Train) {
 	case t.DLID.IsMulticast():
 		a.receiveMulticast(p, t)
 	case !p.HasLID(t.DLID) && (t.DLID != wire.PermissiveLID || t.VL != wire.VL15):
-		p.Drop(t, link.RcvErrors, "a packet for LID %d arrived at a port whose LID is %d", t.DLID, p.LID)
+		p.Drop(t, link.RcvErrors, why.WrongAddress, "a packet for LID %d arrived at a port whose LID is %d", t.DLID, p.LID)
 	case t.IsRaw():
 		a.receiveRaw(p, t)
 	case t.HasGRH() && !p.IsNamedBy(&t.Header):
-		p.Drop(t, link.Uncounted, "the GRH names GID %v, which is not this port's (%v)", t.DGID, p.GID(0))
+		p.Drop(t, link.Uncounted, why.WrongAddress, "the GRH names GID %v, which is not this port's (%v)", t.DGID, p.GID(0))
 	case t.Opcode.Transport() == wire.RD && t.VL != wire.VL15:
 		a.receiveReliableDatagram(p, t)
 	case t.DestQP <= wire.QP1 || t.VL == wire.VL15:
@@ -71,7 +72,7 @@ func (a *Adapter) Receive(lp *link.Port, t *link.Train) {
 		if qp := a.QP(t.DestQP); qp != nil {
 			qp.receive(p, t)
 		} else {
-			p.Drop(t, link.Uncounted, "a packet arrived for QP %#x, which does not exist", uint32(t.DestQP))
+			p.Drop(t, link.Uncounted, why.NoReceiver, "a packet arrived for QP %#x, which does not exist", uint32(t.DestQP))
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
@@ -134,7 +135,7 @@ func (a *Adapter) receiveRaw(p *node.Port, t *link.Train) {
 		qp.placeDatagram(t, 0, wire.Padded(t.Len))
 		return
 	}
-	p.Drop(t, link.Uncounted, "a %v datagram arrived, and the port has no such QP ready to receive", kind)
+	p.Drop(t, link.Uncounted, why.NoReceiver, "a %v datagram arrived, and the port has no such QP ready to receive", kind)
 }
 
 func (a *Adapter) forgetRaw(qp *QP) {

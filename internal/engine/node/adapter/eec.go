@@ -249,7 +249,7 @@ func (a *Adapter) receiveReliableDatagram(p *node.Port, t *link.Train) {
 	e := a.eecs.get(t.EEC)
 	switch {
 	case e == nil:
-		p.Drop(t, link.Uncounted, "a packet arrived for end-to-end context %#x, which does not exist", t.EEC)
+		p.Drop(t, link.Uncounted, why.NoReceiver, "a packet arrived for end-to-end context %#x, which does not exist", t.EEC)
 	case !e.carrier.admits(p, t):
 	case t.Opcode.Has(wire.IsResponse):
 		e.carrier.takeResponse(t)

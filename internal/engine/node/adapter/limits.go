@@ -68,9 +68,18 @@ func (r *refusal) Unwrap() error { return r.kind }
 
 // Explain records an event at the adapter, or at one of its QPs if qp is not 0.
 func (a *Adapter) Explain(kind why.Kind, qp wire.QPN, format string, args ...any) {
-	place := a.Place()
-	place.QP = qp
-	a.Env.Explain(why.Event{Place: place, Kind: kind, Cause: fmt.Sprintf(format, args...)})
+	a.explainAt(qp, why.Event{Kind: kind, Cause: fmt.Sprintf(format, args...)})
+}
+
+// ExplainDrop is Explain for a drop that no port counts.
+func (a *Adapter) ExplainDrop(reason why.Reason, qp wire.QPN, format string, args ...any) {
+	a.explainAt(qp, why.Event{Kind: why.Drop, Reason: reason, Cause: fmt.Sprintf(format, args...)})
+}
+
+func (a *Adapter) explainAt(qp wire.QPN, event why.Event) {
+	event.Place = a.Place()
+	event.QP = qp
+	a.Env.Explain(event)
 }
 
 // Refuse records why a verb is refused, and returns that as an error of the given kind.

@@ -32,7 +32,7 @@ func (qp *QP) followMigration(p *node.Port, t *link.Train) bool {
 		qp.migrate("the peer did so")
 	case a.Migration == Armed:
 		qp.raise(EventPathMigrationError)
-		qp.drop(t, "the peer has migrated to a path from LID %d to LID %d, which is not this QP's alternate path", t.SLID, t.DLID)
+		qp.drop(t, why.WrongAddress, "the peer has migrated to a path from LID %d to LID %d, which is not this QP's alternate path", t.SLID, t.DLID)
 		return false
 	}
 	return true

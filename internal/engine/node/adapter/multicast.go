@@ -5,6 +5,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
@@ -78,7 +79,7 @@ func (a *Adapter) receiveMulticast(p *node.Port, t *link.Train) {
 		return
 	}
 	if !t.HasGRH() || t.DestQP != wire.MulticastQPN {
-		p.Drop(t, link.Uncounted, "a packet to multicast LID %#x needs a GRH and the QP number 0xffffff", uint16(t.DLID))
+		p.Drop(t, link.Uncounted, why.Malformed, "a packet to multicast LID %#x needs a GRH and the QP number 0xffffff", uint16(t.DLID))
 		return
 	}
 	var previous *QP

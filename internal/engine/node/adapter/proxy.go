@@ -5,6 +5,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 )
@@ -40,7 +41,7 @@ func (a *Adapter) ProxyMAD(from *node.Port, t *link.Train) {
 	f, m := from.Node.Self.(*Adapter).function, mad.MAD(t.Payload())
 	switch {
 	case t.VL == wire.VL15:
-		from.Drop(t, link.VL15Dropped, "a virtual function has no QP0: run subnet management tools on its host")
+		from.Drop(t, link.VL15Dropped, why.NoReceiver, "a virtual function has no QP0: run subnet management tools on its host")
 		return
 	case f == nil:
 	case m.Class() == mad.ClassCM:

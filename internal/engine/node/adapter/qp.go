@@ -171,12 +171,12 @@ func (qp *QP) receive(p *node.Port, t *link.Train) {
 func (qp *QP) admits(p *node.Port, t *link.Train) bool {
 	switch state := qp.attr.State; {
 	case state < RTR || state == Error:
-		qp.drop(t, "a packet arrived while the QP was in state %v", state)
+		qp.drop(t, why.NoReceiver, "a packet arrived while the QP was in state %v", state)
 	case t.Opcode.Transport() != qp.transport || qp.config.Type == RawIPv6 || qp.config.Type == RawEthertype:
-		qp.drop(t, "%v arrived at a %v QP", t.Opcode, qp.config.Type)
+		qp.drop(t, why.Malformed, "%v arrived at a %v QP", t.Opcode, qp.config.Type)
 	case qp.attr.Migration != Migrated && !qp.followMigration(p, t):
 	case p != qp.port:
-		qp.drop(t, "a packet arrived by port %d, but the QP uses port %d", p.Number, qp.port.Number)
+		qp.drop(t, why.WrongAddress, "a packet arrived by port %d, but the QP uses port %d", p.Number, qp.port.Number)
 	case !qp.pkey().Admits(t.PKey):
 		p.Violate(t, node.PartitionKey, "QP %#x has P_Key %#04x and the packet has %#04x: %s",
 			uint32(qp.number), uint16(qp.pkey()), uint16(t.PKey), describeMismatch(qp.pkey(), t.PKey))
@@ -215,7 +215,7 @@ func (qp *QP) refuse(kind error, format string, args ...any) error {
 	return qp.adapter.Refuse(kind, qp.number, format, args...)
 }
 
-func (qp *QP) drop(t *link.Train, format string, args ...any) {
-	qp.explain(why.Drop, format, args...)
+func (qp *QP) drop(t *link.Train, reason why.Reason, format string, args ...any) {
+	qp.adapter.ExplainDrop(reason, qp.number, format, args...)
 	t.Free()
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/dma"
 	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
@@ -100,13 +101,13 @@ func (qp *QP) packets(n int) int {
 func (qp *QP) repeatQuestion(t *link.Train) {
 	r, answer := &qp.resp, qp.answerTo(t)
 	if qp.packets(answer.length) > r.expected.Since(t.PSN) {
-		qp.drop(t, "a repeated read asks for more than the first did")
+		qp.drop(t, why.Malformed, "a repeated read asks for more than the first did")
 		return
 	}
 	// It may be a stray copy of a read that is long complete, so losing its rights is no error.
 	if answer.length > 0 {
 		if _, problem := qp.remote(answer.rkey, answer.va, uint64(answer.length), RemoteRead); problem != "" || qp.attr.Access&RemoteRead == 0 {
-			qp.drop(t, "a repeated read %s", cmp.Or(problem, "arrived, but the QP's access flags lack REMOTE_READ"))
+			qp.drop(t, why.Rejected, "a repeated read %s", cmp.Or(problem, "arrived, but the QP's access flags lack REMOTE_READ"))
 			return
 		}
 	}

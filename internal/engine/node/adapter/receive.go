@@ -90,7 +90,7 @@ func (qp *QP) completeReceive(j *job) {
 func (qp *QP) notReady(t *link.Train) {
 	if qp.config.Type != RC {
 		qp.resp.within = 0
-		qp.drop(t, "a message from LID %d was lost, because no receive request was posted", t.SLID)
+		qp.drop(t, why.NoReceiver, "a message from LID %d was lost, because no receive request was posted", t.SLID)
 		return
 	}
 	qp.resp.nakked = true
@@ -121,7 +121,7 @@ func (qp *QP) rejectSend(t *link.Train, status Status, problem string) {
 func (qp *QP) reject(t *link.Train, syndrome wire.Syndrome, problem string) {
 	if qp.config.Type != RC {
 		qp.resp.within = 0
-		qp.drop(t, "%s", problem)
+		qp.drop(t, why.Rejected, "%s", problem)
 		return
 	}
 	qp.explain(why.NAK, "%s", problem)

@@ -119,7 +119,7 @@ func (qp *QP) resynchronise(t *link.Train) bool {
 	starts := t.Opcode.Has(wire.Starts)
 	if r.within != 0 && (starts || t.PSN != r.expected) {
 		r.within = 0
-		qp.explain(why.Drop, "a message was lost, because one of its packets was")
+		qp.adapter.ExplainDrop(why.Incomplete, qp.number, "a message was lost, because one of its packets was")
 	}
 	if starts {
 		r.expected = t.PSN

@@ -14,13 +14,13 @@ const routedHopLimit = 64
 // transmit sends t out of p, or back into its adapter if it is for p's own LID.
 func transmit(p *node.Port, t *link.Train) {
 	if p.Firewall && t.DestQP == wire.QP1 && t.SrcQP != wire.QP1 && !t.IsRaw() {
-		p.Drop(t, link.XmitDiscards, "this host belongs to a tenant, so its programs may send MADs only through the umad device")
+		p.Drop(t, link.XmitDiscards, why.Filtered, "this host belongs to a tenant, so its programs may send MADs only through the umad device")
 		return
 	}
 	trunk := p.Trunk()
 	if trunk != p {
 		if p.State != link.Active {
-			p.Drop(t, link.XmitDiscards, "the virtual function's port is in state %v", p.State)
+			p.Drop(t, link.XmitDiscards, why.PortInactive, "the virtual function's port is in state %v", p.State)
 			return
 		}
 		if t.DestQP == wire.QP1 && t.SrcQP != wire.QP1 && !t.IsRaw() {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 )
@@ -101,7 +102,7 @@ func (a *Agent) baseboardTrap(number uint16) *trap {
 func (a *Agent) manageBaseboard(in *node.Port, d *node.Datagram) madport.Verdict {
 	m, b := mad.MAD(d.Data), a.baseboard()
 	if !b.bKey.admits(&in.Env.Clock, m) {
-		madport.Discard(in, d, "a baseboard MAD has the wrong B_Key")
+		madport.Discard(in, d, why.ManagementKey, "a baseboard MAD has the wrong B_Key")
 		if t := a.baseboardTrap(mad.TrapBadBKey); t != nil && !t.hushed() {
 			a.raise(t, &mad.Notice{IsGeneric: true, Type: mad.NoticeSecurity}, &mad.BKeyDetails{
 				LID: d.DLID, Method: m.Method(), Attr: m.Attr(), Modifier: m.Modifier(), QPN: d.RemoteQP, BKey: m.Key(), GID: d.DGID,

@@ -8,6 +8,7 @@ import (
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
@@ -32,7 +33,7 @@ func (a *Agent) manageCongestion(in *node.Port, d *node.Datagram) madport.Verdic
 	}
 	m, s := mad.MAD(d.Data), a.congestion
 	if !s.ccKey.admits(&in.Env.Clock, m) {
-		madport.Discard(in, d, "a congestion control MAD has the wrong CC_Key")
+		madport.Discard(in, d, why.ManagementKey, "a congestion control MAD has the wrong CC_Key")
 		return madport.Consumed
 	}
 	ca, _ := a.base.Self.(*adapter.Adapter)

@@ -7,6 +7,7 @@ import (
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node/agent"
 	"github.com/softib/softib/internal/engine/node/madtest"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
@@ -110,7 +111,7 @@ func TestAnOverrunRaisesTrap130(t *testing.T) {
 	n := madtest.New(t)
 	notices, in := listen(n, mad.ClassSM, true), n.Right.Ports[3]
 	in.EndPort().SMLID = n.A.LID
-	in.Drop(in.Env.NewTrain(), link.ExcessiveBufferOverruns, "too much")
+	in.Drop(in.Env.NewTrain(), link.ExcessiveBufferOverruns, why.Injected, "too much")
 	if n.Run(time.Second); len(*notices) != 1 || (*notices)[0].TrapNumber != mad.TrapBufferOverrun {
 		t.Errorf("got %v", *notices)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 )
@@ -13,7 +14,7 @@ import (
 func (a *Agent) manageSubnet(in *node.Port, d *node.Datagram) madport.Verdict {
 	m, end := mad.MAD(d.Data), in.EndPort()
 	if !a.ports[end.Number].mKey.admits(&in.Env.Clock, m) {
-		madport.Discard(in, d, "an SMP has the wrong M_Key")
+		madport.Discard(in, d, why.ManagementKey, "an SMP has the wrong M_Key")
 		a.reportMKey(end, d)
 		return madport.Consumed
 	}

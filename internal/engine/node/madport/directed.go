@@ -2,6 +2,7 @@ package madport
 
 import (
 	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 )
@@ -44,7 +45,7 @@ func follow(in *node.Port, d *node.Datagram) bool {
 	m := mad.MAD(d.Data)
 	pointer, count := m.HopPointer(), m.HopCount()
 	if count > mad.MaxHops || pointer > count+1 {
-		Discard(in, d, "a directed SMP has hop pointer %d and hop count %d", pointer, count)
+		Discard(in, d, why.Malformed, "a directed SMP has hop pointer %d and hop count %d", pointer, count)
 		return false
 	}
 	left, goal, far := count-pointer, count+1, m.DrDLID()
@@ -58,7 +59,7 @@ func follow(in *node.Port, d *node.Datagram) bool {
 		m.SetHopPointer(goal)
 		return true
 	case !in.Node.IsSwitch():
-		Discard(in, d, "a directed route leads on through a node that is not a switch")
+		Discard(in, d, why.NoRoute, "a directed route leads on through a node that is not a switch")
 	case left == 0:
 		m.SetHopPointer(goal)
 		sendByLID(in.EndPort(), d, far)
@@ -67,7 +68,7 @@ func follow(in *node.Port, d *node.Datagram) bool {
 		if out := in.Node.Port(number); out != nil && number != 0 {
 			out.PassOn(d)
 		} else {
-			Discard(in, d, "a directed route leaves by port %d, and the switch has ports 1 to %d", number, in.Node.Info.Ports)
+			Discard(in, d, why.NoRoute, "a directed route leaves by port %d, and the switch has ports 1 to %d", number, in.Node.Info.Ports)
 		}
 	}
 	return false

@@ -61,7 +61,7 @@ func (l *Layer) Receive(in *node.Port, d *node.Datagram) {
 	m := mad.MAD(d.Data)
 	switch {
 	case m.Class().IsSM() != (d.LocalQP == wire.QP0):
-		Discard(in, d, "a MAD of class %#02x came to QP%d", uint8(m.Class()), d.LocalQP)
+		Discard(in, d, why.Malformed, "a MAD of class %#02x came to QP%d", uint8(m.Class()), d.LocalQP)
 		return
 	case m.Class() == mad.ClassSMDirected && !follow(in, d):
 		return
@@ -82,7 +82,7 @@ func (l *Layer) Receive(in *node.Port, d *node.Datagram) {
 	if m.Class() != mad.ClassSMDirected {
 		end.SendMAD(d)
 	} else if err := launch(end, d); err != nil {
-		Discard(in, d, "the response to a directed SMP has no way back")
+		Discard(in, d, why.NoRoute, "the response to a directed SMP has no way back")
 	}
 }
 
@@ -93,7 +93,7 @@ func refuse(in *node.Port, d *node.Datagram) bool {
 	case m.IsResponse():
 		return false
 	case m.Method() != mad.MethodGet && m.Method() != mad.MethodSet:
-		Discard(in, d, "no agent on the port serves method %#02x of management class %#02x", uint8(m.Method()), uint8(m.Class()))
+		Discard(in, d, why.NoReceiver, "no agent on the port serves method %#02x of management class %#02x", uint8(m.Method()), uint8(m.Class()))
 		return false
 	case m.BaseVersion() != mad.BaseVersion:
 		m.MakeResponse(mad.StatusBadVersion)
@@ -104,6 +104,6 @@ func refuse(in *node.Port, d *node.Datagram) bool {
 }
 
 // Discard records why a MAD that came in by port in goes no further.
-func Discard(in *node.Port, d *node.Datagram, format string, args ...any) {
-	in.Env.Explain(why.Event{Place: in.Place(), Kind: why.Drop, Cause: fmt.Sprintf(format, args...), From: d.DLID, To: d.Local})
+func Discard(in *node.Port, d *node.Datagram, reason why.Reason, format string, args ...any) {
+	in.Env.Explain(why.Event{Place: in.Place(), Kind: why.Drop, Reason: reason, Cause: fmt.Sprintf(format, args...), From: d.DLID, To: d.Local})
 }

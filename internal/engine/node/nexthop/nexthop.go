@@ -8,6 +8,7 @@ import (
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/madport"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/sa"
@@ -75,7 +76,7 @@ func (t *Table) Send(train *link.Train) {
 	case e.lid != 0 || !e.query.UnderWay():
 		t.forward(e, train)
 	case t.held >= maxHeld:
-		t.port.Drop(train, link.XmitDiscards, "too much waits for the subnet administrator to name the way to %v", e.gid)
+		t.port.Drop(train, link.XmitDiscards, why.Overflow, "too much waits for the subnet administrator to name the way to %v", e.gid)
 	default:
 		// The copy holds no credits, which the answer may need.
 		t.held += train.WireLen()
@@ -92,7 +93,7 @@ func (t *Table) forward(e *entry, train *link.Train) {
 	case e.gid.IsMulticast():
 		train.Free() // the group has no members in this subnet
 	default:
-		p.Drop(train, link.XmitDiscards, "the subnet administrator knows no path to GID %v in partition %#04x", e.gid, uint16(e.partition))
+		p.Drop(train, link.XmitDiscards, why.NoRoute, "the subnet administrator knows no path to GID %v in partition %#04x", e.gid, uint16(e.partition))
 	}
 }
 

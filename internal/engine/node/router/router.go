@@ -6,6 +6,7 @@ import (
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/nexthop"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/topology"
 )
@@ -38,20 +39,20 @@ func (r *Router) Receive(lp *link.Port, t *link.Train) {
 	case t.DLID.IsMulticast():
 		r.replicate(in, t)
 	case !in.HasLID(t.DLID) && (t.DLID != wire.PermissiveLID || t.VL != wire.VL15):
-		in.Drop(t, link.RcvErrors, "a packet for LID %d arrived at a port whose LID is %d", t.DLID, in.LID)
+		in.Drop(t, link.RcvErrors, why.WrongAddress, "a packet for LID %d arrived at a port whose LID is %d", t.DLID, in.LID)
 	case !t.HasGRH() || t.VL == wire.VL15 || in.IsNamedBy(&t.Header):
 		in.ReceiveMAD(t)
 	case t.DGID.Prefix() == wire.DefaultPrefix || t.SGID.Prefix() == wire.DefaultPrefix:
-		in.Drop(t, link.RcvSwitchRelayErrors, "a packet from %v to %v has a link-local GID, which no router forwards", t.SGID, t.DGID)
+		in.Drop(t, link.RcvSwitchRelayErrors, why.NoRoute, "a packet from %v to %v has a link-local GID, which no router forwards", t.SGID, t.DGID)
 	case t.HopLimit <= 1:
-		in.Drop(t, link.RcvSwitchRelayErrors, "the hop limit of a packet for %v has run out", t.DGID)
+		in.Drop(t, link.RcvSwitchRelayErrors, why.RoutingLoop, "the hop limit of a packet for %v has run out", t.DGID)
 	case in.IndexOfPKey(t.PKey) < 0:
 		in.Violate(t, node.PartitionKey, "the router's port is not in partition %#04x", uint16(t.PKey.Base()))
 	default:
 		if out := r.Route(t.DGID.Prefix()); out != nil {
 			r.forward(out, t)
 		} else {
-			in.Drop(t, link.RcvSwitchRelayErrors, "the router has no active port that leads to %v", t.DGID)
+			in.Drop(t, link.RcvSwitchRelayErrors, why.NoRoute, "the router has no active port that leads to %v", t.DGID)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package switches
 import (
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
@@ -11,7 +12,7 @@ import (
 func admitsInbound(p *node.Port, t *link.Train) bool {
 	switch {
 	case t.IsRaw() && p.FilterRawInbound:
-		p.Drop(t, link.RcvConstraintErrors, "the port filters raw packets on the way in")
+		p.Drop(t, link.RcvConstraintErrors, why.Filtered, "the port filters raw packets on the way in")
 		return false
 	case t.IsRaw() || t.VL == wire.VL15 || !p.EnforceInbound:
 		return true
@@ -19,7 +20,7 @@ func admitsInbound(p *node.Port, t *link.Train) bool {
 	i := p.IndexOfPKey(t.PKey)
 	if i < 0 || t.PKey.IsFull() && !p.PKey(i).IsFull() {
 		report(p, t)
-		p.Drop(t, link.RcvConstraintErrors, "partition enforcement: the sender may not use P_Key %#04x", uint16(t.PKey))
+		p.Drop(t, link.RcvConstraintErrors, why.PartitionKey, "partition enforcement: the sender may not use P_Key %#04x", uint16(t.PKey))
 		return false
 	}
 	return true
@@ -29,15 +30,15 @@ func admitsInbound(p *node.Port, t *link.Train) bool {
 func admitsOutbound(p *node.Port, t *link.Train) bool {
 	switch {
 	case t.IsRaw() && p.FilterRawOutbound:
-		p.Drop(t, link.XmitConstraintErrors, "the port filters raw packets on the way out")
+		p.Drop(t, link.XmitConstraintErrors, why.Filtered, "the port filters raw packets on the way out")
 	case t.IsRaw() || !p.EnforceOutbound || p.MatchPKey(t.PKey) >= 0:
 		return true
 	case p.IndexOfPKey(t.PKey) >= 0:
 		report(p, t)
-		p.Drop(t, link.XmitConstraintErrors, "partition enforcement: sender and receiver are both limited members of partition %#04x", uint16(t.PKey.Base()))
+		p.Drop(t, link.XmitConstraintErrors, why.PartitionKey, "partition enforcement: sender and receiver are both limited members of partition %#04x", uint16(t.PKey.Base()))
 	default:
 		report(p, t)
-		p.Drop(t, link.XmitConstraintErrors, "partition enforcement: the receiver is not in partition %#04x", uint16(t.PKey.Base()))
+		p.Drop(t, link.XmitConstraintErrors, why.PartitionKey, "partition enforcement: the receiver is not in partition %#04x", uint16(t.PKey.Base()))
 	}
 	return false
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/softib/softib/internal/engine/dma"
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
@@ -43,14 +44,14 @@ func (s *Switch) SetMembers(mlid wire.LID, ports PortSet) {
 func (s *Switch) replicate(in *node.Port, t *link.Train) {
 	members, known := s.multicast[t.DLID]
 	if !known || s.MulticastTop != 0 && t.DLID > s.MulticastTop {
-		in.Drop(t, link.DLIDMappingErrors, "the multicast table has no entry for LID %#x: nobody has joined the group", uint16(t.DLID))
+		in.Drop(t, link.DLIDMappingErrors, why.NoRoute, "the multicast table has no entry for LID %#x: nobody has joined the group", uint16(t.DLID))
 		return
 	}
 	if t.Copies == nil {
 		t.Copies = new(int)
 	}
 	if *t.Copies++; *t.Copies > maxCopies {
-		in.Drop(t, link.LoopingErrors, "the multicast tree of LID %#x has a loop", uint16(t.DLID))
+		in.Drop(t, link.LoopingErrors, why.RoutingLoop, "the multicast tree of LID %#x has a loop", uint16(t.DLID))
 		return
 	}
 	var previous *node.Port
@@ -75,7 +76,7 @@ func (s *Switch) replicate(in *node.Port, t *link.Train) {
 
 func relayCopy(in, out *node.Port, t *link.Train) {
 	if out.Backlog(out.Lane(in.Number, t.SL)) > maxCopyBacklog {
-		out.Drop(t, link.XmitDiscards, "the port is too far behind the other members of multicast LID %#x", uint16(t.DLID))
+		out.Drop(t, link.XmitDiscards, why.Overflow, "the port is too far behind the other members of multicast LID %#x", uint16(t.DLID))
 		return
 	}
 	relay(in, out, t)

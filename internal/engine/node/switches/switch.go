@@ -5,6 +5,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/topology"
 )
@@ -47,9 +48,9 @@ func (s *Switch) Receive(lp *link.Port, t *link.Train) {
 	case out == 0 || in.Number == 0 && in.HasLID(t.DLID):
 		s.deliver(in, t)
 	case out >= len(s.Ports):
-		in.Drop(t, link.DLIDMappingErrors, "the forwarding table has no route to LID %d", t.DLID)
+		in.Drop(t, link.DLIDMappingErrors, why.NoRoute, "the forwarding table has no route to LID %d", t.DLID)
 	case out == in.Number && t.VL != wire.VL15:
-		in.Drop(t, link.LoopingErrors, "the route to LID %d leads back out of the port that the packet came in by", t.DLID)
+		in.Drop(t, link.LoopingErrors, why.RoutingLoop, "the route to LID %d leads back out of the port that the packet came in by", t.DLID)
 	case s.adaptive != nil:
 		relay(in, s.adapt(in, s.Ports[out], t), t)
 	default:
@@ -60,11 +61,11 @@ func (s *Switch) Receive(lp *link.Port, t *link.Train) {
 func (s *Switch) receiveUnusual(in *node.Port, t *link.Train) {
 	switch {
 	case t.Hops == maxHops:
-		in.Drop(t, link.LoopingErrors, "the packet has passed %d switches: the routes to LID %d form a loop", maxHops, t.DLID)
+		in.Drop(t, link.LoopingErrors, why.RoutingLoop, "the packet has passed %d switches: the routes to LID %d form a loop", maxHops, t.DLID)
 	case t.VL == wire.VL15 && t.DLID == wire.PermissiveLID:
 		in.ReceiveMAD(t)
 	case t.VL == wire.VL15 || t.DLID == wire.PermissiveLID:
-		in.Drop(t, link.DLIDMappingErrors, "LID %#x cannot be reached on VL%d", uint16(t.DLID), t.VL)
+		in.Drop(t, link.DLIDMappingErrors, why.NoRoute, "LID %#x cannot be reached on VL%d", uint16(t.DLID), t.VL)
 	default:
 		s.replicate(in, t)
 	}
@@ -73,7 +74,7 @@ func (s *Switch) receiveUnusual(in *node.Port, t *link.Train) {
 // deliver hands t to port 0.
 func (s *Switch) deliver(in *node.Port, t *link.Train) {
 	if !s.Ports[0].HasLID(t.DLID) {
-		in.Drop(t, link.DLIDMappingErrors, "the route to LID %d ends at this switch, whose LID is %d", t.DLID, s.Ports[0].LID)
+		in.Drop(t, link.DLIDMappingErrors, why.NoRoute, "the route to LID %d ends at this switch, whose LID is %d", t.DLID, s.Ports[0].LID)
 		return
 	}
 	in.ReceiveMAD(t)
