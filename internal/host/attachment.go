@@ -126,8 +126,8 @@ func (qp *QP) Connect(p *Peering) error {
 
 // Flush puts the queue pair in the error state, unless it is gone.
 func (qp *QP) Flush() {
-	if !qp.Scope.Closed() {
-		_ = qp.Modify(&adapter.QPAttr{State: adapter.Error}, adapter.AttrState) // each state allows it
+	if !qp.Scope.Closed() && qp.State() != adapter.Reset {
+		_ = qp.Modify(&adapter.QPAttr{State: adapter.Error}, adapter.AttrState) // each other state allows it
 	}
 }
 

@@ -18,12 +18,12 @@ const (
 	slack = 64
 )
 
-// A Buffer holds payload while it crosses the fabric. Everything that refers to it
-// holds it; the last release returns it to its pool. Once shared it is read-only.
+// A Buffer holds payload while it crosses the fabric. It counts its references,
+// and the last Release returns it to its pool. Once it has two, it must not be changed.
 type Buffer struct {
-	Data []byte
-	refs int
-	home *[]*Buffer
+	Data     []byte
+	refs     int
+	freeList *[]*Buffer
 	// core is the one that last filled a long buffer.
 	core int
 }
@@ -40,24 +40,24 @@ func (b *Buffer) Release() {
 	if b == nil {
 		return
 	}
-	if b.refs--; b.refs == 0 && len(*b.home)*cap(b.Data) < keepBytes {
-		*b.home = append(*b.home, b)
+	if b.refs--; b.refs == 0 && len(*b.freeList)*cap(b.Data) < keepBytes {
+		*b.freeList = append(*b.freeList, b)
 	}
 }
 
-// moveTo gives b, whose content does not matter yet, memory that is in a core's own cache.
+// moveTo swaps the memory of b, which has no content yet, for that of a free buffer that the given core last filled.
 // Filling memory that another core holds takes up to four times as long.
 func (b *Buffer) moveTo(core int) {
 	if b.core == core {
 		return
 	}
-	i := slices.IndexFunc(*b.home, func(free *Buffer) bool { return free.core == core })
-	if i < 0 && len(*b.home)*cap(b.Data) < keepBytes {
-		i = len(*b.home)
-		*b.home = append(*b.home, &Buffer{Data: make([]byte, cap(b.Data)), home: b.home})
+	i := slices.IndexFunc(*b.freeList, func(free *Buffer) bool { return free.core == core })
+	if i < 0 && len(*b.freeList)*cap(b.Data) < keepBytes {
+		i = len(*b.freeList)
+		*b.freeList = append(*b.freeList, &Buffer{Data: make([]byte, cap(b.Data)), freeList: b.freeList})
 	}
 	if i >= 0 {
-		free := (*b.home)[i]
+		free := (*b.freeList)[i]
 		b.Data, free.Data, free.core = free.Data[:len(b.Data)], b.Data, b.core
 	}
 	b.core = core
@@ -75,7 +75,7 @@ func (p *Pool) Get(n int) *Buffer {
 	free := &p.free[shift]
 	last := len(*free) - 1
 	if last < 0 {
-		return &Buffer{Data: make([]byte, n, 1<<shift+slack), refs: 1, home: free}
+		return &Buffer{Data: make([]byte, n, 1<<shift+slack), refs: 1, freeList: free}
 	}
 	b := (*free)[last]
 	*free = (*free)[:last]

@@ -2,7 +2,7 @@ package dma
 
 import "sync"
 
-// Long is the size from which a copy takes longer than passing it to another core.
+// Long is the size above which a copy takes longer than handing it to another core does.
 const Long = 32 << 10
 
 // A Kind says what an Op does.
@@ -58,17 +58,19 @@ func (c *Channel) Idle() bool { return !c.active }
 
 // An Engine is the queue of channels with work to do. The zero Engine is ready.
 type Engine struct {
-	// Owner marks the channels that become ready from now on.
+	// Owner identifies the thread that now holds the fabric's lock. A channel that becomes ready
+	// belongs to that thread, so that each thread can run the copies that it caused: see Prefer.
 	Owner uint64
 
 	head, tail *Channel
 	running    int
-	// waiter is the last owner to queue a long Place behind a copy, on the channel awaited.
+	// waiter is the last owner that queued a long Place on a channel that was running a batch.
+	// awaited is that channel, and passes to the waiter when the batch is done.
 	waiter  uint64
 	awaited *Channel
 	// fetching and placing are the bytes that are queued or being copied.
 	fetching, placing int
-	// streak is the bytes that fetcher has fetched since another channel did.
+	// fetcher is the channel of the latest Fetch, and streak the bytes of its consecutive fetches.
 	fetcher *Channel
 	streak  int
 	spare   []*Batch
@@ -100,8 +102,8 @@ func (e *Engine) Submit(c *Channel, op *Op) {
 	}
 }
 
-// Waits reports whether an owner has a long Place that only a running copy holds up. It is
-// best left to the core that fetched the payload.
+// Waits reports whether an owner has a long Place that is queued behind a running batch. The owner
+// should wait and run it, because its core has just fetched the payload and has that in its cache.
 func (e *Engine) Waits(owner uint64) bool { return e.awaited != nil && e.waiter == owner }
 
 func (e *Engine) count(op *Op, bytes int) {
@@ -115,7 +117,7 @@ func (e *Engine) count(op *Op, bytes int) {
 // Load returns how many bytes are yet to be fetched, and to be placed.
 func (e *Engine) Load() (fetching, placing int) { return e.fetching, e.placing }
 
-// Streaming reports whether one adapter is sending at length, and no other copy than the caller's is running.
+// Streaming reports whether one adapter has fetched MaxBuffer bytes in a row, and at most one batch is running.
 func (e *Engine) Streaming() bool { return e.streak >= MaxBuffer && e.running <= 1 }
 
 func (e *Engine) enqueue(c *Channel) {
@@ -131,8 +133,8 @@ func (e *Engine) enqueue(c *Channel) {
 // Ready reports whether Take would return a batch.
 func (e *Engine) Ready() bool { return e.head != nil }
 
-// Prefer makes one of an owner's channels the next in turn, and reports whether any is ready.
-// A long Place goes first, while its payload is in the cache.
+// Prefer moves one of an owner's ready channels to the front, and reports whether it has any.
+// It chooses a channel that starts with a long Place, whose payload is still in the cache, over the others.
 func (e *Engine) Prefer(owner uint64) bool {
 	var before, c *Channel
 	for previous, next := before, e.head; next != nil; previous, next = next, next.next {
@@ -160,7 +162,7 @@ func (e *Engine) Running() bool { return e.running > 0 }
 // Busy reports whether any operation is queued or running.
 func (e *Engine) Busy() bool { return e.head != nil || e.running > 0 }
 
-// Take returns the next operations of the next channel in turn, or nil.
+// Take returns the first operations of the first ready channel, or nil.
 func (e *Engine) Take() *Batch {
 	c := e.head
 	if c == nil {
@@ -192,7 +194,7 @@ func (op *Op) cost() int {
 	return len(op.Data)
 }
 
-// Finish reports each operation of a batch that has run, and frees its channel.
+// Finish calls Done for each operation of a batch that has run, and lets its channel run the next.
 func (e *Engine) Finish(b *Batch) {
 	for _, op := range b.ops {
 		e.count(op, -len(op.Data))

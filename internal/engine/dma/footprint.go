@@ -15,8 +15,8 @@ func (b *Batch) Note(f *prefetch.Footprint) {
 // Note adds to f the memory that taking and filling b changes. B may be nil.
 func (b *Buffer) Note(f *prefetch.Footprint) {
 	if b != nil {
-		prefetch.Note(f, b.home)
-		prefetch.NoteStart(f, *b.home)
+		prefetch.Note(f, b.freeList)
+		prefetch.NoteStart(f, *b.freeList)
 		prefetch.Note(f, b)
 		prefetch.NoteStart(f, b.Data)
 	}

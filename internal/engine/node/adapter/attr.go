@@ -122,6 +122,8 @@ type rule struct{ required, optional AttrMask }
 // ruleFor returns the rule for a change of state, if the architecture has that change.
 func ruleFor(kind QPType, from, to State) (rule, bool) {
 	switch {
+	case from == Reset && to == Error: // Linux refuses it
+		return rule{}, false
 	case to == Reset, to == Error:
 		return rule{}, true
 	case from == RTS && to == SQD:

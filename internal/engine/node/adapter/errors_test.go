@@ -224,6 +224,7 @@ func TestRefusedModifySaysWhy(t *testing.T) {
 		why  string
 	}{
 		{QPAttr{State: RTS}, AttrState, "from RESET to RTS: there is no such transition"},
+		{QPAttr{State: Error}, AttrState, "from RESET to ERR: there is no such transition"},
 		{QPAttr{State: Init}, toInit &^ AttrAccess, "lacks IBV_QP_ACCESS_FLAGS"},
 		{QPAttr{State: Init}, toInit | AttrQKey, "has IBV_QP_QKEY"},
 		{QPAttr{State: Init, Path: Path{Port: 3}}, toInit, "no port 3"},

@@ -1,0 +1,96 @@
+//go:build linux
+
+package memmap
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/softib/softib/internal/engine/dma"
+)
+
+func TestTheTextAndAQueryAgree(t *testing.T) {
+	self, err := os.Open("/proc/self/exe")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer self.Close()
+	mem, err := unix.Mmap(int(self.Fd()), int64(pageSize), int(pageSize), unix.PROT_READ, unix.MAP_SHARED)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unix.Munmap(mem) //nolint:errcheck // it is mapped
+	text, _ := os.ReadFile("/proc/self/maps")
+	addr := uint64(uintptr(unsafe.Pointer(&mem[0])))
+	name, _ := os.Executable()
+	want := Mapping{Start: addr, End: addr + pageSize, Readable: true, offset: pageSize, name: name}
+	if got, err := scanner(strings.NewReader(string(text)))(addr); got != want {
+		t.Errorf("the text gives %+v, %v", got, err)
+	}
+	var got Mapping
+	for got, err = range From(os.Getpid(), addr) {
+		break
+	}
+	if got != want {
+		t.Errorf("From gives %+v, %v", got, err)
+	}
+}
+
+func FuzzScanner(f *testing.F) {
+	f.Add("1000-3000 rw-p 00000000 00:00 0 \n5000-6000 rw-p 00000000 00:00 0      [heap]\n", uint64(0x3000))
+	f.Fuzz(func(t *testing.T, text string, addr uint64) {
+		if m, err := scanner(strings.NewReader(text))(addr); err == nil && m.End <= addr {
+			t.Errorf("%+v does not end above %#x", m, addr)
+		}
+	})
+}
+
+func TestWatchesFindWhatAFullSearchDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	someRange := func() dma.Range {
+		return dma.Range{Addr: random.Uint64N(1 << 26), Len: random.Uint64N(1 << random.IntN(26))}
+	}
+	byPlace := func(a, b Watch) int { return cmp.Or(cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Len, b.Len)) }
+	var (
+		set   Watches
+		all   []dma.Range
+		stops []func()
+	)
+	for round := range 1000 {
+		r := someRange()
+		all, stops = append(all, r), append(stops, set.Add(r, nil))
+		if i := random.IntN(3 * len(all)); i < len(all) {
+			stops[i]()
+			all, stops = slices.Delete(all, i, i+1), slices.Delete(stops, i, i+1)
+		}
+		if r = someRange(); round%100 == 0 {
+			r = dma.Range{Len: math.MaxUint64}
+		}
+		var want []Watch
+		for _, w := range all {
+			if start, end := max(w.Addr, r.Addr), min(w.End(), r.End()); start < end {
+				want = append(want, Watch{Range: dma.Range{Addr: start, Len: end - start}})
+			}
+		}
+		got := set.Within(r)
+		slices.SortFunc(got, byPlace)
+		slices.SortFunc(want, byPlace)
+		if !slices.Equal(got, want) {
+			t.Fatalf("%d watches are within %+v, and %d were found", len(want), r, len(got))
+		}
+	}
+	for _, stop := range stops {
+		stop()
+	}
+	if !set.Empty() {
+		t.Error("watches are left")
+	}
+}

@@ -1,0 +1,26 @@
+//go:build linux
+
+package verbs
+
+import (
+	"testing"
+
+	"github.com/softib/softib/test/harness"
+)
+
+func TestRequestsTouchOnlyRegisteredMemory(t *testing.T) {
+	f := harness.Up(t, harness.Config{File: twoDevices})
+	runCases(t, f, compile(t, "memory.c"))
+	matches(t, f.Softib("why", "--last", "0").Output(),
+		`write of 8 bytes uses region 0x\w+, whose memory at 0x\w+ is no longer mapped: the program gave it up by munmap`,
+		`uses window .* by mmap with MAP_FIXED`, `by mremap`, `by shmdt`, `by shmat`, `with brk`, `has called exec`)
+}
+
+func TestALimitOnFileSizeBoundsOnlyTheQueues(t *testing.T) {
+	f := harness.New(t, harness.Config{})
+	const script = `exec prlimit --fsize=$1 softib run -- sh -c "$2 && softib why"`
+	for limit, want := range map[string]string{"1048576": "^256 CQs", "2048": "^0 CQs"} {
+		matches(t, f.Command("sh", "-c", script, "sh", limit, compile(t, "exhaust.c")).Output(),
+			want+", then Cannot allocate memory", `ibv_create_cq failed with ENOMEM: .*ulimit -f`)
+	}
+}
