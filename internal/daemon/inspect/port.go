@@ -66,7 +66,7 @@ func (svc *Service) getPort(_ context.Context, q PortQuery) (PortDetail, error) 
 		}
 		end := p.EndPort()
 		d := PortDetail{
-			Name: lookup.PortName(&p.Port), State: p.State.String(), GUID: topology.GUID(end.GUID(0)), LID: end.LID, SMLID: end.SMLID,
+			Name: lookup.PortName(&p.Port), State: p.State.String(), GUID: end.GUID(0), LID: end.LID, SMLID: end.SMLID,
 			MTU: p.NeighborMTU.Bytes(), Enforces: p.EnforceInbound || p.EnforceOutbound, Lanes: describeLanes(&p.Port),
 			Counters: counters.Describe([]*node.Port{p})[0].Counters,
 		}

@@ -15,13 +15,13 @@ func TestWithoutIsolationEachRouteSaysWhy(t *testing.T) {
 	}
 	defer svc.Close()
 	env.API.Provide(svc)
-	for _, err := range []error{
+	for _, code := range []string{
 		servicetest.Refused(t, env.API, ListVNICs, api.None{}, "not isolated"),
 		servicetest.Refused(t, env.API, ListGateways, api.None{}, "not isolated"),
 		servicetest.Refused(t, env.API, AddVNIC, VNIC{Host: "node1", Name: "eth0"}, "not isolated"),
 	} {
-		if api.CodeOf(err) != CodeNotIsolated {
-			t.Errorf("%v has the code %q", err, api.CodeOf(err))
+		if code != CodeNotIsolated {
+			t.Errorf("the code is %q", code)
 		}
 	}
 	servicetest.Refused(t, env.API, AddVNIC, VNIC{Host: "node1", Name: "eth0", VLAN: 4095}, "from 0 to 4094")

@@ -38,8 +38,8 @@ func TestADiskIsAttachedAndDetached(t *testing.T) {
 	if disk.Name != "node1-disk0" || disk.Size != 1<<20 || len(disk.Paths) != 1 {
 		t.Errorf("the disk is %+v", disk)
 	}
-	if err := servicetest.Refused(t, env.API, AttachDisk, req, "exists already"); api.CodeOf(err) != CodeBadSocket {
-		t.Errorf("a socket in use has the code %q", api.CodeOf(err))
+	if code := servicetest.Refused(t, env.API, AttachDisk, req, "exists already"); code != CodeBadSocket {
+		t.Errorf("a socket in use has the code %q", code)
 	}
 	servicetest.Call(t, env.API, DetachDisk, DiskRequest{Name: disk.NBD})
 	if _, err := os.Stat(req.Socket); err == nil || len(servicetest.Call(t, env.API, ListDisks, api.None{})) > 0 {

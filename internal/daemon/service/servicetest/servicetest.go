@@ -52,14 +52,14 @@ func Call[Req, Resp any](t testing.TB, via api.Caller, route api.Route[Req, Resp
 	return resp
 }
 
-// Refused calls a route that must fail with an error that contains want, and returns that error.
-func Refused[Req, Resp any](t testing.TB, via api.Caller, route api.Route[Req, Resp], req Req, want string) error {
+// Refused calls a route that must fail with an error that contains want, and returns that error's code.
+func Refused[Req, Resp any](t testing.TB, via api.Caller, route api.Route[Req, Resp], req Req, want string) string {
 	t.Helper()
 	_, err := route.Call(t.Context(), via, req)
 	if err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("%s %+v: got the error %v, want %q", route.Name, req, err, want)
 	}
-	return err
+	return api.CodeOf(err)
 }
 
 // Serve serves the routes of the services provided so far on the control socket, and returns a client.
