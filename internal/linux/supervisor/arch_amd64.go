@@ -33,12 +33,18 @@ func resultOf(r *unix.PtraceRegs) *uint64 { return &r.Rax }
 
 // returnedCall gives the call from which a stopped thread is returning, if any, and its result.
 func returnedCall(r *unix.PtraceRegs) (call systemCall, result int64, ok bool) {
-	return systemCall{r.Orig_rax, [6]uint64{r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9}}, int64(r.Rax), int64(r.Orig_rax) >= 0
+	// The syscall instruction leaves its return address in rcx. If rip differs, an earlier
+	// signal has already rewound the thread, and rax holds the call's number again.
+	if result = int64(r.Rax); r.Rip != r.Rcx {
+		result = -int64(erestartnointr)
+	}
+	return systemCall{r.Orig_rax, [6]uint64{r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9}}, result, int64(r.Orig_rax) >= 0
 }
 
 // setCall changes the arguments and the result that returnedCall gave.
 func setCall(r *unix.PtraceRegs, call systemCall, result int64) {
 	r.Rdi, r.Rsi, r.Rdx, r.R10, r.Rax = call.args[0], call.args[1], call.args[2], call.args[3], uint64(result)
+	r.Rip = r.Rcx
 }
 
 // restartableCall is for a thread that has stopped for a signal. It gives the call that the

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/linux/vfs"
 )
 
@@ -32,6 +33,7 @@ type rig struct {
 	label   atomic.Value
 	locked  atomic.Bool
 	last    atomic.Pointer[Process] // the last to ring the bell
+	causes  sync.Map                // what "softib why" would be told
 }
 
 func newRig(t testing.TB) *rig { return newRigIn(t, t.TempDir()) }
@@ -55,7 +57,20 @@ func newRigIn(t testing.TB, dir string) *rig {
 	})
 	r.label.Store("none")
 	r.host = sup.NewHost("alpha", r.tree())
+	r.host.ExplainTo(func(_ why.Kind, cause string) { r.causes.Store(cause, nil) })
 	return r
+}
+
+func (r *rig) awaitCause(text string) {
+	r.t.Helper()
+	eventually(r.t, "the cause "+text, func() bool {
+		for cause := range r.causes.Range {
+			if strings.Contains(cause.(string), text) {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 func (r *rig) tree() vfs.Overlay {

@@ -64,6 +64,9 @@ func (c *Call) explainFailure(r reply) reply {
 			r = fail(c.lacks(c.session.host.sup.outOfDescriptors()))
 		}
 	}
+	if r.errno == -int32(unix.EFBIG) && c.shortage == "" {
+		c.shortage = `softib keeps virtual files and queues in real files, and one is above its limit; raise "ulimit -f" before the fabric starts`
+	}
 	if c.shortage != "" {
 		c.explain(why.Refusal, "got %s: %s", unix.ErrnoName(unix.Errno(-r.errno)), c.shortage)
 	}

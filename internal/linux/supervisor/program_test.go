@@ -20,11 +20,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func compileBell(t testing.TB, flags ...string) string {
+func compile(t testing.TB, source string, flags ...string) string {
 	t.Helper()
 	need(t, "cc")
-	path := filepath.Join(t.TempDir(), "bell")
-	if out, err := exec.Command("cc", append(flags, "-g", "-o", path, "testdata/bell.c")...).CombinedOutput(); err != nil {
+	path := filepath.Join(t.TempDir(), "program")
+	if out, err := exec.Command("cc", append(flags, "-g", "-o", path, "testdata/"+source)...).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	return path
@@ -40,7 +40,7 @@ func TestToolsAndUnusualBuilds(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
-			if out := r.run(append(c.wrapper, compileBell(t, c.flags...), "3")...); !strings.Contains(out, "found toy") || r.last.Load() == nil {
+			if out := r.run(append(c.wrapper, compile(t, "bell.c", c.flags...), "3")...); !strings.Contains(out, "found toy") || r.last.Load() == nil {
 				t.Errorf("the program did not reach the device:\n%s", out)
 			}
 		})
@@ -143,7 +143,7 @@ func TestDoorbellsAndOrdinaryPathsDoNotAllocate(t *testing.T) {
 	const calls = 20000
 	r := newRig(t)
 	for _, args := range [][]string{
-		{compileBell(t), strconv.Itoa(calls)},
+		{compile(t, "bell.c"), strconv.Itoa(calls)},
 		{"sh", "-c", fmt.Sprintf("i=0; while [ $i -lt %d -a -f /etc/passwd ]; do i=$((i+1)); done", calls)},
 	} {
 		var before, after runtime.MemStats
@@ -157,7 +157,7 @@ func TestDoorbellsAndOrdinaryPathsDoNotAllocate(t *testing.T) {
 }
 
 func BenchmarkDoorbell(b *testing.B) {
-	r, bell := newRig(b), compileBell(b)
+	r, bell := newRig(b), compile(b, "bell.c")
 	b.ResetTimer()
 	r.run(bell, strconv.Itoa(b.N))
 }
@@ -169,6 +169,34 @@ func TestOldKernelsAreReported(t *testing.T) {
 	} {
 		if f := checkKernel(release); [2]bool{f[0].OK, f[1].OK} != want {
 			t.Errorf("%q: %+v", release, f)
+		}
+	}
+}
+
+func TestKernelsThatCanRepeatACallAreReported(t *testing.T) {
+	for release, fixed := range map[string]bool{
+		"5.19.17": false, "6.1.155": false, "6.1.156": true, "6.6.87.2-microsoft-standard-WSL2": false, "6.8.0-90-generic": false,
+		"6.12.53": true, "6.17.2": false, "6.18.0": true, "7.1": true, "": false,
+	} {
+		if f := checkKernel(release)[2]; f.OK != fixed {
+			t.Errorf("%q: %+v", release, f)
+		}
+	}
+}
+
+func TestAdviceWhenAlreadySupervised(t *testing.T) {
+	const wsl = "6.6.87.2-microsoft-standard-WSL2"
+	for _, c := range []struct {
+		release        string
+		initIsFiltered bool
+		want           string
+	}{
+		{wsl, true, "networkingMode=nat"},
+		{wsl, false, "start the fabric from outside"},
+		{"6.8.0-90-generic", true, "start the fabric from outside"},
+	} {
+		if advice := adviceIfSupervised(c.release, c.initIsFiltered); !strings.Contains(advice, c.want) {
+			t.Errorf("%+v: %s", c, advice)
 		}
 	}
 }

@@ -136,7 +136,7 @@ func (r *resumedCall) settle(e *tracee) {
 	}
 	if r.written > 0 {
 		result = r.written + max(result, 0)
-	} else if result == -int64(erestartnohand) {
+	} else if result == -int64(erestartnohand) || result == -int64(erestartnointr) {
 		result = -int64(unix.EINTR)
 	}
 	setCall(&regs, r.original, result)

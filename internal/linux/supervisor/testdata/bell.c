@@ -1,8 +1,11 @@
-/* Rings a toy's bell argv[1] times, and prints the device's name. */
+/* Rings a toy's bell argv[1] times, and prints the device's name. With a second argument it does
+ * so under a storm of signals, and with "leak" it also loses some memory. */
+#define _GNU_SOURCE
+#include "storm.h"
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
+
+static void *volatile kept;
 
 int main(int argc, char **argv)
 {
@@ -10,11 +13,17 @@ int main(int argc, char **argv)
 	int fd = open("/dev/toy/memory", O_RDWR);
 	FILE *file = fopen("/sys/class/toy/toy0/name", "r");
 
-	if (argc != 2 || fd < 0 || !file || !fgets(name, sizeof name, file))
+	if (argc < 2 || fd < 0 || !file || !fgets(name, sizeof name, file))
 		return 1;
+	if (argc > 2)
+		start_storm(0);
 	for (long i = atol(argv[1]); i > 0; i--)
 		if (write(fd, bell, sizeof bell) != sizeof bell)
-			return 2;
+			return perror("write"), 2;
+	if (argc > 2)
+		stop_storm();
+	for (int i = 0; argc > 2 && !strcmp(argv[2], "leak") && i < 10; i++)
+		kept = malloc(100);
 	printf("found %s", name);
-	return fclose(file);
+	return fclose(file) | fflush(stdout);
 }

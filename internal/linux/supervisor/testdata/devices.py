@@ -1,5 +1,5 @@
 """Checks, from inside a host, how files and devices behave. The argument names the check."""
-import ctypes, errno, fcntl, mmap, os, resource, select, signal, socket, stat, subprocess, sys, threading, time
+import ctypes, errno, fcntl, mmap, os, resource, select, signal, socket, stat, subprocess, sys, tempfile, threading, time
 
 TOY = "/sys/class/toy/toy0/"
 PEEK, EVENTS, SLOW, IS_EVENT = range(0x1001, 0x1005)
@@ -178,6 +178,99 @@ def directories():
     assert os.path.samestat(os.stat("../..", dir_fd=fd), os.stat("/sys/devices"))
     dev = os.open("/dev", os.O_RDONLY)
     assert os.listdir(dev).count("toy") == os.listdir(dev).count("toy") == 1
+
+
+def own_links():
+    with tempfile.TemporaryDirectory() as home:
+        os.chdir(home)
+        for name, target in dict(toys="/sys/class/toy", again="toys/toy0/", sys="/sys", hosts="/etc/hosts", loop="loop").items():
+            os.symlink(target, name)
+        for path in "toys/toy0/name", home + "/again/name", "sys/class/toy/toy0/name", "./again/ports/../name":
+            assert open(path).read() == "toy\n"
+        assert os.listdir("toys") == ["toy0"] and os.path.isdir("toys") and os.readlink("toys") == "/sys/class/toy"
+        assert stat.S_ISLNK(os.lstat("again").st_mode) and "alpha" in open("hosts").read()
+        fails(errno.ELOOP, os.stat, "loop")
+        fails(errno.ENOENT, os.stat, "toys/toy9")
+        os.chdir("again")
+        assert os.getcwd() == "/sys/devices/pci9999:00/toy0"
+
+
+def directories_under_signals():
+    signal.signal(signal.SIGALRM, lambda *_: None)
+    before = len(os.listdir("/proc/self/fd"))
+    for i in range(300):
+        signal.setitimer(signal.ITIMER_REAL, (1 + i % 30) * 1e-6)
+        assert libc.chdir(TOY.encode()) == 0 and os.getcwd() == "/sys/devices/pci9999:00/toy0"
+        os.chdir("/")
+    until(lambda: signal.getitimer(signal.ITIMER_REAL)[0] == 0)
+    assert len(os.listdir("/proc/self/fd")) == before and not signal.pthread_sigmask(signal.SIG_BLOCK, [])
+
+
+def state_of(pid):
+    with open(f"/proc/{pid}/stat") as f:
+        return f.read().rpartition(")")[2].split()[0]
+
+
+def child_handler():
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    (reader, _), parent = os.pipe(), os.getpid()
+    reading = mmap.mmap(-1, 1)
+    in_child(lambda: until(lambda: reading[0] and state_of(parent) == "S"))
+    buffer = ctypes.create_string_buffer(1)
+    read = libc.read
+    reading[0] = 1
+    assert read(reader, buffer, 1) == -1 and ctypes.get_errno() == errno.EINTR
+
+
+def job_control():
+    fd, progress = device("queue"), mmap.mmap(-1, 8)
+
+    def work():
+        os.setpgid(0, 0)
+        reader = threading.Thread(target=os.read, args=(fd, 9))
+        reader.start()
+        while reader.is_alive():
+            assert libc.access(b"/", 0) == 0
+            progress[:] = (int.from_bytes(progress, "little") + 1).to_bytes(8, "little")
+
+    pid = in_child(work)
+    for stop in [signal.SIGSTOP, signal.SIGTSTP] * 10:
+        before = progress[:]
+        until(lambda: progress[:] != before)
+        os.kill(pid, stop)
+        assert os.WSTOPSIG(os.waitpid(pid, os.WUNTRACED)[1]) == stop
+        before = progress[:]
+        time.sleep(0.005)
+        assert progress[:] == before
+        os.kill(pid, signal.SIGCONT)
+        assert os.WIFCONTINUED(os.waitpid(pid, os.WCONTINUED)[1])
+    os.write(fd, b"end")
+    assert os.waitpid(pid, 0)[1] == 0
+
+
+def blocked_readers():
+    fd, got = device("queue"), []
+    readers = [threading.Thread(target=lambda: got.append(os.read(fd, 9))) for _ in range(100)]
+    for reader in readers:
+        reader.start()
+    for _ in readers:
+        os.write(fd, b"one")
+    for reader in readers:
+        reader.join()
+    assert got == [b"one"] * len(readers)
+
+
+def low_descriptor():
+    for name, error in ("queue", errno.EBADF), ("memory", errno.EPERM):
+        fd = device(name)
+        os.dup2(fd, 50)
+        os.close(fd)
+        assert attribute("open") == "1"
+        fails(error, os.write, 50, bytes(32))
+        os.write(os.dup2(50, fd), bytes(32))
+        os.close(fd)
+        os.close(50)
+        until(lambda: attribute("open") == "0")
 
 
 def netlink():
