@@ -19,6 +19,17 @@ const (
 	Router  = plan.Router
 )
 
+// A Model is a kind of adapter, as programs on its host see it.
+type Model = plan.Model
+
+// The models.
+const (
+	Generic   = plan.Generic
+	ConnectX5 = plan.ConnectX5
+	ConnectX6 = plan.ConnectX6
+	ConnectX7 = plan.ConnectX7
+)
+
 // An Endpoint is one port of one node: Node is an index into the Nodes of a [Fabric], and Port counts from 1.
 type Endpoint = plan.Endpoint
 

@@ -52,8 +52,10 @@ switches. It then pulls the cable that they used, and runs again. It uses the st
 ibv_rc_pingpong and perftest if they are installed, and otherwise softib's Go verbs.`,
 	}
 	d := &demoRun{cmd: cmd, out: newPrinter(cmd)}
+	fabric := new(fabricFlags)
+	fabric.addAdapterFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		err := withInstance(cmd, new(fabricFlags), d.run)
+		err := withInstance(cmd, fabric, d.run)
 		if err != nil || !d.out.json {
 			return err
 		}

@@ -6,13 +6,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/daemon"
 	"github.com/softib/softib/topology"
 )
 
 // fabricFlags are the flags of every command that starts a fabric.
 type fabricFlags struct {
-	file     string
+	file string
+	// model is nil unless --adapter is given.
+	model    *plan.Model
 	verbose  bool
 	managers []string
 	pace     float64
@@ -25,6 +28,7 @@ func addFabricFlags(cmd *cobra.Command) *fabricFlags {
 	f := new(fabricFlags)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.file, "file", "f", "", "the fabric: softib's YAML, ibnetdiscover's output or an ibsim net `FILE` (default: four hosts, four switches)")
+	f.addAdapterFlag(cmd)
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log what the fabric and its manager do")
 	flags.BoolVar(&f.options.Engine.Strict, "strict", false, "warn of verbs code that works here and could fail on hardware")
 	flags.Float64Var(&f.pace, "pace", 0, "hold link rates, latencies and lane weights, with time slowed by `FACTOR`: 0.01 or 100 makes 32 Gb/s show as 0.32")
@@ -33,6 +37,15 @@ func addFabricFlags(cmd *cobra.Command) *fabricFlags {
 	flags.StringVar(&f.options.StateDir, "sm-state", "", "keep the managers' LIDs, groups and live changes in `DIR`, for the next start")
 	f.parts.addTo(cmd)
 	return f
+}
+
+func (f *fabricFlags) addAdapterFlag(cmd *cobra.Command) {
+	const usage = "make every adapter this `MODEL`: generic, connectx5, connectx6, connectx7, or real for that of its device id (default: as the fabric file says, else generic)"
+	cmd.Flags().Func("adapter", usage, func(text string) error {
+		f.model = new(plan.Model)
+		return f.model.UnmarshalText([]byte(text))
+	})
+	_ = cmd.RegisterFlagCompletionFunc("adapter", cobra.FixedCompletions(plan.ModelNames, cobra.ShellCompDirectiveNoFileComp)) // the flag is new
 }
 
 // load reads the fabric file, and returns all the options but the directory.
@@ -63,7 +76,7 @@ func (f *fabricFlags) load(cmd *cobra.Command) (daemon.Options, error) {
 	if opts.Parts != nil && opts.Engine.Timed {
 		return opts, usagef("--pace needs one clock, so it cannot go with parts")
 	}
-	opts.Topology, err = loadFabric(cmd, f.file)
+	opts.Topology, err = loadFabricWith(cmd, f.file, f.model)
 	return opts, err
 }
 

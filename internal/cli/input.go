@@ -3,28 +3,41 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/config/fabricfile"
+	"github.com/softib/softib/internal/config/generate"
+	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/topology"
 )
 
 // loadFabric reads a fabric file and prints its warnings. "-" is standard input, and
 // "" the default fabric.
-func loadFabric(cmd *cobra.Command, file string) (f *topology.Fabric, err error) {
+func loadFabric(cmd *cobra.Command, file string) (*topology.Fabric, error) {
+	return loadFabricWith(cmd, file, nil)
+}
+
+// loadFabricWith also gives all hosts' adapters a model, unless that is nil.
+func loadFabricWith(cmd *cobra.Command, file string, model *plan.Model) (_ *topology.Fabric, err error) {
+	var draft fabricfile.Draft
 	switch file {
 	case "":
-		return topology.Default(), nil
+		draft.Fabric = generate.Default()
 	case "-":
 		const name = "standard input"
 		var data []byte
 		if data, err = textfile.ReadAll(name, cmd.InOrStdin()); err == nil {
-			f, err = topology.Parse(name, data)
+			draft, err = fabricfile.ParseDraft(name, data)
 		}
 	default:
-		f, err = topology.Load(file)
+		draft, err = fabricfile.LoadDraft(file)
 	}
 	if err != nil {
 		return nil, err
 	}
+	if model != nil {
+		draft.SetModel(*model)
+	}
+	f := (*topology.Fabric)(draft.Finish())
 	for _, w := range f.Warnings {
 		warnf(cmd, "%v", w)
 	}

@@ -56,7 +56,7 @@ func (c *Cluster) AddGuest(spec topology.Guest) (*Guest, error) {
 	n := c.NewNode(&topology.Node{
 		Kind: topology.Adapter, Name: spec.Name + "/" + physical.Device, Host: spec.Name, Device: physical.Device,
 		Description: spec.Name + " " + physical.Device, GUID: guid, SystemGUID: guid,
-		VendorID: physical.VendorID, DeviceID: physical.DeviceID, Ports: 1, PortGUIDs: []topology.GUID{0, guid},
+		VendorID: physical.VendorID, DeviceID: physical.DeviceID, Model: physical.Model, Ports: 1, PortGUIDs: []topology.GUID{0, guid},
 	})
 	if _, err := c.AddHost(n, netip.Addr{}); err != nil {
 		return nil, err

@@ -23,6 +23,8 @@ type fabricFile struct {
 	Version int `yaml:"version"`
 	// Rate is that of links that give none.
 	Rate ib.Rate `yaml:"rate"`
+	// Model is that of hosts' adapters that give none.
+	Model *plan.Model `yaml:"model"`
 
 	Import    string              `yaml:"import"`
 	LeafSpine *generate.LeafSpine `yaml:"leaf-spine"`
@@ -45,17 +47,18 @@ type fabricFile struct {
 
 // A nodeEntry is one node, or several if its name has a range. Its short form is the name.
 type nodeEntry struct {
-	Name          string    `yaml:"name"`
-	Ports         int       `yaml:"ports"`
-	GUID          ib.GUID   `yaml:"guid"`
-	SystemGUID    ib.GUID   `yaml:"system-guid"`
-	PortGUIDs     []ib.GUID `yaml:"port-guids"`
-	Description   *string   `yaml:"description"`
-	VendorID      *plan.Hex `yaml:"vendor-id"`
-	DeviceID      plan.Hex  `yaml:"device-id"`
-	EnhancedPort0 bool      `yaml:"enhanced-port0"`
-	LIDs          []uint16  `yaml:"lids"`
-	LMC           uint8     `yaml:"lmc"`
+	Name          string      `yaml:"name"`
+	Ports         int         `yaml:"ports"`
+	GUID          ib.GUID     `yaml:"guid"`
+	SystemGUID    ib.GUID     `yaml:"system-guid"`
+	PortGUIDs     []ib.GUID   `yaml:"port-guids"`
+	Description   *string     `yaml:"description"`
+	VendorID      *plan.Hex   `yaml:"vendor-id"`
+	DeviceID      plan.Hex    `yaml:"device-id"`
+	Model         *plan.Model `yaml:"model"`
+	EnhancedPort0 bool        `yaml:"enhanced-port0"`
+	LIDs          []uint16    `yaml:"lids"`
+	LMC           uint8       `yaml:"lmc"`
 }
 
 func (e *nodeEntry) UnmarshalText(text []byte) error {

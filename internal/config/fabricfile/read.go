@@ -18,27 +18,29 @@ import (
 // each node and link, so that a flaw gets a line.
 type yamlReader struct {
 	textfile.Source
-	doc      *yamlfile.Document
-	file     fabricFile
-	fabric   *plan.Fabric
+	doc    *yamlfile.Document
+	file   fabricFile
+	fabric *plan.Fabric
+	// named is as in Draft.
+	named    map[int]bool
 	ports    int
 	nodeFrom map[int]plan.Path
 	linkFrom map[int]plan.Path
 }
 
-func readYAML(s textfile.Source, text string) (*plan.Fabric, error) {
+func readYAML(s textfile.Source, text string) (Draft, error) {
 	doc, err := yamlfile.Parse(s.Name, text)
 	if err != nil {
-		return nil, err
+		return Draft{}, err
 	}
-	r := &yamlReader{Source: s, doc: doc, nodeFrom: make(map[int]plan.Path), linkFrom: make(map[int]plan.Path)}
+	r := &yamlReader{Source: s, doc: doc, named: map[int]bool{}, nodeFrom: make(map[int]plan.Path), linkFrom: make(map[int]plan.Path)}
 	decode := func() error { return doc.Decode(&r.file) }
 	for _, step := range []func() error{r.checkVersion, decode, r.start, r.addNodes, r.addLinks, r.addOpenSM, r.addSections, r.addGateways, r.validate} {
 		if err := step(); err != nil {
-			return nil, r.locate(err)
+			return Draft{}, r.locate(err)
 		}
 	}
-	return r.fabric, nil
+	return Draft{r.fabric, r.named}, nil
 }
 
 func (r *yamlReader) validate() error {
@@ -126,7 +128,9 @@ func (r *yamlReader) importFabric() error {
 	}
 	name, err := r.Sibling(r.file.Import)
 	if err == nil {
-		r.fabric, err = loadFile(textfile.Source{Name: name, OnDisk: true, Depth: r.Depth + 1})
+		var imported Draft
+		imported, err = loadFile(textfile.Source{Name: name, OnDisk: true, Depth: r.Depth + 1})
+		r.fabric, r.named = imported.Fabric, imported.named
 	}
 	return r.fromOtherFile(at, err)
 }

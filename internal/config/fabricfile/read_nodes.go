@@ -11,6 +11,9 @@ import (
 )
 
 func (r *yamlReader) addNodes() error {
+	if r.file.Model != nil {
+		Draft{Fabric: r.fabric}.SetModel(*r.file.Model)
+	}
 	for i, h := range r.file.Hosts {
 		if err := r.addHosts(plan.Path{"hosts", i}, h); err != nil {
 			return err
@@ -45,9 +48,13 @@ func (r *yamlReader) addHosts(at plan.Path, h hostEntry) error {
 	}
 	for _, host := range names {
 		for i, e := range h.Adapters {
-			e.Name = cmp.Or(e.Name, plan.DeviceName(i))
+			first, given := len(r.fabric.Nodes), e.Name != ""
+			e.Name, e.Model = cmp.Or(e.Name, plan.DeviceName(i)), cmp.Or(e.Model, r.file.Model)
 			if err := r.addEntry(at.With("adapters", i), plan.Adapter, host, e); err != nil {
 				return err
+			}
+			for n := first; given && n < len(r.fabric.Nodes); n++ {
+				r.named[n] = true
 			}
 		}
 	}
@@ -101,6 +108,12 @@ func (e *nodeEntry) apply(n *plan.Node) error {
 		n.VendorID = uint32(*e.VendorID)
 	}
 	n.SystemGUID, n.DeviceID = cmp.Or(e.SystemGUID, n.SystemGUID), uint16(e.DeviceID)
+	if e.Model != nil {
+		if n.Host == "" {
+			return fmt.Errorf("%s cannot have a model: only a host's adapters do", n.Name)
+		}
+		plan.SetModel(n, *e.Model)
+	}
 	n.EnhancedPort0, n.LMC = e.EnhancedPort0, e.LMC
 	guids := n.PortGUIDs[plan.FirstEndPort(n):]
 	if max(len(e.PortGUIDs), len(e.LIDs)) > len(guids) {

@@ -93,6 +93,12 @@ func entryFor(n *plan.Node, name string, plain plan.Node) nodeEntry {
 	if n.Description != plain.Description {
 		e.Description = &n.Description
 	}
+	if n.Model != plan.Generic {
+		e.Model = &n.Model
+		if plan.SetModel(&plain, n.Model); n.DeviceID == plain.DeviceID {
+			e.DeviceID = 0
+		}
+	}
 	if n.VendorID != plain.VendorID {
 		e.VendorID = new(plan.Hex(n.VendorID))
 	}

@@ -86,6 +86,8 @@ type Node struct {
 	GUID, SystemGUID ib.GUID
 	VendorID         uint32
 	DeviceID         uint16
+	// Model is that of a host's adapter. SetModel sets the ids with it.
+	Model Model
 
 	// Ports is the number of external ports. They are numbered from 1.
 	Ports int

@@ -3,10 +3,13 @@ package hosts
 import (
 	"os"
 
+	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/internal/linux/ucma"
 	"github.com/softib/softib/internal/linux/umad"
 	"github.com/softib/softib/internal/linux/uverbs"
+	"github.com/softib/softib/internal/linux/uverbs/mlx5"
+	"github.com/softib/softib/internal/linux/uverbs/rxe"
 )
 
 // equip adds to a host's Root all that its programs find under /dev and /sys, beyond sysfs.Mount.
@@ -27,7 +30,12 @@ func (svc *Service) equip(h *Host) error {
 func (svc *Service) mountUverbs(h *Host) {
 	driver := &uverbs.Driver{Fabric: svc.Fabric, Warn: svc.warnings.add}
 	for i, index := range h.Adapters {
-		driver.Mount(h.Root, h.Devices[i], svc.Fabric.Adapter(index))
+		adapter, provider := svc.Fabric.Adapter(index), mlx5.Provider
+		if adapter.Info.Model == plan.Generic {
+			provider = rxe.Provider
+		}
+		driver.Mount(h.Root, h.Devices[i], adapter, provider)
+		h.defaults = append(h.defaults, provider.Environment...)
 	}
 }
 

@@ -22,6 +22,8 @@ import (
 
 // A Host is a machine on which a program has been started. The others cost nothing.
 type Host struct {
+	// defaults are the settings that its programs get, unless they have their own.
+	defaults []string
 	topology.Host
 	// Root holds the files and devices that the host has beyond this machine's own.
 	Root vfs.Overlay
@@ -118,6 +120,12 @@ func (svc *Service) Open(name string) (*Host, error) {
 // Run starts a program on a host. The caller waits for it, and then calls forget, which takes it off the list of programs.
 func (svc *Service) Run(h *Host, command supervisor.Command) (program *supervisor.Program, forget func(), err error) {
 	command.Env = withSettings(command.Env, control.DirVariable+"="+svc.Dir, HostVariable+"="+h.Name)
+	for _, setting := range h.defaults {
+		name, _, _ := strings.Cut(setting, "=")
+		if !slices.ContainsFunc(command.Env, func(own string) bool { return strings.HasPrefix(own, name+"=") }) {
+			command.Env = append(command.Env, setting)
+		}
+	}
 	svc.awaitServers(h.Name, command.Args)
 	if program, err = h.start(command); err != nil {
 		return nil, nil, err

@@ -36,6 +36,7 @@ type driver struct {
 
 	watch   unlockWatch
 	worker  copyWorker
+	poller  poller
 	backlog backlog
 	tasks
 }

@@ -50,6 +50,12 @@ func otherHalf(core int) int {
 func pinThread(half int) {
 	set := halves()[half]
 	_ = unix.SchedSetaffinity(0, &set)
+	wakePromptly()
+}
+
+// wakePromptly gives the calling thread a short time slice, and exact timers.
+func wakePromptly() {
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)
 	if attr, err := unix.SchedGetAttr(0, 0); err == nil {
 		attr.Runtime = uint64(shortSlice)
 		_ = unix.SchedSetAttr(0, attr, 0)

@@ -16,3 +16,5 @@ type futex struct{}
 func (*futex) wakes() uint32               { return 0 }
 func (*futex) sleep(uint32, time.Duration) {}
 func (*futex) wake()                       {}
+
+func wakePromptly() {}

@@ -133,12 +133,8 @@ func (d *Descriptor) makeBacking(flags int) (theirs int, err error) {
 			return 0, err
 		}
 	} else {
-		if d.backing, err = unix.MemfdCreate(strings.TrimPrefix(d.path, "/"), unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING); err != nil {
+		if d.backing, err = NewMemory(strings.TrimPrefix(d.path, "/"), memorySize()); err != nil {
 			return 0, err
-		}
-		// If the program could shrink the file, our own mappings of it would fault.
-		if err = unix.Ftruncate(d.backing, memorySize()); err == nil {
-			_, err = unix.FcntlInt(uintptr(d.backing), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK|unix.F_SEAL_GROW|unix.F_SEAL_SEAL)
 		}
 	}
 	if err == nil {
@@ -148,6 +144,23 @@ func (d *Descriptor) makeBacking(flags int) (theirs int, err error) {
 		d.closeBacking()
 	}
 	return theirs, err
+}
+
+// NewMemory returns a sparse file in memory. Its size is fixed: if a program could shrink it, our own mappings of it would fault.
+func NewMemory(name string, size int64) (fd int, err error) {
+	if size > memorySize() {
+		return 0, unix.EFBIG
+	}
+	if fd, err = unix.MemfdCreate(name, unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING); err != nil {
+		return 0, err
+	}
+	if err = unix.Ftruncate(fd, size); err == nil {
+		_, err = unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK|unix.F_SEAL_GROW|unix.F_SEAL_SEAL)
+	}
+	if err != nil {
+		unix.Close(fd)
+	}
+	return fd, err
 }
 
 func memorySize() int64 {

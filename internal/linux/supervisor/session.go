@@ -49,8 +49,9 @@ type session struct {
 	// justClosed is the device last closed. The next look at a virtual file finds it gone.
 	justClosed atomic.Pointer[Descriptor]
 
-	threads  threadTable
-	listings listings
+	threads       threadTable
+	listings      listings
+	substitutions substitutions
 	// placing is held from choosing a number in the window until it is taken.
 	placing sync.Mutex
 }
@@ -92,6 +93,7 @@ func (s *session) receive() {
 	for s.listener.receive(&c.notification) {
 		c.Process, c.Thread, c.turn, c.written = nil, int(c.tid), s.beginTurn(), nil
 		c.held = tracer.heldFor(c.Thread)
+		s.substitutions.afterMapping(c)
 		r := handlers[c.nr](c)
 		// The answer may give our core away for long, which is no reason to be replaced.
 		replaced := !s.endTurn(c.turn)

@@ -22,7 +22,7 @@ import (
 func unmapTraps() []trap {
 	return []trap{
 		{unix.SYS_MUNMAP, always, sysUnmap("munmap", memmap.Call.Munmap)},
-		{unix.SYS_MMAP, hasAny(3, unix.MAP_FIXED), sysUnmap("mmap with MAP_FIXED", memmap.Call.Mmap)},
+		{unix.SYS_MMAP, either(hasAny(3, unix.MAP_FIXED), inWindow(4)), sysMmap},
 		{unix.SYS_BRK, notNull(0), sysUnmap("shrinking its heap with brk", memmap.Call.Brk)},
 		{unix.SYS_MREMAP, always, sysUnmap("mremap", memmap.Call.Mremap)},
 		{unix.SYS_SHMDT, always, sysUnmap("shmdt", memmap.Call.Shmdt)},

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"strconv"
 
+	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/agent"
 	"github.com/softib/softib/internal/engine/wire"
@@ -14,9 +15,6 @@ import (
 
 // pciDomain is one that no machine uses, so our buses hide none of its own.
 const pciDomain = 0x1b00
-
-// FirmwareVersion is what every adapter reports, as major<<32 | minor<<16 | patch.
-const FirmwareVersion = 1 << 32
 
 // A Fabric runs a function with the engine locked.
 type Fabric interface{ Do(func()) }
@@ -41,10 +39,10 @@ func Mount(root vfs.Overlay, fabric Fabric, adapter *node.Base, index int) *Devi
 	d := &Device{Name: adapter.Info.Device, Index: index, root: root, fabric: fabric, node: adapter}
 	bus := fmt.Sprintf("%04x:%02x", pciDomain+(index+1)>>8, uint8(index+1))
 	slot := bus + ":00.0"
-	d.PCI = pciFunction(slot)
+	d.PCI = pciFunction(slot, adapter.Info)
 	d.pciPath = path.Join("devices", "pci"+bus, slot)
 	root.Mount("/sys/"+d.pciPath, d.PCI)
-	root.Dir("/sys/bus/pci/drivers/softib")[slot] = vfs.Symlink("../../../../" + d.pciPath)
+	root.Dir("/sys/bus/pci/drivers/" + driverOf(adapter.Info))[slot] = vfs.Symlink("../../../../" + d.pciPath)
 	d.AddClass("infiniband", d.Name, d.attributes())
 	return d
 }
@@ -81,23 +79,36 @@ func (d *Device) AddCharDevice(c CharDevice) {
 	d.root.Dir("/dev/infiniband")[c.Name] = c.Node
 }
 
-// pciFunction names no vendor, or middleware would use that vendor's registers.
-func pciFunction(slot string) vfs.Entries {
-	const infiniBandController = 0x020700
-	none := vfs.Line("0x0000")
+func driverOf(n *plan.Node) string {
+	if n.Model == plan.Generic {
+		return "softib"
+	}
+	return "mlx5_core"
+}
+
+// pciFunction names no vendor for the generic model, or middleware would use that vendor's registers.
+func pciFunction(slot string, n *plan.Node) vfs.Entries {
+	const infiniBandController, mellanox, reference = 0x020700, 0x15b3, 0x0007
+	// The modalias selects libibverbs' provider, whatever the device is called.
+	modalias, vendor, device, subsystem := "rdma_device:Nrxe", 0, 0, 0
+	if n.Model != plan.Generic {
+		vendor, device, subsystem = mellanox, int(n.DeviceID), reference
+		modalias = fmt.Sprintf("pci:v%08Xd%08Xsv%08Xsd%08Xbc02sc07i00", vendor, device, vendor, subsystem)
+	}
+	speed := vfs.Line("%d.0 GT/s PCIe", plan.ProductOf(n.Model).PCIeSpeed)
 	return vfs.Entries{
-		// This selects libibverbs' rxe provider, whatever the device is called.
-		"modalias": vfs.Line("rdma_device:Nrxe"),
-		"driver":   vfs.Symlink("../../../bus/pci/drivers/softib"),
-		"uevent":   vfs.Line("DRIVER=softib\nPCI_SLOT_NAME=%s", slot),
+		"modalias": vfs.Line("%s", modalias),
+		"driver":   vfs.Symlink("../../../bus/pci/drivers/" + driverOf(n)),
+		"uevent":   vfs.Line("DRIVER=%s\nPCI_SLOT_NAME=%s", driverOf(n), slot),
 		"class":    vfs.Line("0x%06x", infiniBandController),
 
-		"vendor": none, "device": none, "subsystem_vendor": none, "subsystem_device": none,
+		"vendor": vfs.Line("0x%04x", vendor), "subsystem_vendor": vfs.Line("0x%04x", vendor),
+		"device": vfs.Line("0x%04x", device), "subsystem_device": vfs.Line("0x%04x", subsystem),
 		"numa_node":     vfs.Line("-1"),
 		"local_cpulist": vfs.Line("0-%d", runtime.NumCPU()-1),
 		"local_cpus":    vfs.Line("%s", cpuMask(runtime.NumCPU())),
 
-		"max_link_speed": vfs.Line("32.0 GT/s PCIe"), "current_link_speed": vfs.Line("32.0 GT/s PCIe"),
+		"max_link_speed": speed, "current_link_speed": speed,
 		"max_link_width": vfs.Line("16"), "current_link_width": vfs.Line("16"),
 	}
 }
@@ -112,6 +123,10 @@ func cpuMask(n int) string {
 
 func (d *Device) attributes() vfs.Entries {
 	info := d.node.Info
+	product, kind := plan.ProductOf(info.Model), "softib"
+	if info.Model != plan.Generic {
+		kind = fmt.Sprint("MT", info.DeviceID)
+	}
 	ports := vfs.Entries{}
 	for _, p := range d.node.Ports[1:] {
 		ports[strconv.Itoa(p.Number)] = vfs.DirFunc(func() vfs.Entries { return d.port(p) })
@@ -126,10 +141,10 @@ func (d *Device) attributes() vfs.Entries {
 				d.fabric.Do(func() { agent.Of(d.node).SetDescription(text) })
 			},
 		},
-		"fw_ver":   vfs.Line("%d.0.0", FirmwareVersion>>32),
+		"fw_ver":   vfs.Line("%d.%d.%d", product.Firmware[0], product.Firmware[1], product.Firmware[2]),
 		"hw_rev":   vfs.Line("0x0"),
-		"hca_type": vfs.Line("softib"),
-		"board_id": vfs.Line("softib"),
+		"hca_type": vfs.Line("%s", kind),
+		"board_id": vfs.Line("%s", product.Board),
 		"uevent":   vfs.Line("NAME=%s", d.Name),
 		"ports":    ports,
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/softib/softib/internal/linux/abi"
 )
 
-func (c *context) createAH(io *ioctl, req *abi.UverbsCreateAH, resp *abi.UverbsHandle) error {
+func (c *Context) createAH(cmd *Command, req *abi.UverbsCreateAH, resp *abi.UverbsHandle) error {
 	pd, err := c.pds.find(req.PDHandle)
 	if err != nil {
 		return err
@@ -26,11 +26,14 @@ func (c *context) createAH(io *ioctl, req *abi.UverbsCreateAH, resp *abi.UverbsH
 		return err
 	}
 	resp.Handle = c.ahs.add(ah)
-	driverResponse[abi.RxeCreateAHResp](io).AHNum = resp.Handle
+	*DriverResponse[abi.UverbsHandle](cmd) = *resp // the number by which requests name it
 	return nil
 }
 
-func (c *context) destroyAH(_ *ioctl, req *abi.UverbsHandle, _ *none) error {
+// AH returns the address handle that has a number, or nil.
+func (c *Context) AH(number uint32) *adapter.AH { return c.ahs.at(number) }
+
+func (c *Context) destroyAH(_ *Command, req *abi.UverbsHandle, _ *none) error {
 	_, err := c.ahs.destroy(req.Handle, func(ah *adapter.AH) error { ah.Destroy(); return nil })
 	return err
 }
@@ -60,8 +63,8 @@ func flag(set bool) uint8 {
 	return 0
 }
 
-func (c *context) attachMcast(io *ioctl, req *abi.UverbsMcast, _ *none) error {
-	q, err := c.findQP(io, req.QPHandle)
+func (c *Context) attachMcast(cmd *Command, req *abi.UverbsMcast, _ *none) error {
+	q, err := c.findQP(cmd, req.QPHandle)
 	if err != nil {
 		return err
 	}
@@ -77,15 +80,15 @@ func (c *context) attachMcast(io *ioctl, req *abi.UverbsMcast, _ *none) error {
 	return nil
 }
 
-func (c *context) detachMcast(io *ioctl, req *abi.UverbsMcast, _ *none) error {
-	q, err := c.findQP(io, req.QPHandle)
+func (c *Context) detachMcast(cmd *Command, req *abi.UverbsMcast, _ *none) error {
+	q, err := c.findQP(cmd, req.QPHandle)
 	if err != nil {
 		return err
 	}
 	lids := q.groups[req.GID]
 	i := slices.Index(lids, req.MLID)
 	if i < 0 {
-		return invalid("the QP is not attached to group %v with LID %#x", wire.GID(req.GID), req.MLID)
+		return Invalid("the QP is not attached to group %v with LID %#x", wire.GID(req.GID), req.MLID)
 	}
 	if q.groups[req.GID] = slices.Delete(lids, i, i+1); len(lids) > 1 {
 		return nil

@@ -4,12 +4,11 @@ package uverbs
 
 import (
 	"strconv"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node/adapter"
-	"github.com/softib/softib/internal/engine/prefetch"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
@@ -29,6 +28,10 @@ const class = "infiniband_verbs"
 type Fabric interface {
 	Enter()
 	Leave()
+	// Poll has the poller watch some doorbells, until StopPolling. ExpectDoorbell keeps it from sleeping long.
+	Poll(fabric.Doorbells)
+	StopPolling(fabric.Doorbells)
+	ExpectDoorbell()
 	// Throttle may make a sender sleep for a moment. It is called without the lock.
 	Throttle(sender interface{ Behind() bool })
 }
@@ -44,37 +47,31 @@ type Driver struct {
 }
 
 // Mount gives a host the device file of one of its adapters.
-func (d *Driver) Mount(root vfs.Overlay, device *sysfs.Device, a *adapter.Adapter) {
+func (d *Driver) Mount(root vfs.Overlay, device *sysfs.Device, a *adapter.Adapter, p *Provider) {
 	minor := firstMinor + uint32(device.Index)
 	root.Dir("/sys/class/" + class)["abi_version"] = vfs.Line("%d", abi.IB_USER_VERBS_ABI_VERSION)
 	device.AddCharDevice(sysfs.CharDevice{
 		Class: class, Name: "uverbs" + strconv.Itoa(device.Index), Major: major, Minor: minor,
-		Files: vfs.Entries{"abi_version": vfs.Line("%d", abi.RXE_UVERBS_ABI_VERSION)},
+		Files: vfs.Entries{"abi_version": vfs.Line("%d", p.ABIVersion)},
 		Node: supervisor.Device{
 			Major: major, Minor: minor, Mappable: true,
 			Open: func(_ *supervisor.Call, file *supervisor.Descriptor) (supervisor.File, error) {
-				c := d.open(a, file.Memory())
-				c.file = file
-				return c, nil
+				return d.Open(a, p, file, file.Memory()), nil
 			},
 		},
 	})
 }
 
-// A context is an open device, and all that the program has made through it.
+// A Context is an open device, and all that the program has made through it.
 // The fabric's lock guards it.
-type context struct {
+type Context struct {
 	*Driver
-	adapter *adapter.Adapter
-	file    *supervisor.Descriptor
-	arena   arena
-	guesses guesses
-	// rung is the QP of the latest doorbell.
-	rung   *queuePair
-	failed failedQPs
+	Adapter *adapter.Adapter
+	File    *supervisor.Descriptor
 
-	doorbells uint
-	footprint prefetch.Footprint
+	provider *Provider
+	rings    Rings
+	failed   failedQPs
 
 	// async is nil until the program has asked for its context.
 	async       eventPipe
@@ -84,52 +81,68 @@ type context struct {
 	regions table[region]
 	windows table[adapter.Window]
 	ahs     table[adapter.AH]
-	cqs     table[completionQueue]
-	srqs    table[sharedQueue]
-	qps     table[queuePair]
-	// live holds the QPs with no gaps, in no order.
-	live []*queuePair
-	// few is a copy of live that needs no lock, or nil if that is long.
-	few atomic.Pointer[[]*queuePair]
+	cqs     table[CQ]
+	srqs    table[SRQ]
+	qps     table[QP]
 	// byKey finds the regions, in a strict fabric.
 	byKey map[uint32]*region
 }
 
-func (d *Driver) open(a *adapter.Adapter, memory int) *context {
-	c := &context{Driver: d, adapter: a, arena: newArena(memory), byKey: map[uint32]*region{}}
+// Open returns a context whose rings may be in the file memory.
+func (d *Driver) Open(a *adapter.Adapter, p *Provider, file *supervisor.Descriptor, memory int) *Context {
+	c := &Context{Driver: d, Adapter: a, File: file, provider: p, byKey: map[uint32]*region{}}
 	c.pds.kind, c.regions.kind, c.windows.kind = "protection domain", "memory region", "memory window"
 	c.ahs.kind, c.cqs.kind, c.srqs.kind, c.qps.kind = "address handle", "CQ", "SRQ", "QP"
 	c.failed.timer.Fire = c.flushLateReceives
+	c.rings = p.Open(c, memory)
 	return c
 }
 
+// Rings returns the provider's part of c.
+func (c *Context) Rings() Rings { return c.rings }
+
+// Write implements supervisor.File.
+func (c *Context) Write(call *supervisor.Call, addr uint64, size int) (int, error) {
+	return c.rings.Write(call, addr, size)
+}
+
+// Anticipate implements supervisor.Doorbell.
+func (c *Context) Anticipate() { c.rings.Anticipate() }
+
+// Map implements supervisor.Mapper.
+func (c *Context) Map(call *supervisor.Call, offset int64, size int) (int, error) {
+	return c.rings.Map(call, offset, size)
+}
+
 // Read implements supervisor.File.
-func (*context) Read(*supervisor.Call, uint64, int) (int, error) { return 0, unix.EINVAL }
+func (*Context) Read(*supervisor.Call, uint64, int) (int, error) { return 0, unix.EINVAL }
 
 // openAsyncPipe opens the descriptor of asynchronous events. A child inherits it with the
 // device's, so its last close tells us when a child that never closed the device has ended.
-func openAsyncPipe(c *context, io *ioctl) (err error) {
-	io.pipe, io.pipeFD, err = io.NewPipe(func() { go c.file.RevokeIfClosed() })
+func openAsyncPipe(c *Context, cmd *Command) (err error) {
+	cmd.pipe, cmd.pipeFD, err = cmd.NewPipe(func() { go c.File.RevokeIfClosed() })
 	return err
 }
 
 // Close implements supervisor.File.
-func (c *context) Close() {
+func (c *Context) Close() {
+	c.rings.CatchUp()
 	c.Fabric.Enter()
 	c.destroyAll()
 	c.Fabric.Leave()
-	c.arena.close()
+	c.rings.Close()
 }
 
 // Mapped implements supervisor.Revocable.
-func (c *context) Mapped() bool {
+func (c *Context) Mapped() bool {
 	c.Fabric.Enter()
 	defer c.Fabric.Leave()
 	return c.cqs.count() > 0 || c.srqs.count() > 0 // each QP has a CQ
 }
 
 // Revoke implements supervisor.Revocable. When it returns, no request touches the context's regions.
-func (c *context) Revoke() {
+func (c *Context) Revoke() {
+	c.rings.CatchUp()
 	c.Fabric.Enter()
 	c.destroyAll()
 	copied := c.queuedCopies()
@@ -140,17 +153,16 @@ func (c *context) Revoke() {
 }
 
 // destroyAll destroys each kind of object before the kinds that it uses, so none is refused.
-func (c *context) destroyAll() {
+func (c *Context) destroyAll() {
 	if c.unsubscribe != nil {
 		c.unsubscribe()
 		c.unsubscribe = nil
 	}
-	c.adapter.Env.Clock.Stop(&c.failed.timer)
+	c.Adapter.Env.Clock.Stop(&c.failed.timer)
 	for q := range c.qps.drain() {
 		q.DetachAll()
 		_ = q.Destroy()
-		q.strict.stop()
-		q.position = -1
+		q.release()
 	}
 	for w := range c.windows.drain() {
 		w.Dealloc()
@@ -163,13 +175,13 @@ func (c *context) destroyAll() {
 	}
 	for s := range c.srqs.drain() {
 		_ = s.Destroy()
+		s.Ring.Release()
 	}
 	for cq := range c.cqs.drain() {
 		_ = cq.Destroy()
+		cq.Ring.Release()
 	}
 	for pd := range c.pds.drain() {
 		_ = pd.Dealloc()
 	}
-	c.live = nil
-	c.listFew()
 }

@@ -19,42 +19,45 @@ type eventPipe interface {
 // completionVectors is how many interrupts a program may choose among. They are all alike.
 const completionVectors = 8
 
-func openPipe(_ *context, io *ioctl) (err error) {
-	io.pipe, io.pipeFD, err = io.NewPipe(nil)
+func openPipe(_ *Context, cmd *Command) (err error) {
+	cmd.pipe, cmd.pipeFD, err = cmd.NewPipe(nil)
 	return err
 }
 
-func (c *context) getContext(io *ioctl, _ *abi.UverbsResponse, resp *abi.UverbsGetContextResp) error {
+func (c *Context) getContext(cmd *Command, _ *abi.UverbsResponse, resp *abi.UverbsGetContextResp) error {
 	if c.async != nil {
-		return invalid("the descriptor already has a context")
+		return Invalid("the descriptor already has a context")
 	}
-	c.async = io.pipe
-	c.unsubscribe = c.adapter.Subscribe(func(e adapter.Event) {
+	if err := c.rings.Greet(cmd); err != nil {
+		return err
+	}
+	c.async = cmd.pipe
+	c.unsubscribe = c.Adapter.Subscribe(func(e adapter.Event) {
 		c.raise(uint64(e.Port), e.Type)
 		if e.Type == adapter.EventDeviceFatal {
-			for _, q := range c.live {
+			for q := range c.qps.all() {
 				q.watchIfFailed()
 			}
 		}
 	})
-	*resp = abi.UverbsGetContextResp{AsyncFD: uint32(io.pipeFD), NumCompVectors: completionVectors}
+	*resp = abi.UverbsGetContextResp{AsyncFD: uint32(cmd.pipeFD), NumCompVectors: completionVectors}
 	return nil
 }
 
-func (*context) createChannel(io *ioctl, _ *abi.UverbsResponse, resp *abi.UverbsHandle) error {
-	resp.Handle = uint32(io.pipeFD)
+func (*Context) createChannel(cmd *Command, _ *abi.UverbsResponse, resp *abi.UverbsHandle) error {
+	resp.Handle = uint32(cmd.pipeFD)
 	return nil
 }
 
 // raise gives the program an asynchronous event, and reports whether it could.
-func (c *context) raise(element uint64, event adapter.EventType) bool {
+func (c *Context) raise(element uint64, event adapter.EventType) bool {
 	return c.async != nil && c.send(c.async, abi.Bytes(&abi.UverbsAsyncEventDesc{Element: element, EventType: uint32(event)}))
 }
 
-func (c *context) send(pipe eventPipe, record []byte) bool {
+func (c *Context) send(pipe eventPipe, record []byte) bool {
 	sent := pipe.Send(record)
 	if !sent {
-		c.adapter.Explain(why.Drop, 0, "an event was lost: the program has closed its descriptor, or has left too many unread")
+		c.Adapter.Explain(why.Drop, 0, "an event was lost: the program has closed its descriptor, or has left too many unread")
 	}
 	return sent
 }
@@ -67,14 +70,14 @@ type source struct {
 	raised uint32
 }
 
-func (s *source) raise(c *context, event adapter.EventType) {
+func (s *source) raise(c *Context, event adapter.EventType) {
 	if c.raise(s.cookie, event) {
 		s.raised++
 	}
 }
 
 // withdraw takes back the asynchronous events not yet read, and returns how many were read.
-func (s *source) withdraw(c *context) uint32 {
+func (s *source) withdraw(c *Context) uint32 {
 	return s.withdrawFrom(c.async, int(unsafe.Sizeof(abi.UverbsAsyncEventDesc{})), s.raised)
 }
 
@@ -82,5 +85,5 @@ func (s *source) withdrawFrom(pipe eventPipe, size int, sent uint32) uint32 {
 	if sent == 0 {
 		return 0
 	}
-	return sent - uint32(pipe.Discard(size, func(record []byte) bool { return *view[uint64](record) == s.cookie }))
+	return sent - uint32(pipe.Discard(size, func(record []byte) bool { return *View[uint64](record) == s.cookie }))
 }

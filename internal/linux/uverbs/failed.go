@@ -18,35 +18,35 @@ const (
 // failedQPs are those in the error state. A receive request posted to one must be
 // flushed, but posting makes no call, so we look from time to time.
 type failedQPs struct {
-	list  []*queuePair
+	list  []*QP
 	timer clock.Timer
 	pause clock.Time
 }
 
 // watchIfFailed may be called from within the adapter.
-func (q *queuePair) watchIfFailed() {
+func (q *QP) watchIfFailed() {
 	if q.watched || q.srq != nil || q.State() != adapter.Error {
 		return
 	}
 	f := &q.context.failed
 	q.watched, f.list, f.pause = true, append(f.list, q), shortestPause
-	q.context.adapter.Env.Clock.After(&f.timer, f.pause)
+	q.context.Adapter.Env.Clock.After(&f.timer, f.pause)
 }
 
-func (c *context) flushLateReceives() {
+func (c *Context) flushLateReceives() {
 	f := &c.failed
-	f.list = slices.DeleteFunc(f.list, func(q *queuePair) bool {
+	f.list = slices.DeleteFunc(f.list, func(q *QP) bool {
 		q.watched = q.State() == adapter.Error
 		return !q.watched
 	})
 	f.pause = min(2*f.pause, longestPause)
 	for _, q := range f.list {
-		if q.recv.posted() > 0 {
-			q.Doorbell()
+		if q.recv.Len() > 0 {
+			q.QP.Doorbell()
 			f.pause = shortestPause
 		}
 	}
 	if len(f.list) > 0 {
-		c.adapter.Env.Clock.After(&f.timer, f.pause)
+		c.Adapter.Env.Clock.After(&f.timer, f.pause)
 	}
 }

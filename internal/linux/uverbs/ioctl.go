@@ -19,79 +19,80 @@ const (
 	usualAttrs = 5
 	// bodySize is above the size of every request and response.
 	bodySize = 512
+	// driverSize is above the size of all that we use of their driver parts.
+	driverSize = 128
 
 	headerSize = int(unsafe.Sizeof(abi.UverbsIoctlHdr{}))
 	attrSize   = int(unsafe.Sizeof(abi.UverbsAttr{}))
 )
 
-// An ioctl is our copy of one RDMA_VERBS_IOCTL, and room for its response. The
-// core part of a request or response is libibverbs', and the driver part is rxe's.
-type ioctl struct {
+// A Command is our copy of one RDMA_VERBS_IOCTL, and room for its response. The
+// core part of a request or response is libibverbs', and the driver part is its provider's.
+type Command struct {
 	*supervisor.Call
+	// addr is where the program has the message.
+	addr    uint64
 	message struct {
 		abi.UverbsIoctlHdr
 		attrs [maxAttrs]abi.UverbsAttr
 	}
-	in, out   [bodySize]byte
-	driverOut [unsafe.Sizeof(abi.RxeCreateQPResp{})]byte
+	in, out             [bodySize]byte
+	driverIn, driverOut [driverSize]byte
 	// about is the QP concerned, for the record of a refusal.
-	about *queuePair
+	about *QP
 	// destroyed is the CQ that the command has ended.
-	destroyed *completionQueue
+	destroyed *CQ
 	// pipe is one that has been opened for the command, and pipeFD is the program's end.
 	pipe   eventPipe
 	pipeFD int
-	// mapAddress is where the driver's response goes, if not in an attribute.
-	mapAddress uint64
 }
 
-var ioctls = sync.Pool{New: func() any { return new(ioctl) }}
+var commands = sync.Pool{New: func() any { return new(Command) }}
 
 // Ioctl implements supervisor.File.
-func (c *context) Ioctl(call *supervisor.Call, request uint32, arg uint64) (int, error) {
+func (c *Context) Ioctl(call *supervisor.Call, request uint32, arg uint64) (int, error) {
 	if request != abi.RDMA_VERBS_IOCTL {
 		return 0, unix.ENOTTY
 	}
-	io := ioctls.Get().(*ioctl)
-	defer ioctls.Put(io)
-	*io = ioctl{Call: call}
-	if err := io.load(arg); err != nil {
+	cmd := commands.Get().(*Command)
+	defer commands.Put(cmd)
+	*cmd = Command{Call: call, addr: arg}
+	if err := cmd.load(arg); err != nil {
 		return 0, err
 	}
 	type method struct{ object, id uint16 }
-	switch (method{io.message.ObjectID, io.message.MethodID}) {
+	switch (method{cmd.message.ObjectID, cmd.message.MethodID}) {
 	case method{abi.UVERBS_OBJECT_DEVICE, abi.UVERBS_METHOD_INVOKE_WRITE}:
-		return 0, c.invokeWrite(io)
+		return 0, c.invokeWrite(cmd)
 	case method{abi.UVERBS_OBJECT_DEVICE, abi.UVERBS_METHOD_QUERY_PORT}:
-		return 0, c.queryPortMethod(io)
+		return 0, c.queryPortMethod(cmd)
 	case method{abi.UVERBS_OBJECT_MR, abi.UVERBS_METHOD_ADVISE_MR}:
-		return 0, c.run(io, "ibv_advise_mr", func() error { return unsupported("on-demand paging") })
+		return 0, c.Run(cmd, "ibv_advise_mr", func() error { return Unsupported("on-demand paging") })
 	}
-	// libibverbs then sends the same verb through INVOKE_WRITE.
-	return 0, unix.EPROTONOSUPPORT
+	return 0, c.rings.Method(cmd, cmd.message.ObjectID, cmd.message.MethodID)
 }
 
 // load reads the header and the attributes, as a rule in one copy.
-func (io *ioctl) load(addr uint64) error {
-	message := abi.Bytes(&io.message)
+func (cmd *Command) load(addr uint64) error {
+	message := abi.Bytes(&cmd.message)
 	page := uint64(os.Getpagesize())
 	have := max(headerSize, min(headerSize+usualAttrs*attrSize, int(page-addr%page)))
-	if err := io.Process.Read(message[:have], addr); err != nil {
+	if err := cmd.Process.Read(message[:have], addr); err != nil {
 		return err
 	}
-	size := headerSize + int(io.message.NumAttrs)*attrSize
+	size := headerSize + int(cmd.message.NumAttrs)*attrSize
 	switch {
-	case size > len(message) || size != int(io.message.Length):
+	case size > len(message) || size != int(cmd.message.Length):
 		return unix.EINVAL
 	case size > have:
-		return io.Process.Read(message[have:size], addr+uint64(have))
+		return cmd.Process.Read(message[have:size], addr+uint64(have))
 	}
 	return nil
 }
 
-// attr returns an empty attribute for one that is absent.
-func (io *ioctl) attr(id uint16) abi.UverbsAttr {
-	for _, a := range io.message.attrs[:io.message.NumAttrs] {
+// Attr returns an empty attribute for one that is absent.
+func (cmd *Command) Attr(id uint16) abi.UverbsAttr {
+	for _, a := range cmd.message.attrs[:cmd.message.NumAttrs] {
 		if a.AttrID == id {
 			return a
 		}
@@ -99,9 +100,9 @@ func (io *ioctl) attr(id uint16) abi.UverbsAttr {
 	return abi.UverbsAttr{}
 }
 
-// read fills dst from an input attribute, which may be longer.
-func (io *ioctl) read(id uint16, dst []byte) error {
-	a := io.attr(id)
+// Read fills dst from an input attribute, which may be longer.
+func (cmd *Command) Read(id uint16, dst []byte) error {
+	a := cmd.Attr(id)
 	switch {
 	case int(a.Len) < len(dst):
 		return unix.ENOSPC
@@ -109,20 +110,40 @@ func (io *ioctl) read(id uint16, dst []byte) error {
 		copy(dst, abi.Bytes(&a.Data))
 		return nil
 	}
-	return io.Process.Read(dst, a.Data)
+	return cmd.Process.Read(dst, a.Data)
 }
 
-// write gives an output attribute as much of src as it has room for.
-func (io *ioctl) write(id uint16, src []byte) error {
-	a := io.attr(id)
-	return io.Process.Write(src[:min(len(src), int(a.Len))], a.Data)
+// Write gives an output attribute as much of src as it has room for.
+func (cmd *Command) Write(id uint16, src []byte) error {
+	a := cmd.Attr(id)
+	return cmd.Process.Write(src[:min(len(src), int(a.Len))], a.Data)
 }
 
-// driverResponse returns the driver's part of the response, to be filled in.
-func driverResponse[T any](io *ioctl) *T { return view[T](io.driverOut[:]) }
+// SetHandle gives the program the handle of a new object, in the attribute itself.
+func (cmd *Command) SetHandle(id uint16, handle uint32) error {
+	for i, a := range cmd.message.attrs[:cmd.message.NumAttrs] {
+		if data := uint64(handle); a.AttrID == id {
+			return cmd.Process.Write(abi.Bytes(&data), cmd.addr+uint64(headerSize+i*attrSize)+uint64(unsafe.Offsetof(a.Data)))
+		}
+	}
+	return unix.EINVAL
+}
+
+// View returns the start of b as a T, which must hold no pointer.
+func View[T any](b []byte) *T {
+	var t *T
+	_ = b[unsafe.Sizeof(*t):]
+	return (*T)(unsafe.Pointer(unsafe.SliceData(b)))
+}
+
+// DriverRequest returns the driver's part of the request. What the program did not send is zero.
+func DriverRequest[T any](cmd *Command) *T { return View[T](cmd.driverIn[:]) }
+
+// DriverResponse returns the driver's part of the response, to be filled in.
+func DriverResponse[T any](cmd *Command) *T { return View[T](cmd.driverOut[:]) }
 
 // extendedResponse ends the response to an extended command, whose type is T.
-func extendedResponse[T any](io *ioctl, resp *T) abi.UverbsExResp {
-	size := min(uint32(unsafe.Sizeof(*resp)), uint32(io.attr(abi.UVERBS_ATTR_CORE_OUT).Len))
+func extendedResponse[T any](cmd *Command, resp *T) abi.UverbsExResp {
+	size := min(uint32(unsafe.Sizeof(*resp)), uint32(cmd.Attr(abi.UVERBS_ATTR_CORE_OUT).Len))
 	return abi.UverbsExResp{ResponseLength: size}
 }

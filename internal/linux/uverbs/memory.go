@@ -13,15 +13,16 @@ import (
 	"github.com/softib/softib/internal/linux/supervisor"
 )
 
-func (c *context) allocPD(_ *ioctl, _ *abi.UverbsResponse, resp *abi.UverbsHandle) error {
-	pd, err := c.adapter.AllocPD()
+func (c *Context) allocPD(cmd *Command, _ *abi.UverbsResponse, resp *abi.UverbsHandle) error {
+	pd, err := c.Adapter.AllocPD()
 	if err == nil {
 		resp.Handle = c.pds.add(pd)
+		*DriverResponse[abi.UverbsHandle](cmd) = *resp // its number on the adapter
 	}
 	return err
 }
 
-func (c *context) deallocPD(_ *ioctl, req *abi.UverbsHandle, _ *none) error {
+func (c *Context) deallocPD(_ *Command, req *abi.UverbsHandle, _ *none) error {
 	_, err := c.pds.destroy(req.Handle, (*adapter.PD).Dealloc)
 	return err
 }
@@ -32,17 +33,17 @@ type region struct {
 	owner *supervisor.Process
 }
 
-func checkRegion(_ *context, io *ioctl) error {
+func checkRegion(_ *Context, cmd *Command) error {
 	const writing = adapter.LocalWrite | adapter.RemoteWrite | adapter.RemoteAtomic | adapter.MWBind
-	req := view[abi.UverbsRegMR](io.in[:])
+	req := View[abi.UverbsRegMR](cmd.in[:])
 	access := adapter.Access(req.AccessFlags)
 	if access&adapter.OnDemand != 0 {
-		return unsupported("on-demand paging")
+		return Unsupported("on-demand paging")
 	}
 	if page := uint64(os.Getpagesize()); req.Start%page != req.HCAVA%page {
-		return invalid("the address %#x and the iova %#x are at different places in a page", req.Start, req.HCAVA)
+		return Invalid("the address %#x and the iova %#x are at different places in a page", req.Start, req.HCAVA)
 	}
-	return checkMapped(io.Thread, req.Start, req.Length, access&writing != 0)
+	return checkMapped(cmd.Thread, req.Start, req.Length, access&writing != 0)
 }
 
 // checkMapped refuses memory that Linux would not pin for a region.
@@ -50,7 +51,7 @@ func checkMapped(thread int, start, length uint64, write bool) error {
 	at, end := start, start+length
 	switch {
 	case end < start:
-		return invalid("%d bytes at %#x run past the end of the address space", length, start)
+		return Invalid("%d bytes at %#x run past the end of the address space", length, start)
 	case length == 0:
 		return nil
 	}
@@ -62,23 +63,23 @@ func checkMapped(thread int, start, length uint64, write bool) error {
 			break
 		}
 		if write && !m.Writable {
-			return refuse(unix.EFAULT, "the memory at %#x is read-only, and the access flags allow writing", at)
+			return Refuse(unix.EFAULT, "the memory at %#x is read-only, and the access flags allow writing", at)
 		}
 		if at = m.End; at >= end {
 			return nil
 		}
 	}
-	return refuse(unix.EFAULT, "the program has no memory at %#x", at)
+	return Refuse(unix.EFAULT, "the program has no memory at %#x", at)
 }
 
-func (c *context) regMR(io *ioctl, req *abi.UverbsRegMR, resp *abi.UverbsRegMRResp) error {
+func (c *Context) regMR(cmd *Command, req *abi.UverbsRegMR, resp *abi.UverbsRegMRResp) error {
 	pd, err := c.pds.find(req.PDHandle)
 	if err != nil {
 		return err
 	}
-	r := &region{owner: io.Process}
+	r := &region{owner: cmd.Process}
 	r.Region, err = pd.Register(adapter.Memory{
-		Space: io.Process.Space(), Addr: req.Start, Len: req.Length, IOVA: req.HCAVA, Access: adapter.Access(req.AccessFlags),
+		Space: cmd.Process.Space(), Addr: req.Start, Len: req.Length, IOVA: req.HCAVA, Access: adapter.Access(req.AccessFlags),
 	})
 	if err != nil {
 		return err
@@ -90,12 +91,12 @@ func (c *context) regMR(io *ioctl, req *abi.UverbsRegMR, resp *abi.UverbsRegMRRe
 	return nil
 }
 
-func (c *context) deregMR(_ *ioctl, req *abi.UverbsHandle, _ *none) error {
+func (c *Context) deregMR(_ *Command, req *abi.UverbsHandle, _ *none) error {
 	_, err := c.regions.destroy(req.Handle, c.deregister)
 	return err
 }
 
-func (c *context) deregister(r *region) error {
+func (c *Context) deregister(r *region) error {
 	err := r.Deregister()
 	if err == nil && c.isStrict() {
 		c.unpin(r)
@@ -103,7 +104,7 @@ func (c *context) deregister(r *region) error {
 	return err
 }
 
-func (c *context) allocMW(_ *ioctl, req *abi.UverbsAllocMW, resp *abi.UverbsAllocMWResp) error {
+func (c *Context) allocMW(_ *Command, req *abi.UverbsAllocMW, resp *abi.UverbsAllocMWResp) error {
 	pd, err := c.pds.find(req.PDHandle)
 	if err != nil {
 		return err
@@ -115,7 +116,7 @@ func (c *context) allocMW(_ *ioctl, req *abi.UverbsAllocMW, resp *abi.UverbsAllo
 	return err
 }
 
-func (c *context) deallocMW(_ *ioctl, req *abi.UverbsHandle, _ *none) error {
+func (c *Context) deallocMW(_ *Command, req *abi.UverbsHandle, _ *none) error {
 	_, err := c.windows.destroy(req.Handle, func(w *adapter.Window) error { w.Dealloc(); return nil })
 	return err
 }

@@ -10,134 +10,120 @@ import (
 	"github.com/softib/softib/internal/linux/abi"
 )
 
-// A queuePair is a QP and its rings.
-type queuePair struct {
+// A QP is a queue pair and its rings.
+type QP struct {
 	*adapter.QP
-	send sendQueue
-	// successor is the QP whose doorbell came next, the last time that this one's was rung.
-	successor *queuePair
+	Rings QPRings
 	// strict is nil unless the fabric is strict.
 	strict *strictQP
 
 	source
-	context        *context
-	recv           recvQueue // unused if there is an SRQ
-	srq            *sharedQueue
-	sendCQ, recvCQ *completionQueue
+	context        *Context
+	recv           adapter.RecvQueue // unused if there is an SRQ
+	srq            *SRQ
+	SendCQ, RecvCQ *CQ
+	granted        abi.UverbsQPCap
 	signalAll      bool
-	// position is its place in context.live, or -1 once it is destroyed.
-	position int
 	// watched is set while it is among the context's failed QPs.
 	watched bool
 	// groups holds each LID with which a GID has been attached.
 	groups map[wire.GID][]uint16
 }
 
-func (c *context) findQP(io *ioctl, handle uint32) (q *queuePair, err error) {
-	io.about, err = c.qps.find(handle)
-	return io.about, err
+// QP returns the queue pair that has a handle.
+func (c *Context) QP(handle uint32) (*QP, error) { return c.qps.find(handle) }
+
+// Doorbell says that the send ring has more requests. It reports false if the QP's state does not allow them.
+func (q *QP) Doorbell() bool {
+	if q.strict == nil || q.State() < adapter.RTS {
+		return q.QP.Doorbell()
+	}
+	q.strict.hold()
+	return true
 }
 
-func (c *context) createQP(io *ioctl, req *abi.UverbsCreateQP, resp *abi.UverbsCreateQPResp) error {
-	return c.makeQP(io, &req.UverbsQPInit, resp)
+func (c *Context) findQP(cmd *Command, handle uint32) (q *QP, err error) {
+	cmd.about, err = c.qps.find(handle)
+	return cmd.about, err
 }
 
-func (c *context) createQPEx(io *ioctl, req *abi.UverbsExCreateQP, resp *abi.UverbsExCreateQPResp) error {
+func (c *Context) createQP(cmd *Command, req *abi.UverbsCreateQP, resp *abi.UverbsCreateQPResp) error {
+	return c.makeQP(cmd, &req.UverbsQPInit, resp)
+}
+
+func (c *Context) createQPEx(cmd *Command, req *abi.UverbsExCreateQP, resp *abi.UverbsExCreateQPResp) error {
 	if req.CompMask != 0 || req.CreateFlags != 0 {
-		return unsupported("QP creation flags or indirection tables")
+		return Unsupported("QP creation flags or indirection tables")
 	}
-	resp.UverbsExResp = extendedResponse(io, resp)
-	return c.makeQP(io, &req.UverbsQPInit, &resp.Base)
+	resp.UverbsExResp = extendedResponse(cmd, resp)
+	return c.makeQP(cmd, &req.UverbsQPInit, &resp.Base)
 }
 
-func (c *context) makeQP(io *ioctl, req *abi.UverbsQPInit, resp *abi.UverbsCreateQPResp) error {
+func (c *Context) makeQP(cmd *Command, req *abi.UverbsQPInit, resp *abi.UverbsCreateQPResp) error {
 	if req.QPType < abi.IB_UVERBS_QPT_RC || req.QPType > abi.IB_UVERBS_QPT_UD {
-		return unsupported("XRC, raw packet or vendor QPs")
+		return Unsupported("XRC, raw packet or vendor QPs")
 	}
-	q := &queuePair{context: c, source: source{cookie: req.UserHandle}, signalAll: req.SQSigAll != 0}
+	q := &QP{context: c, source: source{cookie: req.UserHandle}, signalAll: req.SQSigAll != 0}
 	var missing [4]error
 	var pd *adapter.PD
 	pd, missing[0] = c.pds.find(req.PDHandle)
-	q.sendCQ, missing[1] = c.cqs.find(req.SendCQHandle)
-	q.recvCQ, missing[2] = c.cqs.find(req.RecvCQHandle)
+	q.SendCQ, missing[1] = c.cqs.find(req.SendCQHandle)
+	q.RecvCQ, missing[2] = c.cqs.find(req.RecvCQHandle)
 	if req.IsSRQ != 0 {
 		q.srq, missing[3] = c.srqs.find(req.SRQHandle)
 	}
 	if err := cmp.Or(missing[:]...); err != nil {
 		return err
 	}
-	if err := q.create(pd, req); err != nil {
-		q.releaseRings()
+	if err := c.provider.checkQP(&req.Cap, q.srq != nil); err != nil {
 		return err
 	}
-	q.position, c.live = len(c.live), append(c.live, q)
-	c.listFew()
-	if c.isStrict() {
-		q.strict = newStrictQP(q, &req.Cap)
+	if err := q.create(cmd, pd, req); err != nil {
+		return err
 	}
-	*resp = abi.UverbsCreateQPResp{QPHandle: c.qps.add(q), QPN: uint32(q.Number()), Cap: q.granted()}
-	*driverResponse[abi.RxeCreateQPResp](io) = abi.RxeCreateQPResp{RQ: q.recv.info(), SQ: q.send.info()}
+	*resp = abi.UverbsCreateQPResp{QPHandle: c.qps.add(q), QPN: uint32(q.Number()), Cap: q.granted}
 	return nil
 }
 
-func (q *queuePair) create(pd *adapter.PD, req *abi.UverbsQPInit) (err error) {
+func (q *QP) create(cmd *Command, pd *adapter.PD, req *abi.UverbsQPInit) (err error) {
 	c := q.context
-	config := adapter.QPConfig{
-		Type: adapter.QPType(req.QPType), SendCQ: q.sendCQ.CQ, RecvCQ: q.recvCQ.CQ,
-		Send: &q.send, Recv: &q.recv, SignalAll: q.signalAll,
+	config := adapter.QPConfig{Type: adapter.QPType(req.QPType), SendCQ: q.SendCQ.CQ, RecvCQ: q.RecvCQ.CQ, SignalAll: q.signalAll}
+	if q.granted = req.Cap; q.srq != nil {
+		config.SRQ, q.granted.MaxRecvWR, q.granted.MaxRecvSGE = q.srq.SRQ, 0, 0
 	}
-	if q.send, err = newSendQueue(&c.arena, &req.Cap); err != nil {
+	if q.Rings, err = c.rings.NewQP(cmd, q, &config, &q.granted); err != nil {
 		return err
 	}
-	if config.Type == adapter.UD {
-		q.send.ahs = &c.ahs
-	}
-	if q.srq != nil {
-		config.SRQ = q.srq.SRQ
-	} else if q.recv, err = newRecvQueue(&c.arena, req.Cap.MaxRecvWR, req.Cap.MaxRecvSGE); err != nil {
-		return err
+	if c.isStrict() {
+		q.strict = &strictQP{q: q, queue: config.Send}
+		config.Send = q.strict
 	}
 	if q.QP, err = pd.CreateQP(config); err != nil {
+		q.Rings.Release()
 		return err
 	}
-	q.Context = q
+	q.Context, q.recv = q, config.Recv
 	q.OnEvent = func(event adapter.EventType) {
 		q.raise(c, event)
 		q.watchIfFailed()
 	}
+	q.Rings.Start()
+	q.strict.start(&req.Cap)
 	return nil
 }
 
-func (q *queuePair) granted() abi.UverbsQPCap {
-	caps := abi.UverbsQPCap{
-		MaxSendWR: uint32(q.send.capacity()), MaxSendSGE: uint32(q.send.maxSGE), MaxInlineData: uint32(q.send.maxInline),
-	}
-	if q.srq == nil {
-		caps.MaxRecvWR, caps.MaxRecvSGE = uint32(q.recv.capacity()), uint32(q.recv.maxSGE)
-	}
-	return caps
+// release follows the end of the adapter's QP.
+func (q *QP) release() {
+	q.strict.stop()
+	q.Rings.Release()
 }
 
-func (q *queuePair) releaseRings() {
-	for _, e := range []extent{q.send.extent, q.recv.extent} {
-		if e.mem != nil {
-			q.context.arena.release(e)
-		}
-	}
-}
-
-func (c *context) destroyQP(_ *ioctl, req *abi.UverbsObject, resp *abi.UverbsDestroyResp) error {
-	q, err := c.qps.destroy(req.Handle, (*queuePair).Destroy)
+func (c *Context) destroyQP(_ *Command, req *abi.UverbsObject, resp *abi.UverbsDestroyResp) error {
+	q, err := c.qps.destroy(req.Handle, (*QP).Destroy)
 	if err != nil {
 		return err
 	}
-	last := len(c.live) - 1
-	c.live[last].position, c.live[q.position] = q.position, c.live[last]
-	c.live[last], c.live = nil, c.live[:last]
-	q.position, q.successor = -1, nil
-	c.listFew()
-	q.strict.stop()
-	q.releaseRings()
+	q.release()
 	resp.EventsReported = q.withdraw(c)
 	return nil
 }

@@ -8,12 +8,15 @@ import (
 	"github.com/softib/softib/internal/linux/abi"
 )
 
-func (c *context) modifyQP(io *ioctl, req *abi.UverbsModifyQP, _ *none) error {
-	q, err := c.findQP(io, req.QPHandle)
+func (c *Context) modifyQP(cmd *Command, req *abi.UverbsModifyQP, _ *none) error {
+	q, err := c.findQP(cmd, req.QPHandle)
 	if err != nil {
 		return err
 	}
 	if err := q.checkPorts(req); err != nil {
+		return err
+	}
+	if err := c.provider.checkReads(req); err != nil {
 		return err
 	}
 	attr := adapter.QPAttr{
@@ -38,31 +41,31 @@ func (c *context) modifyQP(io *ioctl, req *abi.UverbsModifyQP, _ *none) error {
 
 // checkPorts holds the port of each address vector to that of its path, as Linux does. An address
 // given alone to a QP past RTR moves it to that address's port.
-func (q *queuePair) checkPorts(req *abi.UverbsModifyQP) error {
+func (q *QP) checkPorts(req *abi.UverbsModifyQP) error {
 	mask, port := adapter.AttrMask(req.AttrMask), int(req.Dest.PortNum)
 	switch {
 	case mask&adapter.AttrAltPath != 0 && req.AltDest.PortNum != req.AltPortNum:
-		return invalid("alt_ah_attr.port_num is %d, and alt_port_num is %d", req.AltDest.PortNum, req.AltPortNum)
+		return Invalid("alt_ah_attr.port_num is %d, and alt_port_num is %d", req.AltDest.PortNum, req.AltPortNum)
 	case mask&adapter.AttrAddress == 0:
 	case mask&adapter.AttrState != 0 && adapter.State(req.QPState) == adapter.RTR:
 		if own := q.Query().Path.Port; port != own {
-			return invalid("ah_attr.port_num is %d, and the QP is on port %d", port, own)
+			return Invalid("ah_attr.port_num is %d, and the QP is on port %d", port, own)
 		}
 	case mask&adapter.AttrPort == 0:
 		req.AttrMask, req.PortNum = uint32(mask|adapter.AttrPort), req.Dest.PortNum
 	case req.Dest.PortNum != req.PortNum:
-		return invalid("ah_attr.port_num is %d, and port_num is %d", port, req.PortNum)
+		return Invalid("ah_attr.port_num is %d, and port_num is %d", port, req.PortNum)
 	}
 	return nil
 }
 
-func (c *context) queryQP(io *ioctl, req *abi.UverbsObject, resp *abi.UverbsQueryQPResp) error {
-	q, err := c.findQP(io, req.Handle)
+func (c *Context) queryQP(cmd *Command, req *abi.UverbsObject, resp *abi.UverbsQueryQPResp) error {
+	q, err := c.findQP(cmd, req.Handle)
 	if err != nil {
 		return err
 	}
 	a := q.Query()
-	resp.Dest, resp.AltDest, resp.Cap = encodePath(&a.Path), encodePath(&a.AltPath), q.granted()
+	resp.Dest, resp.AltDest, resp.Cap = encodePath(&a.Path), encodePath(&a.AltPath), q.granted
 	resp.UverbsQPFields = abi.UverbsQPFields{
 		QPState: uint8(a.State), CurQPState: uint8(a.CurrentState), PathMigState: uint8(a.Migration), PathMTU: uint8(a.MTU),
 		QPAccessFlags: uint32(a.Access), QKey: a.QKey, DestQPNum: uint32(a.DestQP),

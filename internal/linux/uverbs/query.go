@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 
+	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/node/agent"
@@ -21,30 +22,29 @@ import (
 // told to, only on parts whose number it knows. This is that of a QDR adapter with no quirks.
 const usualPartID = 26428
 
+// capabilities are those of every model.
 const capabilities = abi.IB_UVERBS_DEVICE_BAD_PKEY_CNTR | abi.IB_UVERBS_DEVICE_BAD_QKEY_CNTR |
-	abi.IB_UVERBS_DEVICE_AUTO_PATH_MIG | abi.IB_UVERBS_DEVICE_CURR_QP_STATE_MOD |
-	abi.IB_UVERBS_DEVICE_PORT_ACTIVE_EVENT | abi.IB_UVERBS_DEVICE_SYS_IMAGE_GUID |
-	abi.IB_UVERBS_DEVICE_RC_RNR_NAK_GEN | abi.IB_UVERBS_DEVICE_SRQ_RESIZE |
-	abi.IB_UVERBS_DEVICE_MEM_WINDOW | abi.IB_UVERBS_DEVICE_MEM_WINDOW_TYPE_2B |
-	abi.IB_UVERBS_DEVICE_FLUSH_GLOBAL | abi.IB_UVERBS_DEVICE_ATOMIC_WRITE
+	abi.IB_UVERBS_DEVICE_AUTO_PATH_MIG | abi.IB_UVERBS_DEVICE_PORT_ACTIVE_EVENT | abi.IB_UVERBS_DEVICE_SYS_IMAGE_GUID |
+	abi.IB_UVERBS_DEVICE_RC_RNR_NAK_GEN | abi.IB_UVERBS_DEVICE_MEM_WINDOW | abi.IB_UVERBS_DEVICE_MEM_WINDOW_TYPE_2B
 
 // ackDelay is the time that an adapter may take to answer, as 4.096 µs × 2^ackDelay.
 const ackDelay = 15
 
-func (c *context) queryDevice(_ *ioctl, _ *abi.UverbsResponse, resp *abi.UverbsQueryDeviceResp) error {
-	info := c.adapter.Info
-	quota := func(r adapter.Resource) uint32 { return uint32(c.adapter.Quota[r]) }
+func (c *Context) queryDevice(_ *Command, _ *abi.UverbsResponse, resp *abi.UverbsQueryDeviceResp) error {
+	info, p := c.Adapter.Info, c.provider
+	firmware := plan.ProductOf(info.Model).Firmware
+	quota := func(r adapter.Resource) uint32 { return uint32(c.Adapter.Quota[r]) }
 	*resp = abi.UverbsQueryDeviceResp{
-		FwVer: sysfs.FirmwareVersion, VendorID: info.VendorID, VendorPartID: uint32(cmp.Or(info.DeviceID, usualPartID)),
-		DeviceCapFlags: capabilities & math.MaxUint32, AtomicCap: abi.IB_ATOMIC_HCA,
+		FwVer: uint64(firmware[0])<<32 | uint64(firmware[1])<<16 | uint64(firmware[2]), VendorID: info.VendorID, VendorPartID: uint32(cmp.Or(info.DeviceID, usualPartID)),
+		DeviceCapFlags: uint32(capabilities | p.Capabilities), AtomicCap: abi.IB_ATOMIC_HCA,
 		MaxMRSize: math.MaxUint64, PageSizeCap: -uint64(os.Getpagesize()),
 
 		MaxPD: quota(adapter.PDs), MaxMR: quota(adapter.Regions), MaxMW: quota(adapter.Windows), MaxAH: quota(adapter.AHs),
-		MaxQP: quota(adapter.QPs), MaxQPWR: adapter.MaxWR, MaxSGE: adapter.MaxSGE, MaxSGERd: adapter.MaxSGE,
+		MaxQP: quota(adapter.QPs), MaxQPWR: p.MaxWR, MaxSGE: p.MaxSGE, MaxSGERd: p.MaxSGE,
 		MaxCQ: quota(adapter.CQs), MaxCQE: adapter.MaxCompletions,
-		MaxSRQ: quota(adapter.SRQs), MaxSRQWR: adapter.MaxWR, MaxSRQSGE: adapter.MaxSGE,
+		MaxSRQ: quota(adapter.SRQs), MaxSRQWR: adapter.MaxWR, MaxSRQSGE: p.MaxSRQSGE,
 
-		MaxQPRdAtom: adapter.MaxReads, MaxQPInitRdAtom: adapter.MaxReads, MaxResRdAtom: adapter.MaxReads * quota(adapter.QPs),
+		MaxQPRdAtom: p.MaxReads, MaxQPInitRdAtom: p.MaxReads, MaxResRdAtom: p.MaxReads * quota(adapter.QPs),
 		MaxMcastGrp: adapter.MaxGroups, MaxMcastQPAttach: adapter.MaxGroupQPs,
 		MaxTotalMcastQPAttach: adapter.MaxGroups * adapter.MaxGroupQPs,
 
@@ -55,21 +55,21 @@ func (c *context) queryDevice(_ *ioctl, _ *abi.UverbsResponse, resp *abi.UverbsQ
 	return nil
 }
 
-func (c *context) queryDeviceEx(io *ioctl, req *abi.UverbsExQueryDevice, resp *abi.UverbsExQueryDeviceResp) error {
+func (c *Context) queryDeviceEx(cmd *Command, req *abi.UverbsExQueryDevice, resp *abi.UverbsExQueryDeviceResp) error {
 	if *req != (abi.UverbsExQueryDevice{}) {
-		return invalid("comp_mask is not 0")
+		return Invalid("comp_mask is not 0")
 	}
-	resp.UverbsExResp, resp.DeviceCapFlagsEx = extendedResponse(io, resp), capabilities
-	return c.queryDevice(io, nil, &resp.Base)
+	resp.UverbsExResp, resp.DeviceCapFlagsEx = extendedResponse(cmd, resp), capabilities|c.provider.Capabilities
+	return c.queryDevice(cmd, nil, &resp.Base)
 }
 
 // speedBit returns the value of enum ib_port_speed.
 func speedBit(s topology.Speed) uint32 { return 1 << (s - topology.SDR) }
 
-func (c *context) queryPort(_ *ioctl, req *abi.UverbsQueryPort, resp *abi.UverbsQueryPortResp) error {
-	p := c.adapter.Port(int(req.PortNum))
+func (c *Context) queryPort(_ *Command, req *abi.UverbsQueryPort, resp *abi.UverbsQueryPortResp) error {
+	p := c.Adapter.Port(int(req.PortNum))
 	if p == nil {
-		return invalid("the adapter has no port %d", req.PortNum)
+		return Invalid("the adapter has no port %d", req.PortNum)
 	}
 	rate := sysfs.Rate(p)
 	*resp = abi.UverbsQueryPortResp{
@@ -85,19 +85,19 @@ func (c *context) queryPort(_ *ioctl, req *abi.UverbsQueryPort, resp *abi.Uverbs
 }
 
 // queryPortMethod is queryPort with room for more capabilities, and the speeds above NDR.
-func (c *context) queryPortMethod(io *ioctl) error {
-	req, resp := view[abi.UverbsQueryPort](io.in[:]), view[abi.UverbsQueryPortRespEx](io.out[:])
-	req.PortNum = uint8(io.attr(abi.UVERBS_ATTR_QUERY_PORT_PORT_NUM).Data)
-	err := c.run(io, "ibv_query_port", func() error {
-		err := c.queryPort(io, req, &resp.Legacy)
+func (c *Context) queryPortMethod(cmd *Command) error {
+	req, resp := View[abi.UverbsQueryPort](cmd.in[:]), View[abi.UverbsQueryPortRespEx](cmd.out[:])
+	req.PortNum = uint8(cmd.Attr(abi.UVERBS_ATTR_QUERY_PORT_PORT_NUM).Data)
+	err := c.Run(cmd, "ibv_query_port", func() error {
+		err := c.queryPort(cmd, req, &resp.Legacy)
 		if err == nil {
 			resp.PortCapFlags2 = agent.Capabilities2
-			resp.ActiveSpeedEx = speedBit(sysfs.Rate(c.adapter.Ports[req.PortNum]).Speed)
+			resp.ActiveSpeedEx = speedBit(sysfs.Rate(c.Adapter.Ports[req.PortNum]).Speed)
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return io.write(abi.UVERBS_ATTR_QUERY_PORT_RESP, io.out[:])
+	return cmd.Write(abi.UVERBS_ATTR_QUERY_PORT_RESP, cmd.out[:])
 }

@@ -22,21 +22,24 @@ type refusal struct {
 func (r *refusal) Error() string { return r.cause }
 func (r *refusal) Unwrap() error { return r.errno }
 
-func refuse(errno unix.Errno, format string, args ...any) error {
+// Refuse returns an error that gives the program an errno, and "softib why" its cause.
+func Refuse(errno unix.Errno, format string, args ...any) error {
 	return &refusal{errno, fmt.Sprintf(format, args...)}
 }
 
-func invalid(format string, args ...any) error { return refuse(unix.EINVAL, format, args...) }
+// Invalid is Refuse with EINVAL.
+func Invalid(format string, args ...any) error { return Refuse(unix.EINVAL, format, args...) }
 
-func unsupported(what string) error { return refuse(unix.EOPNOTSUPP, "softib has no %s", what) }
+// Unsupported is Refuse for a feature that softib lacks.
+func Unsupported(what string) error { return Refuse(unix.EOPNOTSUPP, "softib has no %s", what) }
 
 var adapterErrnos = map[error]unix.Errno{
 	adapter.ErrInvalid: unix.EINVAL, adapter.ErrBusy: unix.EBUSY,
 	adapter.ErrNoSpace: unix.ENOMEM, adapter.ErrUnsupported: unix.EOPNOTSUPP,
 }
 
-// explain returns the errno for err. It records the cause, unless the adapter has.
-func (c *context) explain(qp wire.QPN, name string, err error) unix.Errno {
+// Explain returns the errno for err. It records the cause, unless the adapter has.
+func (c *Context) Explain(qp wire.QPN, name string, err error) unix.Errno {
 	for kind, errno := range adapterErrnos {
 		if errors.Is(err, kind) {
 			return errno
@@ -44,6 +47,6 @@ func (c *context) explain(qp wire.QPN, name string, err error) unix.Errno {
 	}
 	errno := unix.EIO
 	errors.As(err, &errno)
-	c.adapter.Explain(why.Refusal, qp, "%s failed with %s: %v", name, unix.ErrnoName(errno), err)
+	c.Adapter.Explain(why.Refusal, qp, "%s failed with %s: %v", name, unix.ErrnoName(errno), err)
 	return errno
 }

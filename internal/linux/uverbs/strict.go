@@ -24,12 +24,12 @@ const (
 	sampleLen = 16 << 10
 )
 
-func (c *context) isStrict() bool { return c.adapter.Env.Strict }
+func (c *Context) isStrict() bool { return c.Adapter.Env.Strict }
 
-func (c *context) warn(qp wire.QPN, format string, args ...any) {
-	event := why.Event{Place: c.adapter.Place(), Kind: why.Warning, Cause: fmt.Sprintf(format, args...)}
+func (c *Context) warn(qp wire.QPN, format string, args ...any) {
+	event := why.Event{Place: c.Adapter.Place(), Kind: why.Warning, Cause: fmt.Sprintf(format, args...)}
 	event.QP = qp
-	c.adapter.Env.Explain(event)
+	c.Adapter.Env.Explain(event)
 	if c.Warn != nil {
 		c.Warn(event)
 	}
@@ -42,7 +42,7 @@ func pinnedSize(r *region) uint64 {
 }
 
 // pin warns when a process first goes over its limit of locked memory.
-func (c *context) pin(r *region) {
+func (c *Context) pin(r *region) {
 	if c.locked == nil {
 		c.locked = map[*supervisor.Process]uint64{}
 	}
@@ -56,7 +56,7 @@ func (c *context) pin(r *region) {
 	}
 }
 
-func (c *context) unpin(r *region) {
+func (c *Context) unpin(r *region) {
 	delete(c.byKey, r.Key())
 	if c.locked[r.owner] -= pinnedSize(r); c.locked[r.owner] == 0 {
 		delete(c.locked, r.owner)
@@ -68,7 +68,7 @@ func (c *context) unpin(r *region) {
 type cqLoad struct {
 	size, queued int
 	// shared counts the QPs that bring each SRQ's requests to the CQ.
-	shared map[*sharedQueue]int
+	shared map[*SRQ]int
 	warned bool
 }
 
@@ -80,42 +80,54 @@ func (l *cqLoad) total() int {
 	return total
 }
 
-// A strictQP looks for misuse of one QP. It gives each warning once. The methods that
-// the QP's lifetime calls accept nil.
+// A strictQP looks for misuse of one QP, and gives each warning once. It stands between the
+// send ring and the adapter, and holds requests back for a moment. The methods that the QP's
+// lifetime calls accept nil.
 type strictQP struct {
-	q               *queuePair
+	q               *QP
+	queue           adapter.SendQueue
 	sends, receives int
-	// sums has a checksum of each request that is announced and not yet released.
-	sums        []uint32
+	// held has the requests that were taken from queue. The adapter may have the first released of them.
+	held        []heldRequest
+	released    int
 	timer       clock.Timer
 	unsignalled int
 
 	warnedOfChange, warnedOfSignals bool
 }
 
-func newStrictQP(q *queuePair, asked *abi.UverbsQPCap) *strictQP {
-	s := &strictQP{q: q, sends: int(asked.MaxSendWR), receives: int(asked.MaxRecvWR)}
+type heldRequest struct {
+	adapter.SendWR
+	// sum is the checksum of its buffer when it was posted.
+	sum uint32
+}
+
+func (s *strictQP) start(asked *abi.UverbsQPCap) {
+	if s == nil {
+		return
+	}
+	q := s.q
+	s.sends, s.receives = int(asked.MaxSendWR), int(asked.MaxRecvWR)
 	s.timer.Fire = s.release
 	s.load(1)
-	for _, cq := range []*completionQueue{q.sendCQ, q.recvCQ} {
+	for _, cq := range []*CQ{q.SendCQ, q.RecvCQ} {
 		if l := &cq.load; l.total() > l.size && !l.warned {
 			l.warned = true
 			q.context.warn(q.Number(), "its CQ can overrun: the CQ was made for %d completions, and its queues for %d requests", l.size, l.total())
 		}
 	}
-	return s
 }
 
 // load adds the QP's queues to its CQs, or with -1 takes them away.
 func (s *strictQP) load(sign int) {
-	q, recv := s.q, &s.q.recvCQ.load
-	q.sendCQ.load.queued += sign * s.sends
+	q, recv := s.q, &s.q.RecvCQ.load
+	q.SendCQ.load.queued += sign * s.sends
 	if q.srq == nil {
 		recv.queued += sign * s.receives
 		return
 	}
 	if recv.shared == nil {
-		recv.shared = map[*sharedQueue]int{}
+		recv.shared = map[*SRQ]int{}
 	}
 	if recv.shared[q.srq] += sign; recv.shared[q.srq] == 0 {
 		delete(recv.shared, q.srq)
@@ -125,27 +137,29 @@ func (s *strictQP) load(sign int) {
 func (s *strictQP) stop() {
 	if s != nil {
 		s.load(-1)
-		s.q.context.adapter.Env.Clock.Stop(&s.timer)
+		s.q.context.Adapter.Env.Clock.Stop(&s.timer)
 	}
 }
 
-// hold notes the last n announced requests, and has them released a little later.
-func (s *strictQP) hold(n int) {
+// hold takes the requests that a doorbell has announced, and has them released a little later.
+func (s *strictQP) hold() {
 	q, c := s.q, s.q.context
-	for i := q.send.announced - n; i < q.send.announced; i++ {
+	for {
 		var wr adapter.SendWR
-		q.send.decode(&wr, i)
-		s.sums = append(s.sums, c.checksum(&wr))
+		if len(s.held) > adapter.MaxWR || !s.queue.Next(&wr) {
+			break
+		}
+		s.held = append(s.held, heldRequest{wr, c.checksum(&wr)})
 		if s.unsignalled++; q.signalAll || wr.Flags&adapter.Signaled != 0 {
 			s.unsignalled = 0
 		}
-		if s.unsignalled >= q.send.capacity() && !s.warnedOfSignals {
+		if s.unsignalled >= q.Rings.SendCapacity() && !s.warnedOfSignals {
 			s.warnedOfSignals = true
 			c.warn(q.Number(), "%d unsignalled requests in a row fill the send queue: hardware frees their slots only at a later completion", s.unsignalled)
 		}
 	}
 	if !s.timer.IsSet() {
-		c.adapter.Env.Clock.After(&s.timer, holdTime)
+		c.Adapter.Env.Clock.After(&s.timer, holdTime)
 	}
 }
 
@@ -155,20 +169,38 @@ func (s *strictQP) release() {
 		return
 	}
 	q, c := s.q, s.q.context
-	for i, sum := range s.sums {
-		var wr adapter.SendWR
-		q.send.decode(&wr, q.send.released+i)
-		if !s.warnedOfChange && c.checksum(&wr) != sum {
+	for ; s.released < len(s.held); s.released++ {
+		if r := &s.held[s.released]; !s.warnedOfChange && c.checksum(&r.SendWR) != r.sum {
 			s.warnedOfChange = true
-			c.warn(q.Number(), "the buffer of a %v (wr_id %#x) was changed before its completion: hardware may send either content", wr.Op, wr.ID)
+			c.warn(q.Number(), "the buffer of a %v, at %#x, was changed before its completion: hardware may send either content", r.Op, r.SGEs[0].Addr)
 		}
 	}
-	s.sums, q.send.released = s.sums[:0], q.send.announced
-	q.Doorbell()
+	q.QP.Doorbell()
+}
+
+// Next implements adapter.SendQueue.
+func (s *strictQP) Next(wr *adapter.SendWR) bool {
+	if s.released == 0 {
+		return false
+	}
+	sges, data := append(wr.SGEs, s.held[0].SGEs...), append(wr.Data, s.held[0].Data...) //nolint:gocritic // they go back into wr
+	*wr = s.held[0].SendWR
+	wr.SGEs, wr.Data = sges, data
+	s.held, s.released = s.held[1:], s.released-1
+	return true
+}
+
+// Retire implements adapter.SendQueue.
+func (s *strictQP) Retire() { s.queue.Retire() }
+
+// Reset implements adapter.SendQueue.
+func (s *strictQP) Reset() {
+	s.held, s.released = nil, 0
+	s.queue.Reset()
 }
 
 // checksum covers the memory that wr sends. A fenced request may wait for a read to fill that.
-func (c *context) checksum(wr *adapter.SendWR) (sum uint32) {
+func (c *Context) checksum(wr *adapter.SendWR) (sum uint32) {
 	sends := wr.Op <= adapter.OpSendImm || wr.Op == adapter.OpSendInvalidate
 	if !sends || wr.Flags&adapter.Fence != 0 {
 		return 0

@@ -39,7 +39,7 @@ func (t *table[T]) find(handle uint32) (*T, error) {
 	if object := t.at(handle); object != nil {
 		return object, nil
 	}
-	return nil, invalid("there is no %s with handle %d: it was destroyed, or belongs to another context", t.kind, handle)
+	return nil, Invalid("there is no %s with handle %d: it was destroyed, or belongs to another context", t.kind, handle)
 }
 
 // destroy calls end with an object, and frees its handle if that succeeds.
@@ -54,6 +54,16 @@ func (t *table[T]) destroy(handle uint32, end func(*T) error) (*T, error) {
 	t.slots[handle-1] = nil
 	t.free = append(t.free, handle)
 	return object, nil
+}
+
+func (t *table[T]) all() iter.Seq[*T] {
+	return func(yield func(*T) bool) {
+		for _, object := range t.slots {
+			if object != nil && !yield(object) {
+				return
+			}
+		}
+	}
 }
 
 func (t *table[T]) count() int { return len(t.slots) - len(t.free) }

@@ -113,7 +113,12 @@ func (qp *QP) takeAnswer(t *link.Train) {
 		qp.abandon(status, problem)
 		return
 	}
-	s.held.submit(j, data, offset+n == r.length)
+	if n == r.length && n <= qp.config.SendScatter && (r.Flags&Signaled != 0 || qp.config.SignalAll) {
+		r.Data, r.scattered = append(r.Data[:0], data...), true
+		j.discard()
+	} else {
+		s.held.submit(j, data, offset+n == r.length)
+	}
 	qp.advance(s.acked + count)
 }
 

@@ -87,6 +87,8 @@ type Completion struct {
 	Len       uint32
 	// Imm is immediate data as a number, or the key that was invalidated.
 	Imm uint32
+	// Data, if not empty, is the whole message, which has not been placed. See QPConfig.RecvScatter.
+	Data []byte
 
 	// These say where a message came from.
 	SrcQP     wire.QPN

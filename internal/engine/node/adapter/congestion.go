@@ -102,8 +102,8 @@ func (qp *QP) heldBack() bool {
 // spaceOut sets the earliest time for the packet after j's, by static rate and congestion.
 func (qp *QP) spaceOut(j *job) {
 	rate, c, t := qp.attr.Path.StaticRate, qp.adapter.congestion, j.train
-	if r := j.request; r != nil && r.AH != nil {
-		rate = r.AH.address.StaticRate
+	if r := j.request; r != nil && (r.AH != nil || r.Flags&OwnAddress != 0) {
+		rate = r.Address.StaticRate
 	}
 	if rate == 0 && c == nil {
 		return

@@ -18,11 +18,18 @@ func (qp *QP) checkDatagram(r *request) (Status, string) {
 	switch {
 	case qp.config.Type == RD:
 		return qp.checkContext(r)
+	case r.Flags&OwnAddress != 0:
+		if problem := qp.adapter.checkAddress(qp.port.Number, &r.Address); problem != "" {
+			return LocalQPOperationError, "has a bad address: " + problem
+		}
 	case r.AH == nil || r.AH.freed:
 		return LocalQPOperationError, "has no valid address handle"
 	case r.AH.pd != qp.pd:
 		return LocalQPOperationError, "has an address handle of another protection domain"
-	case r.length > qp.port.NeighborMTU.Bytes():
+	default:
+		r.Address = r.AH.address
+	}
+	if r.length > qp.port.NeighborMTU.Bytes() {
 		return LocalLengthError, fmt.Sprintf("is longer than the port's MTU of %d, and a datagram is one packet", qp.port.NeighborMTU.Bytes())
 	}
 	return Success, ""
@@ -30,11 +37,11 @@ func (qp *QP) checkDatagram(r *request) (Status, string) {
 
 // emitDatagram sends r, or moves the QP to the lane that r needs.
 func (qp *QP) emitDatagram(o *outlet, r *request) {
-	if qp.attr.Path.SL = r.AH.address.SL; !o.serves(qp) {
+	if qp.attr.Path.SL = r.Address.SL; !o.serves(qp) {
 		return
 	}
 	t := qp.adapter.Env.NewTrain()
-	qp.port.Route(&t.Header, &r.AH.address)
+	qp.port.Route(&t.Header, &r.Address)
 	switch qp.config.Type {
 	case RawIPv6:
 		t.Next = wire.NextIPv6

@@ -24,8 +24,10 @@ type job struct {
 	request *request
 	psn     wire.PSN
 	wc      Completion
-	small   [wire.GRHLen]byte
-	next    *job
+	small   [MaxScatter]byte
+	// inline is a copy of the inline data that comes before a request's SGEs.
+	inline dma.Bytes
+	next   *job
 }
 
 func (qp *QP) newJob(then func(*QP, *job)) *job {
@@ -73,6 +75,24 @@ func (j *job) length() (n int) {
 		n += int(j.Segments[i].Len)
 	}
 	return n
+}
+
+// gather gives the job the segments that hold n bytes of r's payload from offset on, or says why it cannot.
+func (j *job) gather(r *request, offset, n int) string {
+	inline, pd := len(r.Data), j.qp.protection()
+	if offset < inline {
+		j.inline.Data = append(j.inline.Data[:0], r.Data[offset:min(offset+n, inline)]...)
+		j.add(dma.Segment{Space: &j.inline, Range: dma.Range{Len: uint64(len(j.inline.Data))}})
+	}
+	start, end := max(offset-inline, 0), offset+n-inline
+	if end <= 0 {
+		return ""
+	}
+	problem := pd.resolve(j, r.SGEs, start, end-start, 0)
+	if problem == "" {
+		j.finishWord(pd, r.SGEs, end, r.length-inline)
+	}
+	return problem
 }
 
 // fetch gives the job's train n bytes from its segments, in count packets. The segments

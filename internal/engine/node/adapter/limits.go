@@ -14,6 +14,7 @@ const (
 	MaxWR          = 1<<15 - 1
 	MaxSGE         = 32
 	MaxInline      = 1024
+	MaxScatter     = 64
 	MaxCompletions = 1<<22 - 1
 	// MaxReads is the most reads and atomic operations outstanding on one QP.
 	MaxReads = 128

@@ -36,6 +36,11 @@ type QPConfig struct {
 	SRQ  *SRQ
 	// SignalAll gives each send request a completion.
 	SignalAll bool
+	// A send of up to RecvScatter bytes, or a response of up to SendScatter to a signalled
+	// request, comes in its completion and is not placed. Both are at most MaxScatter.
+	RecvScatter, SendScatter int
+	// NoCredits keeps the length of Recv out of ACKs, for a queue that is costly to ask.
+	NoCredits bool
 	// Domain is the reliable datagram domain of an RD QP.
 	Domain uint32
 }

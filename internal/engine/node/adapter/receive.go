@@ -37,7 +37,7 @@ func (qp *QP) rejectMalformed(t *link.Train) {
 
 // credits returns the syndrome of an ACK.
 func (qp *QP) credits() wire.Syndrome {
-	if qp.config.SRQ != nil || qp.context != nil {
+	if qp.config.SRQ != nil || qp.config.NoCredits || qp.context != nil {
 		return wire.ACKNoCredits
 	}
 	return wire.ACKWithCredits(qp.config.Recv.Len())

@@ -45,6 +45,7 @@ var operations = [...]operation{
 	OpAtomicWrite:     {name: "atomic write", did: DidAtomicWrite, services: onRC, only: wire.AtomicWrite, answered: true},
 	OpLocalInvalidate: {name: "local invalidate", did: DidLocalInvalidate, services: onWriters, local: true},
 	OpBind:            {name: "bind", did: DidBind, services: onWriters, local: true},
+	OpNop:             {name: "no operation", did: DidSend, services: onAll, local: true},
 	opResync:          {name: "resync", only: wire.Resync},
 }
 
@@ -74,8 +75,10 @@ type request struct {
 	// receives counts the requests that take a receive request, through this one.
 	receives uint32
 	begun    bool
-	status   Status
-	next     *request
+	// scattered is set if Data holds the response, for the completion.
+	scattered bool
+	status    Status
+	next      *request
 }
 
 // pull adds the queue's next request to the QP's list, unchecked, or returns nil.
@@ -148,12 +151,12 @@ func (qp *QP) check(r *request) (Status, string) {
 		return LocalQPOperationError, fmt.Sprintf("is not possible on a %v QP", qp.config.Type)
 	case r.local || r.Op == OpFlush || r.Op == OpAtomicWrite:
 		return Success, ""
-	case r.Flags&Inline != 0 && r.answered:
+	case (r.Flags&Inline != 0 || len(r.Data) > 0) && r.answered:
 		return LocalQPOperationError, "cannot be inline"
 	case r.Flags&Inline != 0:
 		r.length = len(r.Data)
 	default:
-		r.length = totalLen(r.SGEs)
+		r.length = len(r.Data) + totalLen(r.SGEs)
 	}
 	need := Access(0)
 	if r.answered {
@@ -213,6 +216,9 @@ func (qp *QP) completeSend(j *job) {
 	qp.config.Send.Retire()
 	if r.Flags&Signaled != 0 || qp.config.SignalAll || r.status != Success {
 		j.wc = Completion{ID: r.ID, QP: qp, Status: r.status, Op: r.did, Len: uint32(r.length)}
+		if r.scattered && r.status == Success {
+			j.wc.Data = r.Data
+		}
 		qp.config.SendCQ.push(&j.wc)
 	}
 }

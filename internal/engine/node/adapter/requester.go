@@ -117,7 +117,7 @@ func (qp *QP) runLocal(r *request) bool {
 	status := BindError
 	if r.Op == OpBind {
 		problem = qp.bind(&r.Bind)
-	} else {
+	} else if r.Op == OpLocalInvalidate {
 		status, problem = LocalQPOperationError, qp.invalidate(r.Imm)
 	}
 	if problem != "" {
@@ -167,8 +167,7 @@ func (qp *QP) dispatch(o *outlet, r *request, t *link.Train, offset, n, count in
 		buf := qp.adapter.Env.Buffers.Get(n)
 		copy(buf.Data, r.Data[offset:])
 		t.LoadMany(buf, n, mtu, count, last)
-	} else if problem := qp.protection().resolve(j, r.SGEs, offset, n, 0); problem == "" {
-		j.finishWord(qp.protection(), r.SGEs, offset+n, r.length)
+	} else if problem := j.gather(r, offset, n); problem == "" {
 		j.fetch(n, mtu, count, last)
 	} else {
 		j.discard()

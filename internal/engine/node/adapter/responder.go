@@ -225,7 +225,12 @@ func (qp *QP) accept(t *link.Train, j *job, did CompletionOp) {
 		}
 	}
 	j.train, j.psn = t, t.PSN
-	r.held.submit(j, t.Payload(), ends)
+	if did == DidRecv && done != nil && r.offset == t.Len && t.Len <= qp.config.RecvScatter {
+		done.wc.Data = append(done.small[:0], t.Payload()...)
+		j.discard()
+	} else {
+		r.held.submit(j, t.Payload(), ends)
+	}
 	if done != nil {
 		done.submit()
 	}

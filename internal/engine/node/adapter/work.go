@@ -3,6 +3,7 @@ package adapter
 import (
 	"fmt"
 
+	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
@@ -23,6 +24,8 @@ const (
 	OpSendInvalidate
 	OpFlush       Op = 14
 	OpAtomicWrite Op = 15
+	// OpNop only completes. Libibverbs has no name for it.
+	OpNop Op = 12
 )
 
 func (o Op) String() string {
@@ -41,6 +44,8 @@ const (
 	Signaled
 	Solicited
 	Inline
+	// OwnAddress says that a datagram has its Address in place of an AH.
+	OwnAddress SendFlags = 1 << 7
 )
 
 // An SGE is one piece of a request's memory.
@@ -56,7 +61,7 @@ type SendWR struct {
 	Flags SendFlags
 	// Imm is immediate data as a number, or the key to invalidate.
 	Imm uint32
-	// SGEs is the payload, unless Flags has Inline: then Data is.
+	// The payload is Data, and then SGEs unless Flags has Inline.
 	SGEs []SGE
 	Data []byte
 
@@ -70,6 +75,7 @@ type SendWR struct {
 
 	// These say where a datagram goes. A Q_Key with its top bit set stands for the QP's own.
 	AH         *AH
+	Address    node.Address
 	RemoteQPN  wire.QPN
 	RemoteQKey uint32
 	// EEC carries a reliable datagram, and Ethertype marks a raw one.

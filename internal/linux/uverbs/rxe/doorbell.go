@@ -1,6 +1,6 @@
 //go:build linux
 
-package uverbs
+package rxe
 
 import (
 	"slices"
@@ -11,6 +11,7 @@ import (
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
+	"github.com/softib/softib/internal/linux/uverbs"
 )
 
 const (
@@ -23,10 +24,10 @@ const (
 	firstNoted, notePeriod = 4, 1024
 )
 
-// Write implements supervisor.File. Every write is a doorbell, and its bytes only name the QP.
+// Write implements uverbs.Rings. Every write is a doorbell, and its bytes only name the QP.
 // Reading them from the program takes a system call, which costs as much as crossing the
 // fabric. So where it can, Write finds the QP by looking for new requests in the rings.
-func (c *context) Write(call *supervisor.Call, addr uint64, size int) (int, error) {
+func (c *rings) Write(call *supervisor.Call, addr uint64, size int) (int, error) {
 	if size != doorbellSize {
 		return 0, unix.EINVAL
 	}
@@ -49,12 +50,12 @@ func (c *context) Write(call *supervisor.Call, addr uint64, size int) (int, erro
 }
 
 // Behind reports whether the QP of the last doorbell has more to send than its port has taken.
-func (c *context) Behind() bool { return c.rung != nil && c.rung.Behind() }
+func (c *rings) Behind() bool { return c.rung != nil && c.rung.Behind() }
 
-// Anticipate implements supervisor.Doorbell. When softib replies to a doorbell, the kernel usually
+// Anticipate implements uverbs.Rings. When softib replies to a doorbell, the kernel usually
 // runs the program next, and softib runs again only when the program has posted again. A short
 // request that is already in the ring is then sent at once, before its doorbell is received.
-func (c *context) Anticipate() {
+func (c *rings) Anticipate() {
 	if _, brief := c.peek(); brief {
 		c.enterAndPrefetch()
 		c.submitAll()
@@ -63,7 +64,7 @@ func (c *context) Anticipate() {
 }
 
 // peek says, without the lock, whether there may be fresh requests, and whether they are one short message.
-func (c *context) peek() (fresh, brief bool) {
+func (c *rings) peek() (fresh, brief bool) {
 	few := c.few.Load()
 	if few == nil {
 		return true, false
@@ -77,7 +78,7 @@ func (c *context) peek() (fresh, brief bool) {
 }
 
 // listFew is called when live has changed.
-func (c *context) listFew() {
+func (c *rings) listFew() {
 	if len(c.live) > fewQPs {
 		c.few.Store(nil)
 		return
@@ -88,17 +89,17 @@ func (c *context) listFew() {
 
 // enterAndPrefetch takes the lock, and fetches the cache lines that an earlier doorbell changed. In a
 // ping-pong, the peer's doorbell has since moved those ports, QPs and pools to another core.
-func (c *context) enterAndPrefetch() {
+func (c *rings) enterAndPrefetch() {
 	c.Fabric.Enter()
 	c.footprint.Fetch()
 	if c.doorbells++; c.doorbells%notePeriod == firstNoted {
 		c.footprint.Clear()
-		c.adapter.Env.Note(&c.footprint)
+		c.Adapter.Env.Note(&c.footprint)
 	}
 }
 
 // submitAll submits the fresh requests of every QP. It reports false if a QP cannot take them.
-func (c *context) submitAll() (ok bool) {
+func (c *rings) submitAll() (ok bool) {
 	ok = true
 	for _, q := range c.live {
 		if n := q.send.fresh(); n > 0 && !q.submit(n) {
@@ -125,7 +126,7 @@ type guesses struct {
 
 // submitGuessed tries the QP that followed the last one before, and then the last one itself.
 // It reports whether either had requests.
-func (c *context) submitGuessed(thread int) bool {
+func (c *rings) submitGuessed(thread int) bool {
 	g := &c.guesses
 	if thread != g.thread {
 		g.thread, g.streak = thread, 0
@@ -151,7 +152,7 @@ func (c *context) submitGuessed(thread int) bool {
 }
 
 // submitNamed reads the doorbell, and submits the requests of the QP that it names.
-func (c *context) submitNamed(call *supervisor.Call, addr uint64) error {
+func (c *rings) submitNamed(call *supervisor.Call, addr uint64) error {
 	var doorbell abi.UverbsPostSend
 	if err := call.Process.Read(abi.Bytes(&doorbell), addr); err != nil {
 		return err
@@ -159,15 +160,16 @@ func (c *context) submitNamed(call *supervisor.Call, addr uint64) error {
 	c.Fabric.Enter()
 	defer c.Fabric.Leave()
 	if doorbell.Hdr.Command != abi.IB_USER_VERBS_CMD_POST_SEND || doorbell.WRCount != 0 {
-		return c.explain(0, "a write", unsupported("commands by write; libibverbs must be built with its ioctl interface"))
+		return c.Explain(0, "a write", uverbs.Unsupported("commands by write; libibverbs must be built with its ioctl interface"))
 	}
-	q, err := c.qps.find(doorbell.QPHandle)
+	named, err := c.QP(doorbell.QPHandle)
 	if err != nil {
-		return c.explain(0, "ibv_post_send", err)
+		return c.Explain(0, "ibv_post_send", err)
 	}
+	q := named.Rings.(*queuePair)
 	if !q.submit(q.send.fresh()) {
 		q.send.Reset()
-		return c.explain(q.Number(), "ibv_post_send", invalid("the QP is in state %v, and has not reached RTS", q.State()))
+		return c.Explain(q.Number(), "ibv_post_send", uverbs.Invalid("the QP is in state %v, and has not reached RTS", q.State()))
 	}
 	g := &c.guesses
 	if g.last != nil && g.last != q {
@@ -182,12 +184,7 @@ func (q *queuePair) submit(n int) bool {
 	if q.State() < adapter.RTS {
 		return false
 	}
-	q.context.rung = q
+	q.rings.rung = q
 	q.send.announce(n)
-	if q.strict != nil {
-		q.strict.hold(n)
-		return true
-	}
-	q.send.released = q.send.announced
 	return q.Doorbell()
 }

@@ -1,12 +1,13 @@
 //go:build linux
 
-package uverbs
+package rxe
 
 import (
 	"testing"
 
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/linux/uverbs"
 )
 
 func TestOnlyOneShortMessageGoesAheadOfItsDoorbell(t *testing.T) {
@@ -34,10 +35,10 @@ func TestOnlyOneShortMessageGoesAheadOfItsDoorbell(t *testing.T) {
 			// The rings wrap after four requests.
 			for range 9 {
 				for _, i := range c.posts {
-					r := &p.qps.at(qps[i]).send.ring
+					r := &p.qp(qps[i]).send.ring
 					slot := r.slot(r.head.ProducerIndex)
 					p.post(qps[i], adapter.OpWrite)
-					view[abi.RxeSendWQE](slot).DMA.Length = c.length
+					uverbs.View[abi.RxeSendWQE](slot).DMA.Length = c.length
 				}
 				p.Anticipate()
 				early := completions()

@@ -1,6 +1,6 @@
 //go:build linux
 
-package uverbs
+package rxe
 
 import (
 	"encoding/binary"
@@ -12,31 +12,28 @@ import (
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/linux/uverbs"
 )
 
 const sendHeadSize = int(unsafe.Sizeof(abi.RxeSendWQE{}))
 
-// A sendQueue is the ring of a QP's send requests. From our index on, it holds those
-// that the adapter has, those that it may take, those that a doorbell has announced,
-// and those that the program has only posted.
+// A sendQueue is the ring of a QP's send requests. From our index on, it holds those that
+// the adapter has, those that a doorbell has announced, and those that are only posted.
 type sendQueue struct {
 	ring
-	// Each of these counts from our index, so given <= released <= announced.
-	given, released, announced int
+	// Both count from our index, so given <= announced.
+	given, announced int
 	// seen is the index that follows the announced requests. It is accessed atomically.
 	seen uint32
 
 	maxSGE, maxInline int
-	// ahs is set if the requests name address handles.
-	ahs *table[adapter.AH]
+	// handles is set if the requests name address handles.
+	handles *uverbs.Context
 }
 
 func newSendQueue(a *arena, caps *abi.UverbsQPCap) (sendQueue, error) {
-	if err := checkQueue("send", caps.MaxSendWR, caps.MaxSendSGE); err != nil {
-		return sendQueue{}, err
-	}
 	if caps.MaxInlineData > adapter.MaxInline {
-		return sendQueue{}, invalid("%d bytes of inline data are more than the limit of %d", caps.MaxInlineData, adapter.MaxInline)
+		return sendQueue{}, uverbs.Invalid("%d bytes of inline data are more than the limit of %d", caps.MaxInlineData, adapter.MaxInline)
 	}
 	r, err := newRing(a, int(caps.MaxSendWR), sendHeadSize+max(int(caps.MaxSendSGE)*sgeSize, int(caps.MaxInlineData)))
 	room := 1<<r.log2Size - sendHeadSize
@@ -50,7 +47,7 @@ func (q *sendQueue) fresh() int { return max(q.posted()-q.announced, 0) }
 func (q *sendQueue) peek() (n int, length uint32) {
 	seen := atomic.LoadUint32(&q.seen)
 	if n = q.postedAfter(seen); n > 0 {
-		length = view[abi.RxeSendWQE](q.slot(seen)).DMA.Length
+		length = uverbs.View[abi.RxeSendWQE](q.slot(seen)).DMA.Length
 	}
 	return n, length
 }
@@ -63,7 +60,7 @@ func (q *sendQueue) announce(n int) {
 
 // Next implements adapter.SendQueue.
 func (q *sendQueue) Next(wr *adapter.SendWR) bool {
-	if q.given == q.released {
+	if q.given == q.announced {
 		return false
 	}
 	q.decode(wr, q.given)
@@ -73,13 +70,13 @@ func (q *sendQueue) Next(wr *adapter.SendWR) bool {
 
 // Retire implements adapter.SendQueue.
 func (q *sendQueue) Retire() {
-	q.given, q.released, q.announced = q.given-1, q.released-1, q.announced-1
+	q.given, q.announced = q.given-1, q.announced-1
 	q.consume(1)
 }
 
 // Reset implements adapter.SendQueue.
 func (q *sendQueue) Reset() {
-	q.given, q.released, q.announced = 0, 0, 0
+	q.given, q.announced = 0, 0
 	q.consume(q.posted())
 	q.announce(0)
 }
@@ -88,7 +85,7 @@ func (q *sendQueue) Reset() {
 func (q *sendQueue) decode(wr *adapter.SendWR, position int) {
 	const knownFlags = adapter.Fence | adapter.Signaled | adapter.Solicited | adapter.Inline
 	slot := q.slot(q.index + uint32(position))
-	shared, tail := view[abi.RxeSendWQE](slot), slot[sendHeadSize:]
+	shared, tail := uverbs.View[abi.RxeSendWQE](slot), slot[sendHeadSize:]
 	opcode, ex, operands, list := shared.Opcode, shared.Ex, shared.WR, shared.DMA
 	wr.ID, wr.Op = shared.WRID, adapter.Op(min(opcode, math.MaxUint8))
 	wr.Flags = adapter.SendFlags(shared.SendFlags) & knownFlags
@@ -102,7 +99,7 @@ func (q *sendQueue) decode(wr *adapter.SendWR, position int) {
 		wr.FlushLen = list.Length
 		return
 	case adapter.OpAtomicWrite:
-		wr.SwapAdd = *view[uint64](tail)
+		wr.SwapAdd = *uverbs.View[uint64](tail)
 		return
 	case adapter.OpLocalInvalidate, adapter.OpSendInvalidate:
 		wr.Imm = binary.NativeEndian.Uint32(ex[:])
@@ -124,29 +121,29 @@ func (q *sendQueue) decode(wr *adapter.SendWR, position int) {
 }
 
 func (q *sendQueue) decodeOperands(wr *adapter.SendWR, operands []byte) {
-	if q.ahs != nil {
-		ud := view[abi.RxeWRUD](operands)
-		wr.AH, wr.RemoteQPN, wr.RemoteQKey = q.ahs.at(ud.AHNum), wire.QPN(ud.RemoteQPN)&wire.MulticastQPN, ud.RemoteQKey
+	if q.handles != nil {
+		ud := uverbs.View[abi.RxeWRUD](operands)
+		wr.AH, wr.RemoteQPN, wr.RemoteQKey = q.handles.AH(ud.AHNum), wire.QPN(ud.RemoteQPN)&wire.MulticastQPN, ud.RemoteQKey
 		return
 	}
 	switch wr.Op {
 	case adapter.OpCompareSwap:
-		atomic := view[abi.RxeWRAtomic](operands)
+		atomic := uverbs.View[abi.RxeWRAtomic](operands)
 		wr.RemoteAddr, wr.RKey, wr.Compare, wr.SwapAdd = atomic.RemoteAddr, atomic.RKey, atomic.CompareAdd, atomic.Swap
 	case adapter.OpFetchAdd:
-		atomic := view[abi.RxeWRAtomic](operands)
+		atomic := uverbs.View[abi.RxeWRAtomic](operands)
 		wr.RemoteAddr, wr.RKey, wr.SwapAdd = atomic.RemoteAddr, atomic.RKey, atomic.CompareAdd
 	case adapter.OpFlush:
-		flush := view[abi.RxeWRFlush](operands)
+		flush := uverbs.View[abi.RxeWRFlush](operands)
 		wr.RemoteAddr, wr.RKey, wr.Placement, wr.Selectivity = flush.RemoteAddr, flush.RKey, flush.Type, flush.Level
 	case adapter.OpBind:
-		mw := view[abi.RxeWRMW](operands)
+		mw := uverbs.View[abi.RxeWRMW](operands)
 		wr.Bind = adapter.Bind{
 			WindowKey: mw.MWRKey, NewKey: mw.RKey, RegionKey: mw.MRLKey,
 			Access: adapter.Access(mw.Access), Addr: mw.Addr, Len: mw.Length,
 		}
 	default:
-		rdma := view[abi.RxeWRRDMA](operands)
+		rdma := uverbs.View[abi.RxeWRRDMA](operands)
 		wr.RemoteAddr, wr.RKey = rdma.RemoteAddr, rdma.RKey
 	}
 }

@@ -1,6 +1,6 @@
 //go:build linux
 
-package uverbs
+package rxe
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/prefetch"
 	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/linux/uverbs"
 )
 
 const (
@@ -22,22 +23,9 @@ type recvQueue struct {
 	maxSGE int
 }
 
-func newRecvQueue(a *arena, requests, sges uint32) (recvQueue, error) {
-	if err := checkQueue("receive", requests, sges); err != nil {
-		return recvQueue{}, err
-	}
-	r, err := newRing(a, int(requests), recvHeadSize+int(sges)*sgeSize)
+func newRecvQueue(a *arena, requests, sges int) (recvQueue, error) {
+	r, err := newRing(a, requests, recvHeadSize+sges*sgeSize)
 	return recvQueue{r, min((1<<r.log2Size-recvHeadSize)/sgeSize, adapter.MaxSGE)}, err
-}
-
-func checkQueue(kind string, requests, sges uint32) error {
-	switch {
-	case requests > adapter.MaxWR:
-		return invalid("%d %s requests are more than the limit of %d", requests, kind, adapter.MaxWR)
-	case sges > adapter.MaxSGE:
-		return invalid("%d SGEs in a %s request are more than the limit of %d", sges, kind, adapter.MaxSGE)
-	}
-	return nil
 }
 
 // Take implements adapter.RecvQueue.
@@ -46,7 +34,7 @@ func (q *recvQueue) Take(wr *adapter.RecvWR) bool {
 		return false
 	}
 	slot := q.slot(q.index)
-	wqe := *view[abi.RxeRecvWQE](slot)
+	wqe := *uverbs.View[abi.RxeRecvWQE](slot)
 	wr.ID = wqe.WRID
 	wr.SGEs, wr.Malformed = appendSGEs(wr.SGEs, slot[recvHeadSize:], wqe.DMA.NumSGE, q.maxSGE)
 	q.consume(1)
@@ -72,7 +60,7 @@ func appendSGEs(sges []adapter.SGE, list []byte, n uint32, limit int) (_ []adapt
 		return sges, fmt.Sprintf("it has %d SGEs, and the queue allows %d", n, limit)
 	}
 	for i := range int(n) {
-		e := view[abi.RxeSGE](list[i*sgeSize:])
+		e := uverbs.View[abi.RxeSGE](list[i*sgeSize:])
 		sges = append(sges, adapter.SGE{Addr: e.Addr, Len: e.Length, LKey: e.LKey})
 	}
 	return sges, ""

@@ -1,6 +1,6 @@
 //go:build linux
 
-package uverbs
+package rxe
 
 import (
 	"fmt"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/softib/softib/internal/linux/memmap"
 	"github.com/softib/softib/internal/linux/supervisor"
+	"github.com/softib/softib/internal/linux/uverbs"
 )
 
 const (
@@ -78,14 +79,14 @@ func (a *arena) grow(need int64) error {
 	size := min(max(need, firstChunk, a.size), min(maxArena, a.fileSize)-a.size)
 	switch {
 	case size < need && a.fileSize < maxArena:
-		return refuse(unix.ENOMEM, "a context's queues are in one file, which the fabric's limit on file size (ulimit -f) keeps to %d KiB: "+
+		return uverbs.Refuse(unix.ENOMEM, "a context's queues are in one file, which the fabric's limit on file size (ulimit -f) keeps to %d KiB: "+
 			"raise that limit before starting the fabric", a.fileSize>>10)
 	case size < need:
-		return refuse(unix.ENOMEM, "the context's queues would take more than %d GiB", maxArena>>30)
+		return uverbs.Refuse(unix.ENOMEM, "the context's queues would take more than %d GiB", maxArena>>30)
 	case allChunks.Load() >= maxChunks():
-		return refuse(unix.ENOMEM, "the queues of all programs take %d of the fabric's mappings, which is half of vm.max_map_count", maxChunks())
+		return uverbs.Refuse(unix.ENOMEM, "the queues of all programs take %d of the fabric's mappings, which is half of vm.max_map_count", maxChunks())
 	case allMapped.Load()+size > maxMapped():
-		return refuse(unix.ENOMEM, "the queues of all programs would take more than %d MiB of the fabric's addresses: "+
+		return uverbs.Refuse(unix.ENOMEM, "the queues of all programs would take more than %d MiB of the fabric's addresses: "+
 			"the limit is a quarter of its ulimit -v, or 16 TiB", maxMapped()>>20)
 	}
 	mem, err := unix.Mmap(a.fd, a.size, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)

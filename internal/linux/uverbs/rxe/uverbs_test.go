@@ -1,6 +1,6 @@
 //go:build linux
 
-package uverbs
+package rxe
 
 import (
 	"errors"
@@ -115,17 +115,16 @@ func TestHugeQueuesAreRefusedBeforeTheyUseUpOurMappings(t *testing.T) {
 // leavesNothing closes the device, and checks that the adapter is as new.
 func (p *program) leavesNothing() {
 	p.close()
-	if used := p.adapter.Used(); used != (adapter.Counts{}) {
+	if used := p.Adapter.Used(); used != (adapter.Counts{}) {
 		p.t.Errorf("closing left %v", used)
 	}
 }
 
 func FuzzCommands(f *testing.F) {
 	var numbers []uint32
-	for number := range commands {
-		numbers = append(numbers, number)
+	for number := range uint32(abi.IB_USER_VERBS_CMD_CREATE_XSRQ + 2) {
+		numbers = append(numbers, number, number|abi.IB_USER_VERBS_CMD_FLAG_EXTENDED)
 	}
-	slices.Sort(numbers)
 	for i := range numbers {
 		for _, word := range [][]byte{{0, 0, 0, 0}, {1, 0, 0, 0}, {2, 0, 0, 0}, {255, 255, 255, 255}} {
 			f.Add(append([]byte{byte(i)}, slices.Repeat(word, 32)...))
@@ -149,7 +148,7 @@ func FuzzRings(f *testing.F) {
 	f.Fuzz(func(t *testing.T, edits []byte, index uint32) {
 		p := newProgram(t)
 		qp := p.newQP()
-		q := p.qps.at(qp)
+		q := p.qp(qp)
 		p.post(qp, adapter.OpSend)
 		for edit := range slices.Chunk(edits, 3) {
 			if len(edit) == 3 {
@@ -159,7 +158,7 @@ func FuzzRings(f *testing.F) {
 		}
 		q.recv.head.ProducerIndex = index
 		_ = p.doorbell(qp)
-		q.send.head.ProducerIndex, q.sendCQ.ring.head.ConsumerIndex = index, index
+		q.send.head.ProducerIndex, q.SendCQ.Ring.(*completionRing).ring.head.ConsumerIndex = index, index
 		_ = p.doorbell(qp)
 		p.leavesNothing()
 	})

@@ -1,6 +1,6 @@
 //go:build linux
 
-package uverbs
+package rxe
 
 import (
 	"os"
@@ -16,13 +16,14 @@ import (
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
+	"github.com/softib/softib/internal/linux/uverbs"
 	"github.com/softib/softib/topology"
 )
 
 // A program is this process, doing what libibverbs would to one open device. The
 // adapter's port is active, and each QP is connected to itself.
 type program struct {
-	*context
+	*rings
 	t    testing.TB
 	call *supervisor.Call
 	// scratch holds the arguments of calls, where the garbage collector does not move them.
@@ -32,8 +33,10 @@ type program struct {
 }
 
 const (
-	ownLID     = 1
-	bufferSize = 4096
+	ownLID               = 1
+	bodySize             = 512
+	headerSize, attrSize = int(unsafe.Sizeof(abi.UverbsIoctlHdr{})), int(unsafe.Sizeof(abi.UverbsAttr{}))
+	bufferSize           = 4096
 )
 
 func newProgram(t testing.TB) *program {
@@ -50,7 +53,7 @@ func newProgram(t testing.TB) *program {
 	t.Cleanup(func() { unix.Close(fd) })
 	must(t, unix.Ftruncate(fd, supervisor.MemorySize))
 	p := &program{
-		context: (&Driver{Fabric: f}).open(a, fd), t: t, scratch: mapped(t, 4*bodySize), buffer: mapped(t, bufferSize),
+		rings: (&uverbs.Driver{Fabric: f}).Open(a, Provider, nil, fd).Rings().(*rings), t: t, scratch: mapped(t, 4*bodySize), buffer: mapped(t, bufferSize),
 		call: &supervisor.Call{Process: supervisor.Self(), Thread: os.Getpid()},
 	}
 	t.Cleanup(p.close)
@@ -67,7 +70,7 @@ func newProgram(t testing.TB) *program {
 func (p *program) close() {
 	if !p.closed {
 		p.closed = true
-		p.Close()
+		p.Context.Close()
 	}
 }
 
@@ -76,14 +79,14 @@ func (p *program) invoke(number uint32, request []byte) ([]byte, error) {
 	in, out := p.scratch[bodySize:2*bodySize], p.scratch[2*bodySize:]
 	core := abi.UverbsAttr{AttrID: abi.UVERBS_ATTR_CORE_IN, Len: uint16(copy(in, request)), Data: addressOf(in)}
 	if len(request) <= int(unsafe.Sizeof(core.Data)) {
-		core.Data = *view[uint64](in)
+		core.Data = *uverbs.View[uint64](in)
 	}
 	attrs := [...]abi.UverbsAttr{
 		{AttrID: abi.UVERBS_ATTR_WRITE_CMD, Len: 8, Data: uint64(number)}, core,
 		{AttrID: abi.UVERBS_ATTR_CORE_OUT, Len: bodySize, Data: addressOf(out)},
 		{AttrID: abi.UVERBS_ATTR_UHW_IN, Len: 8, Data: addressOf(out[bodySize:])},
 	}
-	*view[abi.UverbsIoctlHdr](p.scratch) = abi.UverbsIoctlHdr{Length: uint16(headerSize + len(attrs)*attrSize), NumAttrs: uint16(len(attrs))}
+	*uverbs.View[abi.UverbsIoctlHdr](p.scratch) = abi.UverbsIoctlHdr{Length: uint16(headerSize + len(attrs)*attrSize), NumAttrs: uint16(len(attrs))}
 	copy(p.scratch[headerSize:], abi.Bytes(&attrs))
 	_, err := p.Ioctl(p.call, abi.RDMA_VERBS_IOCTL, addressOf(p.scratch))
 	return out, err
@@ -93,7 +96,7 @@ func ask[Response, Request any](p *program, number uint32, request Request) Resp
 	p.t.Helper()
 	out, err := p.invoke(number, abi.Bytes(&request))
 	must(p.t, err)
-	return *view[Response](out)
+	return *uverbs.View[Response](out)
 }
 
 // newQP returns the handle of an RC QP in RTS.
@@ -113,38 +116,60 @@ func (p *program) newQP() uint32 {
 	} {
 		req.QPState++
 		req.AttrMask = uint32(mask | adapter.AttrState)
-		ask[none](p, abi.IB_USER_VERBS_CMD_MODIFY_QP, req)
+		ask[struct{}](p, abi.IB_USER_VERBS_CMD_MODIFY_QP, req)
 	}
 	return made.QPHandle
 }
 
 // post queues an operation from the buffer's first 64 bytes to its second half, and does not ring.
 func (p *program) post(qp uint32, op adapter.Op) {
-	r := &p.qps.at(qp).send.ring
+	r := &p.qp(qp).send.ring
 	slot := r.slot(r.head.ProducerIndex)
-	wqe := view[abi.RxeSendWQE](slot)
+	wqe := uverbs.View[abi.RxeSendWQE](slot)
 	*wqe = abi.RxeSendWQE{WRID: uint64(qp), Opcode: uint32(op), DMA: abi.RxeDMAInfo{Length: 64, NumSGE: 1}}
-	*view[abi.RxeWRRDMA](abi.Bytes(&wqe.WR)) = abi.RxeWRRDMA{RemoteAddr: addressOf(p.buffer[bufferSize/2:]), RKey: p.key}
-	*view[abi.RxeSGE](slot[sendHeadSize:]) = abi.RxeSGE{Addr: addressOf(p.buffer), Length: 64, LKey: p.key}
+	*uverbs.View[abi.RxeWRRDMA](abi.Bytes(&wqe.WR)) = abi.RxeWRRDMA{RemoteAddr: addressOf(p.buffer[bufferSize/2:]), RKey: p.key}
+	*uverbs.View[abi.RxeSGE](slot[sendHeadSize:]) = abi.RxeSGE{Addr: addressOf(p.buffer), Length: 64, LKey: p.key}
 	atomic.StoreUint32(&r.head.ProducerIndex, (r.head.ProducerIndex+1)&r.mask)
 }
 
 func (p *program) doorbell(qp uint32) error {
-	*view[abi.UverbsPostSend](p.scratch) = abi.UverbsPostSend{Hdr: abi.UverbsCmdHdr{Command: abi.IB_USER_VERBS_CMD_POST_SEND}, QPHandle: qp}
+	*uverbs.View[abi.UverbsPostSend](p.scratch) = abi.UverbsPostSend{Hdr: abi.UverbsCmdHdr{Command: abi.IB_USER_VERBS_CMD_POST_SEND}, QPHandle: qp}
 	_, err := p.Write(p.call, addressOf(p.scratch), doorbellSize)
 	return err
 }
 
 // poll returns the next completion, which must be a success, or nil.
 func (p *program) poll() *abi.UverbsWC {
-	r := &p.cqs.at(p.cq).ring
+	r := &p.live[0].SendCQ.Ring.(*completionRing).ring
 	if r.unpolled() == 0 {
 		return nil
 	}
-	wc := view[abi.UverbsWC](r.slot(r.head.ConsumerIndex))
+	wc := uverbs.View[abi.UverbsWC](r.slot(r.head.ConsumerIndex))
 	r.head.ConsumerIndex = (r.head.ConsumerIndex + 1) & r.mask
 	if wc.Status != 0 {
-		p.t.Fatalf("a request ended with %v: %v", adapter.Status(wc.Status), p.adapter.Env.Why.Events())
+		p.t.Fatalf("a request ended with %v: %v", adapter.Status(wc.Status), p.Adapter.Env.Why.Events())
 	}
 	return wc
 }
+
+func (p *program) qp(handle uint32) *queuePair {
+	q, err := p.QP(handle)
+	must(p.t, err)
+	return q.Rings.(*queuePair)
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func mapped(t testing.TB, size int) []byte {
+	mem, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	must(t, err)
+	t.Cleanup(func() { _ = unix.Munmap(mem) })
+	return mem
+}
+
+func addressOf(b []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(b)))) }

@@ -1,6 +1,6 @@
 //go:build linux
 
-package uverbs
+package rxe
 
 import (
 	"math/bits"
@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/linux/uverbs"
 )
 
 const ringHeadSize = int(unsafe.Sizeof(abi.RxeQueueBuf{}))
@@ -35,7 +36,7 @@ func newRing(a *arena, n, size int) (ring, error) {
 	}
 	r := ring{
 		extent:   e,
-		head:     view[abi.RxeQueueBuf](e.mem),
+		head:     uverbs.View[abi.RxeQueueBuf](e.mem),
 		entries:  e.mem[ringHeadSize:],
 		mask:     uint32(slots - 1),
 		log2Size: uint32(log2Size),
@@ -87,11 +88,4 @@ func (r *ring) fill(old *ring, index uint32, n int) {
 		copy(r.slot(i), old.slot(index+i))
 	}
 	atomic.StoreUint32(&r.head.ProducerIndex, uint32(n))
-}
-
-// view returns the start of b as a T, which must hold no pointer.
-func view[T any](b []byte) *T {
-	var t *T
-	_ = b[unsafe.Sizeof(*t):]
-	return (*T)(unsafe.Pointer(unsafe.SliceData(b)))
 }

@@ -1,12 +1,13 @@
 //go:build linux
 
-package uverbs
+package rxe
 
 import (
 	"testing"
 
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/linux/uverbs"
 )
 
 func TestResizingKeepsUnpolledCompletions(t *testing.T) {
@@ -31,12 +32,12 @@ func TestResizingKeepsUnpolledCompletions(t *testing.T) {
 func TestAListLongerThanItsSlotFailsTheRequest(t *testing.T) {
 	p := newProgram(t)
 	qp := p.newQP()
-	q := p.qps.at(qp)
+	q := p.qp(qp)
 	p.post(qp, adapter.OpWrite)
-	view[abi.RxeSendWQE](q.send.slot(0)).DMA.NumSGE = uint32(q.send.maxSGE) + 1
+	uverbs.View[abi.RxeSendWQE](q.send.slot(0)).DMA.NumSGE = uint32(q.send.maxSGE) + 1
 	must(t, p.doorbell(qp))
 	const localQPOperationError = 2
-	if wc := view[abi.UverbsWC](q.sendCQ.ring.slot(0)); wc.Status != localQPOperationError {
+	if wc := uverbs.View[abi.UverbsWC](q.SendCQ.Ring.(*completionRing).ring.slot(0)); wc.Status != localQPOperationError {
 		t.Errorf("got %+v", wc)
 	}
 }

@@ -1,0 +1,154 @@
+//go:build linux
+
+package supervisor
+
+import (
+	"bytes"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/softib/softib/internal/linux/memmap"
+)
+
+// A driver can give different memory to each mmap of one offset; a memfd cannot. So we put
+// another file in the place of the caller's descriptor, let the mmap run, and put the device
+// back at that thread's next call. Meanwhile other calls on that number still reach the device,
+// because its slot in the window is unchanged.
+
+// A Mapper is a Mappable device's File that chooses the memory of each mmap.
+type Mapper interface {
+	// Map returns a descriptor of the file to map at that offset, which the supervisor closes, or OwnMemory.
+	Map(c *Call, offset int64, size int) (fd int, err error)
+}
+
+// OwnMemory, from a Mapper, stands for Descriptor.Memory.
+const OwnMemory = -1
+
+// mmapPatience is how long a thread may take to run its mmap, while another waits to map.
+const mmapPatience = 2 * time.Second
+
+// A substitution is a descriptor of a program's that is, for a moment, not its device.
+type substitution struct {
+	process    *Process
+	thread, fd int
+	// device is the open file that belongs there, and other the file in its place.
+	device int
+	other  inode
+	expiry *time.Timer
+}
+
+// substitutions has at most one for each process of a session.
+type substitutions struct {
+	// count spares the usual call the lock.
+	count atomic.Int32
+	mu    sync.Mutex
+	of    map[*Process]*substitution
+}
+
+// sysMmap serves an mmap that may replace registered memory, or map a device.
+func sysMmap(c *Call) reply {
+	if c.arg(3)&unix.MAP_FIXED != 0 {
+		sysUnmap("mmap with MAP_FIXED", memmap.Call.Mmap)(c)
+	}
+	return sysMapDevice(c)
+}
+
+// sysMapDevice serves an mmap whose descriptor is in the window.
+func sysMapDevice(c *Call) reply {
+	fd := c.intArg(4)
+	d := c.occupant(fd).device
+	if d == nil || c.arg(3)&unix.MAP_ANONYMOUS != 0 || !d.users.hold() {
+		return proceed
+	}
+	defer d.release()
+	mapper, ok := d.file.(Mapper)
+	if !ok {
+		return proceed
+	}
+	all := &c.session.substitutions
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if s := all.of[c.Process]; s != nil {
+		s.awaitMapping()
+		all.undo(c, s)
+	}
+	other, err := mapper.Map(c, int64(c.arg(5)), int(c.arg(1)))
+	if err == nil && other != OwnMemory {
+		err = all.begin(c, d, fd, other)
+		unix.Close(other)
+	}
+	if err != nil {
+		return fail(err)
+	}
+	return proceed
+}
+
+func (all *substitutions) begin(c *Call, d *Descriptor, fd, other int) (err error) {
+	s := &substitution{process: c.Process, thread: c.Thread, fd: fd}
+	if s.other, err = inodeAt(ownPath(other)); err != nil {
+		return err
+	}
+	if s.device, err = d.borrow(c, fd); err != nil {
+		return err
+	}
+	if err := c.addAt(other, fd, true); err != nil {
+		unix.Close(s.device)
+		return err
+	}
+	if all.of == nil {
+		all.of = map[*Process]*substitution{}
+	}
+	all.of[c.Process] = s
+	all.count.Add(1)
+	// The process may end before its next call.
+	s.expiry = time.AfterFunc(5*mmapPatience, func() {
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		if all.of[s.process] == s {
+			all.forget(s)
+		}
+	})
+	return nil
+}
+
+// awaitMapping returns when the thread that caused s has mapped the other file, or has ended.
+func (s *substitution) awaitMapping() {
+	inMaps := fmt.Appendf(nil, " %d ", s.other.ino)
+	for start := time.Now(); time.Since(start) < mmapPatience; time.Sleep(100 * time.Microsecond) {
+		if maps := readProcFile(s.thread, "maps"); len(maps) <= 1 || bytes.Contains(maps, inMaps) {
+			return
+		}
+	}
+}
+
+// undo puts the device back. The caller must be of the same process.
+func (all *substitutions) undo(c *Call, s *substitution) {
+	if id, err := inodeAt(fdPath(c.Thread, s.fd)); err == nil && id == s.other {
+		_ = c.addAt(s.device, s.fd, true) // it fails only if the caller has been killed
+	}
+	all.forget(s)
+}
+
+func (all *substitutions) forget(s *substitution) {
+	s.expiry.Stop()
+	unix.Close(s.device)
+	delete(all.of, s.process)
+	all.count.Add(-1)
+}
+
+// afterMapping comes before each call. If the caller's last call was such an mmap, it puts the device back.
+func (all *substitutions) afterMapping(c *Call) {
+	if all.count.Load() == 0 {
+		return
+	}
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if s := all.of[c.session.threads.existing(c.Thread)]; s != nil && s.thread == c.Thread {
+		c.Process = s.process
+		all.undo(c, s)
+	}
+}

@@ -1,0 +1,123 @@
+//go:build linux
+
+package mlx5
+
+import (
+	"os"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/linux/supervisor"
+	"github.com/softib/softib/internal/linux/uverbs"
+)
+
+// maxSlots is the most blocks in a send ring, and the most WQEs in a receive ring.
+const maxSlots = 1 << 15
+
+// Provider is that of every ConnectX.
+var Provider = &uverbs.Provider{
+	ABIVersion: abi.MLX5_IB_UVERBS_ABI_VERSION,
+	MaxWR:      maxSlots, MaxSGE: 30, MaxSRQSGE: 31, MaxReads: 16,
+	// These have the provider map its rings from the device, so that they can be shared.
+	Environment: []string{"MLX_QP_ALLOC_TYPE=PREFER_CONTIG", "MLX_CQ_ALLOC_TYPE=PREFER_CONTIG", "MLX_SRQ_ALLOC_TYPE=PREFER_CONTIG"},
+	Open: func(c *uverbs.Context, memory int) uverbs.Rings {
+		return &rings{Context: c, memory: memory, qps: map[uint32]*queuePair{}}
+	},
+}
+
+// rings are those of one context.
+type rings struct {
+	*uverbs.Context
+	// memory is the device's file, and uarMemory our mapping of the doorbell pages at its start.
+	memory    int
+	uarMemory []byte
+	// uars is indexed by page id. It is read without the lock, and so replaced and never changed.
+	uars atomic.Pointer[[]*uar]
+	// polled is set once the poller watches them.
+	polled atomic.Bool
+	// unsure is set if a page is still to be searched for lost doorbells.
+	unsure atomic.Bool
+
+	qps map[uint32]*queuePair
+	// listening holds the CQs that have a channel.
+	listening []*completionRing
+	// lastNumber is that of the newest CQ or SRQ.
+	lastNumber uint32
+	offers     offers
+
+	// This is room that one ring at a time uses.
+	window  window
+	recvWQE [maxRecvWQE]byte
+	records recordReader
+}
+
+// Greet implements uverbs.Rings.
+func (c *rings) Greet(cmd *uverbs.Command) error {
+	const blueFlameSize, cacheLine = 512, 64
+	req, resp := uverbs.DriverRequest[abi.Mlx5AllocUcontextReq](cmd), uverbs.DriverResponse[abi.Mlx5AllocUcontextResp](cmd)
+	if req.LibCaps&abi.MLX5_LIB_CAP_DYN_UAR == 0 || req.MaxCQEVersion == 0 {
+		return uverbs.Unsupported("ConnectX for an mlx5 provider older than that of rdma-core 29")
+	}
+	*resp = abi.Mlx5AllocUcontextResp{
+		QPTabSize: uint32(c.Adapter.Quota[adapter.QPs]), BfRegSize: blueFlameSize, CacheLineSize: cacheLine,
+		MaxSQDescSz: maxWQE, MaxRQDescSz: maxRecvWQE, MaxSendWQEBB: maxSlots, MaxRecvWR: maxSlots, MaxSRQRecvWR: maxSlots,
+		NumPorts: uint16(c.Adapter.Info.Ports), ResponseLength: uint32(unsafe.Sizeof(*resp)),
+		CQEVersion: 1, LogUARSize: 12, NumUARsPerPage: 1,
+	}
+	return nil
+}
+
+// Write implements uverbs.Rings.
+func (c *rings) Write(*supervisor.Call, uint64, int) (int, error) {
+	c.Fabric.Enter()
+	defer c.Fabric.Leave()
+	return 0, c.Explain(0, "a write", uverbs.Unsupported("commands by write; libibverbs must be built with its ioctl interface"))
+}
+
+// Anticipate implements uverbs.Rings.
+func (*rings) Anticipate() {}
+
+// Method implements uverbs.Rings.
+func (c *rings) Method(cmd *uverbs.Command, object, method uint16) error {
+	switch [2]uint16{object, method} {
+	case [2]uint16{abi.MLX5_IB_OBJECT_UAR, abi.MLX5_IB_METHOD_UAR_OBJ_ALLOC}:
+		return c.allocUAR(cmd)
+	case [2]uint16{abi.MLX5_IB_OBJECT_UAR, abi.MLX5_IB_METHOD_UAR_OBJ_DESTROY}:
+		return c.freeUAR(cmd)
+	}
+	return unix.EPROTONOSUPPORT
+}
+
+// Close implements uverbs.Rings.
+func (c *rings) Close() {
+	c.Fabric.StopPolling(c)
+	c.Fabric.Enter()
+	c.uars.Store(nil)
+	c.Fabric.Leave()
+	c.offers.withdrawAll()
+	if c.uarMemory != nil {
+		_ = unix.Munmap(c.uarMemory) // it is a whole mapping
+	}
+}
+
+// nextNumber returns the number of a new CQ or SRQ. It has 24 bits, and is never 0.
+func (c *rings) nextNumber() uint32 {
+	c.lastNumber = c.lastNumber%0xFFFFFF + 1
+	return c.lastNumber
+}
+
+var pageSize = os.Getpagesize()
+
+// checkRecord refuses a doorbell record that hardware could not reach.
+func checkRecord(p *supervisor.Process, addr uint64) error {
+	if _, ok := recordAt(p, addr, 1).load(); !ok || addr%8 != 0 {
+		return uverbs.Refuse(unix.EFAULT, "there is no aligned doorbell record at %#x", addr)
+	}
+	return nil
+}
+
+func isPowerOfTwo(n uint32) bool { return n&(n-1) == 0 }

@@ -1,0 +1,134 @@
+//go:build linux
+
+package mlx5
+
+import "github.com/softib/softib/internal/engine/node/adapter"
+
+const (
+	// A send ring is made of blocks, which NVIDIA calls WQEBBs. A WQE takes whole blocks,
+	// and is made of segments.
+	blockSize   = 64
+	segmentSize = 16
+	// maxWQE is the most bytes in a send WQE.
+	maxWQE = 1024
+)
+
+// A control is the first word of a send WQE, which is also what its doorbell says.
+type control uint64
+
+func (c control) opcode() uint8  { return uint8(c >> 32) }
+func (c control) index() uint16  { return uint16(c >> 40) }
+func (c control) qpn() uint32    { return uint32(c) >> 8 }
+func (c control) size() int      { return int(c&0x3F) * segmentSize }
+func (c control) blocks() uint16 { return uint16(max(c.size()+blockSize-1, blockSize) / blockSize) }
+
+// A sendQueue is the ring of a QP's send requests. Its positions count blocks, and wrap at 65,536.
+type sendQueue struct {
+	ring   buffer
+	blocks uint16
+	record record
+	// The adapter has taken the WQEs before next. Those before posted are known to be complete.
+	next, posted uint16
+	format       wqeFormat
+	window       *window
+}
+
+// A window is a copy of the next blocks of one send ring. All of a context's rings take turns with it.
+type window struct {
+	of    *sendQueue
+	from  uint16
+	bytes []byte
+	room  [4 * maxWQE]byte
+}
+
+func (q *sendQueue) offset(position uint16) int { return int(position&(q.blocks-1)) * blockSize }
+
+// announce notes that the blocks before a position are posted, and reports whether any is new.
+// A position that is behind, or more than a ring ahead, is from a stale or damaged doorbell.
+func (q *sendQueue) announce(position uint16) bool {
+	if ahead := position - q.next; ahead > q.blocks || ahead <= q.posted-q.next {
+		return false
+	}
+	q.posted = position
+	return true
+}
+
+// confirms reports whether a shared ring holds the WQE that a doorbell describes. If so, the
+// doorbell was written whole, and the record need not be read.
+func (q *sendQueue) confirms(c control) bool {
+	return q.ring.shared != nil && q.blocks > 0 && q.controlAt(c.index()) == c
+}
+
+// mayHaveMore is false if a shared ring shows that nothing follows what was announced.
+func (q *sendQueue) mayHaveMore() bool {
+	if q.ring.shared == nil || q.blocks == 0 {
+		return q.blocks > 0
+	}
+	c := q.controlAt(q.posted)
+	return c.index() == q.posted && c.size() > 0
+}
+
+func (q *sendQueue) controlAt(position uint16) control {
+	return control(bigEndian(wordAt(q.ring.shared, q.offset(position)).Load()))
+}
+
+// Next implements adapter.SendQueue.
+func (q *sendQueue) Next(wr *adapter.SendWR) bool {
+	if q.next == q.posted {
+		return false
+	}
+	wqe, position := q.copyNext(), q.next
+	if wqe == nil {
+		q.next = q.posted
+		return false
+	}
+	c := control(be.Uint64(wqe))
+	wr.ID = requestID(position, c.opcode())
+	if c.size() == 0 || c.size() > len(wqe) {
+		q.next, wr.Malformed = q.posted, "its control segment gives a size of 0, or more than the doorbell announced"
+		return true
+	}
+	q.next += c.blocks()
+	q.format.decode(wr, wqe[:c.size()])
+	return true
+}
+
+// copyNext returns a copy of the next WQE, or of as much of it as is posted, and maybe more.
+// From a private ring it copies ahead, so that one system call serves many requests.
+func (q *sendQueue) copyNext() []byte {
+	w, posted := q.window, int(q.posted-q.next)*blockSize
+	if q.ring.shared != nil {
+		return q.copyBlocks(min(posted, int(q.controlAt(q.next).blocks())*blockSize))
+	}
+	if skip := int(q.next-w.from) * blockSize; w.of == q && skip < len(w.bytes) {
+		if rest := w.bytes[skip:]; control(be.Uint64(rest)).size() <= len(rest) {
+			return rest
+		}
+	}
+	return q.copyBlocks(min(posted, len(w.room)))
+}
+
+// copyBlocks fills the window with size bytes from the next position on, round the ring's end.
+func (q *sendQueue) copyBlocks(size int) []byte {
+	w, start := q.window, q.offset(q.next)
+	w.of, w.from, w.bytes = q, q.next, w.room[:size]
+	first := min(size, int(q.blocks)*blockSize-start)
+	if !q.ring.read(w.bytes[:first], start) || first < size && !q.ring.read(w.bytes[first:], 0) {
+		w.bytes = nil
+	}
+	return w.bytes
+}
+
+// Retire implements adapter.SendQueue. The provider frees a slot when it polls the completion.
+func (*sendQueue) Retire() {}
+
+// Reset implements adapter.SendQueue. The provider then starts again at position 0.
+func (q *sendQueue) Reset() {
+	q.next, q.posted = 0, 0
+	if q.window.of == q {
+		q.window.of = nil
+	}
+}
+
+// requestID is what a CQE must repeat of a send WQE. The program's own wr_id never leaves the provider.
+func requestID(position uint16, opcode uint8) uint64 { return uint64(opcode)<<16 | uint64(position) }
