@@ -30,7 +30,7 @@ import (
 var (
 	kernelHeaders = []string{
 		"rdma/ib_user_verbs.h", "rdma/ib_user_ioctl_cmds.h", "rdma/ib_user_ioctl_verbs.h", "rdma/rdma_user_ioctl.h",
-		"rdma/rdma_user_rxe.h", "rdma/rdma_user_cm.h", "rdma/ib_user_mad.h",
+		"rdma/rdma_user_rxe.h", "rdma/mlx5-abi.h", "rdma/mlx5_user_ioctl_cmds.h", "rdma/rdma_user_cm.h", "rdma/ib_user_mad.h",
 	}
 	// libraryHeaders have the values that the kernel keeps out of its own.
 	libraryHeaders = []string{"infiniband/verbs.h", "rdma/rdma_cma.h"}
@@ -185,6 +185,10 @@ var layouts = map[any]string{
 	abi.RxeDMAInfo{}: "rxe_dma_info", abi.RxeRecvWQE{}: "rxe_recv_wqe", abi.RxeSendWQE{}: "rxe_send_wqe",
 	abi.RxeWRRDMA{}: "rxe_send_wr.wr.rdma", abi.RxeWRAtomic{}: "rxe_send_wr.wr.atomic", abi.RxeWRUD{}: "rxe_send_wr.wr.ud+",
 	abi.RxeWRMW{}: "rxe_send_wr.wr.mw",
+
+	abi.Mlx5AllocUcontextReq{}: "mlx5_ib_alloc_ucontext_req_v2", abi.Mlx5AllocUcontextResp{}: "mlx5_ib_alloc_ucontext_resp",
+	abi.Mlx5CreateCQ{}: "mlx5_ib_create_cq", abi.Mlx5ResizeCQ{}: "mlx5_ib_resize_cq", abi.Mlx5CreateSRQ{}: "mlx5_ib_create_srq",
+	abi.Mlx5CreateQP{}: "mlx5_ib_create_qp+",
 
 	abi.UserMADHdr{}: "ib_user_mad_hdr", abi.UserMADRegReq{}: "ib_user_mad_reg_req", abi.UserMADRegReq2{}: "ib_user_mad_reg_req2",
 

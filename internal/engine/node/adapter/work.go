@@ -25,7 +25,7 @@ const (
 	OpFlush       Op = 14
 	OpAtomicWrite Op = 15
 	// OpNop only completes. Libibverbs has no name for it.
-	OpNop Op = 12
+	OpNop Op = 17
 )
 
 func (o Op) String() string {
