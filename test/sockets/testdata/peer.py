@@ -1,5 +1,5 @@
 """peer.py CASE [SERVER]: one side of a case, with Python's own sockets. The server's port is in PORT."""
-import ctypes, errno, os, random, select, signal, socket, struct, sys, threading
+import ctypes, errno, mmap, os, random, select, signal, socket, struct, sys, threading
 
 AF_RDS, AF_SDP = 21, 27
 PORT = int(os.environ["PORT"])
@@ -225,6 +225,10 @@ def rdma_server():
     assert move(NOTIFY, 0, at(local), 8) == 0
     s.setsockopt(SOL_RDS, RECVERR, 1)
     assert move(0, 0, at(local), 8) == 1, "a region for one use took a second"
+    s.sendto(b"next", peer)
+
+    (cookie,) = struct.unpack("Q", control(s, RDMA_DEST))
+    assert move(NOTIFY | WRITE, 0, at(local), 8) == 1, "a write reached memory that replaced the region's"
     s.sendto(b"last", peer)
 
 
@@ -239,7 +243,14 @@ def rdma_client(server):
     s.setsockopt(SOL_RDS, FREE_MR, cookie.raw + words(0))
     fails(errno.EINVAL, s.sendmsg, [b"x"], [(SOL_RDS, RDMA_DEST, cookie.raw)], 0, to)
     s.sendmsg([b"x"], [(SOL_RDS, RDMA_MAP, words(at(memory), 8, 0, USE_ONCE))], 0, to)
-    assert [s.recv(9), s.recv(9)] == [b"done", b"last"]
+    assert [s.recv(9), s.recv(9)] == [b"done", b"next"]
+
+    page = (ctypes.c_char * mmap.PAGESIZE).from_buffer(mmap.mmap(-1, mmap.PAGESIZE))
+    s.setsockopt(SOL_RDS, GET_MR, words(at(page), 8, at(cookie), 0))
+    MAP_FIXED = 0x10
+    ctypes.CDLL(None).mmap(page, len(page), mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANON | MAP_FIXED, -1, ctypes.c_long(0))
+    s.sendmsg([b"x"], [(SOL_RDS, RDMA_DEST, cookie.raw)], 0, to)
+    assert s.recv(9) == b"last" and not any(page.raw)
 
 
 def congested_server():
