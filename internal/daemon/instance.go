@@ -1,14 +1,17 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/softib/softib/internal/cluster"
+	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/daemon/control"
 	"github.com/softib/softib/internal/daemon/hosts"
 	"github.com/softib/softib/internal/daemon/inspect"
@@ -73,6 +76,9 @@ func Start(ctx context.Context, opts Options) (*Instance, error) {
 }
 
 func (in *Instance) start(ctx context.Context, opts Options) error {
+	if err := (*plan.Fabric)(opts.Topology).CheckHostNames(); err != nil {
+		return fmt.Errorf("%s: %w", cmp.Or(opts.File, "the fabric"), err)
+	}
 	socket, err := control.Listen(opts.Dir)
 	if err != nil {
 		return err

@@ -38,6 +38,7 @@ func oneTCPServer(s scene) {
 	for _, a := range []*agent{node1, node3, out} {
 		a.want("call('127.1.0.2')", refused)
 		a.want("call('127.1.0.1', timeout=60)", refused)
+		a.want("call('127.1.0.99')", refused)
 		a.want("call('localhost')", "node3 127.0.0.1 127.0.0.1:P at 127.0.0.1:P")
 		a.want("call('::1')", refused)
 	}

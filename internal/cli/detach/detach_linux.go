@@ -11,8 +11,6 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/softib/softib/internal/daemon/control"
 )
 
 const (
@@ -20,7 +18,6 @@ const (
 	detachedVariable = "SOFTIB_DETACHED"
 	// readyFD is a pipe, to which the child writes one byte when it is ready.
 	readyFD = 3
-	logName = "log"
 )
 
 var detached = func() bool {
@@ -54,9 +51,12 @@ func Start(ctx context.Context, dir string) error {
 	}
 	defer context.AfterFunc(ctx, func() { _ = child.Process.Signal(syscall.SIGTERM) })()
 	if n, _ := ready.Read(make([]byte, 1)); n == 1 {
+		if log := logPath(dir); filepath.Base(log) != logName {
+			fmt.Fprintf(os.Stderr, "softib: %s is not ours, so the log is %s\n", filepath.Join(dir, logName), log)
+		}
 		return nil
 	}
-	return fmt.Errorf("the fabric ended while it started (%w); see %s", child.Wait(), filepath.Join(dir, logName))
+	return fmt.Errorf("the fabric ended while it started (%w); see %s", child.Wait(), logPath(dir))
 }
 
 // Leave points the child's standard files at the log, and closes all else that it inherited.
@@ -89,19 +89,6 @@ func Leave(dir string) (stdout, stderr *os.File, ready func(), err error) {
 		_, _ = unix.Write(readyFD, []byte{0}) // the starter may have been killed
 		_ = unix.Close(readyFD)
 	}, nil
-}
-
-// openLog appends, because another fabric may turn out to be running there.
-func openLog(dir string) (*os.File, error) {
-	const keepUpTo = 1 << 20
-	if err := control.MakeDir(dir); err != nil {
-		return nil, err
-	}
-	path := filepath.Join(dir, logName)
-	if info, err := os.Stat(path); err == nil && info.Size() > keepUpTo {
-		_ = os.Rename(path, path+".old") // or else it grows
-	}
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 }
 
 // closeInherited frees the pipes and locks of the starter's ancestors. Everything that Go

@@ -70,14 +70,30 @@ func Listen(dir string) (*Listener, error) {
 	l := &Listener{dir: dir, lock: lock}
 	if !claim(lock) {
 		err = fmt.Errorf("a fabric is already running in %s; end it with \"softib down\", or set %s to another directory", dir, DirVariable)
-	} else {
-		_ = os.Remove(filepath.Join(dir, socketName)) // if it stays, listening says why
+	} else if err = removeDeadSocket(lock); err == nil {
 		l.UnixListener, err = net.ListenUnix("unix", &net.UnixAddr{Name: socketPath(lock), Net: "unix"})
 	}
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
 	return l, nil
+}
+
+// removeDeadSocket makes way for the control socket, and removes nothing that someone could miss.
+func removeDeadSocket(dir *os.File) error {
+	path := filepath.Join(dir.Name(), socketName)
+	info, err := os.Lstat(path)
+	if err != nil {
+		return nil //nolint:nilerr // if it is there after all, listening says so
+	}
+	conn, err := net.Dial("unix", socketPath(dir))
+	if err == nil {
+		conn.Close()
+	}
+	if info.Mode().Type() != fs.ModeSocket || !errors.Is(err, syscall.ECONNREFUSED) {
+		return fmt.Errorf("%s is in the way of the fabric's socket; move it, or set %s to another directory", path, DirVariable)
+	}
+	return os.Remove(path)
 }
 
 // Accept drops the connections of other users.

@@ -13,6 +13,10 @@ import (
 
 var localhost = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
+// machineLoopback has the loopback addresses that stand for the machine, as 127.0.0.1 does.
+// Hosts' addresses lie above it, unless a fabric file says otherwise.
+var machineLoopback = netip.MustParsePrefix("127.0.0.0/16")
+
 // A Location says where the host with some address is.
 type Location int
 
@@ -131,6 +135,9 @@ func (h *Host) route(udp bool, to netip.AddrPort, where Location) route {
 		return route{real: to, leaves: true}
 	}
 	t.refresh(key)
+	if addr.Is4() && addr.IsLoopback() && !machineLoopback.Contains(addr) && !t.hasName(key, to) {
+		return route{real: to} // it may be the address of a host that was removed, or of another fabric's
+	}
 	b := t.serverOn(h.addr, key, addr)
 	if b == nil && !t.takenByMachine(key, addr) {
 		var several bool
@@ -142,6 +149,10 @@ func (h *Host) route(udp bool, to netip.AddrPort, where Location) route {
 		return route{real: to}
 	}
 	return route{real: b.realFor(addr), server: b}
+}
+
+func (t *Table) hasName(key portKey, name netip.AddrPort) bool {
+	return slices.ContainsFunc(t.bindings(key), func(b *binding) bool { return b.name == name })
 }
 
 // serverOn returns a host's socket for an address and port, or nil. As in Linux, a wildcard comes last.

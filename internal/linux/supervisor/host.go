@@ -4,12 +4,10 @@ package supervisor
 
 import (
 	"bytes"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -93,25 +91,6 @@ func (h *Host) mentionsMount(path []byte) bool {
 		}
 	}
 	return false
-}
-
-// NamesChanged has the names asked for again, when a program next needs them.
-func (s *Supervisor) NamesChanged() {
-	write := sync.OnceValues(func() (string, error) { return writeHostsFile(s.scratch, s.names) })
-	s.hostsFile.Store(&write)
-}
-
-// writeHostsFile writes the fabric's names, followed by the machine's own.
-func writeHostsFile(dir string, names func() []Name) (string, error) {
-	var text []byte
-	if names != nil {
-		for _, n := range names() {
-			text = fmt.Appendf(text, "%s\t%s\n", n.Addr, n.Name)
-		}
-	}
-	own, _ := os.ReadFile("/etc/hosts")                          // a machine may have none
-	path := filepath.Join(dir, fmt.Sprint("hosts.", len(text)))  // a program may still be reading the last one
-	return path, os.WriteFile(path, append(text, own...), 0o644) //nolint:gosec // as /etc/hosts is
 }
 
 func sysUname(c *Call) reply {

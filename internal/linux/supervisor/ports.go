@@ -27,12 +27,6 @@ func (c *Call) servePorts() reply { return c.serveSocket(c.session.host.ports) }
 
 func ifPorts(w window, otherwise uint8) []bpf.Instruction { return holdsIf(w.Ports, otherwise) }
 
-func nonzero(arg uint32) condition {
-	return func(_ window, otherwise uint8) []bpf.Instruction {
-		return []bpf.Instruction{loadArg(arg), bpf.JumpIf{Cond: bpf.JumpEqual, Val: 0, SkipTrue: otherwise}}
-	}
-}
-
 // makesIPSocket holds for the calls of socket(2) that ServePorts describes.
 func makesIPSocket(w window, otherwise uint8) []bpf.Instruction {
 	wanted := both(ifPorts, oneOf(0, unix.AF_INET, unix.AF_INET6))

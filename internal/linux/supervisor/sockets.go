@@ -50,7 +50,7 @@ func socketTraps() []trap {
 	orPorts := either(ifPorts, onOurs)
 	rdmaNetlink := both(oneOf(0, unix.AF_NETLINK), oneOf(2, unix.NETLINK_RDMA))
 	return []trap{
-		{unix.SYS_SENDTO, either(onWindow, both(ifPorts, nonzero(5))), sysDatagram},
+		{unix.SYS_SENDTO, either(onWindow, both(ifPorts, notNull(4))), sysDatagram},
 		{unix.SYS_RECVFROM, onWindow, sysDatagram},
 		{unix.SYS_SENDMSG, onWindow, sysDatagram},
 		{unix.SYS_RECVMSG, onWindow, sysDatagram},

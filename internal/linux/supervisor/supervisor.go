@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -93,21 +92,6 @@ func New(cfg Config) (*Supervisor, error) {
 	}
 	s.tracer = startTracer(s.window)
 	return s, nil
-}
-
-// makeScratch makes an empty directory, and returns its path as /proc shows it.
-func makeScratch(dir string) (string, error) {
-	if dir == "" {
-		return "", errors.New("none was named")
-	}
-	scratch, err := filepath.Abs(filepath.Join(dir, "host-files"))
-	if err != nil {
-		return "", err
-	}
-	if err := errors.Join(os.RemoveAll(scratch), os.MkdirAll(scratch, 0o700)); err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(scratch)
 }
 
 // Lost returns a channel that is closed when the keeper has ended, and all programs with it. Before
