@@ -3,15 +3,18 @@ package textfile
 import (
 	"bytes"
 	"compress/gzip"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"os"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 )
 
 // MaxSize is the most bytes that a file may have, also once it is decompressed.
@@ -90,52 +93,22 @@ func Decode(name string, data []byte) (string, error) {
 			return "", err
 		}
 	}
-	text := strings.TrimRight(toUTF8(data), "\x00\x1a")
-	if strings.IndexByte(text, 0) >= 0 {
+	// A byte order mark names the encoding. Without one the text is UTF-8, and any byte that
+	// is not valid there is Windows' superset of Latin-1.
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(runes.If(notUTF8, charmap.Windows1252.NewDecoder(), nil)), data)
+	text := strings.TrimRight(string(decoded), "\x00\x1a")
+	if err != nil || strings.Contains(text, "\x00\x00") {
 		return "", Errorf(name, 0, "this is not a text file")
 	}
-	// A mark can also be in the middle, where two files were joined.
-	return unixLines(strings.ReplaceAll(text, "\ufeff", "")), nil
+	// A mark can also be in the middle, where two files were joined. Single NULs are the high
+	// bytes of UTF-16 that has no mark.
+	return unixLines(strings.ReplaceAll(strings.ReplaceAll(text, "\ufeff", ""), "\x00", "")), nil
 }
 
-func toUTF8(data []byte) string {
-	if order := utf16Order(data); order != nil {
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		return string(utf16.Decode(units))
-	}
-	if utf8.Valid(data) {
-		return string(data)
-	}
-	var b strings.Builder
-	for len(data) > 0 {
-		r, size := utf8.DecodeRune(data)
-		if size == 1 {
-			r = rune(data[0])
-		}
-		b.WriteRune(r)
-		data = data[size:]
-	}
-	return b.String()
-}
+var notUTF8 = runes.Predicate(func(r rune) bool { return r == utf8.RuneError })
 
-// utf16Order recognises UTF-16 by its mark, or by two ASCII characters at its start.
-func utf16Order(d []byte) binary.ByteOrder {
-	switch {
-	case len(d) < 4:
-		return nil
-	case d[0] == 0xff && d[1] == 0xfe, d[0] != 0 && d[1] == 0 && d[2] != 0 && d[3] == 0:
-		return binary.LittleEndian
-	case d[0] == 0xfe && d[1] == 0xff, d[0] == 0 && d[1] != 0 && d[2] == 0 && d[3] != 0:
-		return binary.BigEndian
-	}
-	return nil
-}
-
-// unixLines keeps the numbers that an editor gives the lines: in a file with line
-// feeds, a stray carriage return does not start one.
+// unixLines converts line ends. A carriage return alone ends a line only in a file that has no
+// line feeds between its lines, so that line numbers agree with an editor's.
 func unixLines(text string) string {
 	if strings.Contains(strings.TrimRight(text, "\n"), "\n") {
 		return strings.ReplaceAll(text, "\r", "")

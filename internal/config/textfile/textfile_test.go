@@ -31,6 +31,14 @@ func TestDecode(t *testing.T) {
 	}
 }
 
+// Files are joined and edited on several machines, so one can have both encodings, far from its start.
+func TestLatin1AndUTF8InOneFile(t *testing.T) {
+	padding := strings.Repeat("# comment\n", 1000)
+	if got, err := Decode("f", []byte(padding+"Z\xfcrich \x93東\x94 é \xe9")); err != nil || got != padding+"Zürich “東” é é" {
+		t.Errorf("got %q, %v", strings.TrimPrefix(got, padding), err)
+	}
+}
+
 func TestALargeFileIsRefused(t *testing.T) {
 	name := filepath.Join(t.TempDir(), "large")
 	if os.WriteFile(name, nil, 0o600) != nil || os.Truncate(name, MaxSize+1) != nil {

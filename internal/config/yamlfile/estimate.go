@@ -7,11 +7,15 @@ import (
 	"github.com/softib/softib/internal/config/textfile"
 )
 
-// estimate refuses a text with too many values, keys included, before the parser takes hundreds of
-// bytes for each. It counts the marks that bring a value, also in quotes and comments: to tell those
-// for certain takes a parser.
+// estimate refuses a text that has too many values, keys included, before the parser sees it.
+//
+// The YAML library limits only depth and aliases, and a limit on bytes is not enough: 2 MiB of
+// "[1,1,1..." makes it take 1.1 GiB, whereas real files of many times that size must load.
+//
+// The count is an upper bound. It includes punctuation in quotes and comments, which only a
+// parser could tell apart for certain.
 func (d *Document) estimate(text string) error {
-	var c census
+	var c valueCounter
 	for number, line := range textfile.Lines(text) {
 		c.count(line, number)
 		if c.values > MaxValues {
@@ -24,7 +28,8 @@ func (d *Document) estimate(text string) error {
 	return nil
 }
 
-type census struct {
+// A valueCounter counts the punctuation that introduces a value.
+type valueCounter struct {
 	values int
 	// open has the brackets that are open. The first is on line opened, and holds bracketed values.
 	open              []byte
@@ -33,16 +38,16 @@ type census struct {
 	paired bool
 }
 
-func (c *census) count(line string, number int) {
-	prose := 0 // brackets before this index are in quotes or a comment
+func (c *valueCounter) count(line string, number int) {
+	textEnd := 0 // brackets before this index are in quotes or a comment
 	for i := 0; i < len(line) && c.bracketed <= MaxBracketed; i++ {
 		b := line[i]
 		switch {
-		case i < prose:
+		case i < textEnd:
 		case b == '#' && (i == 0 || line[i-1] <= ' '):
-			prose = len(line)
+			textEnd = len(line)
 		case (b == '"' || b == '\'') && (i == 0 || strings.IndexByte(" \t[{,:", line[i-1]) >= 0):
-			prose = closingQuote(line, i) + 1
+			textEnd = closingQuote(line, i) + 1
 		default:
 			c.nest(b, number)
 		}
@@ -55,7 +60,7 @@ func (c *census) count(line string, number int) {
 	}
 }
 
-func (c *census) nest(b byte, number int) {
+func (c *valueCounter) nest(b byte, number int) {
 	switch {
 	case b == '[' || b == '{':
 		if len(c.open) == 0 {
@@ -67,8 +72,8 @@ func (c *census) nest(b byte, number int) {
 	}
 }
 
-// valuesOf returns how many values a byte brings. Alone says that no text follows it at once.
-func (c *census) valuesOf(b byte, alone bool) int {
+// valuesOf returns how many values a byte introduces. Alone says that a space or the line's end follows it.
+func (c *valueCounter) valuesOf(b byte, alone bool) int {
 	switch {
 	case b == ',' || b == '[' || b == '{':
 		if c.paired = len(c.open) > 0 && c.open[len(c.open)-1] == '{'; c.paired {
