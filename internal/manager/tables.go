@@ -182,13 +182,12 @@ func (s *sweep) writeMapping(b *batch, p *subnet.Port, table mad.SLToVLTable) {
 	}
 }
 
-// writeArbitration leaves out the entries for lanes that the port does not run.
+// writeArbitration sends one arbitration table, fitted to the lanes that the port runs.
 func (s *sweep) writeArbitration(b *batch, p *subnet.Port, firstBlock int, weights []mad.VLWeight, capacity int) {
 	if weights == nil {
 		return
 	}
-	lanes := wire.VL(mad.VLCount(p.Info.OperationalVLs))
-	weights = slices.DeleteFunc(slices.Clone(weights), func(w mad.VLWeight) bool { return w.VL >= lanes })
+	weights = s.policy.QoS.FitWeights(weights, mad.VLCount(p.Info.OperationalVLs))
 	weights = weights[:min(len(weights), capacity)]
 	for block := 0; block*len(mad.VLArbitrationTable{}) < capacity; block++ {
 		var table mad.VLArbitrationTable

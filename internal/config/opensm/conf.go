@@ -2,8 +2,9 @@ package opensm
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,206 +13,165 @@ import (
 	"github.com/softib/softib/internal/ib"
 )
 
-// A confReader reads opensm.conf, a key and its value on each line.
+// A confReader reads opensm.conf, which has a key and its value on each line.
 type confReader struct {
-	*openSMReader
+	*reader
 	line int
-	qos  *bool // the key "qos", if it is there
-	// tablesLine is the first line that sets a QoS table, and policyLine names policy.
-	tablesLine, policyLine int
-	policy                 string
+	// texts has the last value of each key that is not a number.
+	texts map[string]confValue
 }
 
-func (r *openSMReader) readConf(text string) error {
-	c := &confReader{openSMReader: r}
-	keys, before := c.keys(), r.QoS
+// A confValue is empty if its key is absent, or is "(null)".
+type confValue struct {
+	line int
+	text string
+}
+
+// textKeys are the keys that softib acts on and whose values are not numbers, without the QoS tables.
+var textKeys = []string{
+	"routing_engine", "root_guid_file", "lfts_file", "partition_config_file", "node_name_map_name", "qos_policy_file",
+	"qos", "allow_both_pkeys",
+}
+
+func (r *reader) readConf(text string) error {
+	c := &confReader{reader: r, texts: make(map[string]confValue)}
+	if err := c.readLines(text); err != nil {
+		return err
+	}
+	c.bothKeys = c.isTrue("allow_both_pkeys")
+	c.qos = c.isTrue("qos") || c.files.QoSPolicy != ""
+	c.extendLease()
+	c.applyQoS()
+	c.findFile("partition_config_file", "partitions.conf", &c.files.Partitions)
+	c.findFile("node_name_map_name", "", &c.files.NodeNameMap)
+	return c.applyRouting()
+}
+
+func (c *confReader) readLines(text string) error {
+	numbers := c.numberKeys()
 	var ignored []string
 	firstIgnored, seen := 0, make(map[string]bool)
 	for number, line := range configLines(text) {
-		rest := textfile.Cursor(strings.Replace(line, "=", " ", 1))
-		key := rest.Word()
-		value := strings.Trim(strings.TrimSpace(line[len(key):]), `=" `+"\t")
-		if !textfile.IsPlainName(key) {
-			return r.Errorf(number, "want a key and its value, as in \"sm_priority 5\", not %s", textfile.Quote(line))
-		}
-		set := keys[key]
-		if c.line = number; value == "(null)" || value == "" && set != nil {
-			continue
-		}
-		if set == nil {
-			if firstIgnored = cmp.Or(firstIgnored, number); !seen[key] {
-				ignored, seen[key] = append(ignored, key), true
+		rest := textfile.Cursor(line)
+		key, value := rest.Word(), unquote(strings.TrimSpace(string(rest)))
+		name, _, joined := strings.Cut(key, "=")
+		switch c.line = number; {
+		case !textfile.IsPlainName(name):
+			return c.Errorf(number, "want a key and its value, as in \"sm_priority 5\", not %s", textfile.Quote(line))
+		case joined || strings.HasPrefix(value, "="):
+			c.Warn(number, "OpenSM does not understand \"=\", so %s is not set: put only a space before the value", name)
+		case numbers[key] != nil:
+			if err := numbers[key](value); err != nil {
+				c.Warn(number, "%s is skipped, as by OpenSM: %v", key, err)
 			}
-		} else if err := set(value); errors.As(err, new(*textfile.Problem)) {
-			return err
-		} else if err != nil {
-			return r.Errorf(number, "%s: %v", key, err)
+		case value == "(null)":
+			delete(c.texts, key)
+		case slices.Contains(textKeys, key) || isQoSKey(key):
+			c.texts[key] = confValue{number, value}
+		case !seen[key]:
+			firstIgnored, ignored, seen[key] = cmp.Or(firstIgnored, number), append(ignored, key), true
 		}
 	}
 	if c.line == 0 {
-		r.Warn(0, "the file has no keys")
+		c.Warn(0, "the file has no keys")
 	}
 	if len(ignored) > 0 {
-		r.Warn(firstIgnored, "softib does not act on these keys: %s", strings.Join(ignored, ", "))
+		c.Warn(firstIgnored, "softib does not act on these keys: %s", strings.Join(ignored, ", "))
 	}
-	c.finishQoS(before)
 	return nil
 }
 
-// finishQoS follows "qos FALSE". With no such line, QoS may be turned on by OpenSM's
-// -Q, so the tables count.
-func (c *confReader) finishQoS(before plan.QoS) {
-	if c.qos != nil && !*c.qos {
-		if c.QoS = before; c.tablesLine != 0 {
-			c.Warn(c.tablesLine, "qos is FALSE, so the qos_ tables are not used")
+func unquote(value string) string {
+	if last := len(value) - 1; last > 0 && value[0] == value[last] && (value[0] == '"' || value[0] == '\'') {
+		return value[1:last]
+	}
+	return value
+}
+
+func (c *confReader) numberKeys() map[string]setter {
+	const defaultProtection = 2 // what OpenSM takes for a level that does not exist
+	s := &c.Settings
+	return map[string]setter{
+		"subnet_prefix":               store(math.MaxUint64, &s.Prefix),
+		"lmc":                         c.orElse(plan.MaxLMC, 0, func(n uint8) { s.LMC = n }),
+		"subnet_timeout":              c.lowBits(plan.MaxTimeout, &s.Timeout),
+		"packet_life_time":            c.lowBits(plan.MaxTimeout, &s.SwitchLifetime),
+		"head_of_queue_lifetime":      c.lowBits(plan.MaxTimeout, &s.HOQLifetime),
+		"leaf_head_of_queue_lifetime": c.lowBits(plan.MaxTimeout, &s.LeafHOQLifetime),
+		"vl_stall_count":              c.lowBits(plan.MaxStalls, &s.VLStalls),
+		"leaf_vl_stall_count":         c.lowBits(plan.MaxStalls, &s.LeafVLStalls),
+		"sweep_interval":              number(math.MaxUint32, c.setSweep),
+		"max_op_vls":                  number(math.MaxUint8, c.setLanes),
+		"m_key":                       store(math.MaxUint64, &c.Keys.MKey),
+		"m_key_protection_level":      c.orElse(plan.MaxProtection, defaultProtection, func(n uint8) { c.Keys.Protection = n }),
+		"m_key_lease_period":          number(math.MaxUint16, func(n uint32) { c.Keys.Lease = time.Duration(n) * time.Second }),
+		"sm_key":                      c.nonZeroKey(&c.Keys.SMKey),
+		"sa_key":                      c.nonZeroKey(&c.Keys.SAKey),
+		"sm_priority":                 c.orElse(plan.MaxPriority, 0, func(n uint8) { c.manager().Priority = &n }),
+		"guid":                        number(math.MaxUint64, c.placeManager),
+	}
+}
+
+// orElse is for a key whose value OpenSM replaces if it is too large.
+func (c *confReader) orElse(most, replacement uint8, set func(uint8)) setter {
+	return number(math.MaxUint8, func(n uint8) {
+		if n > most {
+			c.Warn(c.line, "%d is above the limit of %d, so %d is used, as by OpenSM", n, most, replacement)
+			n = replacement
 		}
-	} else if c.policy != "" && c.files.QoSPolicy == "" {
-		c.files.QoSPolicy = c.locate(c.policyLine, c.policy)
-	}
+		set(n)
+	})
 }
 
-type setter func(value string) error
-
-func number[T ~uint8 | ~uint64](most uint64, set func(T)) setter {
-	return func(value string) error {
-		n, err := textfile.ParseNumber(value, most)
-		set(T(n))
-		return err
-	}
-}
-
-func store[T ~uint8 | ~uint64](most uint64, field *T) setter {
-	return number(most, func(n T) { *field = n })
-}
-
-func optional(most uint64, field **uint8) setter {
-	return number(most, func(n uint8) { *field = &n })
-}
-
-func seconds(most time.Duration, field *time.Duration) setter {
-	return number(uint64(most/time.Second), func(n uint64) { *field = time.Duration(n) * time.Second })
-}
-
-func (c *confReader) keys() map[string]setter {
-	const any64 = 1<<64 - 1
-	keys := map[string]setter{
-		"subnet_prefix":               store(any64, &c.Settings.Prefix),
-		"lmc":                         store(plan.MaxLMC, &c.Settings.LMC),
-		"subnet_timeout":              optional(plan.MaxTimeout, &c.Settings.Timeout),
-		"packet_life_time":            optional(plan.MaxTimeout, &c.Settings.SwitchLifetime),
-		"head_of_queue_lifetime":      optional(plan.MaxTimeout, &c.Settings.HOQLifetime),
-		"leaf_head_of_queue_lifetime": optional(plan.MaxTimeout, &c.Settings.LeafHOQLifetime),
-		"vl_stall_count":              optional(plan.MaxStalls, &c.Settings.VLStalls),
-		"leaf_vl_stall_count":         optional(plan.MaxStalls, &c.Settings.LeafVLStalls),
-		"sweep_interval":              c.sweep,
-		"max_op_vls":                  number(uint64(len(plan.LaneCounts)), c.operationalLanes),
-		"m_key":                       store(any64, &c.Keys.MKey),
-		"m_key_protection_level":      store(plan.MaxProtection, &c.Keys.Protection),
-		"m_key_lease_period":          seconds(plan.MaxLease, &c.Keys.Lease),
-		"sm_key":                      store(any64, &c.Keys.SMKey),
-		"sa_key":                      store(any64, &c.Keys.SAKey),
-		"sm_priority":                 number(plan.MaxPriority, func(n uint8) { c.manager().Priority = &n }),
-		"guid":                        number(any64, c.bind),
-		"routing_engine":              c.engine,
-		"root_guid_file":              c.roots,
-		"lfts_file":                   c.routes,
-		"partition_config_file":       c.follow(&c.files.Partitions),
-		"node_name_map_name":          c.follow(&c.files.NodeNameMap),
-		"qos":                         c.enableQoS,
-		"qos_policy_file":             func(value string) error { c.policy, c.policyLine = value, c.line; return nil },
-	}
-	for prefix, t := range map[string]*plan.Tables{
-		"qos_": &c.QoS.Tables, "qos_ca_": &c.QoS.Adapters, "qos_swe_": &c.QoS.Switches, "qos_sw0_": &c.QoS.Port0, "qos_rtr_": &c.QoS.Routers,
-	} {
-		keys[prefix+"max_vls"] = c.table("0", number(plan.MaxDataLanes, func(n uint8) { t.Lanes = lanesUpTo(int(n)) }))
-		keys[prefix+"high_limit"] = c.table("-1", number(0xff, func(n uint8) { t.HighLimit = &n }))
-		keys[prefix+"vlarb_high"] = c.table("", list(plan.MaxWeights, &t.High, parseWeight))
-		keys[prefix+"vlarb_low"] = c.table("", list(plan.MaxWeights, &t.Low, parseWeight))
-		keys[prefix+"sl2vl"] = c.table("", list(plan.MaxSL+1, &t.SLToVL, parseLane))
-	}
-	return keys
-}
-
-// table wraps the setter of a QoS key, which has a value that means "not set".
-func (c *confReader) table(unset string, set setter) setter {
-	return func(value string) error {
-		if value == unset {
-			return nil
+// lowBits is for a key whose value OpenSM writes into a field without checking that it fits.
+func (c *confReader) lowBits(mask uint8, field **uint8) setter {
+	return number(math.MaxUint8, func(n uint8) {
+		if *field = new(n & mask); n > mask {
+			c.Warn(c.line, "%d does not fit a field of 0 to %d, and becomes %d, as in OpenSM", n, mask, n&mask)
 		}
-		c.tablesLine = cmp.Or(c.tablesLine, c.line)
-		return set(value)
-	}
+	})
 }
 
-func list[T any](most int, field *[]T, parse func(string) (T, error)) setter {
-	return func(value string) error {
-		items := splitList(value)
-		if len(items) > most {
-			return fmt.Errorf("want at most %d entries, not %d", most, len(items))
+func (c *confReader) nonZeroKey(field *plan.Hex) setter {
+	return number(math.MaxUint64, func(key plan.Hex) {
+		if *field = key; key == 0 {
+			c.Warn(c.line, "softib's manager has no key of 0, and uses the default of 1")
 		}
-		*field = nil
-		for _, item := range items {
-			v, err := parse(item)
-			if err != nil {
-				return err
-			}
-			*field = append(*field, v)
-		}
-		return nil
-	}
+	})
 }
 
-// splitList splits at commas, and drops blanks and empty items.
-func splitList(s string) []string {
-	var items []string
-	for item := range strings.SplitSeq(s, ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
-}
-
-func parseWeight(s string) (w plan.Weight, err error) {
-	err = w.UnmarshalText([]byte(s))
-	return w, err
-}
-
-func parseLane(s string) (uint8, error) {
-	n, err := textfile.ParseNumber(s, plan.MaxDataLanes)
-	return uint8(n), err
-}
-
-// lanesUpTo rounds down to a number of lanes that a port can have.
-func lanesUpTo(most int) (lanes int) {
-	for _, n := range plan.LaneCounts {
-		if n <= most {
-			lanes = n
-		}
-	}
-	return lanes
-}
-
-func (c *confReader) operationalLanes(code uint8) {
-	if code > 0 {
+// setLanes takes a code of PortInfo:OperationalVLs. People often write a number of lanes instead.
+func (c *confReader) setLanes(code uint8) {
+	if c.Settings.Lanes = 0; code > 0 && int(code) <= len(plan.LaneCounts) {
 		c.Settings.Lanes = plan.LaneCounts[code-1]
+	} else {
+		c.Warn(c.line, "max_op_vls %d sets no limit: the codes 1 to 5 stand for 1, 2, 4, 8 and 15 lanes", code)
 	}
 }
 
-func (c *confReader) sweep(value string) error {
-	err := seconds(plan.MaxLease, &c.Settings.Sweep)(value)
-	if err == nil && c.Settings.Sweep == 0 {
+func (c *confReader) setSweep(seconds uint32) {
+	if c.Settings.Sweep = time.Duration(seconds) * time.Second; seconds == 0 {
 		c.Warn(c.line, "sweep_interval 0 is not acted on: softib's manager keeps its own interval")
 	}
-	return err
 }
 
-func (c *confReader) enableQoS(value string) error {
-	on := strings.EqualFold(value, "TRUE")
-	if c.qos = &on; !on && !strings.EqualFold(value, "FALSE") {
-		return fmt.Errorf("want TRUE or FALSE, not %s", textfile.Quote(value))
+// extendLease makes a protected M_Key's lease outlast the time between sweeps, as OpenSM does.
+func (c *confReader) extendLease() {
+	const defaultSweep = 10 * time.Second
+	sweep := cmp.Or(c.Settings.Sweep, defaultSweep)
+	if k := &c.Keys; k.Protection > 0 && k.Lease > 0 && k.Lease <= sweep {
+		k.Lease = min(sweep+time.Second, plan.MaxLease)
+		c.Warn(0, "m_key_lease_period is not longer than sweep_interval, so it becomes %v, as in OpenSM", k.Lease)
 	}
-	return nil
+}
+
+// isTrue reads a flag. OpenSM takes all but "TRUE" as false, also "true" and "1".
+func (c *confReader) isTrue(key string) bool {
+	v := c.texts[key]
+	if v.text != "" && v.text != "TRUE" && !strings.EqualFold(v.text, "FALSE") {
+		c.Warn(v.line, "%s is off, because OpenSM takes only TRUE as on, and not %s", key, textfile.Quote(v.text))
+	}
+	return v.text == "TRUE"
 }
 
 // manager returns the manager that the file configures: the fabric's first.
@@ -222,7 +182,7 @@ func (c *confReader) manager() *plan.Manager {
 	return &c.Managers[0]
 }
 
-func (c *confReader) bind(guid ib.GUID) {
+func (c *confReader) placeManager(guid ib.GUID) {
 	if guid == 0 {
 		return
 	}
@@ -233,52 +193,14 @@ func (c *confReader) bind(guid ib.GUID) {
 	c.manager().At = guid.String()
 }
 
-// engine takes the first of OpenSM's list that softib has.
-func (c *confReader) engine(value string) error {
-	var unused []string
-	chosen := false
-	for _, name := range strings.Fields(strings.ReplaceAll(value, ",", " ")) {
-		if plan.KnownEngine(name) && !chosen {
-			c.Routing.Engine, chosen = name, true
-		} else {
-			unused = append(unused, name)
-		}
+// findFile sets a path that is still empty to the file that a key names. Without the key, OpenSM
+// would read a file of the usual name from its own directory, which may or may not be this one.
+func (c *confReader) findFile(key, usualName string, path *string) {
+	switch v := c.texts[key]; {
+	case *path != "":
+	case v.text != "":
+		*path = c.locate(v.line, v.text)
+	case usualName != "" && exists(filepath.Join(filepath.Dir(c.File), usualName)):
+		c.Warn(0, "%s is beside this file but is not read, whereas OpenSM reads /etc/opensm/%[1]s unasked: name it with %s", usualName, key)
 	}
-	if len(unused) > 0 {
-		c.Warn(c.line, "routing_engine: softib uses %s, and not %s", cmp.Or(c.Routing.Engine, "auto"), strings.Join(unused, ", "))
-	}
-	return nil
-}
-
-func (c *confReader) follow(path *string) setter {
-	return func(value string) error {
-		if *path == "" {
-			*path = c.locate(c.line, value)
-		}
-		return nil
-	}
-}
-
-func (c *confReader) routes(value string) (err error) {
-	if name := c.locate(c.line, value); name != "" {
-		c.Routing.File, err = textfile.ExistingPath(name)
-	}
-	return err
-}
-
-func (c *confReader) roots(value string) error {
-	name := c.locate(c.line, value)
-	if name == "" {
-		return nil
-	}
-	text, err := c.read(name)
-	c.Routing.Roots = nil
-	for number, line := range configLines(text) {
-		guid, err := ib.ParseGUID(strings.Fields(line)[0])
-		if err != nil {
-			return textfile.Errorf(name, number, "%v", err)
-		}
-		c.Routing.Roots = append(c.Routing.Roots, guid.String())
-	}
-	return err
 }

@@ -3,7 +3,7 @@ package opensm
 import (
 	"errors"
 	"fmt"
-	"net/netip"
+	"math"
 	"slices"
 	"strings"
 
@@ -12,95 +12,111 @@ import (
 	"github.com/softib/softib/internal/ib"
 )
 
-// A partitionsReader reads partitions.conf, whose entries may span lines:
+// A partitionsReader reads partitions.conf. A definition ends at a semicolon, and its members
+// may span lines. Several definitions may add to one partition.
 //
 //	storage=0x0010, ipoib, mtu=5, defmember=full : 0x0002c9030004e939, ALL_CAS=limited ;
 type partitionsReader struct {
-	*openSMReader
-	index   *plan.Index
-	line    int
-	entries []*partitionEntry
-	byKey   map[ib.PKey]*partitionEntry
-	// open is the entry that has not had its semicolon, since line opened.
-	open       *partitionEntry
-	opened     int
-	definition string // text of a definition that has not had its colon
-	usual      membership
+	*reader
+	index      *plan.Index
+	line       int
+	partitions []*partition
+	byKey      map[ib.PKey]*partition
+	byName     map[string]*partition
+	lastKey    ib.PKey // the last that was given to a partition with none
+	// open is the definition that has not had its semicolon yet.
+	open *definition
 }
 
-type partitionEntry struct {
+// A partition collects what its definitions say.
+type partition struct {
 	plan.Partition
 	members []member
+	groups  map[groupID]bool
 }
 
-type member struct {
-	name string
-	membership
-	line int
+// A definition is the flags before a colon. They apply only to the members and groups after it.
+type definition struct {
+	*partition
+	line   int
+	flags  groupFlags
+	usual  membership
+	index0 bool
 }
 
-type membership int
+// longestLine is the size of OpenSM's buffer. It reads a longer line as several.
+const longestLine = 4094
 
-const (
-	limited membership = iota
-	full
-	both
-)
-
-func (r *openSMReader) readPartitions(text string) error {
-	p := &partitionsReader{openSMReader: r, index: plan.NewIndex(r.Fabric), byKey: make(map[ib.PKey]*partitionEntry)}
-	for number, line := range configLines(text) {
-		p.line = number
-		for piece := range strings.SplitAfterSeq(line, ";") {
-			if err := p.piece(strings.CutSuffix(strings.TrimSpace(piece), ";")); err != nil {
-				return r.Errorf(number, "%v", err)
-			}
-		}
+func (r *reader) readPartitions(text string) error {
+	p := &partitionsReader{reader: r, index: plan.NewIndex(r.Fabric), byKey: make(map[ib.PKey]*partition), byName: make(map[string]*partition)}
+	err := p.readLines(text)
+	if err == nil && len(p.partitions) == 0 {
+		err = rejection{"the file has no partitions"}
 	}
-	if p.definition != "" {
-		return r.Errorf(p.opened, "%v", errNoColon)
+	if r.Partitions = nil; isRejection(err) {
+		r.Warn(p.line, "%v; so, as in OpenSM, the file is not used and all ports are full members of the default partition", err)
+		return nil
+	} else if err != nil {
+		return r.Errorf(p.line, "%v", err)
 	}
 	if p.open != nil {
-		r.Warn(p.opened, "this partition does not end with a semicolon: is the file cut off?")
-	}
-	// A file with no entries still makes all ports limited members of the default partition.
-	r.Partitions = nil
-	if len(p.entries) == 0 {
-		r.Warn(0, "the file has no partitions, so hosts are limited members of the default one and cannot reach each other")
-		r.Partitions = []plan.Partition{{Name: "Default", PKey: plan.DefaultPKey, Limited: []string{plan.EveryPort}}}
+		r.Warn(p.open.line, "this partition does not end with a semicolon: is the file cut off?")
 	}
 	listed := 0
-	for _, e := range p.entries {
-		p.sortMembers(e)
-		if listed += len(e.Limited) + len(e.Full) + len(e.Both); listed > plan.MaxSelected {
+	for _, q := range p.partitions {
+		// OpenSM drops a partition that has no members. The default one always has all ports.
+		if len(q.members) == 0 && q.PKey != plan.DefaultPKey {
+			continue
+		}
+		p.fillMembers(q)
+		if listed += len(q.Limited) + len(q.Full) + len(q.Both); listed > plan.MaxSelected {
 			return r.Errorf(0, "the partitions name more than the limit of %d ports in all", plan.MaxSelected)
 		}
-		r.Partitions = append(r.Partitions, e.Partition)
+		r.Partitions = append(r.Partitions, q.Partition)
+	}
+	if r.Partitions == nil {
+		r.Partitions = []plan.Partition{{Name: defaultName, PKey: plan.DefaultPKey, Limited: []string{plan.EveryPort}}}
 	}
 	return nil
 }
 
-var errNoColon = errors.New("want a colon between a partition and its members, as in Default=0x7fff, ipoib : ALL=full ;")
-
-// piece reads the part of a line up to a semicolon or its end.
-func (p *partitionsReader) piece(text string, ended bool) error {
-	if p.open == nil {
-		if p.definition == "" {
-			p.opened = p.line
+func (p *partitionsReader) readLines(text string) error {
+	for number, line := range configLines(text) {
+		if p.line = number; len(line) > longestLine {
+			p.Warn(number, "OpenSM breaks this line after %d characters, perhaps inside a GUID, and softib does not: split it", longestLine)
 		}
-		head, rest, complete := strings.Cut(text, ":")
-		if p.definition = strings.TrimSpace(p.definition + " " + head); !complete {
-			if ended && p.definition != "" || len(p.definition) > 1<<12 {
-				return errNoColon
+		for piece := range strings.SplitAfterSeq(line, ";") {
+			if piece == "" {
+				continue
 			}
-			return nil
+			if err := p.readPiece(strings.CutSuffix(piece, ";")); err != nil {
+				return err
+			}
 		}
-		if err := p.define(p.definition); err != nil {
+	}
+	return nil
+}
+
+const wantColon = "want a colon between a partition and its members, as in Default=0x7fff, ipoib : ALL=full ;"
+
+// readPiece reads the part of a line up to a semicolon, if ended is set, or else up to its end.
+func (p *partitionsReader) readPiece(text string, ended bool) error {
+	if p.open == nil {
+		head, rest, found := strings.Cut(text, ":")
+		switch {
+		case !found && strings.TrimSpace(text) == "":
+			return rejection{"this semicolon ends no partition"}
+		case !found && ended:
+			return errors.New(wantColon)
+		case !found:
+			return rejection{"a partition's name, flags and colon must be on one line"}
+		}
+		if err := p.define(head); err != nil {
 			return err
 		}
-		p.definition, text = "", rest
+		text = rest
 	}
-	err := p.properties(text)
+	err := p.readMembers(text)
 	if ended {
 		p.open = nil
 	}
@@ -112,155 +128,108 @@ func cutSetting(item string) (key, value string, ok bool) {
 	return strings.TrimSpace(key), strings.TrimSpace(value), ok
 }
 
+// complete returns the first of some keywords that starts with a word, or "". OpenSM accepts such abbreviations.
+func complete(word string, keywords ...string) string {
+	if i := slices.IndexFunc(keywords, func(k string) bool { return strings.HasPrefix(k, word) }); i >= 0 {
+		return keywords[i]
+	}
+	return ""
+}
+
+// define reads "name=key, flag, flag=value".
 func (p *partitionsReader) define(text string) error {
 	head, flags, _ := strings.Cut(text, ",")
-	name, keyText, keyed := cutSetting(head)
-	if _, err := textfile.ParseNumber(name, 0xffff); err == nil && !keyed {
+	q, err := p.find(cutSetting(head))
+	if err != nil {
+		return err
+	}
+	d := &definition{partition: q, line: p.line}
+	p.open = d
+	ipoib := false
+	for _, flag := range splitList(flags) {
+		key, value, valued := cutSetting(flag)
+		switch {
+		case complete(key, groupFlagNames...) != "":
+			err = p.setGroupFlag(&d.flags, key, value)
+		case complete(key, "ipoib") != "":
+			ipoib = true
+		case key == "indx0":
+			d.index0 = true
+		case complete(key, "defmember") == "":
+			p.Warn(p.line, "the flag %s is skipped, as by OpenSM", textfile.Quote(key))
+		case valued:
+			d.usual = p.parseMembership(value, d.usual)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if d.flags.SL != 0 && !p.qos {
+		p.Warn(p.line, "sl is not used, as in OpenSM, because QoS is off in opensm.conf")
+		d.flags.SL = 0
+	}
+	if ipoib {
+		p.addBroadcast()
+	}
+	p.setPathSL(d.flags.SL)
+	return nil
+}
+
+const defaultName = "Default"
+
+// find returns the partition that a definition is about, and creates it if need be. Without a
+// key that is the one with the same name, or else a new one with the next key that is free so far.
+func (p *partitionsReader) find(name, keyText string, keyed bool) (*partition, error) {
+	if !keyed && textfile.CountDigits(name) > 0 {
 		name, keyText, keyed = "", name, true
 	}
 	var key ib.PKey
 	if keyed {
-		n, err := textfile.ParseNumber(keyText, 0xffff)
-		if key = ib.PKey(n).Base(); err != nil || key == 0 {
-			return fmt.Errorf("%s is not a P_Key: want 0x0001 to 0x7fff, with or without 0x8000", textfile.Quote(keyText))
+		n, err := parseNumber(keyText, math.MaxUint16)
+		if err != nil {
+			return nil, fmt.Errorf("%s is not a P_Key: want 0x0001 to 0x7fff, with or without 0x8000", textfile.Quote(keyText))
 		}
-	} else if name == "Default" {
+		key = ib.PKey(n).Base()
+	}
+	switch {
+	case key != 0:
+	case name == defaultName:
 		key = plan.DefaultPKey
-	}
-	if p.open, p.usual = p.byKey[key], limited; p.open == nil || key == 0 {
-		p.open = &partitionEntry{Partition: plan.Partition{Name: name, PKey: key}}
-		p.entries, p.byKey[key] = append(p.entries, p.open), p.open
-	}
-	for _, flag := range splitList(flags) {
-		switch key, value, _ := cutSetting(flag); key {
-		case "ipoib":
-			p.open.IPoIB = true
-		case "indx0":
-			p.open.Index0 = true
-		case "defmember":
-			p.usual = p.membership(value)
-		default:
-			if err := p.groupFlag(&p.open.GroupSettings, key, value); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (p *partitionsReader) groupFlag(g *plan.GroupSettings, key, value string) error {
-	var err error
-	switch strings.ToLower(key) {
-	case "mtu":
-		g.MTU, err = parseMTUCode(value)
-	case "rate":
-		g.Rate, err = parseRateCode(value)
-	case "sl":
-		err = store(plan.MaxSL, &g.SL)(value)
-	case "scope":
-		if g.Scope != 0 {
-			p.Warn(p.line, "softib creates a group in one scope only: the last that is given")
-		}
-		err = store(plan.MaxScope, &g.Scope)(value)
-	case "q_key":
-		err = store(plan.MaxQKey, &g.QKey)(value)
-	case "tclass":
-		err = store(0xff, &g.TrafficClass)(value)
-	case "flowlabel":
-		err = number(plan.MaxFlowLabel, func(n uint64) { g.FlowLabel = uint32(n) })(value)
+	case name != "" && p.byName[name] != nil:
+		return p.byName[name], nil
 	default:
-		p.Warn(p.line, "softib does not act on the flag %s", textfile.Quote(key))
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", key, err)
-	}
-	return nil
-}
-
-func parseMTUCode(s string) (int, error) {
-	code, err := textfile.ParseNumber(s, uint64(len(plan.MTUs)))
-	if err != nil || code == 0 {
-		return 0, fmt.Errorf("want a code from 1 (256 bytes) to 5 (4096), not %s", textfile.Quote(s))
-	}
-	return plan.MTUs[code-1], nil
-}
-
-func parseRateCode(s string) (ib.StaticRate, error) {
-	code, err := textfile.ParseNumber(s, 0xff)
-	if err != nil || ib.StaticRate(code).Gbps() == 0 {
-		return 0, fmt.Errorf("want a code from 2 to %d, such as 7 for 40 Gb/s, not %s", ib.MaxStaticRate, textfile.Quote(s))
-	}
-	return ib.StaticRate(code), nil
-}
-
-// membership accepts the start of a word, and takes any other as limited, as OpenSM does.
-func (p *partitionsReader) membership(word string) membership {
-	i := slices.IndexFunc([]string{limited: "limited", full: "full", both: "both"}, func(s string) bool { return strings.HasPrefix(s, word) })
-	if i < 0 {
-		p.Warn(p.line, "%s is not full, limited or both, and counts as limited", textfile.Quote(word))
-	}
-	return membership(max(i, 0))
-}
-
-// properties reads members, or a multicast group, which takes the rest of its line.
-func (p *partitionsReader) properties(text string) error {
-	if head, rest, ok := strings.Cut(text, ":"); ok {
-		if key, value, _ := cutSetting(head); key == "defmember" {
-			p.usual, text = p.membership(value), rest
+		for key = p.lastKey + 1; p.byKey[key] != nil; {
+			key++
+		}
+		if p.lastKey = key; key >= plan.DefaultPKey {
+			return nil, errors.New("no P_Key is left for this partition")
 		}
 	}
+	if p.byKey[key] == nil {
+		q := &partition{Partition: plan.Partition{Name: name, PKey: key}, groups: make(map[groupID]bool)}
+		p.partitions, p.byKey[key] = append(p.partitions, q), q
+		// OpenSM knows the default partition only by its own name for it.
+		if p.byName[name] == nil && key != plan.DefaultPKey {
+			p.byName[name] = q
+		}
+	}
+	return p.byKey[key], nil
+}
+
+// readMembers reads members, or a multicast group, which takes the rest of its line.
+func (p *partitionsReader) readMembers(text string) error {
 	items := splitList(text)
 	for i, item := range items {
-		key, value, valued := cutSetting(item)
-		if key == "mgid" {
-			return p.group(value, items[i+1:])
+		name, value, valued := cutSetting(item)
+		switch name {
+		case "mgid":
+			return p.readGroup(value, items[i+1:])
+		case "defmember":
+			return rejection{"defmember belongs before the first colon, after a comma"}
 		}
-		if err := p.member(key, value, valued); err != nil {
+		if err := p.addMember(name, value, valued); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-func (p *partitionsReader) member(name, value string, valued bool) error {
-	if name == "ALL_VCAS" {
-		p.Warn(p.line, "softib does not act on ALL_VCAS: list the guests' GUIDs")
-		return nil
-	}
-	if plan.KindWords[name] == nil && name != plan.ManagerPort {
-		n, err := textfile.ParseNumber(name, 1<<64-1)
-		if err != nil || n == 0 {
-			return fmt.Errorf("%s is not a port GUID, ALL, ALL_CAS, ALL_SWITCHES, ALL_ROUTERS or SELF: "+
-				"correct it, or end the partition of line %d with a semicolon", textfile.Quote(name), p.opened)
-		}
-		name = ib.GUID(n).String()
-		if _, known := p.index.ByGUID(ib.GUID(n)); !known && len(p.Nodes) > 0 {
-			p.Warn(p.line, "no port of the fabric has the GUID %s", name)
-		}
-	}
-	if strings.ContainsAny(value, ": \t") {
-		return fmt.Errorf("want a comma or a semicolon in %s", textfile.Quote(value))
-	}
-	m := member{name, p.usual, p.line}
-	if valued {
-		m.membership = p.membership(value)
-	}
-	p.open.members = append(p.open.members, m)
-	return nil
-}
-
-func (p *partitionsReader) group(mgid string, flags []string) error {
-	addr, err := netip.ParseAddr(mgid)
-	if err != nil || !addr.Is6() || addr.As16()[0] != 0xff {
-		return fmt.Errorf("%s is not a multicast GID, such as ff12:401b::1", textfile.Quote(mgid))
-	}
-	g := plan.Group{MGID: addr}
-	for _, flag := range flags {
-		key, value, _ := cutSetting(flag)
-		if err := p.groupFlag(&g.GroupSettings, key, value); err != nil {
-			return err
-		}
-	}
-	p.open.Groups = append(p.open.Groups, g)
 	return nil
 }

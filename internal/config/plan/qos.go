@@ -18,6 +18,9 @@ type QoS struct {
 	Switches Tables `yaml:"switches"`
 	Port0    Tables `yaml:"port0"`
 	Routers  Tables `yaml:"routers"`
+	// FoldWeights says what becomes of an arbitration entry for a lane that a link does not run. It
+	// goes to that lane modulo the number of lanes, as in OpenSM. Otherwise it is left out.
+	FoldWeights bool `yaml:"fold-weights"`
 	// Rules are tried in order. If none matches, a path has the SL of its partition.
 	Rules []Rule `yaml:"rules"`
 }
@@ -78,6 +81,8 @@ type Rule struct {
 	// PKeys are without the membership bit.
 	PKeys    Ranges `yaml:"pkeys"`
 	Services Ranges `yaml:"services"`
+	// AskedPKeys are like PKeys, but match only a query that names the key, as in OpenSM.
+	AskedPKeys Ranges `yaml:"asked-pkeys"`
 	// Classes are values of PathRecord:QoSClass.
 	Classes Ranges `yaml:"classes"`
 
@@ -144,13 +149,18 @@ func (c *checker) checkQoS(at Path, q QoS) {
 		c.atMost(at.With("sl"), uint64(r.SL), MaxSL)
 		c.checkMTU(at.With("mtu"), r.MTU)
 		c.checkStaticRate(at.With("rate"), r.Rate)
-		for _, keys := range r.PKeys {
-			if keys.Last > uint64(DefaultPKey) {
-				c.fail(at.With("pkeys"), "want keys up to %v, without the membership bit", DefaultPKey)
-			}
-		}
+		c.checkPKeys(at.With("pkeys"), r.PKeys)
+		c.checkPKeys(at.With("asked-pkeys"), r.AskedPKeys)
 		for _, classes := range r.Classes {
 			c.atMost(at.With("classes"), classes.Last, maxQoSClass)
+		}
+	}
+}
+
+func (c *checker) checkPKeys(at Path, ranges Ranges) {
+	for _, keys := range ranges {
+		if keys.Last > uint64(DefaultPKey) {
+			c.fail(at, "want keys up to %v, without the membership bit", DefaultPKey)
 		}
 	}
 }

@@ -85,6 +85,9 @@ func (p *pathQuery) echo(r *mad.PathRecord) {
 
 func (p *pathQuery) rule(r *mad.PathRecord, from, to *subnet.Port) *policy.Rule {
 	flow := policy.Flow{From: policy.MemberAt(p.admin.Net, from), To: policy.MemberAt(p.admin.Net, to), PKey: r.PKey}
+	if key := uint64(r.PKey.Base()); p.has(mad.PathPKey) {
+		flow.AskedPKey = &key
+	}
 	if p.has(mad.PathServiceID) {
 		flow.ServiceID = &p.want.ServiceID
 	}

@@ -10,6 +10,8 @@ import (
 type QoS struct {
 	// Each class of port has its own tables.
 	Adapters, Switches, SwitchPort0, Routers Lanes
+	// FoldWeights moves the arbitration entries of lanes that a link lacks onto those that it has.
+	FoldWeights bool
 	// The first rule that matches a path decides.
 	Rules []Rule
 }
@@ -40,6 +42,8 @@ func (q *QoS) For(kind mad.NodeType, port uint8) *Lanes {
 type Rule struct {
 	PKeys, ServiceIDs, Classes topology.Ranges
 	Sources, Destinations      *topology.PortSet
+	// AskedPKeys match only a query that names its key.
+	AskedPKeys topology.Ranges
 
 	SL wire.SL
 	// MTU and Rate limit the path, unless they are 0.
@@ -51,8 +55,8 @@ type Rule struct {
 type Flow struct {
 	From, To Member
 	PKey     wire.PKey
-	// ServiceID and Class are nil if the query did not give them.
-	ServiceID, Class *uint64
+	// AskedPKey, ServiceID and Class are nil if the query did not give them.
+	AskedPKey, ServiceID, Class *uint64
 }
 
 // Match returns the rule for a flow, or nil.
@@ -66,7 +70,8 @@ func (q *QoS) Match(f *Flow) *Rule {
 	pkey := uint64(f.PKey.Base())
 	for i := range q.Rules {
 		r := &q.Rules[i]
-		if meets(r.PKeys, &pkey) && meets(r.ServiceIDs, f.ServiceID) && meets(r.Classes, f.Class) && has(r.Sources, f.From) && has(r.Destinations, f.To) {
+		if meets(r.PKeys, &pkey) && meets(r.AskedPKeys, f.AskedPKey) && meets(r.ServiceIDs, f.ServiceID) && meets(r.Classes, f.Class) &&
+			has(r.Sources, f.From) && has(r.Destinations, f.To) {
 			return r
 		}
 	}
@@ -81,6 +86,17 @@ func Fit(table mad.SLToVLTable, lanes int) mad.SLToVLTable {
 		}
 	}
 	return table
+}
+
+// FitWeights returns an arbitration table without the lanes that a port lacks.
+func (q *QoS) FitWeights(table []mad.VLWeight, lanes int) (fitted []mad.VLWeight) {
+	for _, w := range table {
+		if q.FoldWeights || int(w.VL) < lanes {
+			w.VL %= wire.VL(max(lanes, 1))
+			fitted = append(fitted, w)
+		}
+	}
+	return fitted
 }
 
 // Replacing returns q with the default in place of each table that old set and q does not.

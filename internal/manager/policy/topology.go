@@ -170,6 +170,7 @@ func (p *Policy) readQoS(x *topology.Index, given topology.QoS) error {
 	p.QoS = QoS{
 		Adapters: lanesOf(given.TablesFor(topology.Adapter, 1)), Routers: lanesOf(given.TablesFor(topology.Router, 1)),
 		Switches: lanesOf(given.TablesFor(topology.Switch, 1)), SwitchPort0: lanesOf(given.TablesFor(topology.Switch, 0)),
+		FoldWeights: given.FoldWeights,
 	}
 	for _, r := range given.Rules {
 		var sets [2]*topology.PortSet
@@ -183,7 +184,7 @@ func (p *Policy) readQoS(x *topology.Index, given topology.QoS) error {
 			}
 		}
 		p.QoS.Rules = append(p.QoS.Rules, Rule{
-			PKeys: r.PKeys, ServiceIDs: r.Services, Classes: r.Classes, Sources: sets[0], Destinations: sets[1],
+			PKeys: r.PKeys, AskedPKeys: r.AskedPKeys, ServiceIDs: r.Services, Classes: r.Classes, Sources: sets[0], Destinations: sets[1],
 			SL: wire.SL(r.SL), MTU: wire.MTUOf(r.MTU), Rate: mad.RateCode(r.Rate),
 		})
 	}
