@@ -8,6 +8,7 @@ import (
 
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/routecheck"
 	"github.com/softib/softib/topology"
 )
 
@@ -90,7 +91,12 @@ func (f *fabricFlags) logLevel() slog.Level {
 // startInstance starts a fabric in dir, showing progress.
 func startInstance(cmd *cobra.Command, opts daemon.Options, dir string) (*daemon.Instance, error) {
 	shown := startProgress(cmd, "Building the fabric")
-	defer shown.stop()
 	opts.Dir, opts.Progress = dir, func(text string) { shown.setf("%s", text) }
-	return daemon.Start(cmd.Context(), opts)
+	in, err := daemon.Start(cmd.Context(), opts)
+	if shown.stop(); err == nil {
+		for _, warning := range routecheck.Warnings(in.Cluster) {
+			warnf(cmd, "%s", warning)
+		}
+	}
+	return in, err
 }

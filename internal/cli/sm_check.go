@@ -6,16 +6,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/daemon/routecheck"
 	"github.com/softib/softib/internal/manager/routing"
+	"github.com/softib/softib/topology"
 )
 
 func init() { register("sm", newSMCheckCommand) }
 
 type checkFlags struct {
-	file, routes, engine, save string
-	lanes, links               int
+	file, routes, paths, engine, save string
+	lanes, links                      int
 }
 
 // A checkResult is what "sm check" prints.
@@ -26,13 +28,14 @@ type checkResult struct {
 
 func newSMCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "check [-f FILE [--routes DUMP | --engine NAME]]",
+		Use:   "check [-f FILE [--routes DUMP [--paths FILE] | --engine NAME]]",
 		Short: "Check routes for reachability, credit loops and load",
 		Long: `Follows every route, and exits with status 1 if one does not arrive or can deadlock.
 
 Without a file it checks the tables that are in the switches of the running fabric,
-whoever wrote them. With -f it needs no running fabric: it checks a real cluster's
-routes from --routes, or else those that an engine computes, loops and all.`,
+whoever wrote them. With -f it needs no running fabric: it checks the tables that
+"softib up" would install for the file, or a real cluster's from --routes. With
+--engine it checks what that engine gives, credit loops and all.`,
 		Example: `  softib sm check
   softib sm check -f cluster.topo --routes dump_fts.txt
   softib sm check -f cluster.topo --engine updown --save opensm-lfts.dump`,
@@ -41,18 +44,20 @@ routes from --routes, or else those that an engine computes, loops and all.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&f.file, "file", "f", "", "check the fabric in `FILE`, and not the running one")
 	flags.StringVar(&f.routes, "routes", "", "take the tables from `DUMP`: dump_fts's output, opensm-lfts.dump or opensm.fdbs")
+	flags.StringVar(&f.paths, "paths", "", "with --routes, take the service levels from `FILE`, the output of saquery -p")
 	flags.StringVar(&f.engine, "engine", "", "compute the tables with `NAME`: auto, minhop, updown, fattree, lanes or dor")
-	flags.IntVar(&f.lanes, "lanes", 8, "the engine may use `N` virtual lanes")
+	flags.IntVar(&f.lanes, "lanes", 0, "use at most `N` virtual lanes (default: as the file says, else 8)")
 	flags.IntVar(&f.links, "links", 5, "list the `N` busiest links; --json has all")
 	flags.StringVar(&f.save, "save", "", "write the tables to `FILE`, in the format of opensm-lfts.dump")
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := checkOutputs([]string{f.file, f.routes}, f.save); err != nil {
+		if err := checkOutputs([]string{f.file, f.routes, f.paths}, f.save); err != nil {
 			return err
 		}
-		reports, dump, err := f.check(cmd)
+		checked, err := f.check(cmd)
+		reports := checked.Subnets
 		if err == nil && f.save != "" {
-			err = writeOutput(cmd, f.save, dump)
+			err = writeOutput(cmd, f.save, checked.Dump)
 		}
 		if f.save == "-" {
 			cmd.SetOut(cmd.ErrOrStderr())
@@ -69,71 +74,101 @@ routes from --routes, or else those that an engine computes, loops and all.`,
 	return cmd
 }
 
-func (f *checkFlags) check(cmd *cobra.Command) (reports []*routing.Report, dump []byte, err error) {
+func (f *checkFlags) check(cmd *cobra.Command) (result routecheck.RouteCheck, err error) {
 	const maxLanes = 15
+	req := routecheck.RouteCheckRequest{Dump: f.save != ""}
 	switch {
 	case f.file == "" && f.routes+f.engine != "":
-		return nil, nil, usagef("--routes and --engine need the fabric that they are for: add -f FILE")
+		return result, usagef("--routes and --engine need the fabric that they are for: add -f FILE")
 	case f.routes != "" && f.engine != "":
-		return nil, nil, usagef("give --routes or --engine, not both")
-	case f.lanes < 1 || f.lanes > maxLanes:
-		return nil, nil, usagef("--lanes must be 1 to %d, not %d", maxLanes, f.lanes)
+		return result, usagef("give --routes or --engine, not both")
+	case f.routes == "" && f.paths != "":
+		return result, usagef("--paths goes with the tables of the same cluster: add --routes DUMP")
+	case cmd.Flags().Changed("lanes") && (f.lanes < 1 || f.lanes > maxLanes):
+		return result, usagef("--lanes must be 1 to %d, not %d", maxLanes, f.lanes)
 	case f.file == "":
-		checked, err := call(cmd, routecheck.CheckRoutes, routecheck.RouteCheckRequest{Dump: f.save != ""})
-		return checked.Subnets, checked.Dump, err
+		return call(cmd, routecheck.CheckRoutes, req)
 	}
-	tablesOf, err := f.source()
-	if err != nil {
-		return nil, nil, err
+	if engine, err := routing.ParseEngine(f.engine); err != nil {
+		return result, usageError{err}
+	} else if engine == routing.File {
+		return result, usagef("to check the routes in a file, give it with --routes")
 	}
 	fabric, err := loadFabric(cmd, f.file)
 	if err != nil {
-		return nil, nil, err
+		return result, err
 	}
-	reports = []*routing.Report{}
+	f.override(fabric)
+	if f.routes != "" {
+		return f.checkDump(cmd, fabric)
+	}
+	shown := startProgress(cmd, "Bringing the subnet up")
+	defer shown.stop()
+	return routecheck.CheckFabric(cmd.Context(), fabric, req)
+}
+
+// override applies --engine and --lanes to every subnet.
+func (f *checkFlags) override(fabric *topology.Fabric) {
+	apply := func(r *topology.Routing, s *topology.Settings) {
+		if f.engine != "" {
+			r.Engine, r.AllowCreditLoops = f.engine, true
+		}
+		for _, lanes := range plan.LaneCounts {
+			if lanes <= f.lanes {
+				s.Lanes = lanes
+			}
+		}
+	}
+	apply(&fabric.Routing, &fabric.Settings)
+	for i := range fabric.Overrides {
+		apply(&fabric.Overrides[i].Routing, &fabric.Overrides[i].Settings)
+	}
+}
+
+// checkDump judges a real cluster's tables, with the cables of its fabric file.
+func (f *checkFlags) checkDump(cmd *cobra.Command, fabric *topology.Fabric) (result routecheck.RouteCheck, err error) {
+	dump, err := parseFile(f.routes, routing.ParseDump)
+	var paths routing.Paths
+	if err == nil && f.paths != "" {
+		paths, err = parseFile(f.paths, routing.ParsePaths)
+	}
+	if err != nil {
+		return result, err
+	}
+	result.Subnets = []*routing.Report{}
 	var skipped []error
-	for _, subnet := range fabric.Subnets() {
-		t, err := tablesOf(routing.FromTopology(fabric, subnet))
+	policies := fabric.Policies()
+	for i, subnet := range fabric.Subnets() {
+		t, err := dump.Tables(routing.FromTopology(fabric, subnet))
 		if err != nil {
 			skipped = append(skipped, err)
 			continue
 		}
-		if reports = append(reports, routing.Check(t)); f.save != "" {
-			dump = t.AppendDump(dump)
+		report := routing.Check(t)
+		if paths != nil {
+			report.CheckPaths(t, paths, routing.PolicyLanes(policies[i]))
+		} else if report.CreditLoop != "" {
+			report.AssumeOneLane(`a dump has no service levels: give the output of "saquery -p" with --paths`)
+		}
+		if result.Subnets = append(result.Subnets, report); f.save != "" {
+			result.Dump = t.AppendDump(result.Dump)
 		}
 	}
-	if len(skipped) > 0 && !slices.ContainsFunc(reports, func(r *routing.Report) bool { return r.Switches > 0 }) {
-		return nil, nil, skipped[0]
+	if len(skipped) > 0 && !slices.ContainsFunc(result.Subnets, func(r *routing.Report) bool { return r.Switches > 0 }) {
+		return result, skipped[0]
 	}
 	if len(skipped) > 0 {
 		warnf(cmd, "%s has no routes for %s, which went unchecked", f.routes, count(len(skipped), "other subnet"))
 	}
-	return reports, dump, nil
+	return result, nil
 }
 
-// source returns the function that gives a subnet its tables.
-func (f *checkFlags) source() (func(*routing.Graph) (*routing.Tables, error), error) {
-	if f.routes != "" {
-		data, err := textfile.Read(f.routes)
-		if err != nil {
-			return nil, err
-		}
-		dump, err := routing.ParseDump(f.routes, data)
-		if err != nil {
-			return nil, err
-		}
-		return dump.Tables, nil
-	}
-	engine, err := routing.ParseEngine(f.engine)
+func parseFile[T any](path string, parse func(name string, data []byte) (T, error)) (value T, err error) {
+	data, err := textfile.Read(path)
 	if err != nil {
-		return nil, usageError{err}
+		return value, err
 	}
-	if engine == routing.File {
-		return nil, usagef("to check the routes in a file, give it with --routes")
-	}
-	return func(g *routing.Graph) (*routing.Tables, error) {
-		return routing.Route(g, routing.Options{Engine: engine, Lanes: f.lanes, AllowLoops: true}), nil
-	}, nil
+	return parse(path, data)
 }
 
 func printCheck(p *page, reports []*routing.Report, links int) {
@@ -153,6 +188,9 @@ func printCheck(p *page, reports []*routing.Report, links int) {
 			p.row("Credit loops", "no credit loop, on "+count(r.Lanes, "lane"))
 		} else {
 			p.row("Credit loops", "FAULT: credit loop "+r.CreditLoop)
+		}
+		if r.LanesUnknown {
+			p.row("", "this is certain only for paths that use one SL; it is not known whether the manager's SLs avoid the loop")
 		}
 		for _, warning := range r.Warnings {
 			p.row("Warning", warning)

@@ -90,10 +90,15 @@ func (svc *Service) Check(ctx context.Context, p *inspect.Plan, req RouteCheckRe
 		})
 		tables := routing.NewTables(&s.graph, s.rows)
 		tables.Why = "read from the switches"
+		if s.planned != nil && tables.SameRoutes(s.planned) {
+			tables.Why, tables.Warnings = s.planned.Why, s.planned.Warnings
+		}
 		report := routing.Check(tables, s.trees...)
 		// What has no loop on one lane has none on several.
 		if report.CreditLoop != "" || s.planned != nil && s.planned.Lanes > 1 {
-			svc.checkLanes(ctx, &s, tables, report)
+			if err := svc.checkLanes(ctx, &s, tables, report); err != nil {
+				return result, err
+			}
 		}
 		if result.Subnets = append(result.Subnets, report); req.Dump {
 			result.Dump = tables.AppendDump(result.Dump)
@@ -107,9 +112,6 @@ type subnetSnapshot struct {
 	graph routing.Graph
 	rows  [][]uint8
 	trees [][]routing.Port
-	// switches and ends go with those of the graph.
-	switches []*node.Base
-	ends     []*node.Port
 	// planned is what the built-in master last computed, if there is one.
 	planned *routing.Tables
 }
@@ -126,7 +128,7 @@ func snapshot(p *inspect.Plan, subnet topology.Subnet, tables map[string]switchT
 		for mlid, members := range t.Groups {
 			groups[mlid] = appendMembers(groups[mlid], len(s.rows), members)
 		}
-		s.switches, s.rows = append(s.switches, n), append(s.rows, t.Row)
+		s.rows = append(s.rows, t.Row)
 		s.graph.Switches = append(s.graph.Switches, routing.Switch{GUID: wire.GUID(n.Info.GUID), Name: t.Name, LID: n.Ports[0].LID, LMC: n.Ports[0].LMC})
 	}
 	for k, l := range p.Links {
@@ -149,7 +151,6 @@ func snapshot(p *inspect.Plan, subnet topology.Subnet, tables map[string]switchT
 }
 
 func (s *subnetSnapshot) addEnd(p *node.Port, name string, at routing.Port) {
-	s.ends = append(s.ends, p)
 	s.graph.Ends = append(s.graph.Ends, routing.End{
 		GUID: p.GUID(0), Name: name, LID: p.LID, LMC: p.LMC, At: at, Service: routing.IsService(p.Node.Description),
 	})

@@ -24,7 +24,11 @@ type Report struct {
 	Faults []string `json:"faults"`
 	// CreditLoop names the ports of a loop that traffic between ends can form.
 	CreditLoop string `json:"credit_loop,omitempty"`
-	// Warnings are about traffic that is rare: between switches, and their aggregation nodes.
+	// LanesUnknown says that CreditLoop was found with all paths on one lane, because their service
+	// levels are not known. Routes that use several lanes may be free of loops all the same.
+	LanesUnknown bool `json:"lanes_unknown,omitempty"`
+	// Warnings do not change the verdict. They are about engines that stand in for others, and about
+	// the rare traffic between switches and their aggregation nodes.
 	Warnings []string `json:"warnings"`
 	Lanes    int      `json:"lanes"`
 	// Hops[n] counts the paths that cross n switches.
@@ -44,6 +48,12 @@ type LinkLoad struct {
 // OK reports whether every path arrives and none can deadlock.
 func (r *Report) OK() bool {
 	return r.Unreachable == 0 && r.UnreachableSwitches == 0 && r.CreditLoop == ""
+}
+
+// AssumeOneLane notes that the service levels of the paths are not known, and why.
+func (r *Report) AssumeOneLane(reason string) {
+	r.LanesUnknown = r.CreditLoop != ""
+	r.Warnings = append(r.Warnings, "all paths are taken to use one lane, because "+reason)
 }
 
 // Busiest returns the most routes on any link.
@@ -72,7 +82,7 @@ type checker struct {
 func Check(t *Tables, multicast ...[]Port) *Report {
 	n, g := t.net, t.Graph()
 	c := &checker{
-		Report: Report{Switches: n.size(), Ends: len(g.Ends), Why: t.Why, Lanes: t.Lanes, Faults: []string{}, Warnings: []string{}, Hops: []int64{}},
+		Report: Report{Switches: n.size(), Ends: len(g.Ends), Why: t.Why, Lanes: t.Lanes, Faults: []string{}, Warnings: append([]string{}, t.Warnings...), Hops: []int64{}},
 		tables: t, net: n, tracer: newTracer(t), ends: newWaits(t), all: newWaits(t),
 		load: make([]int32, len(n.chans)), senders: make([]int64, n.size()), blamed: make(map[Port]bool),
 	}

@@ -37,7 +37,7 @@ func (r *Report) CheckLanes(t *Tables, levels Levels, laneOf LaneOf, multicast .
 	for _, tree := range multicast {
 		w.addTree(tree)
 	}
-	r.CreditLoop, r.Lanes = "", max(bits.OnesCount16(w.used), 1)
+	r.CreditLoop, r.LanesUnknown, r.Lanes = "", false, max(bits.OnesCount16(w.used), 1)
 	if cycle := findCycle(len(w.after), func(v int32) iter.Seq[int32] { return slices.Values(w.after[v]) }); cycle != nil {
 		loop := new(Loop)
 		for _, v := range cycle {

@@ -2,10 +2,11 @@ package routing
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
-// An Engine is a way to choose routes.
+// An Engine is a way to choose routes. In [Options] it may also be the name of one of OpenSM's engines.
 type Engine string
 
 // The engines.
@@ -19,18 +20,14 @@ const (
 	File           Engine = "file"    // Options.File
 )
 
-// engineNames also has the names of OpenSM's engines, each for our nearest.
-var engineNames = map[string]Engine{
-	"": Auto, "auto": Auto, "minhop": MinHop, "sssp": MinHop, "file": File,
-	"updown": UpDown, "updn": UpDown, "dnup": UpDown, "ar_updn": UpDown,
-	"fattree": FatTree, "fat-tree": FatTree, "ftree": FatTree, "ar_ftree": FatTree,
-	"lanes": Layered, "lash": Layered, "dfsssp": Layered, "nue": Layered,
-	"dor": DimensionOrder, "torus-2qos": DimensionOrder,
-}
-
 // ParseEngine reads an engine's name, ours or OpenSM's. The empty name is Auto.
 func ParseEngine(name string) (Engine, error) {
-	if e, ok := engineNames[strings.ToLower(strings.TrimSpace(name))]; ok {
+	switch e := Engine(strings.ToLower(strings.TrimSpace(name))); {
+	case e == "":
+		return Auto, nil
+	case e == "fat-tree":
+		return FatTree, nil
+	case slices.Contains([]Engine{Auto, MinHop, UpDown, FatTree, Layered, DimensionOrder, File}, e), standIns[e].engine != "":
 		return e, nil
 	}
 	return "", fmt.Errorf("%q is not a routing engine: want auto, minhop, updown, fattree, lanes, dor or file", name)

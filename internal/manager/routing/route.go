@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -45,20 +46,32 @@ func Route(g *Graph, o Options) *Tables {
 	if o.Engine == Auto || o.Engine == "" {
 		return r.auto()
 	}
+	r.Engine = cmp.Or(standIns[o.Engine].engine, o.Engine)
+	t := r.namedOrAuto(o.Engine)
+	t.Warnings = append(r.compareWithOpenSM(o.Engine), t.Warnings...)
+	return t
+}
+
+// namedOrAuto runs r.Engine, or Auto if that fails. Asked is the user's name for r.Engine.
+func (r *router) namedOrAuto(asked Engine) *Tables {
 	t, err := r.named()
-	if err == nil && !o.AllowLoops && (o.Engine == MinHop || o.Engine == File) {
+	if err == nil && !r.AllowLoops && (r.Engine == MinHop || r.Engine == File) {
 		if loop := r.vet(t); loop != nil {
-			err = fmt.Errorf("its routes have a credit loop (%s)", loop.Describe(g))
+			err = fmt.Errorf("its routes have a credit loop (%s)", loop.Describe(r.net.graph))
 		} else if t.tree == nil {
 			t.Why += "; together with multicast, its routes may form a credit loop"
 		}
 	}
 	if err != nil {
 		t = r.auto()
-		t.Why = fmt.Sprintf("%s was asked for, but %v; %s", o.Engine, err, t.Why)
+		t.Why = fmt.Sprintf("%s was asked for, but %v; %s", asked, err, t.Why)
+		t.Warnings = []string{fmt.Sprintf("the routing engine is %s and not %s, because %v", t.Engine, asked, err)}
 		return t
 	}
-	t.Engine, t.Why = o.Engine, string(o.Engine)+" was asked for"+t.Why
+	if asked != r.Engine {
+		t.Why = fmt.Sprintf(", and softib's %s stands in for it%s", r.Engine, t.Why)
+	}
+	t.Engine, t.Why = r.Engine, string(asked)+" was asked for"+t.Why
 	return t
 }
 

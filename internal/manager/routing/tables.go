@@ -18,6 +18,8 @@ type Tables struct {
 	// Engine made the tables, and Why is a sentence that gives the reason for it.
 	Engine Engine
 	Why    string
+	// Warnings say where these routes are not those that were asked for.
+	Warnings []string
 	// Lanes is how many service levels the routes use. If it is above 1, each SL below it
 	// must map to the VL of the same number on every cable between switches.
 	Lanes int
@@ -62,6 +64,19 @@ func blankTables(n *network) *Tables {
 
 // Graph returns the graph that the tables route.
 func (t *Tables) Graph() *Graph { return t.net.graph }
+
+// SameRoutes reports whether two sets of tables have the same switches with the same entries.
+func (t *Tables) SameRoutes(other *Tables) bool {
+	if t.net.size() != other.net.size() {
+		return false
+	}
+	for u := range int32(t.net.size()) {
+		if t.net.info(u).GUID != other.net.info(u).GUID || !slices.Equal(t.row(u), other.row(u)) {
+			return false
+		}
+	}
+	return true
+}
 
 func (t *Tables) row(u int32) []uint8 { return t.Ports[t.net.outer[u]] }
 

@@ -1,9 +1,30 @@
 package routing
 
 import (
+	"cmp"
+
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/topology"
 )
+
+// PolicyLanes returns the SL-to-VL mapping that a policy gives every switch. With no table, each SL
+// takes the lane of its number. Lanes that links lack fold onto those that they have.
+func PolicyLanes(p topology.Policy) LaneOf {
+	const usualLanes = 8
+	given, lanes := p.QoS.TablesFor(topology.Switch, 1).SLToVL, wire.VL(cmp.Or(p.Lanes, usualLanes))
+	var table [lanesPerChannel]uint8
+	copy(table[:], given)
+	return func(_ Port, _ uint8, sl wire.SL) wire.VL {
+		switch vl := wire.VL(table[sl]); {
+		case given == nil:
+			return wire.VL(sl) % lanes
+		case vl == wire.VL15:
+			return vl
+		default:
+			return vl % lanes
+		}
+	}
+}
 
 // FromTopology returns the graph of one subnet of a fabric, for work without a manager.
 // LIDs are given out in order: first to the switches, then to the ends.
