@@ -77,16 +77,21 @@ func TestFollowsTheServiceLevelsThatOpenSMGives(t *testing.T) {
 		t.Run(c.engine, func(t *testing.T) {
 			t.Parallel()
 			f := harness.Up(t, harness.Config{Text: ring(7), Args: []string{"--sm", "none"}})
-			conf, log := f.WriteFile("conf", "qos TRUE\nforce_log_flush TRUE\n"+c.conf), filepath.Join(f.Work, "log")
-			f.On("h0", "opensm", "-F", conf, "-R", c.engine, "-f", log).Setenv("OSM_TMP_DIR="+f.Work, "OSM_CACHE_DIR="+f.Work).Start()
-			harness.Eventually(t, "OpenSM has the subnet up", func() bool {
-				text, _ := os.ReadFile(log) // it is missing at first
-				return strings.Contains(string(text), "SUBNET UP")
-			})
+			startOpenSM(t, f, "h0", c.engine, c.conf)
 			out := f.Softib("sm", "check").Run().Stdout
 			if harness.Contains(t, out, "all 42 paths arrive", c.verdict); strings.Contains(out, "taken to use one lane") {
 				t.Error(out)
 			}
 		})
 	}
+}
+
+// startOpenSM leaves OpenSM running with QoS on, and with more lines in its opensm.conf.
+func startOpenSM(t *testing.T, f *harness.Fabric, host, engine, more string) {
+	conf, log := f.WriteFile("conf", "qos TRUE\nforce_log_flush TRUE\n"+more), filepath.Join(f.Work, "log")
+	f.On(host, "opensm", "-F", conf, "-R", engine, "-f", log).Setenv("OSM_TMP_DIR="+f.Work, "OSM_CACHE_DIR="+f.Work).Start()
+	harness.Eventually(t, "OpenSM has the subnet up", func() bool {
+		text, _ := os.ReadFile(log) // it is missing at first
+		return strings.Contains(string(text), "SUBNET UP")
+	})
 }

@@ -1,6 +1,9 @@
 package admin
 
 import (
+	"cmp"
+	"math/bits"
+
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/policy"
@@ -31,22 +34,28 @@ func (p *pathQuery) classify(r *mad.PathRecord, from, to *subnet.Port) (subnet.L
 	return limits, allows(p.query, mad.PathSL, p.want.SL, r.SL)
 }
 
-// partition returns the sender's key for the first partition that the two ends share, and
-// that the requester may know of and has asked for, or 0. A limited member can reach itself.
-func (p *pathQuery) partition(from, to *subnet.Port, loop bool) (fallback wire.PKey) {
+// partition returns the sender's key for a partition that the two ends share, and that the
+// requester may know of and has asked for, or 0. A limited member can reach itself.
+//
+// The architecture leaves open which of several it is. This is the one that OpenSM takes on a
+// little-endian machine: the lowest by its low byte, and then by its high byte. So the default
+// partition comes last.
+func (p *pathQuery) partition(from, to *subnet.Port, loop bool) wire.PKey {
+	order := func(key wire.PKey) uint16 { return bits.ReverseBytes16(uint16(key.Base())) }
+	var best, fallback wire.PKey
 	for _, key := range from.PKeys {
 		if p.has(mad.PathPKey) {
 			key = from.PKey(p.want.PKey)
 		}
 		switch {
-		case key.Base() == 0 || !p.inPartition(key):
+		case key.Base() == 0 || best != 0 && order(key) >= order(best) || !p.inPartition(key):
 		case key.Admits(to.PKey(key)):
-			return key
+			best = key
 		case loop && fallback == 0:
 			fallback = key
 		}
 	}
-	return fallback
+	return cmp.Or(best, fallback)
 }
 
 // limitsOf takes 0 for no limit.
