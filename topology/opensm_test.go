@@ -14,15 +14,15 @@ sm_priority 14
 guid 0xb01
 m_key 0x00000000000000aa   # guarded
 m_key_lease_period 30
-lmc=1
+lmc 1
 max_op_vls 3
 routing_engine ar_hypercube,ftree,updn
 log_flags 0x07
 console off
 lfts_file (null)
 qos TRUE
+allow_both_pkeys TRUE
 qos_high_limit -1
-qos_ca_max_vls 6
 qos_swe_vlarb_low 0:64, 1:192
 qos_sl2vl 0,1,15
 partition_config_file /etc/no-such-opensm/partitions.conf
@@ -30,19 +30,19 @@ qos_policy_file qos.conf
 root_guid_file roots
 node_name_map_name /etc/no-such-opensm/absent
 `
-	partitionsConf = `Default=0xffff , ipoib, mtu=5, rate=7 : ALL , SELF=full ; # comment
+	partitionsConf = `Default=0xffff , ipoib, mtu=5, rate=7 : ALL , SELF=full, 0xc00=full ; # comment
 io = 0x80, defmember=full, indx0 :
    0xb01, 2818=limi,
    mgid=ff12:401b::0707,sl=1,Q_Key=0xb1b
    0xc00=both;
-again=0x8080 : defmember=full : 0xb02; unnumbered, wings : ;
+again=0x8080, indx0, defmember=full : 0xb02; unnumbered, wings : 0xb01 ;
 `
 	qosPolicy = `port-groups
   port-group  # comment
     name: Storage
     use: targets
     port-guid: 0x10-0x20
-    port-name: beta HCA-1/P1
+    port-name: "beta HCA-1/P1"
     node-type: SWITCH, self
   end-port-group
 end-port-groups
@@ -90,21 +90,21 @@ func TestOpenSMFiles(t *testing.T) {
 	equal(t, "keys", f.Keys, Keys{MKey: 0xaa, Lease: 30 * time.Second, BKey: 7})
 	equal(t, "routing", f.Routing, Routing{Engine: "ftree", Roots: []string{"0x0000000000000a00"}})
 	equal(t, "partitions", f.Partitions, []Partition{
-		{Name: "Default", PKey: 0x7fff, IPoIB: true, GroupSettings: GroupSettings{MTU: 4096, Rate: 7}, Limited: []string{"ALL"}, Full: []string{"SELF"}},
+		{Name: "Default", PKey: 0x7fff, IPoIB: true, GroupSettings: GroupSettings{MTU: 4096, Rate: 7}, Limited: []string{"ALL"}, Full: []string{"SELF", c00}},
 		{Name: "io", PKey: 0x80, Index0: true, Full: []string{b01, b02}, Both: []string{c00},
 			Groups: []Group{{netip.MustParseAddr("ff12:401b::707"), GroupSettings{SL: 1, QKey: 0xb1b}}}},
-		{Name: "unnumbered"},
+		{Name: "unnumbered", PKey: 1, Limited: []string{b01}},
 	})
+	equal(t, "default tables", []Weight{f.QoS.High[0], f.QoS.Low[0], f.QoS.Low[14]}, []Weight{{0, 4}, {0, 0}, {14, 4}})
 	equal(t, "qos", f.QoS, QoS{
-		Tables: Tables{SLToVL: []uint8{0, 1, 15}}, Adapters: Tables{Lanes: 4}, Switches: Tables{Low: []Weight{{0, 64}, {1, 192}}},
+		FoldWeights: true, Tables: Tables{SLToVL: []uint8{0, 1, 15}, High: f.QoS.High, Low: f.QoS.Low, HighLimit: new(uint8)}, Switches: Tables{Low: []Weight{{0, 64}, {1, 192}}},
 		Rules: []Rule{
 			{Name: "Bulk", Destinations: []string{"0x0000000000000010-0x0000000000000020", c00, "ALL_SWITCHES", "SELF"},
-				Classes: Ranges{{7, 9}, {11, 11}}, PKeys: Ranges{{0x80, 0x80}}, SL: 1, MTU: 2048, Rate: 3},
+				Classes: Ranges{{7, 9}, {11, 11}}, AskedPKeys: Ranges{{0x80, 0x80}}, SL: 1, MTU: 2048, Rate: 3},
 			{Name: "sdp", Services: Ranges{{0x1000a, 0x10014}}, SL: 3},
 			{Name: "rds", Services: Ranges{{0x10648ca, 0x10648ca}}, SL: 4},
-			{Name: "ipoib", PKeys: Ranges{{0x7fff, 0x7fff}}, SL: 5},
-			{Name: "any", Sources: []string{b01}, SL: 6},
-			{Name: "any", Destinations: []string{b01}, SL: 6},
+			{Name: "ipoib", AskedPKeys: Ranges{{0x7fff, 0x7fff}}, SL: 5},
+			{Name: "any", Sources: []string{b01}, Destinations: []string{b01}, SL: 6},
 			{Name: "DEFAULT", SL: 2},
 		},
 	})
@@ -112,7 +112,7 @@ func TestOpenSMFiles(t *testing.T) {
 	equal(t, "warnings", warnings(f), `opensm.conf:8: routing_engine: softib uses ftree, and not ar_hypercube, updn
 opensm.conf:9: softib does not act on these keys: log_flags, console
 names:4: no node of the fabric has the GUID 0x000000000000dead
-partitions.conf:6: softib does not act on the flag "wings"
+partitions.conf:6: the flag "wings" is skipped, as by OpenSM
 qos.conf:20: softib does not act on "packet-life" in a qos-level
 `)
 }
@@ -134,7 +134,7 @@ func TestQoSFalseLeavesTheTablesOut(t *testing.T) {
 	f := new(Fabric)
 	equal(t, "error", readOpenSM(t, f, OpenSMFiles{Conf: "c"}, "qos_sl2vl 1\nqos FALSE"), nil)
 	equal(t, "qos", f.QoS, QoS{})
-	equal(t, "warnings", warnings(f), "c:1: qos is FALSE, so the qos_ tables are not used\n")
+	equal(t, "warnings", warnings(f), "c:1: qos is not TRUE, so the qos_ tables are not used\n")
 }
 
 func TestAMappedNameThatIsTakenFallsBackOnTheGUID(t *testing.T) {
@@ -150,10 +150,10 @@ func TestOpenSMErrorsChangeNothing(t *testing.T) {
 		files      OpenSMFiles
 		text, want string
 	}{
-		{conf, "lmc 1\nsm_priority 16", `c:2: sm_priority: want a number from 0 to 15, not "16"`},
-		{conf, "qos_vlarb_low 0:300", "c:1: qos_vlarb_low: \"0:300\" is not VL:WEIGHT"},
+		{conf, "lmc 1
+<html>", "c:2: want a key and its value"},
 		{partitions, "a=1 : ALL\nb=2 : ALL;", "end the partition of line 1 with a semicolon"},
-		{partitions, "a=0x8000 : ALL;", `p:1: "0x8000" is not a P_Key`},
+		{partitions, "a=0x10000 : ALL;", `p:1: "0x10000" is not a P_Key`},
 		{partitions, "\na=1, mtu=2048 : ALL;", "p:2: mtu: want a code from 1 (256 bytes) to 5 (4096)"},
 		{partitions, "a=1 ALL;", "p:1: want a colon"},
 		{policy, "qos-levels\n qos-level\n", "q:2: this qos-level has no end-qos-level"},
@@ -167,6 +167,45 @@ func TestOpenSMErrorsChangeNothing(t *testing.T) {
 	}
 }
 
+// What these files then do to a fabric is compared with OpenSM itself in test/management.
+func TestWhatOpenSMSkipsGetsAWarning(t *testing.T) {
+	conf, partitions, policy := OpenSMFiles{Conf: "c"}, OpenSMFiles{Partitions: "p"}, OpenSMFiles{QoSPolicy: "q"}
+	for _, c := range []struct {
+		files      OpenSMFiles
+		text, want string
+	}{
+		{conf, "lmc = 1", `c:1: OpenSM does not understand "="`},
+		{conf, "\nsm_priority 16", "c:2: 16 is above the limit of 15, so 0 is used"},
+		{conf, "lmc two", "c:1: lmc is skipped"},
+		{conf, "max_op_vls 8", "c:1: max_op_vls 8 sets no limit"},
+		{conf, "qos yes", "c:1: qos is off"},
+		{conf, "qos TRUE\nqos_vlarb_low 0:300", "c:2: qos_vlarb_low has too many entries, or one that is malformed"},
+		{conf, "qos TRUE\nqos_ca_max_vls 4", "c:2: qos_ca_max_vls has no effect"},
+		{conf, "routing_engine FTREE", "c:1: routing_engine: softib uses minhop, and not FTREE"},
+		{conf, "routing_engine file,updn", "c:1: routing_engine: softib uses updn, and not file"},
+		{conf, "cn_guid_file cn", "c:1: softib does not act on these keys: cn_guid_file"},
+		{partitions, "a=1,\n ipoib : ALL;", "p:1: a partition's name, flags and colon must be on one line"},
+		{partitions, "a=1 : defmember=full : ALL;", "the file is not used"},
+		{partitions, "a=1 : ALL; a=1, indx0 : 0xb01;", "p:1: softib applies indx0 to all members"},
+		{partitions, "a=1 : mgid=ff12:401b::1,mtu=5\nALL;", "p:1: the group is skipped"},
+		{policy, "qos-ulps\nsdp : 1\nend-qos-ulps", "q: there is no qos-level named DEFAULT"},
+		{policy, strings.Replace(qosPolicy, "sl: 2", "sl: 2\nsl: 3", 1), "q:14: this qos-level has sl twice"},
+		{policy, strings.ReplaceAll(qosPolicy, `"`, ""), "q:6: \"beta HCA-1/P1\" names no port"},
+	} {
+		f := parse(t, netDump)
+		equal(t, "error", readOpenSM(t, f, c.files, c.text), nil)
+		if !strings.Contains(warnings(f), c.want) {
+			t.Errorf("%.40q gave the warnings\n%swant %s", c.text, warnings(f), c.want)
+		}
+	}
+}
+
+func TestAnIgnoredKeyInEveryFormIsNamed(t *testing.T) {
+	f := Default()
+	equal(t, "error", readOpenSM(t, f, OpenSMFiles{Conf: "c"}, "part_enforce off\nhop_weights_file (null)\nfdr10\npart_enforce in"), nil)
+	equal(t, "warnings", warnings(f), "c:1: softib does not act on these keys: part_enforce, fdr10\n")
+}
+
 func TestRealOpenSMFiles(t *testing.T) {
 	read := func(files OpenSMFiles) *Fabric {
 		f := Default()
@@ -174,7 +213,7 @@ func TestRealOpenSMFiles(t *testing.T) {
 		return f
 	}
 	f := read(OpenSMFiles{Conf: outside(t, "config/gillon-opensm.conf"), Partitions: outside(t, "config/bentwire-partitions.conf")})
-	equal(t, "warnings", warnings(f), "")
+	equal(t, "warnings", warnings(f), `gillon-opensm.conf: the file sets up QoS and has no line "qos TRUE", so OpenSM uses that only with -Q; softib assumes -Q`+"\n")
 	equal(t, "tables", []int{int(*f.QoS.HighLimit), len(f.QoS.High), int(f.QoS.Low[7].VL)}, []int{255, 8, 2})
 	equal(t, "keys", []PKey{f.Partitions[0].PKey, f.Partitions[4].PKey}, []PKey{0x7fff, 0x1000})
 	f = read(OpenSMFiles{Partitions: outside(t, "config/esos-partitions.conf")})

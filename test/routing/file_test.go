@@ -54,7 +54,7 @@ func TestADumpIsJudgedWithItsPathRecords(t *testing.T) {
 
 	first, _, _ := strings.Cut(paths, "mtu")
 	f.Softib(append(check, "--paths", f.WriteFile("partial", first))...).Fails("FAULT: credit loop", "have no path record")
-	check[3] = f.WriteFile("folded.yaml", ring(7)+"\nqos: {sl-to-vl: [1, 1]}\n")
+	check[3] = f.WriteFile("folded.yaml", "version: 1\nimport: fabric.yaml\nqos: {sl-to-vl: [1, 1]}\n")
 	f.Softib(append(check, "--paths", "paths")...).Fails("on VL 1")
 }
 

@@ -39,7 +39,6 @@ func (r *reader) readConf(text string) error {
 		return err
 	}
 	c.bothKeys = c.isTrue("allow_both_pkeys")
-	c.qos = c.isTrue("qos") || c.files.QoSPolicy != ""
 	c.extendLease()
 	c.applyQoS()
 	c.findFile("partition_config_file", "partitions.conf", &c.files.Partitions)

@@ -22,9 +22,16 @@ func (c *confReader) applyQoS() {
 			firstLine = min(firstLine, v.line)
 		}
 	}
+	hasTables := firstLine != math.MaxInt
+	c.qos = c.isTrue("qos") || c.files.QoSPolicy != ""
+	// Many sites turn QoS on in OpenSM's command line, which we cannot see.
+	if _, stated := c.texts["qos"]; !stated && !c.qos && (hasTables || c.texts["qos_policy_file"].text != "") {
+		c.Warn(0, `the file sets up QoS and has no line "qos TRUE", so OpenSM uses that only with -Q; softib assumes -Q`)
+		c.qos = true
+	}
 	if !c.qos {
-		if firstLine != math.MaxInt {
-			c.Warn(firstLine, `the qos_ tables are not used, because QoS is off: add "qos TRUE", which is what OpenSM's -Q does`)
+		if hasTables {
+			c.Warn(firstLine, "qos is not TRUE, so the qos_ tables are not used")
 		}
 		return
 	}
