@@ -1,4 +1,4 @@
-package topology
+package fabricfile_test
 
 import (
 	"fmt"
@@ -6,14 +6,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/softib/softib/internal/config/configtest"
 	"github.com/softib/softib/internal/config/plan"
+	"github.com/softib/softib/topology"
 )
 
 func TestAFabricPastALimitIsRefusedInBoundedMemory(t *testing.T) {
 	const mostBytes = 512 << 20
 	var dump strings.Builder
-	for i := range plan.MaxFabricPorts/MaxPorts + 1 {
-		fmt.Fprintf(&dump, "Switch %d \"s%d\"\n\n", MaxPorts, i)
+	for i := range plan.MaxFabricPorts/topology.MaxPorts + 1 {
+		fmt.Fprintf(&dump, "Switch %d \"s%d\"\n\n", topology.MaxPorts, i)
 	}
 	for text, want := range map[string]string{
 		"version: 1\nfat-tree: {ports: 254, levels: 3}":                        "only 49151",
@@ -26,9 +28,9 @@ func TestAFabricPastALimitIsRefusedInBoundedMemory(t *testing.T) {
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := Parse("f", []byte(text))
+		_, err := topology.Parse("f", []byte(text))
 		runtime.ReadMemStats(&after)
-		failsWith(t, err, want)
+		configtest.FailsWith(t, err, want)
 		if used := after.TotalAlloc - before.TotalAlloc; used > mostBytes {
 			t.Errorf("refusing %.60q allocated %d MiB", text, used>>20)
 		}

@@ -1,4 +1,4 @@
-package topology
+package fabricfile_test
 
 import (
 	"os"
@@ -7,7 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/softib/softib/internal/config/configtest"
 	"github.com/softib/softib/internal/config/plan"
+	"github.com/softib/softib/topology"
 )
 
 const explicit = `version: 1
@@ -50,21 +52,21 @@ addresses: {n03: 127.9.9.9}
 `
 
 func TestRangesAndFreePorts(t *testing.T) {
-	f := parse(t, explicit)
-	equal(t, "cables", cables(f), []string{
+	f := configtest.Parse(t, explicit)
+	configtest.Equal(t, "cables", configtest.Cables(f), []string{
 		"big/mlx5_0:1 leaf1:1 2xHDR", "big/mlx5_0:2 leaf2:1 2xHDR",
 		"leaf1:4 spine1:1 4xEDR", "leaf1:5 spine1:2 4xEDR", "leaf2:4 spine1:3 4xEDR", "leaf2:5 spine1:4 4xEDR",
 		"n01/softib0:1 leaf1:2 4xEDR", "n02/softib0:1 leaf1:3 4xEDR", "n03/softib0:1 leaf2:2 4xEDR", "n04/softib0:1 leaf2:3 4xEDR",
 	})
 	last := f.Links[len(f.Links)-1]
-	equal(t, "link", Link{MTU: last.MTU, Lanes: last.Lanes, Cable: last.Cable}, Link{MTU: 2048, Lanes: 4, Cable: Cable{Fibre, 30, MPO, 0, false}})
-	equal(t, "port GUIDs", f.Nodes[4].PortGUIDs, []GUID{0, 0x101, 0x102})
-	equal(t, "second adapter", f.Nodes[5].Name, "big/softib1")
+	configtest.Equal(t, "link", topology.Link{MTU: last.MTU, Lanes: last.Lanes, Cable: last.Cable}, topology.Link{MTU: 2048, Lanes: 4, Cable: topology.Cable{Medium: topology.Fibre, Length: 30, Connector: topology.MPO, Repeaters: 0, Split: false}})
+	configtest.Equal(t, "port GUIDs", f.Nodes[4].PortGUIDs, []topology.GUID{0, 0x101, 0x102})
+	configtest.Equal(t, "second adapter", f.Nodes[5].Name, "big/softib1")
 }
 
 func TestMeshOfARangeWithItself(t *testing.T) {
-	f := parse(t, "version: 1\nswitches: s[1-3]\nlinks: {from: 's[1-3]', to: 's[1-3]', mesh: true}")
-	equal(t, "cables", cables(f), []string{"s1:1 s2:1 4xQDR", "s1:2 s3:1 4xQDR", "s2:2 s3:2 4xQDR"})
+	f := configtest.Parse(t, "version: 1\nswitches: s[1-3]\nlinks: {from: 's[1-3]', to: 's[1-3]', mesh: true}")
+	configtest.Equal(t, "cables", configtest.Cables(f), []string{"s1:1 s2:1 4xQDR", "s1:2 s3:1 4xQDR", "s2:2 s3:2 4xQDR"})
 }
 
 func TestShortFormsAndJSON(t *testing.T) {
@@ -74,52 +76,52 @@ func TestShortFormsAndJSON(t *testing.T) {
 		"```yaml\nversion: 1\nleaf-spine: {leaves: 2, spines: 2, hosts: 4, ports: 8}\n```\n",
 		`{"leaf-spine": {"leaves": 2, "spines": 2, "hosts": 4, "ports": 8}, "version": 1}`,
 	} {
-		sameFabric(t, parse(t, text), Default())
+		configtest.SameFabric(t, configtest.Parse(t, text), topology.Default())
 	}
 }
 
 func TestALinkChangesTheOneItRestates(t *testing.T) {
-	f, err := Load(files(t, "top.yaml", "version: 1\nimport: base\nhosts: extra\nlinks: [beta edge 4xEDR, extra edge]", "base", netDump))
+	f, err := topology.Load(configtest.Files(t, "top.yaml", "version: 1\nimport: base\nhosts: extra\nlinks: [beta edge 4xEDR, extra edge]", "base", configtest.NetDump))
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "cables", cables(f), []string{dumpCables[0], dumpCables[1], "beta/HCA-1:1 edge:3 4xEDR", "extra/softib0:1 edge:4 4xQDR"})
+	configtest.Equal(t, "cables", configtest.Cables(f), []string{configtest.DumpCables[0], configtest.DumpCables[1], "beta/HCA-1:1 edge:3 4xEDR", "extra/softib0:1 edge:4 4xQDR"})
 }
 
 func TestImportErrors(t *testing.T) {
-	_, err := Load(files(t, "a", "version: 1\nimport: a"))
-	failsWith(t, err, "a:2: import: imports go more than 8 deep")
-	_, err = Load(files(t, "a", "version: 1\nimport: b"))
-	failsWith(t, err, "a:2: import: open ")
-	_, err = Load(files(t, "a", "version: 1\nimport: b", "b", "version: 1\n\nhots: x"))
-	failsWith(t, err, "b:3: ")
+	_, err := topology.Load(configtest.Files(t, "a", "version: 1\nimport: a"))
+	configtest.FailsWith(t, err, "a:2: import: imports go more than 8 deep")
+	_, err = topology.Load(configtest.Files(t, "a", "version: 1\nimport: b"))
+	configtest.FailsWith(t, err, "a:2: import: open ")
+	_, err = topology.Load(configtest.Files(t, "a", "version: 1\nimport: b", "b", "version: 1\n\nhots: x"))
+	configtest.FailsWith(t, err, "b:3: ")
 }
 
 func TestYAMLKeepsEverything(t *testing.T) {
-	for _, text := range []string{managed, netDump, portList, ibsimNet, strings.ReplaceAll(netDump, "beta HCA-1", "é\\ \"x\"\t: #")} {
-		f := parse(t, text)
-		out := written(t, f, YAML)
-		again := parse(t, out)
-		sameFabric(t, again, f)
-		equal(t, "sections", again.Sections, f.Sections)
-		equal(t, "text", written(t, again, YAML), out)
+	for _, text := range []string{managed, configtest.NetDump, configtest.PortList, configtest.IbsimNet, strings.ReplaceAll(configtest.NetDump, "beta HCA-1", "é\\ \"x\"\t: #")} {
+		f := configtest.Parse(t, text)
+		out := configtest.Written(t, f, topology.YAML)
+		again := configtest.Parse(t, out)
+		configtest.SameFabric(t, again, f)
+		configtest.Equal(t, "sections", again.Sections, f.Sections)
+		configtest.Equal(t, "text", configtest.Written(t, again, topology.YAML), out)
 	}
 }
 
 func TestPolicy(t *testing.T) {
-	f := parse(t, managed)
-	p, x := f.Policies()[0], NewIndex(f)
-	equal(t, "settings", p.Settings, Settings{Prefix: 0xfec0000000000007, LMC: 1, Sweep: 5 * time.Second, Timeout: new(uint8(0))})
-	equal(t, "default partition", p.Partitions[0], Partition{Name: "default", PKey: 0x7fff, Full: []string{"SELF"}, Limited: []string{"ALL"}})
-	equal(t, "keys", []PKey{p.Partitions[1].PKey, p.Partitions[2].PKey}, []PKey{1, 2})
-	equal(t, "tables", p.QoS.TablesFor(Switch, 1), Tables{SLToVL: []uint8{0, 1}, Low: []Weight{{0, 192}, {1, 64}}, HighLimit: new(uint8(0))})
-	equal(t, "high limit of port 0", p.QoS.TablesFor(Switch, 0).HighLimit, nil)
+	f := configtest.Parse(t, managed)
+	p, x := f.Policies()[0], topology.NewIndex(f)
+	configtest.Equal(t, "settings", p.Settings, topology.Settings{Prefix: 0xfec0000000000007, LMC: 1, Sweep: 5 * time.Second, Timeout: new(uint8(0))})
+	configtest.Equal(t, "default partition", p.Partitions[0], topology.Partition{Name: "default", PKey: 0x7fff, Full: []string{"SELF"}, Limited: []string{"ALL"}})
+	configtest.Equal(t, "keys", []topology.PKey{p.Partitions[1].PKey, p.Partitions[2].PKey}, []topology.PKey{1, 2})
+	configtest.Equal(t, "tables", p.QoS.TablesFor(topology.Switch, 1), topology.Tables{SLToVL: []uint8{0, 1}, Low: []topology.Weight{{VL: 0, Weight: 192}, {VL: 1, Weight: 64}}, HighLimit: new(uint8(0))})
+	configtest.Equal(t, "high limit of port 0", p.QoS.TablesFor(topology.Switch, 0).HighLimit, nil)
 	set, err := x.Select([]string{"n[01-02]", "vm1", "big/mlx5_0:2", "leaf1:3", "0x5-0x9", "ALL_ROUTERS"})
-	equal(t, "error", err, nil)
-	equal(t, "GUIDs", set.GUIDs, map[GUID]bool{
+	configtest.Equal(t, "error", err, nil)
+	configtest.Equal(t, "GUIDs", set.GUIDs, map[topology.GUID]bool{
 		f.Nodes[0].PortGUID(1): true, f.Nodes[1].PortGUID(1): true, f.Guests[0].PortGUID(): true, 0x102: true, f.Nodes[6].GUID: true,
 	})
-	equal(t, "Has", []bool{set.Has(9, Adapter, false), set.Has(10, Adapter, true), set.Has(10, Router, false)}, []bool{true, false, true})
+	configtest.Equal(t, "Has", []bool{set.Has(9, topology.Adapter, false), set.Has(10, topology.Adapter, true), set.Has(10, topology.Router, false)}, []bool{true, false, true})
 }
 
 const routed = `version: 1
@@ -129,14 +131,14 @@ links: ["r s[1-3]"]
 `
 
 func TestRoutedSubnetsGetTheirOwnPrefixes(t *testing.T) {
-	policies := parse(t, routed+"routing: updown\nsubnets: {at: s2, prefix: 0xfec0000000000001, routing: minhop}").Policies()
-	for i, want := range []Policy{
-		{Settings: Settings{Prefix: 0xfec0000000000002}, Routing: Routing{Engine: "updown"}},
-		{Settings: Settings{Prefix: 0xfec0000000000001}, Routing: Routing{Engine: "minhop"}},
-		{Settings: Settings{Prefix: 0xfec0000000000003}, Routing: Routing{Engine: "updown"}},
+	policies := configtest.Parse(t, routed+"routing: updown\nsubnets: {at: s2, prefix: 0xfec0000000000001, routing: minhop}").Policies()
+	for i, want := range []topology.Policy{
+		{Settings: topology.Settings{Prefix: 0xfec0000000000002}, Routing: topology.Routing{Engine: "updown"}},
+		{Settings: topology.Settings{Prefix: 0xfec0000000000001}, Routing: topology.Routing{Engine: "minhop"}},
+		{Settings: topology.Settings{Prefix: 0xfec0000000000003}, Routing: topology.Routing{Engine: "updown"}},
 	} {
 		want.Partitions = plan.CompletePartitions(nil)
-		equal(t, "policy", policies[i], want)
+		configtest.Equal(t, "policy", policies[i], want)
 	}
 }
 
@@ -176,14 +178,14 @@ func TestYAMLErrors(t *testing.T) {
 		"version: 1\nfat-tree: {ports: 64}":                                           "f:2: fat-tree: 5120 switches and 65536 adapter ports need 70656 LIDs",
 		"version: 1\nfat-tree: {ports: 12}\nsubnet: {lmc: 7}":                         "f:3: subnet.lmc: an LMC of 7 needs 55476 LIDs",
 	} {
-		_, err := Parse("f", []byte(text))
-		failsWith(t, err, want)
+		_, err := topology.Parse("f", []byte(text))
+		configtest.FailsWith(t, err, want)
 	}
 }
 
 func TestAnUnknownMemberGUIDIsAWarning(t *testing.T) {
-	f := parse(t, explicit+"partitions:\n- full: [0x101, 0x999]")
-	equal(t, "warnings", warnings(f), "f:21: partitions[0].full[1]: no port of the fabric has the GUID 0x999\n")
+	f := configtest.Parse(t, explicit+"partitions:\n- full: [0x101, 0x999]")
+	configtest.Equal(t, "warnings", configtest.Warnings(f), "f:21: partitions[0].full[1]: no port of the fabric has the GUID 0x999\n")
 }
 
 func TestExamples(t *testing.T) {
@@ -192,10 +194,10 @@ func TestExamples(t *testing.T) {
 		t.Fatal("no examples", err)
 	}
 	for _, name := range names {
-		if f, err := Load(name); err != nil {
+		if f, err := topology.Load(name); err != nil {
 			t.Error(err)
 		} else {
-			equal(t, "warnings", warnings(f), "")
+			configtest.Equal(t, "warnings", configtest.Warnings(f), "")
 		}
 	}
 }
@@ -216,7 +218,11 @@ func TestManual(t *testing.T) {
 			block = "version: 1\nleaf-spine: {leaves: 2, spines: 2, hosts-per-leaf: 2}\n" + block
 		}
 		if !strings.Contains(block, "import:") {
-			equal(t, "warnings", warnings(parse(t, block)), "")
+			configtest.Equal(t, "warnings", configtest.Warnings(configtest.Parse(t, block)), "")
 		}
 	}
+}
+
+func FuzzYAML(f *testing.F) {
+	configtest.FuzzParse(f, managed, routed, "version: 1\ntorus: {size: [2, 3]}", "version: 1\ndragonfly: {switches-per-group: 2}", "version: 1\nrail: {hosts: 2, rails: 2, ports: 4}")
 }

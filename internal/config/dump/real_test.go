@@ -1,23 +1,12 @@
-package topology
+package dump_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-)
 
-// outside returns the path of a file of the data that is not part of the project.
-func outside(t testing.TB, name string) string {
-	t.Helper()
-	dir := os.Getenv("SOFTIB_TESTDATA")
-	if dir == "" && os.Getenv("CI") != "" {
-		t.Fatal("SOFTIB_TESTDATA is not set")
-	} else if dir == "" {
-		t.Skip("SOFTIB_TESTDATA is not set")
-	}
-	return filepath.Join(dir, name)
-}
+	"github.com/softib/softib/internal/config/configtest"
+	"github.com/softib/softib/topology"
+)
 
 var realClusters = []struct {
 	file                             string
@@ -39,11 +28,11 @@ var realClusters = []struct {
 func TestRealClusters(t *testing.T) {
 	for _, c := range realClusters {
 		t.Run(c.file, func(t *testing.T) {
-			f, err := Load(outside(t, "topologies/"+c.file))
+			f, err := topology.Load(configtest.RealFile(t, "topologies/"+c.file))
 			if err != nil {
 				t.Fatal(err)
 			}
-			got := [...]int{f.Count(Switch), f.Count(Adapter), len(f.Hosts()), len(f.Links)}
+			got := [...]int{f.Count(topology.Switch), f.Count(topology.Adapter), len(f.Hosts()), len(f.Links)}
 			if want := [...]int{c.switches, c.adapters, c.hosts, c.links}; got != want {
 				t.Errorf("switches, adapters, hosts, links = %v, want %v", got, want)
 			}
@@ -55,17 +44,17 @@ func TestRealClusters(t *testing.T) {
 					t.Errorf("unexpected warning %v", w)
 				}
 			}
-			for _, format := range []Format{YAML, Ibnetdiscover} {
-				sameFabric(t, parse(t, written(t, f, format)), f)
+			for _, format := range []topology.Format{topology.YAML, topology.Ibnetdiscover} {
+				configtest.SameFabric(t, configtest.Parse(t, configtest.Written(t, f, format)), f)
 			}
 		})
 	}
 }
 
 func BenchmarkLoadSelene(b *testing.B) {
-	file := outside(b, "topologies/selene-compute-2021.topo")
+	file := configtest.RealFile(b, "topologies/selene-compute-2021.topo")
 	for b.Loop() {
-		if _, err := Load(file); err != nil {
+		if _, err := topology.Load(file); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -1,13 +1,15 @@
-package topology
+package plan_test
 
 import (
 	"strings"
 	"testing"
+
+	"github.com/softib/softib/topology"
 )
 
 func TestSizes(t *testing.T) {
-	for text, want := range map[string]Size{"512": 512, "64MiB": 64 << 20, "1.5g": 3 << 29, "2 GB": 2e9, "1Ki": 1024, "2T": 2 << 40, "1,048,576": 1 << 20, "0,125G": 0, "-1": 0, "0.1": 0, "9000000P": 0, "": 0} {
-		var got, back Size
+	for text, want := range map[string]topology.Size{"512": 512, "64MiB": 64 << 20, "1.5g": 3 << 29, "2 GB": 2e9, "1Ki": 1024, "2T": 2 << 40, "1,048,576": 1 << 20, "0,125G": 0, "-1": 0, "0.1": 0, "9000000P": 0, "": 0} {
+		var got, back topology.Size
 		if err := got.UnmarshalText([]byte(text)); got != want || (err == nil) != (want != 0) {
 			t.Errorf("%q: got %d, %v", text, got, err)
 		}
@@ -31,7 +33,7 @@ func TestBadStorage(t *testing.T) {
 		"fibre-channel: {gateways: [{name: s, attach: x}], " + array + "}":             "loop or e-port",
 		"fibre-channel: {gateways: [s], zones: [{members: [\"a:3\"]}], " + array + "}": "members",
 	} {
-		_, err := Parse("f.yaml", []byte("version: 1\nhosts: [n, s]\nlinks: [n s]\nstorage:\n  "+section))
+		_, err := topology.Parse("f.yaml", []byte("version: 1\nhosts: [n, s]\nlinks: [n s]\nstorage:\n  "+section))
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "f.yaml:5") {
 			t.Errorf("%s: got %v, want %q at line 5", section, err, want)
 		}

@@ -1,4 +1,4 @@
-package topology
+package dump_test
 
 import (
 	"fmt"
@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/softib/softib/internal/config/configtest"
 	"github.com/softib/softib/internal/config/plan"
+	"github.com/softib/softib/topology"
 )
 
 const (
@@ -36,12 +38,12 @@ do Start
 )
 
 func TestIbsimModules(t *testing.T) {
-	path := files(t, "room", ibsimRoom, "chassis", ibsimChassis)
-	f, err := Load(path)
+	path := configtest.Files(t, "room", ibsimRoom, "chassis", ibsimChassis)
+	f, err := topology.Load(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "cables", cables(f), []string{
+	configtest.Equal(t, "cables", configtest.Cables(f), []string{
 		"left-blade/softib0:1 left-chip:1 4xQDR", "left-chip:3 right-chip:3 1xQDR", "login/softib0:1 left-chip:2 4xQDR",
 		"login/softib0:2 right-chip:4 4xQDR", "right-blade/softib0:1 right-chip:1 4xQDR",
 	})
@@ -49,21 +51,21 @@ func TestIbsimModules(t *testing.T) {
 	for _, n := range f.Nodes {
 		identities = append(identities, fmt.Sprintf("%s %x", n.Description, uint64(n.GUID)))
 	}
-	equal(t, "nodes", identities, []string{"left#chip 200000", "left#blade 100000", "right#chip 200001", "right#blade 100100", "login 100102"})
-	equal(t, "warnings", warnings(f), "room:10: the cable from login/softib0:2 to right-chip:4 is listed from this end only; it is kept\n"+
+	configtest.Equal(t, "nodes", identities, []string{"left#chip 200000", "left#blade 100000", "right#chip 200001", "right#blade 100100", "login 100102"})
+	configtest.Equal(t, "warnings", configtest.Warnings(f), "room:10: the cable from login/softib0:2 to right-chip:4 is listed from this end only; it is kept\n"+
 		"room:13: of ibsim's commands only Link is run, and not \"Start\"\n")
 
 	t.Chdir(filepath.Dir(path))
-	elsewhere, err := Load(files(t, "room", ibsimRoom))
+	elsewhere, err := topology.Load(configtest.Files(t, "room", ibsimRoom))
 	if err != nil {
 		t.Fatal(err)
 	}
-	sameFabric(t, elsewhere, f)
+	configtest.SameFabric(t, elsewhere, f)
 }
 
 func TestAnAddedNodeTakesNoGUIDOfTheDump(t *testing.T) {
-	f := parse(t, "caguid=0xb00\nHca 1 \"a\"\nHca 1 \"b\"\ncaguid=0xb02\nHca 1 \"c\"\n")
-	equal(t, "GUID", f.Nodes[1].GUID, plan.GUIDFor("b/softib0"))
+	f := configtest.Parse(t, "caguid=0xb00\nHca 1 \"a\"\nHca 1 \"b\"\ncaguid=0xb02\nHca 1 \"c\"\n")
+	configtest.Equal(t, "GUID", f.Nodes[1].GUID, plan.GUIDFor("b/softib0"))
 }
 
 func TestIbsimErrorsNameTheirFile(t *testing.T) {
@@ -80,12 +82,12 @@ func TestIbsimErrorsNameTheirFile(t *testing.T) {
 		{many, strings.ReplaceAll(many, "chassis", "empty"), "limit of 50000 includes"},
 		{many, "#" + strings.Repeat("x", 1<<20), "room:128: the included files are together larger than the limit of 128 MiB"},
 	} {
-		_, err := Load(files(t, "room", c.room, "chassis", c.chassis, "empty", ""))
-		failsWith(t, err, c.want)
+		_, err := topology.Load(configtest.Files(t, "room", c.room, "chassis", c.chassis, "empty", ""))
+		configtest.FailsWith(t, err, c.want)
 	}
 }
 
 func TestRepeatedCablesCountTowardsTheLimit(t *testing.T) {
-	_, err := Parse("f", []byte("Switch 2 \"a\"\n"+strings.Repeat("[1]\"@b\"\n", plan.MaxFabricPorts/4+1)))
-	failsWith(t, err, "limit of 4000000 ports")
+	_, err := topology.Parse("f", []byte("Switch 2 \"a\"\n"+strings.Repeat("[1]\"@b\"\n", plan.MaxFabricPorts/4+1)))
+	configtest.FailsWith(t, err, "limit of 4000000 ports")
 }
