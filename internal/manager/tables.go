@@ -144,7 +144,7 @@ func (s *sweep) writeLanes(b *batch) {
 		tables, lanes := s.policy.QoS.For(p.Node.Info.NodeType, p.Number), mad.VLCount(p.Info.OperationalVLs)
 		mapping, low := tables.SLToVL, tables.Low
 		if s.net.RouteSL != nil && p.Number != 0 {
-			if mapping != nil {
+			if mapping != nil && *mapping != straight {
 				s.warn("the routes need %d lanes to avoid credit loops, so the SL-to-VL tables of the QoS settings are not used", s.routes.Lanes)
 			}
 			mapping, low = &straight, servingLanes(low, s.routes.Lanes)

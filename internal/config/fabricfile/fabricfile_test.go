@@ -189,7 +189,7 @@ func TestAnUnknownMemberGUIDIsAWarning(t *testing.T) {
 }
 
 func TestExamples(t *testing.T) {
-	names, err := filepath.Glob("../examples/*.yaml")
+	names, err := filepath.Glob("../../../examples/*.yaml")
 	if err != nil || len(names) == 0 {
 		t.Fatal("no examples", err)
 	}
@@ -204,7 +204,7 @@ func TestExamples(t *testing.T) {
 
 // TestManual loads each whole fabric that the manual shows.
 func TestManual(t *testing.T) {
-	page, err := os.ReadFile("../docs/fabric-file.md")
+	page, err := os.ReadFile("../../../docs/fabric-file.md")
 	if err != nil {
 		t.Fatal(err)
 	}
