@@ -8,13 +8,13 @@ import (
 	"github.com/softib/softib/internal/engine/wire"
 )
 
-// takeResponse takes over an ACK, a NAK, or the answer to a read or an atomic operation.
+// takeResponse handles an ACK, a NAK, or the response to a read or an atomic operation, and frees t.
 func (qp *QP) takeResponse(t *link.Train) {
 	s := &qp.req
 	ahead := t.PSN.Since(s.psn(s.acked))
-	if uint64(ahead) >= s.high-s.acked {
+	if uint64(ahead) >= s.sent-s.acked {
 		known := s.psn(s.acked).Since(t.PSN)
-		if known >= t.Count || s.high == s.acked {
+		if known >= t.Count || s.sent == s.acked {
 			t.Free()
 			return
 		}
@@ -32,7 +32,7 @@ func (qp *QP) takeResponse(t *link.Train) {
 		qp.retryOnce("a response was lost: a later one came first")
 		return
 	case !plain:
-		qp.takeAnswer(t)
+		qp.placeResponse(t)
 	case syndrome.Kind() != wire.ACK:
 		t.Free()
 		qp.takeNAK(syndrome)
@@ -50,7 +50,7 @@ func (qp *QP) takeResponse(t *link.Train) {
 // at a request that still lacks its response.
 func (qp *QP) acknowledge(sequence uint64) bool {
 	for s := &qp.req; s.acked < sequence; {
-		if s.head.answered {
+		if s.head.needsResponse {
 			return false
 		}
 		qp.advance(min(sequence, s.head.end))
@@ -65,7 +65,7 @@ func (qp *QP) advance(sequence uint64) {
 		return
 	}
 	s.acked, s.next = sequence, max(s.next, sequence)
-	s.retries = retries{resting: s.resting, moved: true}
+	s.retries = retries{inRNRWait: s.inRNRWait, progressed: true}
 	if sequence == s.head.end {
 		if s.head.status != Success {
 			qp.failSend()
@@ -80,15 +80,15 @@ func (qp *QP) advance(sequence uint64) {
 	}
 }
 
-// takeAnswer places a response that starts at the oldest packet outstanding.
-func (qp *QP) takeAnswer(t *link.Train) {
+// placeResponse places a response that starts at the oldest packet outstanding.
+func (qp *QP) placeResponse(t *link.Train) {
 	s := &qp.req
 	r := s.head
 	if r == nil {
 		t.Free()
 		return
 	}
-	j := qp.newJob((*QP).placedAnswer)
+	j := qp.newJob((*QP).placedResponse)
 	j.train, j.request = t, r
 	offset, count := int(s.acked-r.start)*qp.mtu, uint64(t.Count)
 	data, n, isAtomic := t.Payload(), t.Len, r.Op == OpCompareSwap || r.Op == OpFetchAdd
@@ -101,7 +101,7 @@ func (qp *QP) takeAnswer(t *link.Train) {
 	var problem string
 	status := LocalProtectionError
 	switch want := min(t.Count*qp.mtu, r.length-offset); {
-	case !r.answered || isAtomic != t.Opcode.Has(wire.HasAtomicAckETH):
+	case !r.needsResponse || isAtomic != t.Opcode.Has(wire.HasAtomicAckETH):
 		status, problem = BadResponse, fmt.Sprintf("was answered by %v", t.Opcode)
 	case n != want || count > r.end-s.acked:
 		status, problem = BadResponse, fmt.Sprintf("was answered with %d bytes where %d were due: do both ends have the same path MTU?", n, want)
@@ -110,7 +110,7 @@ func (qp *QP) takeAnswer(t *link.Train) {
 	}
 	if problem != "" {
 		j.discard()
-		qp.abandon(status, problem)
+		qp.failOldest(status, problem)
 		return
 	}
 	if n == r.length && n <= qp.config.SendScatter && (r.Flags&Signaled != 0 || qp.config.SignalAll) {
@@ -122,12 +122,12 @@ func (qp *QP) takeAnswer(t *link.Train) {
 	qp.advance(s.acked + count)
 }
 
-func (qp *QP) placedAnswer(j *job) {
+func (qp *QP) placedResponse(j *job) {
 	if j.Failed {
 		if j.request.status == Flushed {
 			j.request.status = Success
 		}
-		qp.spoil(j.request, LocalProtectionError, "could not be written to memory: "+j.describeFailure())
+		qp.markFailed(j.request, LocalProtectionError, "could not be written to memory: "+j.describeFailure())
 		qp.failSend()
 	}
 }
@@ -138,24 +138,24 @@ func (qp *QP) takeNAK(syndrome wire.Syndrome) {
 	switch {
 	case qp.req.head == nil:
 	case syndrome.Kind() == wire.RNRNAK:
-		qp.rest(syndrome)
+		qp.waitAfterRNR(syndrome)
 	case syndrome == wire.NAKSequence:
 		qp.retryOnce("the peer missed a packet")
 	case syndrome == wire.NAKInvalidRequest:
-		qp.abandon(RemoteInvalidRequest, "was turned down as invalid by "+peer)
+		qp.failOldest(RemoteInvalidRequest, "was turned down as invalid by "+peer)
 	case syndrome == wire.NAKRemoteAccess:
-		qp.abandon(RemoteAccessError, "was denied access by "+peer)
+		qp.failOldest(RemoteAccessError, "was denied access by "+peer)
 	case syndrome == wire.NAKRemoteOperation:
-		qp.abandon(RemoteOperationError, "could not be carried out by "+peer)
+		qp.failOldest(RemoteOperationError, "could not be carried out by "+peer)
 	case syndrome == wire.NAKInvalidRDRequest:
-		qp.abandon(RemoteInvalidRDRequest, "was turned down by "+peer)
+		qp.failOldest(RemoteInvalidRDRequest, "was turned down by "+peer)
 	default:
-		qp.abandon(BadResponse, fmt.Sprintf("was answered with the unknown syndrome %#x", uint8(syndrome)))
+		qp.failOldest(BadResponse, fmt.Sprintf("was answered with the unknown syndrome %#x", uint8(syndrome)))
 	}
 }
 
-// abandon fails the oldest request.
-func (qp *QP) abandon(status Status, problem string) {
-	qp.spoil(qp.req.head, status, problem)
+// failOldest fails the oldest request.
+func (qp *QP) failOldest(status Status, problem string) {
+	qp.markFailed(qp.req.head, status, problem)
 	qp.failSend()
 }

@@ -21,7 +21,7 @@ type Adapter struct {
 
 	qps    table[QP]
 	eecs   table[EEC]
-	keys   table[grant]
+	keys   table[keyEntry]
 	groups map[wire.GID]*group
 	raw    []*QP
 
@@ -33,7 +33,7 @@ type Adapter struct {
 
 	subscribers   []*func(Event)
 	channel       dma.Channel
-	outlets       [][wire.VL15 + 1]*outlet
+	schedulers    [][wire.VL15 + 1]*scheduler
 	spareJobs     *job
 	spareRequests *request
 }

@@ -89,8 +89,8 @@ func (qp *QP) throttled() *throttle {
 	return qp.throttle
 }
 
-// heldBack reports whether the QP must leave the line for now. It is woken when it may send.
-func (qp *QP) heldBack() bool {
+// isThrottled reports whether the QP must pause before its next packet. It is woken when it may send.
+func (qp *QP) isThrottled() bool {
 	c, th := &qp.adapter.Env.Clock, qp.throttle
 	if th.notBefore <= c.Now() {
 		return false
@@ -99,8 +99,8 @@ func (qp *QP) heldBack() bool {
 	return true
 }
 
-// spaceOut sets the earliest time for the packet after j's, by static rate and congestion.
-func (qp *QP) spaceOut(j *job) {
+// pace sets the earliest time for the packet after j's, by static rate and congestion.
+func (qp *QP) pace(j *job) {
 	rate, c, t := qp.attr.Path.StaticRate, qp.adapter.congestion, j.train
 	if r := j.request; r != nil && (r.AH != nil || r.Flags&OwnAddress != 0) {
 		rate = r.Address.StaticRate
@@ -142,9 +142,9 @@ func (qp *QP) tableIndex(sl wire.SL) *tableIndex {
 	return &qp.throttled().index
 }
 
-// heedCongestion answers a FECN with a CNP, and acts on a BECN. It reports whether t was a
+// handleCongestion answers a FECN with a CNP, and acts on a BECN. It reports whether t was a
 // CNP, which it has then freed.
-func (qp *QP) heedCongestion(p *node.Port, t *link.Train) bool {
+func (qp *QP) handleCongestion(p *node.Port, t *link.Train) bool {
 	if t.FECN && !t.DLID.IsMulticast() {
 		cnp, back := p.Env.NewTrain(), p.Return(&t.Header)
 		p.Route(&cnp.Header, &back)

@@ -36,8 +36,8 @@ func (qp *QP) checkDatagram(r *request) (Status, string) {
 }
 
 // emitDatagram sends r, or moves the QP to the lane that r needs.
-func (qp *QP) emitDatagram(o *outlet, r *request) {
-	if qp.attr.Path.SL = r.Address.SL; !o.serves(qp) {
+func (qp *QP) emitDatagram(sched *scheduler, r *request) {
+	if qp.attr.Path.SL = r.Address.SL; !sched.serves(qp) {
 		return
 	}
 	t := qp.adapter.Env.NewTrain()
@@ -54,7 +54,7 @@ func (qp *QP) emitDatagram(o *outlet, r *request) {
 		}
 		t.QKey, t.SrcQP, t.Imm = qp.qkeyFor(r), qp.number, r.Imm
 	}
-	qp.dispatch(o, r, t, 0, r.length, 1, t.Opcode)
+	qp.fetchAndSend(sched, r, t, 0, r.length, 1, t.Opcode)
 }
 
 func (qp *QP) qkeyFor(r *request) uint32 {
@@ -64,7 +64,7 @@ func (qp *QP) qkeyFor(r *request) uint32 {
 	return r.RemoteQKey
 }
 
-// takeDatagram takes over a UD packet. The first 40 bytes of the buffer are for its GRH.
+// takeDatagram handles a UD packet. The first 40 bytes of the buffer are for its GRH.
 func (qp *QP) takeDatagram(t *link.Train) {
 	if t.QKey != qp.attr.QKey {
 		qp.port.Violate(t, node.QueueKey, "QP %#x has Q_Key %#x and the datagram has %#x", uint32(qp.number), qp.attr.QKey, t.QKey)

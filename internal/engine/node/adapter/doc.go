@@ -2,7 +2,7 @@
 //
 // Work queues belong to the user, who gives them as interfaces. A request goes this way:
 //
-//	QP.Doorbell   puts the QP in line at its port and lane      outlet.go
+//	QP.Doorbell   queues the QP at its port and virtual lane    scheduler.go
 //	load          takes a request from the queue and checks it  request.go
 //	emit          makes the next train and fetches its payload  requester.go
 //	  ... the fabric ...

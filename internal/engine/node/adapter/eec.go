@@ -14,13 +14,13 @@ import (
 // all the RD QPs of a domain share, one message at a time. A hidden RC QP does the work.
 // A request that fails harms only its own QP, and a Resync puts the context in step again.
 type EEC struct {
-	carrier *QP
-	number  uint32
-	domain  uint32
+	rcQP   *QP
+	number uint32
+	domain uint32
 
 	// waiting holds the QPs whose oldest request is for this context.
 	waiting []*QP
-	// sending is set while the carrier has a request. Sender is its QP, unless that has given it up.
+	// sending is set while rcQP has a request. Sender is the RD QP that the request is from, or nil if that has withdrawn it.
 	sending bool
 	sender  *QP
 	// resync is set if a Resync must go before the next request.
@@ -41,11 +41,11 @@ func (a *Adapter) CreateEEC(domain uint32) (*EEC, error) {
 	}
 	e := &EEC{domain: domain}
 	e.number = a.eecs.add(e, 1, maxNumber)
-	e.carrier = &QP{
+	e.rcQP = &QP{
 		object: object{adapter: a}, pd: &PD{adapter: a}, transport: wire.RD, context: e,
 		config: QPConfig{Type: RC, Send: (*contextSends)(e), Recv: (*contextReceives)(e)},
 	}
-	e.carrier.req.timer.Fire = e.carrier.expire
+	e.rcQP.req.timer.Fire = e.rcQP.expire
 	return e, nil
 }
 
@@ -53,7 +53,7 @@ func (a *Adapter) CreateEEC(domain uint32) (*EEC, error) {
 func (e *EEC) Number() uint32 { return e.number }
 
 // Query is as for an RC QP.
-func (e *EEC) Query() QPAttr { return e.carrier.Query() }
+func (e *EEC) Query() QPAttr { return e.rcQP.Query() }
 
 // Modify is as for an RC QP, but DestQP is the number of the peer's context, and the
 // access flags and RNR timer that count are those of the QP that a message is for.
@@ -62,21 +62,21 @@ func (e *EEC) Modify(attr *QPAttr, mask AttrMask) error {
 		e.stop()
 		return nil
 	}
-	return e.carrier.Modify(attr, mask)
+	return e.rcQP.Modify(attr, mask)
 }
 
 // Destroy ends the context. The requests that need it fail.
 func (e *EEC) Destroy() {
-	if a := e.carrier.adapter; !e.carrier.destroyed {
+	if a := e.rcQP.adapter; !e.rcQP.destroyed {
 		e.stop()
-		e.carrier.destroyed = true
+		e.rcQP.destroyed = true
 		a.eecs.remove(e.number)
 		a.used[EECs]--
 	}
 }
 
 func (e *EEC) stop() {
-	e.carrier.reset()
+	e.rcQP.reset()
 	if e.sender != nil {
 		e.waiting = append(e.waiting, e.sender)
 	}
@@ -88,24 +88,24 @@ func (e *EEC) failWaiting() {
 	waiting := e.waiting
 	e.waiting = nil
 	for _, qp := range waiting {
-		qp.abandon(InvalidEECState, fmt.Sprintf("needs end-to-end context %#x, which has failed or been reset", e.number))
+		qp.failOldest(InvalidEECState, fmt.Sprintf("needs end-to-end context %#x, which has failed or been reset", e.number))
 	}
 }
 
 // checkContext says what is wrong with the context that r names, if anything.
 func (qp *QP) checkContext(r *request) (Status, string) {
 	switch e := r.EEC; {
-	case e == nil || e.carrier.destroyed || e.carrier.adapter != qp.adapter:
+	case e == nil || e.rcQP.destroyed || e.rcQP.adapter != qp.adapter:
 		return InvalidEECNumber, "names no end-to-end context of this adapter"
 	case e.domain != qp.config.Domain:
 		return LocalRDDViolation, fmt.Sprintf("names a context of domain %d, and the QP is in domain %d", e.domain, qp.config.Domain)
-	case e.carrier.attr.State != RTS:
-		return InvalidEECState, fmt.Sprintf("names a context in state %v", e.carrier.attr.State)
+	case e.rcQP.attr.State != RTS:
+		return InvalidEECState, fmt.Sprintf("names a context in state %v", e.rcQP.attr.State)
 	}
 	return Success, ""
 }
 
-// offerDatagram puts an RD QP in line at the context of its next request.
+// offerDatagram makes an RD QP wait at the context of its next request.
 func (qp *QP) offerDatagram() {
 	for n := 0; n < maxFlush && qp.req.head == nil && qp.attr.State == RTS; n++ {
 		switch r := qp.load(); {
@@ -118,7 +118,7 @@ func (qp *QP) offerDatagram() {
 		default:
 			r.begun = true
 			r.EEC.waiting = append(r.EEC.waiting, qp)
-			r.EEC.carrier.wake()
+			r.EEC.rcQP.wake()
 		}
 	}
 }
@@ -144,18 +144,18 @@ func (qp *QP) stopReceiving(flush bool) {
 		return
 	}
 	for e := range qp.adapter.eecs.all() {
-		if r := &e.carrier.resp; e.receiver == qp {
+		if r := &e.rcQP.resp; e.receiver == qp {
 			if r.hasRecv && flush {
-				e.carrier.failReceive(Flushed)
+				e.rcQP.failReceive(Flushed)
 			}
-			r.hasRecv, r.within = false, 0
+			r.hasRecv, r.midMessage = false, 0
 		}
 	}
 }
 
-// abort gives up the carrier's request, if it has one, and keeps the context.
+// abort gives up the request that is being sent, if there is one, and keeps the context usable.
 func (e *EEC) abort() {
-	qp, s := e.carrier, &e.carrier.req
+	qp, s := e.rcQP, &e.rcQP.req
 	if s.head == nil {
 		return
 	}
@@ -164,11 +164,11 @@ func (e *EEC) abort() {
 	qp.retire()
 }
 
-// completed passes the outcome of the carrier's request to its QP.
+// completed passes the status of the request that was being sent to its RD QP.
 func (e *EEC) completed(r *request) {
 	qp := e.sender
 	e.sending, e.sender = false, nil
-	e.carrier.wake()
+	e.rcQP.wake()
 	if qp == nil {
 		return
 	}
@@ -181,12 +181,12 @@ func (e *EEC) completed(r *request) {
 	qp.wake()
 }
 
-// contextSends is the carrier's send queue.
+// contextSends is the send queue of a context's RC QP.
 type contextSends EEC
 
 func (e *contextSends) Next(wr *SendWR) bool {
 	switch {
-	case e.sending || e.carrier.attr.State != RTS:
+	case e.sending || e.rcQP.attr.State != RTS:
 		return false
 	case e.resync:
 		e.resync, wr.Op = false, opResync
@@ -208,11 +208,11 @@ func (e *contextSends) Next(wr *SendWR) bool {
 func (*contextSends) Retire() {}
 func (*contextSends) Reset()  {}
 
-// contextReceives is the carrier's receive queue.
+// contextReceives is the receive queue of a context's RC QP.
 type contextReceives EEC
 
 func (e *contextReceives) Take(wr *RecvWR) bool {
-	return e.carrier.attr.State != Error && e.receiver.takeReceive(wr)
+	return e.rcQP.attr.State != Error && e.receiver.takeReceive(wr)
 }
 
 func (*contextReceives) Len() int { return 0 }
@@ -235,14 +235,14 @@ func (qp *QP) owner() *QP {
 }
 
 func (e *EEC) address(t *link.Train, r *request) {
-	t.EEC, t.DestQP, t.QKey = uint32(e.carrier.attr.DestQP), r.RemoteQPN&wire.MulticastQPN, r.RemoteQKey
+	t.EEC, t.DestQP, t.QKey = uint32(e.rcQP.attr.DestQP), r.RemoteQPN&wire.MulticastQPN, r.RemoteQKey
 	if e.sender != nil {
 		t.SrcQP = e.sender.number
 	}
 }
 
 func (e *EEC) addressResponse(t *link.Train) {
-	t.EEC, t.DestQP = uint32(e.carrier.attr.DestQP), e.origin
+	t.EEC, t.DestQP = uint32(e.rcQP.attr.DestQP), e.origin
 }
 
 func (a *Adapter) receiveReliableDatagram(p *node.Port, t *link.Train) {
@@ -250,21 +250,21 @@ func (a *Adapter) receiveReliableDatagram(p *node.Port, t *link.Train) {
 	switch {
 	case e == nil:
 		p.Drop(t, link.Uncounted, why.NoReceiver, "a packet arrived for end-to-end context %#x, which does not exist", t.EEC)
-	case !e.carrier.admits(p, t):
+	case !e.rcQP.admits(p, t):
 	case t.Opcode.Has(wire.IsResponse):
-		e.carrier.takeResponse(t)
+		e.rcQP.takeResponse(t)
 	case t.Opcode.Operation() == wire.Resync:
 		e.takeResync(t)
-	case t.PSN != e.carrier.resp.expected || e.findReceiver(t):
-		e.carrier.takeRequest(t)
+	case t.PSN != e.rcQP.resp.expected || e.findReceiver(t):
+		e.rcQP.takeRequest(t)
 	}
 }
 
-// findReceiver has the carrier act for the QP that t names, or turns t down.
+// findReceiver makes the context's RC QP act for the RD QP that t names, or rejects t.
 func (e *EEC) findReceiver(t *link.Train) bool {
 	var problem string
-	carrier := e.carrier
-	qp := carrier.adapter.QP(t.DestQP)
+	rcQP := e.rcQP
+	qp := rcQP.adapter.QP(t.DestQP)
 	switch e.origin = t.SrcQP; {
 	case qp == nil || qp.config.Type != RD || qp.attr.State < RTR || qp.attr.State == Error:
 		problem = "which is not an RD QP that is ready to receive"
@@ -272,23 +272,23 @@ func (e *EEC) findReceiver(t *link.Train) bool {
 		problem = "which is in another domain than the context"
 	case qp.attr.QKey != t.QKey:
 		problem = fmt.Sprintf("whose Q_Key is %#x and not %#x", qp.attr.QKey, t.QKey)
-	case carrier.resp.hasRecv && qp != e.receiver:
+	case rcQP.resp.hasRecv && qp != e.receiver:
 		problem = "in the middle of a message for another"
 	default:
-		e.receiver, carrier.pd = qp, qp.pd
-		carrier.attr.Access, carrier.attr.MinRNRTimer = qp.attr.Access, qp.attr.MinRNRTimer
+		e.receiver, rcQP.pd = qp, qp.pd
+		rcQP.attr.Access, rcQP.attr.MinRNRTimer = qp.attr.Access, qp.attr.MinRNRTimer
 		return true
 	}
-	carrier.reject(t, wire.NAKInvalidRDRequest, fmt.Sprintf("a reliable datagram arrived for QP %#x, %s", uint32(t.DestQP), problem))
+	rcQP.reject(t, wire.NAKInvalidRDRequest, fmt.Sprintf("a reliable datagram arrived for QP %#x, %s", uint32(t.DestQP), problem))
 	return false
 }
 
 // takeResync skips the packets that the peer has given up.
 func (e *EEC) takeResync(t *link.Train) {
-	qp, r := e.carrier, &e.carrier.resp
+	qp, r := e.rcQP, &e.rcQP.resp
 	if t.PSN.Sub(r.expected) >= 0 {
-		r.expected, r.within, r.nakked = t.PSN.Add(1), 0, false
-		r.failed, r.poison = false, Success
+		r.expected, r.midMessage, r.sentNAK = t.PSN.Add(1), 0, false
+		r.failed, r.forcedStatus = false, Success
 		r.replies.clear()
 		if r.hasRecv {
 			e.receiver.explain(why.Failure, "the sender gave up a message half way (%v)", RemoteAborted)

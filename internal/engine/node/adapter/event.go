@@ -72,8 +72,8 @@ func (a *Adapter) Subscribe(f func(Event)) (stop func()) {
 	}
 }
 
-// Crash acts out a fatal error of the device: each QP and context goes to the error state, and
-// subscribers get EventDeviceFatal. The adapter can then be used afresh.
+// Crash simulates a fatal error of the device: each QP and context goes to the error state, and
+// subscribers get EventDeviceFatal. New and reset QPs then work again.
 func (a *Adapter) Crash() { a.fail("an injected fault made the device fail") }
 
 func (a *Adapter) fail(cause string) {
@@ -84,8 +84,8 @@ func (a *Adapter) fail(cause string) {
 		}
 	}
 	for e := range a.eecs.all() {
-		if e.carrier.attr.State != Reset {
-			e.carrier.enterError(noEvent)
+		if e.rcQP.attr.State != Reset {
+			e.rcQP.enterError(noEvent)
 		}
 	}
 	for _, deliver := range a.subscribers {

@@ -62,12 +62,12 @@ func (qp *QP) flushSends() {
 // skipAll gives up all the packets of the requests under way.
 func (s *requester) skipAll(qp *QP) {
 	qp.adapter.Env.Clock.Stop(&s.timer)
-	// An unreliable request is done once it is launched, so its packets must still go.
+	// An unreliable request completes as soon as its trains are submitted, so they must still be sent.
 	if qp.config.Type == RC {
-		s.round++
+		s.attempt++
 	}
 	s.retries, s.probe = retries{}, 0
-	s.next, s.acked, s.high, s.asked = s.assigned, s.assigned, s.assigned, s.assigned
+	s.next, s.acked, s.sent, s.ackRequested = s.assigned, s.assigned, s.assigned, s.assigned
 }
 
 func (qp *QP) flushReceives() {

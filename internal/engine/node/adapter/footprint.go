@@ -5,10 +5,10 @@ import "github.com/softib/softib/internal/engine/prefetch"
 // note adds to f the memory that making and ending j changes.
 func (j *job) note(f *prefetch.Footprint) {
 	qp := j.qp
-	prefetch.Note(f, j.outlet)
+	prefetch.Note(f, j.scheduler)
 	prefetch.Note(f, j.request)
 	if j.request != nil {
-		prefetch.Note(f, &qp.inLine)
+		prefetch.Note(f, &qp.waiting)
 		prefetch.Note(f, &qp.req)
 	} else {
 		prefetch.Note(f, &qp.resp)

@@ -113,7 +113,7 @@ func (all *functions) receive(p *node.Port, t *link.Train) bool {
 		f = all.bySlot[t.DestQP>>slotShift&MaxSlot]
 	}
 	if t.DestQP == wire.QP1 && !t.IsRaw() && p.HasLID(t.DLID) {
-		f = all.sortMAD(t, f)
+		f = all.ownerOfMAD(t, f)
 	}
 	if f == nil || f.trunk != p {
 		return false
@@ -133,12 +133,12 @@ func (all *functions) withGID(gid wire.GID) *Function {
 
 func (f *Function) take(t *link.Train) {
 	p := f.Ports[1]
-	tally(p, link.RcvPackets, link.RcvData, t)
+	countPackets(p, link.RcvPackets, link.RcvData, t)
 	f.Receive(&p.Port, t)
 }
 
-// tally counts t at a virtual port, which has no link to do so.
-func tally(p *node.Port, packets, data link.Counter, t *link.Train) {
+// countPackets counts t at a virtual port, which has no link to do so.
+func countPackets(p *node.Port, packets, data link.Counter, t *link.Train) {
 	p.Counters[packets] += uint64(t.Count)
 	p.Counters[data] += uint64(t.WireLen()-wire.VCRCLen*t.Count) / 4
 }

@@ -6,25 +6,27 @@ import (
 	"github.com/softib/softib/internal/engine/wire"
 )
 
-// A job is a copy, or none, and what must follow it.
+// A job is one entry of the adapter's DMA channel: an optional copy, and a step that follows it.
+// A job with no copy keeps its step in order behind earlier copies.
 type job struct {
 	dma.Op
 	// then runs after the copy, unless the QP has been reset meanwhile.
 	then  func(*QP, *job)
 	qp    *QP
 	epoch uint32
-	// round is the requester's when the job was made, or the epoch of the QP that a receive is for.
-	round uint32
+	// attempt is the requester's attempt when the job was made. For a receive completion, it is the
+	// epoch of the QP that gets the completion.
+	attempt uint32
 
-	// train is freed at the end, unless then takes it.
+	// train is freed when the job ends, unless the step has sent it.
 	train *link.Train
-	// outlet is owed cost when the job ends.
-	outlet  *outlet
-	cost    int
-	request *request
-	psn     wire.PSN
-	wc      Completion
-	small   [MaxScatter]byte
+	// The job has reserved cost bytes of the scheduler, and returns them when it ends.
+	scheduler *scheduler
+	cost      int
+	request   *request
+	psn       wire.PSN
+	wc        Completion
+	small     [MaxScatter]byte
 	// inline is a copy of the inline data that comes before a request's SGEs.
 	inline dma.Bytes
 	next   *job
@@ -134,13 +136,13 @@ func (j *job) discard() {
 	if j.train != nil {
 		j.train.Free()
 	}
-	if j.outlet != nil {
-		j.outlet.fetched(j.cost)
+	if j.scheduler != nil {
+		j.scheduler.fetched(j.cost)
 	}
 	a := j.qp.adapter
 	clear(j.Segments)
 	j.Kind, j.Segments, j.Data, j.Into, j.Failed = dma.Barrier, j.Segments[:0], nil, nil, false
-	j.qp, j.train, j.outlet, j.request, j.wc.QP = nil, nil, nil, nil, nil
+	j.qp, j.train, j.scheduler, j.request, j.wc.QP = nil, nil, nil, nil, nil
 	j.next, a.spareJobs = a.spareJobs, j
 }
 

@@ -13,22 +13,22 @@ func (qp *QP) migrate(cause string) {
 	qp.port = qp.adapter.Ports[a.Path.Port]
 	qp.explain(why.Retry, "moved to the alternate path, by port %d to LID %d: %s", a.Path.Port, a.Path.DLID, cause)
 	qp.raise(EventPathMigrated)
-	if s := &qp.req; qp.config.Type == RC && s.head != nil && !s.resting {
+	if s := &qp.req; qp.config.Type == RC && s.head != nil && !s.inRNRWait {
 		s.tries = 0
 		qp.rewind()
 	}
 }
 
-// followMigration acts on the peer's MigReq bit, and drops a packet that asks for a path
-// which is not the alternate one. A peer that has loaded its path and never had the
-// chance to say so may also migrate.
+// followMigration acts on the peer's MigReq bit. It drops a packet that asks for another path
+// than the alternate one. The QP need not be armed yet: the peer may have loaded its alternate
+// path and sent nothing since.
 func (qp *QP) followMigration(p *node.Port, t *link.Train) bool {
 	a := &qp.attr
 	switch {
 	case !t.MigReq:
 		a.Migration = Armed
-	case a.Migration == Rearm && a.Path.leadsBack(p, t):
-	case a.AltPath.leadsBack(p, t):
+	case a.Migration == Rearm && a.Path.isReverseOf(p, t):
+	case a.AltPath.isReverseOf(p, t):
 		qp.migrate("the peer did so")
 	case a.Migration == Armed:
 		qp.raise(EventPathMigrationError)
@@ -38,7 +38,7 @@ func (qp *QP) followMigration(p *node.Port, t *link.Train) bool {
 	return true
 }
 
-// leadsBack reports whether t, which came in by p, took the path in reverse.
-func (path *Path) leadsBack(p *node.Port, t *link.Train) bool {
+// isReverseOf reports whether t, which came in by p, took the path in reverse.
+func (path *Path) isReverseOf(p *node.Port, t *link.Train) bool {
 	return p.Number == path.Port && t.SLID == path.DLID && p.PathBits(t.DLID) == path.PathBits&(1<<p.LMC-1)
 }

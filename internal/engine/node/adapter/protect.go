@@ -6,16 +6,16 @@ import (
 	"github.com/softib/softib/internal/engine/dma"
 )
 
-func (g *grant) holds(addr, n uint64) bool {
+func (g *keyEntry) holds(addr, n uint64) bool {
 	offset := addr - g.start
 	return offset <= g.length && n <= g.length-offset
 }
 
-func (g *grant) segment(addr, n uint64) dma.Segment {
+func (g *keyEntry) segment(addr, n uint64) dma.Segment {
 	return dma.Segment{Space: g.space, Range: dma.Range{Addr: g.base + (addr - g.start), Len: n}}
 }
 
-func (g *grant) String() string {
+func (g *keyEntry) String() string {
 	if g.window != nil {
 		return fmt.Sprintf("window %#x", g.key)
 	}
@@ -23,7 +23,7 @@ func (g *grant) String() string {
 }
 
 // describeMiss says how a range fails to lie within g.
-func (g *grant) describeMiss(addr, n uint64) string {
+func (g *keyEntry) describeMiss(addr, n uint64) string {
 	switch end := g.start + g.length; {
 	case addr < g.start:
 		return fmt.Sprintf("starts %d bytes before %v", g.start-addr, g)
@@ -51,8 +51,8 @@ func (a Access) String() string {
 }
 
 // local returns the region that allows access to all of e, or says why there is none.
-func (pd *PD) local(e *SGE, need Access) (*grant, string) {
-	g := pd.adapter.grant(e.LKey)
+func (pd *PD) local(e *SGE, need Access) (*keyEntry, string) {
+	g := pd.adapter.keyEntry(e.LKey)
 	switch {
 	case g == nil || g.region == nil:
 		return nil, fmt.Sprintf("has L_Key %#x, which no region has", e.LKey)
@@ -111,7 +111,7 @@ func totalLen(sges []SGE) (n int) {
 
 // remote returns the memory that a peer names, or says why it may not have it.
 func (qp *QP) remote(key uint32, addr, n uint64, need Access) (dma.Segment, string) {
-	g := qp.adapter.grant(key)
+	g := qp.adapter.keyEntry(key)
 	var problem string
 	switch {
 	case g == nil:

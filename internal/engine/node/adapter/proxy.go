@@ -50,14 +50,14 @@ func (a *Adapter) ProxyMAD(from *node.Port, t *link.Train) {
 		m[tidTop] = slotMark | byte(f.slot)
 	}
 	if m.Class() == mad.ClassSA {
-		nameSender(from, t)
+		addSenderGRH(from, t)
 	}
 	transmit(from, t)
 }
 
-// nameSender gives a virtual function's MAD a GRH, without which the subnet administrator
+// addSenderGRH gives a virtual function's MAD a GRH, without which the subnet administrator
 // would take it for the physical function's, whose LID it has.
-func nameSender(from *node.Port, t *link.Train) {
+func addSenderGRH(from *node.Port, t *link.Train) {
 	if t.HasGRH() {
 		return
 	}
@@ -65,9 +65,9 @@ func nameSender(from *node.Port, t *link.Train) {
 	binary.BigEndian.PutUint64(t.DGID[8:], uint64(wire.SAGUID))
 }
 
-// sortMAD returns the virtual function that a packet for QP1 belongs to, or nil. Named is the
-// one that its GRH names, if any.
-func (all *functions) sortMAD(t *link.Train, named *Function) (f *Function) {
+// ownerOfMAD returns the virtual function that a packet for QP1 belongs to, or nil. Named is the
+// function that its GRH names, if any.
+func (all *functions) ownerOfMAD(t *link.Train, named *Function) (f *Function) {
 	m := mad.MAD(t.Payload())
 	switch {
 	case len(m) != mad.Size:

@@ -51,7 +51,7 @@ type QP struct {
 	config QPConfig
 	pd     *PD
 	number wire.QPN
-	// epoch changes at each reset, and voids the jobs from before it.
+	// epoch changes at each reset. Jobs of an earlier epoch end without their step.
 	epoch uint32
 	attr  QPAttr
 	port  *node.Port
@@ -60,11 +60,11 @@ type QP struct {
 	mtu       int
 	groups    int
 
-	// next links the QPs that wait at an outlet.
-	next   *QP
-	inLine bool
-	// replied is set if the last turn went to the responder.
-	replied bool
+	// next links the QPs that wait at a scheduler, and waiting is set while this one does.
+	next    *QP
+	waiting bool
+	// responderWentLast is set if the responder made the latest train.
+	responderWentLast bool
 
 	req  requester
 	resp responder
@@ -157,9 +157,9 @@ func (qp *QP) Doorbell() bool {
 	return true
 }
 
-// receive takes over a train that is addressed to the QP.
+// receive handles a train that is addressed to the QP.
 func (qp *QP) receive(p *node.Port, t *link.Train) {
-	if (t.FECN || t.BECN) && qp.heedCongestion(p, t) || !qp.admits(p, t) {
+	if (t.FECN || t.BECN) && qp.handleCongestion(p, t) || !qp.admits(p, t) {
 		return
 	}
 	switch {

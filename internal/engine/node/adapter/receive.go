@@ -6,7 +6,7 @@ import (
 	"github.com/softib/softib/internal/engine/wire"
 )
 
-// pullReceive takes the next receive request in hand, if there is one.
+// pullReceive makes the next receive request the current one, and reports whether there is one.
 func (qp *QP) pullReceive() bool {
 	r := &qp.resp
 	r.recv = RecvWR{SGEs: r.recv.SGEs[:0]}
@@ -30,7 +30,7 @@ func (qp *QP) receivePD() *PD {
 	return qp.pd
 }
 
-// rejectMalformed turns down t, because its receive request could not be read.
+// rejectMalformed rejects t, because its receive request could not be read.
 func (qp *QP) rejectMalformed(t *link.Train) {
 	qp.rejectSend(t, LocalQPOperationError, "is malformed: "+qp.resp.recv.Malformed)
 }
@@ -43,12 +43,12 @@ func (qp *QP) credits() wire.Syndrome {
 	return wire.ACKWithCredits(qp.config.Recv.Len())
 }
 
-// received returns the job that completes the request in hand, for a message that t ends.
-func (qp *QP) received(t *link.Train, did CompletionOp, length int) *job {
+// received returns the job that completes the current receive request, for a message that t ends.
+func (qp *QP) received(t *link.Train, completionOp CompletionOp, length int) *job {
 	j := qp.newReceiveJob()
 	c := &j.wc
 	*c = Completion{}
-	c.ID, c.QP, c.Op, c.Len, c.Solicited = qp.resp.recv.ID, qp.owner(), did, uint32(length), t.Solicited
+	c.ID, c.QP, c.Op, c.Len, c.Solicited = qp.resp.recv.ID, qp.owner(), completionOp, uint32(length), t.Solicited
 	c.SrcQP, c.SLID, c.SL, c.PathBits = qp.attr.DestQP, t.SLID, t.SL, qp.port.PathBits(t.DLID)
 	c.PKeyIndex, c.Port, c.Ethertype = qp.attr.Path.PKeyIndex, uint8(qp.port.Number), t.Ethertype
 	if t.Last.Has(wire.HasDETH) {
@@ -63,7 +63,7 @@ func (qp *QP) received(t *link.Train, did CompletionOp, length int) *job {
 	return j
 }
 
-// failReceive completes the request in hand with an error.
+// failReceive completes the current receive request with an error.
 func (qp *QP) failReceive(status Status) {
 	j := qp.newReceiveJob()
 	j.wc = Completion{ID: qp.resp.recv.ID, QP: qp.owner(), Op: DidRecv, Status: status}
@@ -73,33 +73,33 @@ func (qp *QP) failReceive(status Status) {
 
 func (qp *QP) newReceiveJob() *job {
 	j := qp.newJob((*QP).completeReceive)
-	j.round = qp.owner().epoch
+	j.attempt = qp.owner().epoch
 	return j
 }
 
 func (qp *QP) completeReceive(j *job) {
-	if r := &qp.resp; r.poison != Success {
-		j.wc.Status, r.poison = r.poison, Flushed
+	if r := &qp.resp; r.forcedStatus != Success {
+		j.wc.Status, r.forcedStatus = r.forcedStatus, Flushed
 	}
-	if owner := j.wc.QP; owner.epoch == j.round {
+	if owner := j.wc.QP; owner.epoch == j.attempt {
 		owner.config.RecvCQ.push(&j.wc)
 	}
 }
 
-// notReady turns down a message for which there is no receive request.
+// notReady rejects a message for which there is no receive request.
 func (qp *QP) notReady(t *link.Train) {
 	if qp.config.Type != RC {
-		qp.resp.within = 0
+		qp.resp.midMessage = 0
 		qp.drop(t, why.NoReceiver, "a message from LID %d was lost, because no receive request was posted", t.SLID)
 		return
 	}
-	qp.resp.nakked = true
+	qp.resp.sentNAK = true
 	qp.explain(why.NAK, "receiver not ready: a message from LID %d arrived with no receive request posted", t.SLID)
 	qp.reply(reply{op: wire.Acknowledge, psn: t.PSN, syndrome: wire.RNRNAK | wire.Syndrome(qp.attr.MinRNRTimer)})
 	t.Free()
 }
 
-// rejectSend fails the request in hand, which cannot take t, and the QP with it.
+// rejectSend fails the current receive request, which cannot take t, and the QP with it.
 func (qp *QP) rejectSend(t *link.Train, status Status, problem string) {
 	qp.explain(why.Failure, "a receive request %s (%v)", problem, status)
 	syndrome := wire.NAKRemoteOperation
@@ -110,17 +110,17 @@ func (qp *QP) rejectSend(t *link.Train, status Status, problem string) {
 	t.Free()
 	qp.failReceive(status)
 	if qp.config.Type == RC {
-		qp.doom(psn, syndrome, noEvent)
+		qp.sendFatalNAK(psn, syndrome, noEvent)
 	}
 	if qp.config.Type != RC || qp.context != nil {
 		qp.owner().enterError(noEvent)
 	}
 }
 
-// reject turns down a request. An unreliable connection loses only that message.
+// reject responds to a request with a fatal NAK. An unreliable connection only loses the message.
 func (qp *QP) reject(t *link.Train, syndrome wire.Syndrome, problem string) {
 	if qp.config.Type != RC {
-		qp.resp.within = 0
+		qp.resp.midMessage = 0
 		qp.drop(t, why.Rejected, "%s", problem)
 		return
 	}
@@ -130,7 +130,7 @@ func (qp *QP) reject(t *link.Train, syndrome wire.Syndrome, problem string) {
 		event = EventQPAccessError
 	}
 	t.Free()
-	qp.doom(psn, syndrome, event)
+	qp.sendFatalNAK(psn, syndrome, event)
 }
 
 func (qp *QP) placedSend(j *job) {
@@ -145,14 +145,14 @@ func (qp *QP) placedWrite(j *job) {
 	}
 }
 
-// copyFailed stops the responder at a copy that met a bad address. The ACKs and
-// completions that queue behind it took its success for granted, so they are voided.
+// copyFailed stops the responder at a copy that met a bad address. The ACKs and completions
+// that are queued behind that copy were made as if it would succeed, so they are cancelled.
 func (qp *QP) copyFailed(j *job, status Status, syndrome wire.Syndrome, what string) {
 	r := &qp.resp
 	if r.failed && (qp.config.Type != RC || j.psn.Sub(r.failedAt) >= 0) {
 		return
 	}
-	r.failed, r.failedAt, r.poison = true, j.psn, status
+	r.failed, r.failedAt, r.forcedStatus = true, j.psn, status
 	qp.explain(why.Failure, "%s: %s", what, j.describeFailure())
 	event := noEvent
 	if status == Flushed {
@@ -163,5 +163,5 @@ func (qp *QP) copyFailed(j *job, status Status, syndrome wire.Syndrome, what str
 		return
 	}
 	r.replies.truncate(qp, j.psn)
-	qp.doom(j.psn, syndrome, event)
+	qp.sendFatalNAK(j.psn, syndrome, event)
 }

@@ -26,8 +26,8 @@ const (
 	optionalAccess Access = 0x3FF << 20
 )
 
-// A grant is what a key gives access to: a region, or a window's part of one.
-type grant struct {
+// A keyEntry is what a key gives access to: a region, or the part of one that a window is bound to.
+type keyEntry struct {
 	pd     *PD
 	key    uint32
 	access Access
@@ -42,13 +42,13 @@ type grant struct {
 // firstKeyIndex keeps small numbers, which a program may pass by mistake, from being keys.
 const firstKeyIndex = 0x10
 
-func (a *Adapter) addGrant(g *grant) {
+func (a *Adapter) addKey(g *keyEntry) {
 	index := a.keys.add(g, firstKeyIndex, maxNumber)
 	g.key = index<<8 | index*0x9D&0xFF
 }
 
-// grant returns what has exactly this key, or nil.
-func (a *Adapter) grant(key uint32) *grant {
+// keyEntry returns the entry that has exactly this key, or nil.
+func (a *Adapter) keyEntry(key uint32) *keyEntry {
 	if g := a.keys.get(key >> 8); g != nil && g.key == key {
 		return g
 	}
@@ -67,7 +67,7 @@ type Memory struct {
 
 // A Region is registered memory.
 type Region struct {
-	grant
+	keyEntry
 	// Context is for the region's user.
 	Context any
 	windows int
@@ -89,8 +89,8 @@ func (pd *PD) Register(m Memory) (*Region, error) {
 		m.IOVA = 0
 	}
 	r := new(Region)
-	r.grant = grant{pd: pd, access: m.Access, start: m.IOVA, length: m.Len, base: m.Addr, space: m.Space, region: r}
-	pd.adapter.addGrant(&r.grant)
+	r.keyEntry = keyEntry{pd: pd, access: m.Access, start: m.IOVA, length: m.Len, base: m.Addr, space: m.Space, region: r}
+	pd.adapter.addKey(&r.keyEntry)
 	if process, ok := m.Space.(dma.Process); ok {
 		r.stopWatching = process.Watch(dma.Range{Addr: m.Addr, Len: m.Len}, (*regionWatcher)(r))
 	}
@@ -114,7 +114,7 @@ func (a *Adapter) checkMemory(m Memory) error {
 }
 
 // Key returns the L_Key, which is also the R_Key.
-func (g *grant) Key() uint32 { return g.key }
+func (g *keyEntry) Key() uint32 { return g.key }
 
 // Memory returns what the region was registered with.
 func (r *Region) Memory() Memory {
@@ -127,7 +127,7 @@ func (r *Region) Deregister() error {
 	if r.windows > 0 {
 		return a.Refuse(ErrBusy, 0, "region %#x still has %d windows bound to it", r.key, r.windows)
 	}
-	if a.grant(r.key) == &r.grant {
+	if a.keyEntry(r.key) == &r.keyEntry {
 		a.keys.remove(r.key >> 8)
 		r.pd.release(Regions)
 		r.unwatch()

@@ -32,14 +32,14 @@ const maxReplies = 1024
 type replyQueue struct {
 	items []reply
 	first int
-	// answers counts the items that are more than an acknowledgement, and repeats those of
-	// them that the peer may have had already, and no longer counts as outstanding.
-	answers, repeats int
+	// responses counts the items for reads and atomic operations. Repeats counts those of them that
+	// answer a duplicate request, which do not count against max_dest_rd_atomic.
+	responses, repeats int
 }
 
 func (q *replyQueue) count(r *reply, n int) {
 	if r.op != wire.Acknowledge {
-		q.answers += n
+		q.responses += n
 	}
 	if r.repeated {
 		q.repeats += n
@@ -54,7 +54,7 @@ func (q *replyQueue) push(r reply) {
 	if r.op != wire.Acknowledge {
 		q.count(&r, 1)
 	} else if last := &q.items[len(q.items)-1]; last.op == wire.Acknowledge && len(q.items)-q.first >= maxReplies {
-		// The later of two acknowledgements says all that the earlier does.
+		// Acknowledgements are cumulative, so the later one can replace the earlier.
 		if r.fatal || r.psn.Sub(last.psn) >= 0 {
 			*last = r
 		}
@@ -96,11 +96,11 @@ func (qp *QP) reply(r reply) {
 	qp.wake()
 }
 
-// doom sends a fatal NAK when its turn comes, and takes no more requests. An
-// end-to-end context only waits for the peer's Resync.
-func (qp *QP) doom(psn wire.PSN, syndrome wire.Syndrome, event EventType) {
-	qp.resp.doomed, qp.resp.nakked = qp.context == nil, true
-	qp.reply(reply{op: wire.Acknowledge, psn: psn, syndrome: syndrome, fatal: qp.resp.doomed, event: event})
+// sendFatalNAK queues a NAK after which the QP fails, and accepts no more requests. An
+// end-to-end context does not fail: it waits for the peer's Resync.
+func (qp *QP) sendFatalNAK(psn wire.PSN, syndrome wire.Syndrome, event EventType) {
+	qp.resp.fatalNAK, qp.resp.sentNAK = qp.context == nil, true
+	qp.reply(reply{op: wire.Acknowledge, psn: psn, syndrome: syndrome, fatal: qp.resp.fatalNAK, event: event})
 }
 
 func (qp *QP) newResponse(r *reply) *link.Train {
@@ -125,7 +125,7 @@ func (qp *QP) sendShort(r *reply) {
 }
 
 // emitReply makes the next train of the oldest reply.
-func (qp *QP) emitReply(o *outlet) {
+func (qp *QP) emitReply(sched *scheduler) {
 	q := &qp.resp.replies
 	if q.empty() {
 		return
@@ -149,7 +149,7 @@ func (qp *QP) emitReply(o *outlet) {
 	if problem != "" {
 		qp.explain(why.NAK, "read of %d bytes %s", r.length, problem)
 		q.clear()
-		qp.doom(psn, wire.NAKRemoteAccess, EventQPAccessError)
+		qp.sendFatalNAK(psn, wire.NAKRemoteAccess, EventQPAccessError)
 		return
 	}
 	j := qp.newJob((*QP).sendReply)
@@ -161,7 +161,7 @@ func (qp *QP) emitReply(o *outlet) {
 	if r.sent += count; r.sent == packets {
 		q.pop()
 	}
-	o.charge(j)
+	sched.reserve(j)
 	j.submit()
 }
 
@@ -175,14 +175,14 @@ func (qp *QP) sendReply(j *job) {
 	switch {
 	case j.Failed:
 		qp.placedWrite(j)
-	case known && !qp.resp.voids(t):
+	case known && !qp.resp.followsFailure(t):
 		qp.resp.ahead.apply(j)
 		j.send()
 	}
 }
 
-// voids reports whether a response took for granted a copy that has failed.
-func (r *responder) voids(t *link.Train) bool {
+// followsFailure reports whether the response t would acknowledge a copy that has failed.
+func (r *responder) followsFailure(t *link.Train) bool {
 	if !r.failed {
 		return false
 	}

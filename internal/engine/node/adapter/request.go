@@ -13,39 +13,51 @@ const wordLen = dma.WordLen
 
 // An operation is what the transport must know of an Op.
 type operation struct {
-	name string
-	did  CompletionOp
+	name         string
+	completionOp CompletionOp
 	// services has a bit for each QPType that offers it.
 	services uint8
 	// first, last and only are the opcodes of its packets.
 	first, last, only wire.Opcode
-	// answered is set if it needs more of a response than an ACK, consumes if it takes
-	// a receive request, and local if it sends nothing.
-	answered, consumes, local bool
+	// needsResponse is set if an ACK is not enough, takesReceive if it uses one of the peer's
+	// receive requests, and local if it sends nothing.
+	needsResponse, takesReceive, local bool
 }
 
 const (
-	onRC       = 1 << RC
-	onReliable = onRC | 1<<RD
-	onWriters  = onReliable | 1<<UC
-	onUnraw    = onWriters | 1<<UD
-	onAll      = onUnraw | 1<<RawIPv6 | 1<<RawEthertype
+	onRC           = 1 << RC
+	onReliable     = onRC | 1<<RD
+	onWriters      = onReliable | 1<<UC
+	onIBTransports = onWriters | 1<<UD
+	onAll          = onIBTransports | 1<<RawIPv6 | 1<<RawEthertype
 )
 
 var operations = [...]operation{
-	OpWrite:           {name: "write", did: DidWrite, services: onWriters, first: wire.WriteFirst, last: wire.WriteLast, only: wire.WriteOnly},
-	OpWriteImm:        {name: "write with immediate data", did: DidWrite, services: onWriters, first: wire.WriteFirst, last: wire.WriteLastImm, only: wire.WriteOnlyImm, consumes: true},
-	OpSend:            {name: "send", did: DidSend, services: onAll, first: wire.SendFirst, last: wire.SendLast, only: wire.SendOnly, consumes: true},
-	OpSendImm:         {name: "send with immediate data", did: DidSend, services: onUnraw, first: wire.SendFirst, last: wire.SendLastImm, only: wire.SendOnlyImm, consumes: true},
-	OpSendInvalidate:  {name: "send with invalidate", did: DidSend, services: onRC, first: wire.SendFirst, last: wire.SendLastInvalidate, only: wire.SendOnlyInvalidate, consumes: true},
-	OpRead:            {name: "read", did: DidRead, services: onReliable, only: wire.ReadRequest, answered: true},
-	OpCompareSwap:     {name: "compare and swap", did: DidCompareSwap, services: onReliable, only: wire.CompareSwap, answered: true},
-	OpFetchAdd:        {name: "fetch and add", did: DidFetchAdd, services: onReliable, only: wire.FetchAdd, answered: true},
-	OpFlush:           {name: "flush", did: DidFlush, services: onRC, only: wire.Flush, answered: true},
-	OpAtomicWrite:     {name: "atomic write", did: DidAtomicWrite, services: onRC, only: wire.AtomicWrite, answered: true},
-	OpLocalInvalidate: {name: "local invalidate", did: DidLocalInvalidate, services: onWriters, local: true},
-	OpBind:            {name: "bind", did: DidBind, services: onWriters, local: true},
-	OpNop:             {name: "no operation", did: DidSend, services: onAll, local: true},
+	OpWrite: {name: "write", completionOp: DidWrite, services: onWriters, first: wire.WriteFirst, last: wire.WriteLast, only: wire.WriteOnly},
+	OpWriteImm: {
+		name: "write with immediate data", completionOp: DidWrite, services: onWriters,
+		first: wire.WriteFirst, last: wire.WriteLastImm, only: wire.WriteOnlyImm, takesReceive: true,
+	},
+	OpSend: {
+		name: "send", completionOp: DidSend, services: onAll,
+		first: wire.SendFirst, last: wire.SendLast, only: wire.SendOnly, takesReceive: true,
+	},
+	OpSendImm: {
+		name: "send with immediate data", completionOp: DidSend, services: onIBTransports,
+		first: wire.SendFirst, last: wire.SendLastImm, only: wire.SendOnlyImm, takesReceive: true,
+	},
+	OpSendInvalidate: {
+		name: "send with invalidate", completionOp: DidSend, services: onRC,
+		first: wire.SendFirst, last: wire.SendLastInvalidate, only: wire.SendOnlyInvalidate, takesReceive: true,
+	},
+	OpRead:            {name: "read", completionOp: DidRead, services: onReliable, only: wire.ReadRequest, needsResponse: true},
+	OpCompareSwap:     {name: "compare and swap", completionOp: DidCompareSwap, services: onReliable, only: wire.CompareSwap, needsResponse: true},
+	OpFetchAdd:        {name: "fetch and add", completionOp: DidFetchAdd, services: onReliable, only: wire.FetchAdd, needsResponse: true},
+	OpFlush:           {name: "flush", completionOp: DidFlush, services: onRC, only: wire.Flush, needsResponse: true},
+	OpAtomicWrite:     {name: "atomic write", completionOp: DidAtomicWrite, services: onRC, only: wire.AtomicWrite, needsResponse: true},
+	OpLocalInvalidate: {name: "local invalidate", completionOp: DidLocalInvalidate, services: onWriters, local: true},
+	OpBind:            {name: "bind", completionOp: DidBind, services: onWriters, local: true},
+	OpNop:             {name: "no operation", completionOp: DidSend, services: onAll, local: true},
 	opResync:          {name: "resync", only: wire.Resync},
 }
 
@@ -121,7 +133,7 @@ func (qp *QP) load() *request {
 		return nil
 	}
 	if status, problem := qp.check(r); status != Success {
-		qp.spoil(r, status, problem)
+		qp.markFailed(r, status, problem)
 		return r
 	}
 	s := &qp.req
@@ -133,7 +145,7 @@ func (qp *QP) load() *request {
 		s.assigned += uint64(packets)
 		r.end = s.assigned
 	}
-	if r.consumes {
+	if r.takesReceive {
 		s.receives++
 	}
 	r.receives = s.receives
@@ -151,7 +163,7 @@ func (qp *QP) check(r *request) (Status, string) {
 		return LocalQPOperationError, fmt.Sprintf("is not possible on a %v QP", qp.config.Type)
 	case r.local || r.Op == OpFlush || r.Op == OpAtomicWrite:
 		return Success, ""
-	case (r.Flags&Inline != 0 || len(r.Data) > 0) && r.answered:
+	case (r.Flags&Inline != 0 || len(r.Data) > 0) && r.needsResponse:
 		return LocalQPOperationError, "cannot be inline"
 	case r.Flags&Inline != 0:
 		r.length = len(r.Data)
@@ -159,13 +171,13 @@ func (qp *QP) check(r *request) (Status, string) {
 		r.length = len(r.Data) + totalLen(r.SGEs)
 	}
 	need := Access(0)
-	if r.answered {
+	if r.needsResponse {
 		need = LocalWrite
 	}
 	switch {
 	case r.length > MaxMessage:
 		return LocalLengthError, "is longer than the limit of 2 GiB"
-	case r.answered && r.Op != OpRead && r.length != wordLen:
+	case r.needsResponse && r.Op != OpRead && r.length != wordLen:
 		return LocalLengthError, "needs a buffer of exactly 8 bytes"
 	case r.Flags&Inline == 0:
 		if problem := qp.protection().checkLocal(r.SGEs, need); problem != "" {
@@ -178,8 +190,8 @@ func (qp *QP) check(r *request) (Status, string) {
 	return qp.checkDatagram(r)
 }
 
-// spoil marks r as failed, and records why.
-func (qp *QP) spoil(r *request, status Status, problem string) {
+// markFailed marks r as failed, and records why.
+func (qp *QP) markFailed(r *request, status Status, problem string) {
 	if r.status == Success {
 		r.status = status
 		qp.explain(why.Failure, "%v of %d bytes %s (%v)", r.Op, r.length, problem, status)
@@ -193,7 +205,7 @@ func (qp *QP) retire() {
 	if s.head = r.next; s.cursor == r {
 		s.cursor = r.next
 	}
-	if r.begun && r.answered {
+	if r.begun && r.needsResponse {
 		s.reads--
 	}
 	s.received = r.receives
@@ -215,7 +227,7 @@ func (qp *QP) completeSend(j *job) {
 	s.failed = r.status != Success && qp.attr.State != RTS
 	qp.config.Send.Retire()
 	if r.Flags&Signaled != 0 || qp.config.SignalAll || r.status != Success {
-		j.wc = Completion{ID: r.ID, QP: qp, Status: r.status, Op: r.did, Len: uint32(r.length)}
+		j.wc = Completion{ID: r.ID, QP: qp, Status: r.status, Op: r.completionOp, Len: uint32(r.length)}
 		if r.scattered && r.status == Success {
 			j.wc.Data = r.Data
 		}

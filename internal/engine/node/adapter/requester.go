@@ -20,26 +20,26 @@ const (
 
 // A requester is the sending half of a QP. It numbers packets from 0, without wrapping.
 type requester struct {
-	// The list holds the requests under way. Cursor is the one that next is in, if any.
+	// head and tail are the ends of the list of requests under way. Cursor is the request that has packet next, if any.
 	head, tail, cursor *request
 
 	firstPSN wire.PSN
-	// The packets before acked are acknowledged, those before high have been sent, and
-	// those before assigned belong to a request. Next is the one to send now.
-	acked, next, high, assigned uint64
-	// asked is past the last packet that asked for an answer.
-	asked uint64
+	// These are sequence numbers. The packets before acked are acknowledged, those before sent have
+	// been sent at least once, and those before assigned belong to a request. Next is the one to send now.
+	acked, next, sent, assigned uint64
+	// ackRequested follows the last packet that asked for an ACK or a response.
+	ackRequested uint64
 	// probe must be acknowledged before more is sent, when the peer has offered no credits.
 	probe uint64
 
-	// receives counts the requests that take one of the peer's receive requests, received
-	// those that are done, and credit those that the peer has room for, if limited.
+	// These are running counts of the requests that use one of the peer's receive requests: receives
+	// of those loaded, and received of those done. If limited is set, the peer has room up to credit.
 	receives, received, credit uint32
 	limited                    bool
 	// reads counts the requests that await a response.
 	reads int
-	// round changes when sending starts over, and voids the trains being fetched.
-	round uint32
+	// attempt changes when sending starts over. Trains that an earlier attempt is still fetching are not sent.
+	attempt uint32
 	// blocked is set if a response may let more be sent.
 	blocked bool
 	// failed is set once an error has been reported. What follows it is flushed.
@@ -57,9 +57,9 @@ func (s *requester) psn(sequence uint64) wire.PSN {
 }
 
 // emit makes the requester's next train, and reports whether it may have more.
-func (qp *QP) emit(o *outlet) bool {
+func (qp *QP) emit(sched *scheduler) bool {
 	s, state := &qp.req, qp.attr.State
-	if state != RTS && state != SQD || s.resting {
+	if state != RTS && state != SQD || s.inRNRWait {
 		return false
 	}
 	r := s.cursor
@@ -69,7 +69,7 @@ func (qp *QP) emit(o *outlet) bool {
 	switch {
 	case r == nil:
 		return false
-	case !qp.mayGo(r):
+	case !qp.canSend(r):
 		s.blocked = true
 		return false
 	case r.status != Success:
@@ -78,17 +78,17 @@ func (qp *QP) emit(o *outlet) bool {
 	case r.local:
 		return qp.runLocal(r)
 	case !qp.config.Type.isConnected():
-		qp.emitDatagram(o, r)
-	case r.answered:
-		qp.emitQuestion(o, r)
+		qp.emitDatagram(sched, r)
+	case r.needsResponse:
+		qp.emitReadOrAtomic(sched, r)
 	default:
-		qp.emitData(o, r)
+		qp.emitData(sched, r)
 	}
 	return true
 }
 
-// mayGo reports whether r's next step need wait for nothing.
-func (qp *QP) mayGo(r *request) bool {
+// canSend reports whether r's next step can be taken now. If so, it marks r as begun.
+func (qp *QP) canSend(r *request) bool {
 	s := &qp.req
 	switch {
 	case !r.begun && qp.attr.State == SQD:
@@ -101,7 +101,7 @@ func (qp *QP) mayGo(r *request) bool {
 		return true
 	case r.Flags&Fence != 0 && s.reads > 0:
 		return false
-	case r.answered:
+	case r.needsResponse:
 		// Hardware rounds a limit of 0 up, and programs rely on it.
 		if s.reads >= int(max(qp.attr.MaxReads, 1)) {
 			return false
@@ -121,7 +121,7 @@ func (qp *QP) runLocal(r *request) bool {
 		status, problem = LocalQPOperationError, qp.invalidate(r.Imm)
 	}
 	if problem != "" {
-		qp.spoil(r, status, "failed: "+problem)
+		qp.markFailed(r, status, "failed: "+problem)
 		qp.failSend()
 		return false
 	}
@@ -130,7 +130,7 @@ func (qp *QP) runLocal(r *request) bool {
 }
 
 // emitData sends the next packets of a send or a write.
-func (qp *QP) emitData(o *outlet, r *request) {
+func (qp *QP) emitData(sched *scheduler, r *request) {
 	s := &qp.req
 	at, packets, count := int(s.next-r.start), int(r.end-r.start), 1
 	askAck := true
@@ -139,8 +139,8 @@ func (qp *QP) emitData(o *outlet, r *request) {
 		count = min(packets-at, chunk-at%chunk, qp.adapter.Env.MaxTrain)
 		askAck = at+count == packets || (at+count)%chunk == 0
 	}
-	// With no credit, only the packet that takes the receive request is risked.
-	if r.consumes && s.limited && int32(r.receives-s.credit) > 0 {
+	// The peer may have no receive request. So send only up to the packet that needs one, and wait for its ACK.
+	if r.takesReceive && s.limited && int32(r.receives-s.credit) > 0 {
 		if r.Op != OpWriteImm && at == 0 {
 			count, askAck, s.probe = 1, true, s.next+1
 		} else if r.Op == OpWriteImm && at+count == packets {
@@ -149,14 +149,14 @@ func (qp *QP) emitData(o *outlet, r *request) {
 	}
 	t := qp.newTrain(r.opcode(at, packets), s.psn(s.next))
 	t.AckReq = askAck && qp.config.Type == RC
-	t.Solicited = r.Flags&Solicited != 0 && r.consumes && at+count == packets
+	t.Solicited = r.Flags&Solicited != 0 && r.takesReceive && at+count == packets
 	t.VA, t.RKey, t.DMALen, t.Imm = r.RemoteAddr, r.RKey, uint32(r.length), r.Imm
 	offset := at * qp.mtu
-	qp.dispatch(o, r, t, offset, min(count*qp.mtu, r.length-offset), count, qp.transport|r.opcode(at+count-1, packets))
+	qp.fetchAndSend(sched, r, t, offset, min(count*qp.mtu, r.length-offset), count, qp.transport|r.opcode(at+count-1, packets))
 }
 
-// dispatch gives t n bytes of r from offset on, and sends it when they are fetched.
-func (qp *QP) dispatch(o *outlet, r *request, t *link.Train, offset, n, count int, last wire.Opcode) {
+// fetchAndSend gives t n bytes of r from offset on, and sends it when they are fetched.
+func (qp *QP) fetchAndSend(sched *scheduler, r *request, t *link.Train, offset, n, count int, last wire.Opcode) {
 	j := qp.newJob((*QP).sendRequest)
 	j.train = t
 	mtu := qp.mtu
@@ -171,14 +171,14 @@ func (qp *QP) dispatch(o *outlet, r *request, t *link.Train, offset, n, count in
 		j.fetch(n, mtu, count, last)
 	} else {
 		j.discard()
-		qp.spoil(r, LocalProtectionError, problem)
+		qp.markFailed(r, LocalProtectionError, problem)
 		return
 	}
-	qp.launch(o, r, j, count)
+	qp.submitTrain(sched, r, j, count)
 }
 
-// emitQuestion sends a request whose response carries the data, or says that it is done.
-func (qp *QP) emitQuestion(o *outlet, r *request) {
+// emitReadOrAtomic sends a request that needs more than an ACK.
+func (qp *QP) emitReadOrAtomic(sched *scheduler, r *request) {
 	s := &qp.req
 	offset := int(s.next-r.start) * qp.mtu
 	t := qp.newTrain(r.only, s.psn(s.next))
@@ -199,14 +199,14 @@ func (qp *QP) emitQuestion(o *outlet, r *request) {
 	}
 	j := qp.newJob((*QP).sendRequest)
 	j.train = t
-	qp.launch(o, r, j, int(r.end-s.next))
+	qp.submitTrain(sched, r, j, int(r.end-s.next))
 }
 
-// launch submits the job for a train that uses up so many sequence numbers.
-func (qp *QP) launch(o *outlet, r *request, j *job, numbers int) {
+// submitTrain submits the job for a train that uses up the given count of sequence numbers.
+func (qp *QP) submitTrain(sched *scheduler, r *request, j *job, numbers int) {
 	s := &qp.req
 	s.next += uint64(numbers)
-	s.high = max(s.high, s.next)
+	s.sent = max(s.sent, s.next)
 	if s.next == r.end {
 		s.cursor = r.next
 	}
@@ -214,14 +214,14 @@ func (qp *QP) launch(o *outlet, r *request, j *job, numbers int) {
 		j.train.SetExchange(&qp.exchange)
 	}
 	if j.train.AckReq {
-		s.asked = max(s.asked, s.next)
+		s.ackRequested = max(s.ackRequested, s.next)
 		qp.startTimer()
 	}
 	if qp.context != nil {
 		qp.context.address(j.train, r)
 	}
-	j.request, j.round = r, s.round
-	o.charge(j)
+	j.request, j.attempt = r, s.attempt
+	sched.reserve(j)
 	j.submit()
 	if qp.config.Type != RC {
 		qp.advance(s.next)
@@ -230,14 +230,14 @@ func (qp *QP) launch(o *outlet, r *request, j *job, numbers int) {
 
 func (qp *QP) sendRequest(j *job) {
 	switch {
-	case j.round != qp.req.round:
+	case j.attempt != qp.req.attempt:
 	case j.Failed:
-		qp.spoil(j.request, LocalProtectionError, "could not be read from memory: "+j.describeFailure())
+		qp.markFailed(j.request, LocalProtectionError, "could not be read from memory: "+j.describeFailure())
 		if qp.config.Type == RC && j.request.end > qp.req.acked {
-			// Earlier requests go again and end as they deserve. Then this one fails.
+			// Earlier requests are sent again, and complete with their own status. Then this one fails.
 			qp.rewind()
 		} else {
-			qp.req.round++
+			qp.req.attempt++
 			qp.failSend()
 		}
 	default:

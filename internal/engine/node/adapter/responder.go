@@ -12,8 +12,8 @@ import (
 type responder struct {
 	expected wire.PSN
 	msn      uint32
-	// within is IsSend or IsWrite between the first and last packets of a message.
-	within wire.Traits
+	// midMessage is IsSend or IsWrite between the first and last packets of a message, and otherwise 0.
+	midMessage wire.Traits
 	// offset is how much of the message has come. The others describe a write.
 	offset, length int
 	va             uint64
@@ -22,16 +22,16 @@ type responder struct {
 	held  heldBack
 	ahead readAhead
 
-	// recv is the receive request in hand, if hasRecv, and room its length.
+	// recv is the current receive request, if hasRecv is set, and room its length.
 	recv    RecvWR
 	room    int
 	hasRecv bool
-	// poison, unless Success, replaces the status of the next receive completion.
-	poison Status
+	// forcedStatus, unless it is Success, replaces the status of the next receive completion.
+	forcedStatus Status
 
-	// nakked is set from a NAK until the expected packet comes. Doomed is set once a
-	// fatal NAK is queued, and heard once any request has come.
-	nakked, doomed, heard bool
+	// sentNAK is set from a NAK until the expected packet comes. FatalNAK is set once a
+	// fatal NAK is queued, and established once any request has come.
+	sentNAK, fatalNAK, established bool
 	// failed is set once a copy has failed, for the packet failedAt.
 	failed   bool
 	failedAt wire.PSN
@@ -44,14 +44,14 @@ type responder struct {
 	packets, bytes int
 }
 
-// takeRequest takes over the packets of a request on a connection.
+// takeRequest handles the packets of a request on a connection.
 func (qp *QP) takeRequest(t *link.Train) {
 	r := &qp.resp
 	if x := t.Exchange(); x != nil {
 		r.exchange, x.Responder = x, qp
 	}
 	switch {
-	case r.doomed || qp.attr.State == Error:
+	case r.fatalNAK || qp.attr.State == Error:
 		t.Free()
 		return
 	case qp.config.Type == UC && !qp.resynchronise(t):
@@ -59,14 +59,14 @@ func (qp *QP) takeRequest(t *link.Train) {
 	case t.PSN != r.expected && !qp.outOfSequence(t):
 		return
 	}
-	r.nakked = false
-	if !r.heard {
-		if r.heard = true; qp.attr.State == RTR {
+	r.sentNAK = false
+	if !r.established {
+		if r.established = true; qp.attr.State == RTR {
 			qp.raise(EventEstablished)
 		}
 	}
 	switch {
-	case t.Opcode.Has(wire.Starts) != (r.within == 0) || r.within != 0 && !t.Opcode.Has(r.within):
+	case t.Opcode.Has(wire.Starts) != (r.midMessage == 0) || r.midMessage != 0 && !t.Opcode.Has(r.midMessage):
 		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("%v came out of order in its message", t.Opcode))
 	case !qp.fitsMTU(t):
 		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("%v has %d bytes, but the path MTU is %d: both ends must set the same", t.Opcode, t.Largest(), qp.mtu))
@@ -75,7 +75,7 @@ func (qp *QP) takeRequest(t *link.Train) {
 	case t.Opcode.Has(wire.IsWrite):
 		qp.takeWrite(t)
 	default:
-		qp.takeQuestion(t)
+		qp.takeReadOrAtomic(t)
 	}
 }
 
@@ -91,10 +91,10 @@ func (qp *QP) fitsMTU(t *link.Train) bool {
 func (qp *QP) outOfSequence(t *link.Train) bool {
 	r := &qp.resp
 	switch behind := -t.PSN.Sub(r.expected); {
-	case behind < 0 && r.nakked:
+	case behind < 0 && r.sentNAK:
 		t.Free()
 	case behind < 0:
-		r.nakked = true
+		r.sentNAK = true
 		qp.explain(why.NAK, "a packet from LID %d was lost, or the two ends disagree on the first PSN", t.SLID)
 		t.Free()
 		qp.reply(reply{op: wire.Acknowledge, psn: r.expected, syndrome: wire.NAKSequence})
@@ -102,7 +102,7 @@ func (qp *QP) outOfSequence(t *link.Train) bool {
 		t.Split(behind).Free()
 		return true
 	case !t.Opcode.Has(wire.IsSend | wire.IsWrite):
-		qp.repeatQuestion(t)
+		qp.repeatResponse(t)
 	default:
 		if t.AckReq {
 			qp.reply(reply{op: wire.Acknowledge, psn: t.PSN.Add(t.Count - 1), syndrome: qp.credits()})
@@ -117,20 +117,20 @@ func (qp *QP) outOfSequence(t *link.Train) bool {
 func (qp *QP) resynchronise(t *link.Train) bool {
 	r := &qp.resp
 	starts := t.Opcode.Has(wire.Starts)
-	if r.within != 0 && (starts || t.PSN != r.expected) {
-		r.within = 0
+	if r.midMessage != 0 && (starts || t.PSN != r.expected) {
+		r.midMessage = 0
 		qp.adapter.ExplainDrop(why.Incomplete, qp.number, "a message was lost, because one of its packets was")
 	}
 	if starts {
 		r.expected = t.PSN
-	} else if r.within == 0 {
+	} else if r.midMessage == 0 {
 		t.Free()
 		return false
 	}
 	return true
 }
 
-// takeInParts treats the first n packets of t and the rest apart, as they fare differently.
+// takeInParts handles the first n packets of t and the rest separately, because only the first can be accepted.
 func (qp *QP) takeInParts(t *link.Train, n int) {
 	qp.takeRequest(t.Split(n))
 	qp.takeRequest(t)
@@ -171,7 +171,7 @@ func (qp *QP) takeSend(t *link.Train) {
 			return
 		}
 	}
-	r.within = wire.IsSend
+	r.midMessage = wire.IsSend
 	qp.accept(t, j, DidRecv)
 }
 
@@ -204,7 +204,7 @@ func (qp *QP) takeWrite(t *link.Train) {
 		}
 		return
 	}
-	r.within = wire.IsWrite
+	r.midMessage = wire.IsWrite
 	j := qp.newJob((*QP).placedWrite)
 	target.Len = uint64(r.held.n + t.Len)
 	j.Segments = append(j.Segments, target)
@@ -212,20 +212,20 @@ func (qp *QP) takeWrite(t *link.Train) {
 }
 
 // accept places t by j, and then completes and acknowledges what t ends.
-func (qp *QP) accept(t *link.Train, j *job, did CompletionOp) {
+func (qp *QP) accept(t *link.Train, j *job, completionOp CompletionOp) {
 	r := &qp.resp
 	r.expected, r.offset = t.PSN.Add(t.Count), r.offset+t.Len
 	r.packets, r.bytes = r.packets+t.Count, r.bytes+t.Len
 	ends, askedAck := t.Last.Has(wire.Ends), t.AckReq && qp.config.Type == RC
 	var done *job
 	if ends {
-		r.within, r.msn = 0, r.msn+1
-		if did == DidRecv || t.Last.Has(wire.HasImm) {
-			done = qp.received(t, did, r.offset)
+		r.midMessage, r.msn = 0, r.msn+1
+		if completionOp == DidRecv || t.Last.Has(wire.HasImm) {
+			done = qp.received(t, completionOp, r.offset)
 		}
 	}
 	j.train, j.psn = t, t.PSN
-	if did == DidRecv && done != nil && r.offset == t.Len && t.Len <= qp.config.RecvScatter {
+	if completionOp == DidRecv && done != nil && r.offset == t.Len && t.Len <= qp.config.RecvScatter {
 		done.wc.Data = append(done.small[:0], t.Payload()...)
 		j.discard()
 	} else {

@@ -16,8 +16,8 @@ const (
 	// much each time, up to maxDoublings times. Thousands of QPs may be waiting in this way.
 	firstDelay   = 10 * clock.Millisecond
 	maxDoublings = 3
-	// An endless wait for a receive request polls less and less often, down to maxRest.
-	minRest, maxRest = 10 * clock.Microsecond, 20 * clock.Millisecond
+	// An endless wait for a receive request polls less and less often, down to maxRNRWait.
+	minRNRWait, maxRNRWait = 10 * clock.Microsecond, 20 * clock.Millisecond
 )
 
 // retries is what has happened since the last progress.
@@ -25,19 +25,19 @@ type retries struct {
 	tries, rnrTries uint8
 	// doublings is for the next time that the timeout is put off.
 	doublings uint8
-	// moved is set if the timer was running for an earlier packet than the oldest now.
-	moved bool
+	// progressed is set if an ACK has come since the timer started, so that its expiry is no timeout.
+	progressed bool
 	// rewound is set if packets have been sent again, so that old responses may follow.
 	rewound bool
-	// resting is set during the wait that an RNR NAK asks for.
-	resting bool
+	// inRNRWait is set during the wait that an RNR NAK asks for.
+	inRNRWait bool
 }
 
-// startTimer makes sure that the timer runs. An ACK does not stop or move it, which
-// would cost time on each message: it only sets moved.
+// startTimer makes sure that the timer runs. An ACK does not restart it, which would
+// cost time on each message: it only sets progressed.
 func (qp *QP) startTimer() {
 	if s, timeout := &qp.req, qp.attr.Path.Timeout; timeout != 0 && !s.timer.IsSet() {
-		s.moved = false
+		s.progressed = false
 		qp.adapter.Env.Clock.After(&s.timer, clock.Exponential(timeout)<<min(s.tries, maxBackoff))
 	}
 }
@@ -45,12 +45,12 @@ func (qp *QP) startTimer() {
 func (qp *QP) expire() {
 	s, env := &qp.req, qp.adapter.Env
 	switch {
-	case s.resting:
-		s.resting = false
+	case s.inRNRWait:
+		s.inRNRWait = false
 		qp.rewind()
 		qp.startTimer()
-	case s.acked >= s.asked:
-	case s.moved:
+	case s.acked >= s.ackRequested:
+	case s.progressed:
 		qp.startTimer()
 	case qp.inTransit():
 		env.Clock.After(&s.timer, firstDelay<<s.doublings)
@@ -63,7 +63,7 @@ func (qp *QP) expire() {
 // inTransit reports whether the answer is late only because softib's processor is behind.
 func (qp *QP) inTransit() bool {
 	s := &qp.req
-	awaitsResend := qp.inLine && s.next < s.asked && s.acked >= s.probe
+	awaitsResend := qp.waiting && s.next < s.ackRequested && s.acked >= s.probe
 	return qp.adapter.Env.InTransit(&qp.exchange) || awaitsResend && qp.sendChannel().Flows()
 }
 
@@ -81,9 +81,9 @@ func (qp *QP) sendChannel() link.Channel {
 	return link.Channel{Port: &p.Port, VL: p.Lane(0, qp.attr.Path.SL)}
 }
 
-// retryOnce is retry for news of a loss, which may come many times over.
+// retryOnce is retry for a sign of a lost packet. One loss can cause many such signs, and only the first counts.
 func (qp *QP) retryOnce(cause string) {
-	if s := &qp.req; !s.rewound && !s.resting {
+	if s := &qp.req; !s.rewound && !s.inRNRWait {
 		qp.retry(cause)
 	}
 }
@@ -97,7 +97,7 @@ func (qp *QP) retry(cause string) {
 	case qp.attr.Migration != Migrated && (spent || qp.port.State != link.Active):
 		qp.migrate(cause)
 	case spent:
-		qp.abandon(RetryExceeded, fmt.Sprintf("to QP %#x at LID %d was sent %d times, and %s",
+		qp.failOldest(RetryExceeded, fmt.Sprintf("to QP %#x at LID %d was sent %d times, and %s",
 			uint32(qp.attr.DestQP), qp.attr.Path.DLID, s.tries+1, cause))
 		return
 	default:
@@ -113,27 +113,27 @@ func (qp *QP) retry(cause string) {
 func (qp *QP) rewind() {
 	s := &qp.req
 	s.cursor, s.next, s.probe, s.rewound = s.head, s.acked, 0, true
-	s.round++
+	s.attempt++
 	qp.wake()
 }
 
-// rest waits as an RNR NAK asks, before the packet is sent again.
-func (qp *QP) rest(syndrome wire.Syndrome) {
+// waitAfterRNR waits as an RNR NAK asks, before the packet is sent again.
+func (qp *QP) waitAfterRNR(syndrome wire.Syndrome) {
 	s := &qp.req
-	if s.resting {
+	if s.inRNRWait {
 		return
 	}
 	delay := clock.FromDuration(syndrome.RNRDelay())
 	switch {
 	case qp.attr.RNRRetry == maxRetries:
-		delay = max(delay, min(minRest<<min(s.rnrTries/4, 16), maxRest))
+		delay = max(delay, min(minRNRWait<<min(s.rnrTries/4, 16), maxRNRWait))
 	case s.rnrTries >= qp.attr.RNRRetry:
-		qp.abandon(RNRRetryExceeded, fmt.Sprintf("was sent %d times, and QP %#x at LID %d never had a receive request posted",
+		qp.failOldest(RNRRetryExceeded, fmt.Sprintf("was sent %d times, and QP %#x at LID %d never had a receive request posted",
 			s.rnrTries+1, uint32(qp.attr.DestQP), qp.attr.Path.DLID))
 		return
 	}
 	s.rnrTries = max(s.rnrTries, s.rnrTries+1)
-	s.resting, s.tries, s.doublings = true, 0, 0
-	s.round++
+	s.inRNRWait, s.tries, s.doublings = true, 0, 0
+	s.attempt++
 	qp.adapter.Env.Clock.After(&s.timer, delay)
 }

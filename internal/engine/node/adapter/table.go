@@ -5,9 +5,9 @@ import "iter"
 // maxNumber is the greatest number of a context, or index of a key.
 const maxNumber = 1<<24 - 2
 
-// A table numbers objects. Numbers go round their range before one is used again, so
-// that a stale one finds nothing. A number's low bits are its slot: those whose slot is
-// taken are skipped, and a lookup is one load.
+// A table numbers objects. It goes through the whole range before it uses a number again, so
+// a stale number finds nothing. A number's low bits are the index of its slot, which makes a
+// lookup one load. Numbers whose slot is taken are skipped.
 type table[T any] struct {
 	slots []slot[T]
 	count int

@@ -24,9 +24,9 @@ func transmit(p *node.Port, t *link.Train) {
 			return
 		}
 		if t.DestQP == wire.QP1 && t.SrcQP != wire.QP1 && !t.IsRaw() {
-			nameSender(p, t) // an ordinary QP can send MADs too
+			addSenderGRH(p, t) // an ordinary QP can send MADs too
 		}
-		tally(p, link.XmitPackets, link.XmitData, t)
+		countPackets(p, link.XmitPackets, link.XmitData, t)
 	}
 	switch {
 	case t.HasGRH() && t.HopLimit <= 1 && needsRouter(p, t.DGID):

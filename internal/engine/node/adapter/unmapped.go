@@ -54,7 +54,7 @@ func firstEndingAfter(holes []hole, addr uint64) int {
 }
 
 // checkMapped says which part of a range in g's space has been unmapped, if any.
-func (g *grant) checkMapped(at dma.Range) string {
+func (g *keyEntry) checkMapped(at dma.Range) string {
 	r := g.region
 	if r == nil {
 		r = g.window.bound

@@ -36,25 +36,25 @@ func (a *Adapter) WarmSent(step int, p *link.Port, vl wire.VL, b *prefetch.Batch
 		a.warm(b)
 		return
 	}
-	if a.outlets == nil {
+	if a.schedulers == nil {
 		return
 	}
-	switch o := &a.outlets[p.Number][vl]; {
+	switch sched := &a.schedulers[p.Number][vl]; {
 	case step == 1:
-		prefetch.Field(b, o)
+		prefetch.Field(b, sched)
 		prefetch.Whole(b, a.spareJobs)
 	case step == 2:
-		prefetch.Whole(b, *o)
+		prefetch.Whole(b, *sched)
 		a.spareJobs.warm(b)
-	case *o == nil || (*o).head == nil:
+	case *sched == nil || (*sched).head == nil:
 	case step == 3:
-		prefetch.Whole(b, (*o).head)
-		prefetch.Whole(b, (*o).port)
+		prefetch.Whole(b, (*sched).head)
+		prefetch.Whole(b, (*sched).port)
 	case step == 4:
-		prefetch.Whole(b, (*o).head.req.cursor)
-		prefetch.Field(b, (*o).head.pd)
-	case (*o).head.req.cursor != nil:
-		(*o).head.warmList(step-5, (*o).head.req.cursor.SGEs, b)
+		prefetch.Whole(b, (*sched).head.req.cursor)
+		prefetch.Field(b, (*sched).head.pd)
+	case (*sched).head.req.cursor != nil:
+		(*sched).head.warmList(step-5, (*sched).head.req.cursor.SGEs, b)
 	}
 }
 

@@ -14,7 +14,7 @@ const (
 
 // A Window gives remote access to part of a region, under a key of its own.
 type Window struct {
-	grant
+	keyEntry
 	kind  WindowType
 	bound *Region
 	qp    *QP
@@ -29,14 +29,14 @@ func (pd *PD) AllocWindow(kind WindowType) (*Window, error) {
 		return nil, err
 	}
 	w := &Window{kind: kind}
-	w.grant = grant{pd: pd, window: w}
-	pd.adapter.addGrant(&w.grant)
+	w.keyEntry = keyEntry{pd: pd, window: w}
+	pd.adapter.addKey(&w.keyEntry)
 	return w, nil
 }
 
 // Dealloc ends the window.
 func (w *Window) Dealloc() {
-	if a := w.pd.adapter; a.grant(w.key) == &w.grant {
+	if a := w.pd.adapter; a.keyEntry(w.key) == &w.keyEntry {
 		w.unbind()
 		a.keys.remove(w.key >> 8)
 		w.pd.release(Windows)
@@ -66,9 +66,9 @@ func (qp *QP) bind(b *Bind) string {
 	case w.kind == WindowType1 && b.Access&ZeroBased != 0:
 		return "a type 1 window cannot be zero-based"
 	}
-	var region *grant
+	var region *keyEntry
 	if b.Len != 0 {
-		region = qp.adapter.grant(b.RegionKey)
+		region = qp.adapter.keyEntry(b.RegionKey)
 		if problem := qp.checkBindTarget(region, b); problem != "" {
 			return problem
 		}
@@ -90,7 +90,7 @@ func (qp *QP) bind(b *Bind) string {
 	return ""
 }
 
-func (qp *QP) checkBindTarget(g *grant, b *Bind) string {
+func (qp *QP) checkBindTarget(g *keyEntry, b *Bind) string {
 	switch {
 	case g == nil || g.region == nil || g.pd != qp.pd:
 		return fmt.Sprintf("key %#x is not that of a region in the QP's protection domain", b.RegionKey)
@@ -106,7 +106,7 @@ func (qp *QP) checkBindTarget(g *grant, b *Bind) string {
 
 // invalidate ends the binding of a type 2 window, or says why it cannot.
 func (qp *QP) invalidate(key uint32) string {
-	g := qp.adapter.grant(key)
+	g := qp.adapter.keyEntry(key)
 	switch {
 	case g == nil || g.pd != qp.pd:
 		return fmt.Sprintf("key %#x is not valid in the QP's protection domain", key)

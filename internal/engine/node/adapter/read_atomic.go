@@ -17,21 +17,21 @@ const (
 	wholeRegion     = 1
 )
 
-// takeQuestion takes over a read, an atomic operation, an atomic write or a flush.
-func (qp *QP) takeQuestion(t *link.Train) {
+// takeReadOrAtomic handles a request that needs more than an ACK: a read, an atomic operation, an atomic write or a flush.
+func (qp *QP) takeReadOrAtomic(t *link.Train) {
 	r := &qp.resp
-	if limit := int(max(qp.attr.MaxDestReads, 1)); r.replies.answers-r.replies.repeats >= limit {
+	if limit := int(max(qp.attr.MaxDestReads, 1)); r.replies.responses-r.replies.repeats >= limit {
 		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf(
 			"the peer has more than %d reads and atomic operations outstanding: its max_rd_atomic is above this QP's max_dest_rd_atomic", limit))
 		return
 	}
-	target, ok := qp.checkQuestion(t)
+	target, ok := qp.checkReadOrAtomic(t)
 	if !ok {
 		return
 	}
 	r.msn++
-	answer := qp.answerTo(t)
-	r.expected = t.PSN.Add(qp.packets(answer.length))
+	response := qp.responseTo(t)
+	r.expected = t.PSN.Add(qp.packets(response.length))
 	j := qp.newJob((*QP).placedWrite)
 	j.train, j.psn = t, t.PSN
 	j.Segments = append(j.Segments, target)
@@ -46,11 +46,11 @@ func (qp *QP) takeQuestion(t *link.Train) {
 		// A flush is done once the copies before it are, which its reply waits for anyway.
 	}
 	j.submit()
-	qp.reply(answer)
+	qp.reply(response)
 }
 
-// checkQuestion returns the memory that t names, or rejects t.
-func (qp *QP) checkQuestion(t *link.Train) (dma.Segment, bool) {
+// checkReadOrAtomic returns the memory that t names, or rejects t.
+func (qp *QP) checkReadOrAtomic(t *link.Train) (dma.Segment, bool) {
 	name, need, n, aligned := "atomic operation", RemoteAtomic, uint64(wordLen), true
 	switch t.Opcode.Operation() {
 	case wire.ReadRequest:
@@ -59,7 +59,7 @@ func (qp *QP) checkQuestion(t *link.Train) (dma.Segment, bool) {
 		name, need = "atomic write", RemoteWrite
 	case wire.Flush:
 		name, need, n, aligned = "flush", FlushGlobal*Access(t.Placement&(PlaceGlobal|placePersistent)), uint64(t.DMALen), false
-		if g := qp.adapter.grant(t.RKey); g != nil && t.Selectivity == wholeRegion {
+		if g := qp.adapter.keyEntry(t.RKey); g != nil && t.Selectivity == wholeRegion {
 			t.VA, n = g.start, g.length
 		}
 	}
@@ -79,14 +79,14 @@ func (qp *QP) checkQuestion(t *link.Train) (dma.Segment, bool) {
 	return target, false
 }
 
-func (qp *QP) answerTo(t *link.Train) reply {
-	answer := reply{op: wire.ReadResponseOnly, psn: t.PSN, syndrome: qp.credits()}
+func (qp *QP) responseTo(t *link.Train) reply {
+	response := reply{op: wire.ReadResponseOnly, psn: t.PSN, syndrome: qp.credits()}
 	if t.Opcode.Has(wire.HasAtomicETH) {
-		answer.op = wire.AtomicAcknowledge
+		response.op = wire.AtomicAcknowledge
 	} else if t.Opcode.Operation() == wire.ReadRequest {
-		answer.va, answer.rkey, answer.length = t.VA, t.RKey, int(t.DMALen)
+		response.va, response.rkey, response.length = t.VA, t.RKey, int(t.DMALen)
 	}
-	return answer
+	return response
 }
 
 // packets returns the number of packets in a message of n bytes.
@@ -97,25 +97,26 @@ func (qp *QP) packets(n int) int {
 	return (n + qp.mtu - 1) / qp.mtu
 }
 
-// repeatQuestion answers again. A read is carried out again; the others are not.
-func (qp *QP) repeatQuestion(t *link.Train) {
-	r, answer := &qp.resp, qp.answerTo(t)
-	if qp.packets(answer.length) > r.expected.Since(t.PSN) {
+// repeatResponse responds to a duplicate request. A read is carried out again; the others are not.
+func (qp *QP) repeatResponse(t *link.Train) {
+	r, response := &qp.resp, qp.responseTo(t)
+	if qp.packets(response.length) > r.expected.Since(t.PSN) {
 		qp.drop(t, why.Malformed, "a repeated read asks for more than the first did")
 		return
 	}
-	// It may be a stray copy of a read that is long complete, so losing its rights is no error.
-	if answer.length > 0 {
-		if _, problem := qp.remote(answer.rkey, answer.va, uint64(answer.length), RemoteRead); problem != "" || qp.attr.Access&RemoteRead == 0 {
+	// This may be a late duplicate of a read that completed long ago. The program may have
+	// withdrawn the key since then, which is no reason to fail the QP.
+	if response.length > 0 {
+		if _, problem := qp.remote(response.rkey, response.va, uint64(response.length), RemoteRead); problem != "" || qp.attr.Access&RemoteRead == 0 {
 			qp.drop(t, why.Rejected, "a repeated read %s", cmp.Or(problem, "arrived, but the QP's access flags lack REMOTE_READ"))
 			return
 		}
 	}
 	t.Free()
-	// The peer has gone back to here, and will ask again for what follows.
-	r.replies.truncate(qp, answer.psn)
-	if answer.repeated = true; r.replies.repeats < MaxReads {
-		qp.reply(answer)
+	// The peer is sending again from this PSN, so it will repeat the later requests too.
+	r.replies.truncate(qp, response.psn)
+	if response.repeated = true; r.replies.repeats < MaxReads {
+		qp.reply(response)
 	}
 }
 
