@@ -3,6 +3,7 @@
 package harness
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,6 +24,8 @@ type Config struct {
 	Env []string
 	// Unprivileged runs every command as uid 65534, if the test runs as root.
 	Unprivileged bool
+	// UID, if set, is used in place of 65534.
+	UID uint32
 }
 
 // A Fabric is a private instance of softib.
@@ -42,7 +45,7 @@ func New(t testing.TB, config Config) *Fabric {
 	work := TempDir(t)
 	f := &Fabric{Dir: filepath.Join(work, "instance"), Work: work, t: t, config: config}
 	if f.dropsRoot() {
-		check(t, os.Chown(work, nobody, nobody))
+		check(t, os.Chown(work, int(f.uid()), nobody))
 	}
 	if config.Text != "" {
 		f.config.File = f.WriteFile("fabric.yaml", config.Text)
@@ -85,6 +88,8 @@ func (f *Fabric) With(t testing.TB) *Fabric {
 
 func (f *Fabric) dropsRoot() bool { return f.config.Unprivileged && os.Geteuid() == 0 }
 
+func (f *Fabric) uid() uint32 { return cmp.Or(f.config.UID, nobody) }
+
 // WriteFile puts a file in the working directory and returns its path.
 func (f *Fabric) WriteFile(name, text string) string {
 	f.t.Helper()
@@ -100,7 +105,7 @@ func (f *Fabric) Command(name string, args ...string) *Cmd {
 	cmd.Dir = f.Work
 	cmd.Setenv("SOFTIB_DIR="+f.Dir, "PATH="+filepath.Dir(Binary(f.t))+":"+os.Getenv("PATH"))
 	if f.dropsRoot() {
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: f.uid(), Gid: nobody}
 		cmd.Setenv("HOME="+f.Work, "USER=nobody", "LOGNAME=nobody", "XDG_RUNTIME_DIR=")
 	}
 	return cmd.Setenv(f.config.Env...)
