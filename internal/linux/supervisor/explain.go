@@ -42,9 +42,11 @@ func (c *Call) explain(kind why.Kind, format string, args ...any) {
 
 // explainClosed says why the kernel does not let us into a thread's memory and descriptors.
 func (h *Host) explainClosed(tid int) {
-	if h.lastClosed.Swap(int32(tid)) == int32(tid) {
+	// /proc also denies access to a thread that is exiting. Only a closed one gives EPERM here.
+	if h.lastClosed.Load() == int32(tid) || copyFrom(tid, make([]byte, 1), 0) != unix.EPERM {
 		return
 	}
+	h.lastClosed.Store(int32(tid))
 	cause := "is not dumpable, as happens when its file cannot be read"
 	ids := func(id int) string { return fmt.Sprintf("%d\t%[1]d\t%[1]d\t%[1]d", id) }
 	if status := statusOf(tid); status.field("Uid") != ids(os.Getuid()) || status.field("Gid") != ids(os.Getgid()) {

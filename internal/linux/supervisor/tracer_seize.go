@@ -33,14 +33,17 @@ func sysSigaction(c *Call) reply {
 	return proceed
 }
 
-// trace seizes all threads of a process, or else keeps trying.
+// trace seizes all threads of a process. If it cannot, it keeps trying.
 func (t *tracer) trace(s *session, pid int) {
-	if t.loans[pid] == nil && t.seizeThreads(s, pid) {
+	seized := t.loans[pid] == nil && t.seizeThreads(s, pid)
+	if seized && threadsOf(pid) == 1 {
 		return
 	}
+	// Even after a success, we look again later: a thread that was in clone just now makes an untraced one.
 	if l := t.lend(s, pid); l != nil {
-		l.wanted = true
-		l.warn()
+		if l.wanted = true; !seized {
+			l.warn()
+		}
 	}
 }
 
