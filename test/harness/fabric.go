@@ -18,6 +18,8 @@ const nobody = 65534
 type Config struct {
 	// File is the path of a fabric file, and Text is the content of one.
 	File, Text string
+	// Model, if set, is that of all adapters.
+	Model string
 	// Args are more arguments for "softib up".
 	Args []string
 	// Env holds NAME=VALUE settings for every command.
@@ -58,6 +60,9 @@ func Up(t testing.TB, config Config) *Fabric {
 	t.Helper()
 	f := New(t, config)
 	args := append([]string{"up"}, config.Args...)
+	if config.Model != "" {
+		args = append(args, "--adapter", config.Model)
+	}
 	if f.config.File != "" {
 		file, err := filepath.Abs(f.config.File)
 		check(t, err)

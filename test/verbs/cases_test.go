@@ -30,8 +30,10 @@ func runCases(t *testing.T, f *harness.Fabric, program string, env ...string) {
 	}
 }
 
-func TestCases(t *testing.T) {
-	f := harness.Up(t, harness.Config{File: twoDevices})
+func TestCases(t *testing.T) { harness.EachModel(t, harness.Config{File: twoDevices}, testCases) }
+
+func testCases(t *testing.T, config harness.Config) {
+	f := harness.Up(t, config)
 	for _, source := range []string{"data.c", "queues.c"} {
 		program := compile(t, source)
 		t.Run(source, func(t *testing.T) { runCases(t, f, program) })

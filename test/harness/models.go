@@ -1,0 +1,19 @@
+//go:build linux
+
+package harness
+
+import (
+	"slices"
+	"testing"
+)
+
+// EachModel runs a subtest for the generic adapter, and one for a ConnectX. Each gets config with that model.
+func EachModel(t *testing.T, config Config, test func(*testing.T, Config)) {
+	for _, model := range []string{"generic", "connectx6"} {
+		config.Model = model
+		t.Run(model, func(t *testing.T) { test(t, config) })
+	}
+}
+
+// IsConnectX reports whether the fabric's adapters use the mlx5 provider.
+func (f *Fabric) IsConnectX() bool { return !slices.Contains([]string{"", "generic"}, f.config.Model) }
