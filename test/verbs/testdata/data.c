@@ -107,10 +107,11 @@ static void extended_posting(void)
 	struct end a = {0}, b = {0};
 	open_end(&a, 0);
 	open_end(&b, 1);
+	int has_atomic_write = !is_connectx(&a);
 	struct ibv_qp_init_attr_ex init = {
 		.qp_type = IBV_QPT_RC, .send_cq = a.cq, .recv_cq = a.cq, .cap = {8, 0, 2, 0, 64}, .pd = a.pd, .sq_sig_all = 1,
 		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
-		.send_ops_flags = IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_ATOMIC_WRITE};
+		.send_ops_flags = IBV_QP_EX_WITH_RDMA_WRITE | (has_atomic_write ? IBV_QP_EX_WITH_ATOMIC_WRITE : 0)};
 	CHECK(a.qp = ibv_create_qp_ex(a.ctx, &init));
 	init_qp(&a);
 	create_qp(&b);
@@ -125,7 +126,12 @@ static void extended_posting(void)
 	ibv_wr_set_sge_list(qp, COUNT(list), list);
 	ibv_wr_rdma_write(qp, a.peer.rkey, a.peer.buf + 8);
 	ibv_wr_set_inline_data(qp, "inline, ", 8);
-	ibv_wr_atomic_write(qp, a.peer.rkey, a.peer.buf + 16, "at once.");
+	if (has_atomic_write) {
+		ibv_wr_atomic_write(qp, a.peer.rkey, a.peer.buf + 16, "at once.");
+	} else {
+		ibv_wr_rdma_write(qp, a.peer.rkey, a.peer.buf + 16);
+		ibv_wr_set_inline_data_list(qp, 2, (struct ibv_data_buf[]){{"at ", 3}, {"once.", 5}});
+	}
 	EQUAL(ibv_wr_complete(qp), 0);
 	for (int i = 0; i < 3; i++)
 		EQUAL(completion(&a).status, IBV_WC_SUCCESS);

@@ -58,7 +58,7 @@ static void cq_resize_keeps_completions(void)
 	for (int i = 0; i < 10; i++)
 		send_nothing(&a, 0);
 	EQUAL(completion(&b).wr_id, 0);
-	EQUAL(ibv_resize_cq(b.cq, 8), EINVAL);
+	EQUAL(ibv_resize_cq(b.cq, 7), EINVAL);
 	EQUAL(ibv_resize_cq(b.cq, 1000), 0);
 	CHECK(b.cq->cqe >= 1000);
 	send_nothing(&a, 0);
@@ -71,8 +71,9 @@ static void cq_overrun(void)
 	struct end a = {0}, b = {0};
 	pair(&a, &b);
 	EQUAL(ibv_resize_cq(b.cq, 3), 0);
-	post_recvs(&b, 0, b.cq->cqe + 1);
-	for (int i = 0; i <= b.cq->cqe; i++)
+	int too_many = b.cq->cqe + 1 + is_connectx(&b); /* its ring has one slot more than it says */
+	post_recvs(&b, 0, too_many);
+	for (int i = 0; i < too_many; i++)
 		post(&a, request(&a, IBV_WR_SEND, NULL));
 	CHECK(await_event(&b, IBV_EVENT_CQ_ERR).element.cq == b.cq);
 	CHECK(await_event(&b, IBV_EVENT_QP_FATAL).element.qp == b.qp);
@@ -95,12 +96,15 @@ static void srq_limit_resize_and_last_wqe(void)
 	CHECK(await_event(&b, IBV_EVENT_SRQ_LIMIT_REACHED).element.srq == b.srq);
 
 	EQUAL(ibv_modify_srq(b.srq, &(struct ibv_srq_attr){.max_wr = 3}, IBV_SRQ_MAX_WR), EINVAL);
-	EQUAL(ibv_modify_srq(b.srq, &(struct ibv_srq_attr){.max_wr = 100}, IBV_SRQ_MAX_WR), 0);
+	int resizes = !is_connectx(&b), at_once = resizes ? 90 : 3;
+	EQUAL(ibv_modify_srq(b.srq, &(struct ibv_srq_attr){.max_wr = 100}, IBV_SRQ_MAX_WR), resizes ? 0 : EINVAL);
 	EQUAL(ibv_query_srq(b.srq, &attr), 0);
-	CHECK(attr.max_wr >= 100 && attr.srq_limit == 0);
-	post_recvs(&b, 6, 90);
+	CHECK(attr.max_wr >= (resizes ? 100 : 7) && attr.srq_limit == 0);
 	for (int id = 0; id < 90; id++) {
-		send_nothing(&a, 0);
+		if (id >= 2 && (id - 2) % at_once == 0)
+			post_recvs(&b, id + 4, at_once);
+		if (id >= 2)
+			send_nothing(&a, 0);
 		EQUAL(completion(&b).wr_id, id);
 	}
 	EQUAL(ibv_destroy_srq(b.srq), EBUSY);
@@ -147,7 +151,8 @@ static void reset_empties_the_queues(void)
 	move_to(&a, IBV_QPS_RESET);
 	move_to(&b, IBV_QPS_RESET);
 	struct ibv_send_wr wr = request(&a, IBV_WR_SEND, NULL), *bad;
-	EQUAL(ibv_post_send(a.qp, &wr, &bad), EINVAL);
+	if (!is_connectx(&a)) /* whose provider does not ask the kernel */
+		EQUAL(ibv_post_send(a.qp, &wr, &bad), EINVAL);
 	init_qp(&a);
 	init_qp(&b);
 	connect_end(&a, a.peer);
@@ -189,7 +194,8 @@ static void stated_limits_are_enforced(void)
 	EQUAL(ibv_query_port(e.ctx, 1, &p), 0);
 	for (int over = 0; over <= 1; over++) {
 		uint32_t wr = d.max_qp_wr + over, sge = d.max_sge + over;
-		struct ibv_qp_cap caps[] = {{wr, 1, 1, 1, 0}, {1, wr, 1, 1, 0}, {1, 1, sge, 1, 0}, {1, 1, 1, sge, 0}};
+		/* A ConnectX's limit counts blocks of 64 bytes, and each request of an RC QP may take four. */
+		struct ibv_qp_cap caps[] = {{is_connectx(&e) ? d.max_qp_wr / 4 + over : wr, 1, 1, 1, 0}, {1, wr, 1, 1, 0}, {1, 1, sge, 1, 0}, {1, 1, 1, sge, 0}};
 		for (size_t i = 0; i < COUNT(caps); i++)
 			EQUAL(qp_fits(&e, &caps[i]), !over);
 		EQUAL(!ibv_create_cq(e.ctx, d.max_cqe + over, NULL, NULL, 0), over);

@@ -97,6 +97,14 @@ static inline void open_end(struct end *e, int index)
 	CHECK(e->mr = ibv_reg_mr(e->pd, e->buf, e->size, ALL_ACCESS));
 }
 
+/* is_connectx says that e uses the mlx5 provider, which lacks some features of the generic adapter and has others. */
+static inline int is_connectx(struct end *e)
+{
+	struct ibv_device_attr attr;
+	EQUAL(ibv_query_device(e->ctx, &attr), 0);
+	return attr.fw_ver[1] != '.';
+}
+
 static inline void init_qp(struct end *e)
 {
 	struct ibv_qp_attr a = {.qp_state = IBV_QPS_INIT, .port_num = 1, .pkey_index = e->pkey_index,
