@@ -14,7 +14,7 @@ import (
 // Wireshark, until stop is called. No packet is lost: the fabric waits while w does, so w must
 // not use the fabric. Stop completes the file, and returns the first error from w.
 func (f *Fabric) Capture(w io.Writer, places ...string) (stop func() error, err error) {
-	c := f.cluster
+	c := f.ops
 	c.Enter()
 	defer c.Leave()
 	ports, err := f.ports(places...)

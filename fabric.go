@@ -3,6 +3,7 @@ package softib
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/host"
+	"github.com/softib/softib/internal/ops"
 	"github.com/softib/softib/topology"
 	"github.com/softib/softib/verbs"
 )
@@ -27,7 +29,7 @@ type Options struct {
 
 // A Fabric is a running fabric.
 type Fabric struct {
-	cluster *cluster.Cluster
+	ops     *ops.Fabric
 	devices host.Scope
 }
 
@@ -39,11 +41,12 @@ func Start(ctx context.Context, o Options) (*Fabric, error) {
 	} else if err := o.Topology.Validate(); err != nil {
 		return nil, err
 	}
-	c, err := cluster.Start(ctx, o.Topology, cluster.Options{Engine: fabric.Options{Virtual: o.Virtual, Timed: o.Virtual, Seed: o.Seed}})
+	engine := fabric.Options{Virtual: o.Virtual, Timed: o.Virtual, Seed: o.Seed}
+	c, err := ops.Start(ctx, o.Topology, ops.Options{Options: cluster.Options{Engine: engine}})
 	if err != nil {
 		return nil, err
 	}
-	return &Fabric{cluster: c}, nil
+	return &Fabric{ops: c}, nil
 }
 
 // TB is the part of testing.TB that ForTest needs.
@@ -74,13 +77,13 @@ func ForTest(t TB, o Options) *Fabric {
 
 // Close stops the fabric and closes its devices. Whatever waits on one returns verbs.ErrClosed.
 func (f *Fabric) Close() error {
-	f.cluster.Do(func() { _ = f.devices.Close() }) // a second Close does nothing
-	return f.cluster.Close()
+	f.ops.Do(func() { _ = f.devices.Close() }) // a second Close does nothing
+	return f.ops.Close()
 }
 
-// Hosts returns the names of the hosts, in order.
+// Hosts returns the names of the hosts and guests, in order.
 func (f *Fabric) Hosts() (names []string) {
-	for _, h := range f.cluster.Hosts() {
+	for _, h := range f.ops.Hosts() {
 		names = append(names, h.Name)
 	}
 	return names
@@ -89,7 +92,7 @@ func (f *Fabric) Hosts() (names []string) {
 // Open opens a host's first device, or the one named as in "node1/softib1". Each call gives a
 // Device of its own, as if to another process.
 func (f *Fabric) Open(name string) (*verbs.Device, error) {
-	c := f.cluster
+	c := f.ops
 	c.Enter()
 	defer c.Leave()
 	if f.devices.Closed() {
@@ -97,7 +100,7 @@ func (f *Fabric) Open(name string) (*verbs.Device, error) {
 	}
 	hostName, device, _ := strings.Cut(name, "/")
 	h, known := c.Directory.Lookup(hostName)
-	if !known {
+	if !known || !c.Description().Index.IsHost(hostName) {
 		return nil, fmt.Errorf("the fabric has no host %q", hostName)
 	}
 	var names []string
@@ -113,15 +116,20 @@ func (f *Fabric) Open(name string) (*verbs.Device, error) {
 
 // Now returns the time since the fabric started, on its own clock.
 func (f *Fabric) Now() (now time.Duration) {
-	f.cluster.Do(func() { now = f.cluster.Clock.Now().Duration() })
+	f.ops.Do(func() { now = f.ops.Clock.Now().Duration() })
 	return now
 }
 
 // Sleep waits for a span of the fabric's time.
 func (f *Fabric) Sleep(ctx context.Context, d time.Duration) error {
-	return f.cluster.Sleep(ctx, clock.FromDuration(max(d, 0)))
+	return f.ops.Sleep(ctx, clock.FromDuration(max(d, 0)))
 }
 
 // Go runs fn beside the caller. On the live clock that is a goroutine. On the virtual clock the two
 // take turns whenever one waits for the fabric, so fn must block on nothing else: no channel, mutex or socket.
-func (f *Fabric) Go(fn func()) { f.cluster.Go(fn) }
+func (f *Fabric) Go(fn func()) { f.ops.Go(fn) }
+
+// Save writes the fabric as it is now, with its secret keys, as a fabric file. Faults from Inject are not in it.
+func (f *Fabric) Save(w io.Writer) error {
+	return (*topology.Fabric)(f.ops.Description().Saved()).Write(w, topology.YAML)
+}

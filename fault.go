@@ -1,16 +1,15 @@
 package softib
 
 import (
-	"errors"
+	"cmp"
+	"context"
 	"fmt"
-	"slices"
+	"sync"
 	"time"
 
-	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/engine/link"
-	"github.com/softib/softib/internal/engine/match"
-	"github.com/softib/softib/internal/engine/node"
-	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/ops"
 )
 
 // A Harm is what a fault does to a packet.
@@ -42,86 +41,61 @@ type Fault struct {
 	Delay       time.Duration
 }
 
+var harmNames = [...]string{Drop: "drop", Corrupt: "corrupt", CorruptInside: "corrupt-inside", Duplicate: "duplicate", Delay: "delay"}
+
 // An Injection is a Fault that is in place.
 type Injection struct {
-	fabric  *Fabric
-	fault   link.Fault
-	senders []*link.Port
+	ops *ops.Fabric
+	id  int
+
+	mu sync.Mutex
+	// hits is the last count that was read.
+	hits int
 }
 
 // Inject puts a fault on the cables at some places.
 func (f *Fabric) Inject(fault Fault, places ...string) (*Injection, error) {
-	switch {
-	case fault.Harm > Delay:
+	if int(fault.Harm) >= len(harmNames) {
 		return nil, fmt.Errorf("there is no harm %d", fault.Harm)
-	case !(fault.Chance >= 0 && fault.Chance <= 1):
-		return nil, fmt.Errorf("a chance is from 0 to 1, not %g", fault.Chance)
-	case fault.Skip < 0 || fault.Limit < 0:
-		return nil, errors.New("a number of packets cannot be negative")
-	case fault.Harm == Delay && fault.Delay <= 0:
-		return nil, errors.New("the harm Delay needs a Delay above 0")
 	}
-	f.cluster.Enter()
-	defer f.cluster.Leave()
-	ports, err := f.ports(places...)
+	op := ops.Fault{
+		Action: harmNames[fault.Harm], Cables: ops.Cables{At: places}, Filter: fault.Filter, Rate: new(cmp.Or(fault.Chance, 1)),
+		Skip: fault.Skip, Limit: fault.Limit, Delay: fault.Delay,
+	}
+	f.ops.Do(func() { op.Seed = f.ops.Rand.Uint64() })
+	placed, err := ops.AddFault.Run(context.Background(), f.ops, op)
 	if err != nil {
 		return nil, err
 	}
-	filter, err := match.Parse(fault.Filter, f.ownsLID)
-	if err != nil {
-		return nil, err
-	}
-	in := &Injection{fabric: f, fault: link.Fault{
-		Action: link.Action(fault.Harm), Match: filter, Chance: fault.Chance, Skip: fault.Skip, Limit: fault.Limit,
-		Delay: clock.FromDuration(fault.Delay), Seed: f.cluster.Rand.Uint64(),
-	}}
-	for _, p := range ports {
-		if !slices.Contains(in.senders, &p.Port) {
-			in.senders = append(in.senders, &p.Port, p.Peer())
-		}
-	}
-	for _, p := range in.senders {
-		p.AddFault(&in.fault)
-	}
-	return in, nil
+	return &Injection{ops: f.ops, id: placed.ID}, nil
 }
 
 // Hits returns the number of packets harmed so far.
-func (in *Injection) Hits() (n int) {
-	in.fabric.cluster.Do(func() { n = in.fault.Hits })
-	return n
+func (in *Injection) Hits() int {
+	placed, _ := ops.ListFaults.Run(context.Background(), in.ops, api.None{}) // only other parts can fail
+	return in.count(placed)
 }
 
 // Remove ends the fault.
 func (in *Injection) Remove() {
-	in.fabric.cluster.Do(func() {
-		for _, p := range in.senders {
-			p.RemoveFault(&in.fault)
+	removed, _ := ops.ClearFaults.Run(context.Background(), in.ops, ops.FaultIDs{IDs: []int{in.id}}) // fails if it is already gone
+	in.count(removed)
+}
+
+func (in *Injection) count(faults []ops.FaultInfo) int {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, f := range faults {
+		if f.ID == in.id {
+			in.hits = max(in.hits, f.Hits)
 		}
-	})
+	}
+	return in.hits
 }
 
 // Crash acts out a fatal error of a host's adapters: their queue pairs go to the error state, and
 // their devices report verbs.EventDeviceFatal. They can then be used afresh.
 func (f *Fabric) Crash(host string) error {
-	f.cluster.Enter()
-	defer f.cluster.Leave()
-	h, known := f.cluster.Directory.Lookup(host)
-	if !known {
-		return fmt.Errorf("the fabric has no host %q", host)
-	}
-	for _, i := range h.Adapters {
-		f.cluster.Adapter(i).Crash()
-	}
-	return nil
-}
-
-// ownsLID is a match.Resolver.
-func (f *Fabric) ownsLID(name string) (func(wire.LID) bool, error) {
-	nodes, err := f.cluster.Index.Nodes(name)
-	return func(lid wire.LID) bool {
-		return slices.ContainsFunc(nodes, func(i int) bool {
-			return slices.ContainsFunc(f.cluster.Nodes[i].Common().Ports, func(p *node.Port) bool { return p != nil && p.EndPort().HasLID(lid) })
-		})
-	}, err
+	_, err := ops.CrashDevice.Run(context.Background(), f.ops, ops.QPSelection{Node: host})
+	return err
 }

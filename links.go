@@ -2,61 +2,30 @@ package softib
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/ops"
 	"github.com/softib/softib/topology"
 )
 
 // ports returns the ports at some places, each of which has a cable. It needs the lock.
-func (f *Fabric) ports(places ...string) (ports []*node.Port, err error) {
-	if len(places) == 0 {
-		return nil, errors.New("name a node, or a port as NODE:PORT")
+func (f *Fabric) ports(places ...string) ([]*node.Port, error) {
+	if _, err := f.ops.Find.Cables(places); err != nil {
+		return nil, err
 	}
-	for _, place := range places {
-		ends, err := f.cluster.Index.Ports(place)
-		if err != nil {
-			return nil, err
-		}
-		for _, e := range ends {
-			p := f.cluster.Port(e)
-			if p == nil || p.Cable() == nil {
-				return nil, fmt.Errorf("%s has no cable", place)
-			}
-			if !slices.Contains(ports, p) {
-				ports = append(ports, p)
-			}
-		}
-	}
-	return ports, nil
-}
-
-// change changes the ports at some places at one instant, and waits for the subnet manager.
-func (f *Fabric) change(ctx context.Context, places []string, change func(*node.Port)) (err error) {
-	f.cluster.Do(func() {
-		var ports []*node.Port
-		ports, err = f.ports(places...)
-		for _, p := range ports {
-			change(p)
-		}
-	})
-	if err != nil {
-		return err
-	}
-	return f.cluster.Settle(ctx)
+	return f.ops.Find.Ports(places...)
 }
 
 // LinkDown pulls the cables at some places. It returns when the subnet manager has routed around them.
 func (f *Fabric) LinkDown(ctx context.Context, places ...string) error {
-	return f.change(ctx, places, func(p *node.Port) { p.Cable().SetCut(true) })
+	return f.ops.Apply(ctx, ops.Pull{Cables: ops.Cables{At: places}})
 }
 
 // LinkUp puts cables back. It returns when the subnet manager has made their links active.
 func (f *Fabric) LinkUp(ctx context.Context, places ...string) error {
-	return f.change(ctx, places, func(p *node.Port) { p.Cable().SetCut(false) })
+	return f.ops.Apply(ctx, ops.Plug{Cables: ops.Cables{At: places}})
 }
 
 // A Degradation is the state of a poor cable. The zero value is a sound one.
@@ -69,20 +38,24 @@ type Degradation struct {
 
 // Degrade sets the state of the cables at some places, and returns as LinkUp does.
 func (f *Fabric) Degrade(ctx context.Context, d Degradation, places ...string) error {
-	if !(d.BitErrorRate >= 0 && d.BitErrorRate <= 1) {
-		return fmt.Errorf("a bit error rate is from 0 to 1, not %g", d.BitErrorRate)
-	}
-	return f.change(ctx, places, func(p *node.Port) {
-		p.Cable().SetLimit(d.Limit)
-		p.Cable().SetBitErrorRate(d.BitErrorRate)
-	})
+	return f.ops.Apply(ctx, ops.Repair{Cables: ops.Cables{At: places}}, ops.Degrade(d.Limit, d.BitErrorRate, places...))
+}
+
+// PowerOff takes switches or hosts out of the fabric, with all their links, and returns as LinkDown does.
+func (f *Fabric) PowerOff(ctx context.Context, nodes ...string) error {
+	return f.ops.Apply(ctx, ops.Power{Nodes: nodes})
+}
+
+// PowerOn undoes PowerOff, and returns as LinkUp does.
+func (f *Fabric) PowerOn(ctx context.Context, nodes ...string) error {
+	return f.ops.Apply(ctx, ops.Power{Nodes: nodes, On: true})
 }
 
 // Counters returns the sums of the counters of the ports at a place, by the names that perfquery
 // prints, such as "PortXmitData" (in units of 4 bytes) and "PortRcvErrors". They never saturate.
 func (f *Fabric) Counters(place string) (map[string]uint64, error) {
-	f.cluster.Enter()
-	defer f.cluster.Leave()
+	f.ops.Enter()
+	defer f.ops.Leave()
 	ports, err := f.ports(place)
 	if err != nil {
 		return nil, err
@@ -98,8 +71,8 @@ func (f *Fabric) Counters(place string) (map[string]uint64, error) {
 
 // Why returns the latest drops and failures, oldest first, each as a line with its place and its cause.
 func (f *Fabric) Why() (lines []string) {
-	f.cluster.Do(func() {
-		for _, e := range f.cluster.Why.Events() {
+	f.ops.Do(func() {
+		for _, e := range f.ops.Why.Events() {
 			if line := e.String(); e.Count > 1 {
 				lines = append(lines, fmt.Sprintf("%s (%d times)", line, e.Count))
 			} else {

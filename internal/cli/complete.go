@@ -9,6 +9,7 @@ import (
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon/inspect"
 	"github.com/softib/softib/internal/lookup"
+	"github.com/softib/softib/internal/ops"
 )
 
 // complete offers the shell the running fabric's names, where the next operand is a host or a node.
@@ -39,7 +40,7 @@ func hostNames(cmd *cobra.Command) (names []string) {
 
 // nodeNames returns the switches and the hosts that have a cable.
 func nodeNames(cmd *cobra.Command) (names []string) {
-	links, _ := call(cmd, inspect.ListLinks, lookup.Selection{}) // as above
+	links, _ := call(cmd, ops.ListLinks, lookup.Selection{}) // as above
 	for _, l := range links {
 		for _, end := range []string{l.A, l.B} {
 			node, _, _ := strings.Cut(end, ":")

@@ -17,6 +17,7 @@ import (
 	"github.com/softib/softib/internal/console"
 	"github.com/softib/softib/internal/daemon"
 	"github.com/softib/softib/internal/daemon/control"
+	"github.com/softib/softib/internal/ops"
 )
 
 func init() { register("", newConsoleCommand) }
@@ -106,7 +107,7 @@ func awaitFabric(ctx context.Context, client *api.Client, failed <-chan error) e
 		case err := <-failed:
 			return err
 		case <-time.After(2 * time.Second):
-			if _, err := daemon.ListMirrors.Call(ctx, client, api.None{}); err != nil {
+			if _, err := ops.ListMirrors.Call(ctx, client, api.None{}); err != nil {
 				return nil
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/softib/softib/internal/daemon/control"
 	"github.com/softib/softib/internal/daemon/counters"
 	"github.com/softib/softib/internal/lookup"
+	"github.com/softib/softib/internal/ops"
 )
 
 func init() { register("", newDemoCommand) }
@@ -135,7 +136,7 @@ func (d *demoRun) showUplinks(title string) (busiest string, err error) {
 
 func (d *demoRun) pull(port string) demo.Workload {
 	return demo.Workload{Title: "Pull the cable in use", Command: "softib link down " + port, Run: func(ctx context.Context) (string, error) {
-		links, err := daemon.CutLinks.Call(ctx, d.client, daemon.Cables{Selection: lookup.Selection{At: []string{port}}})
+		links, err := ops.CutLinks.Call(ctx, d.client, ops.Cables{Selection: lookup.Selection{At: []string{port}}})
 		if err != nil {
 			return "", err
 		}

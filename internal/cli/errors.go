@@ -9,8 +9,8 @@ import (
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/cli/detach"
-	"github.com/softib/softib/internal/daemon/networks"
 	"github.com/softib/softib/internal/daemon/storage"
+	"github.com/softib/softib/internal/ops"
 )
 
 // The exit statuses of softib itself.
@@ -54,8 +54,9 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // flagAdvice ends the errors that have these codes. The routes' own texts name no flag, because the console shows them too.
 var flagAdvice = map[string]string{
-	networks.CodeNotIsolated: `; start the fabric with "softib up --isolate"`,
-	storage.CodeBadSocket:    "; choose another with --socket",
+	ops.CodeAlwaysInDefault: `, with "softib sm partition add default --limited"`,
+	ops.CodeNotIsolated:     `; start the fabric with "softib up --isolate"`,
+	storage.CodeBadSocket:   "; choose another with --socket",
 }
 
 // reportError prints err for the user and returns the exit status that goes with it.

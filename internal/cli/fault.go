@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/api"
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/ops"
 )
 
 func init() {
@@ -35,13 +35,13 @@ func newPacketFault(action, short string) *cobra.Command {
 		Example: "  softib fault " + action + " node3 --filter op=write --rate 0.01\n" +
 			"  softib fault " + action + " leaf2 --direction in --filter attr=PortInfo --limit 3",
 	}
-	req, inside := daemon.Fault{Action: action, Direction: "both"}, false
+	req, inside := ops.Fault{Action: action, Direction: "both"}, false
 	out, flags := newPrinter(cmd), cmd.Flags()
 	addChoice(cmd, &req.Direction, "direction", "harm what passes the ports in this `DIRECTION`: %s", "in", "out", "both")
 	flags.StringVar(&req.Filter, "filter", "", "harm only the packets that this `FILTER` chooses")
-	flags.Float64Var(&req.Rate, "rate", 1, "the `SHARE` of those packets to harm")
-	flags.IntVar(&req.Skip, "skip", 0, "spare the first `N` of them")
-	flags.IntVar(&req.Limit, "limit", 0, "stop after harming `N`")
+	requestFlag(cmd, &req, &req.Rate, "rate", "the `SHARE` of those packets to harm (default: all)")
+	requestFlag(cmd, &req, &req.Skip, "skip", "spare the first `N` of them")
+	requestFlag(cmd, &req, &req.Limit, "limit", "stop after harming `N`")
 	flags.Uint64Var(&req.Seed, "seed", 1, "the number that decides which are hit")
 	switch action {
 	case "delay":
@@ -50,13 +50,10 @@ func newPacketFault(action, short string) *cobra.Command {
 		flags.BoolVar(&inside, "inside", false, "flip the bit before the link's CRC is made, so that only the ICRC catches it")
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !(req.Rate > 0 && req.Rate <= 1) {
-			return usagef("--rate takes a share above 0 and at most 1, such as 0.01")
-		}
 		if req.At = args; inside {
 			req.Action = "corrupt-inside"
 		}
-		fault, err := call(cmd, daemon.AddFault, req)
+		fault, err := call(cmd, ops.AddFault, req)
 		if err != nil {
 			return err
 		}
@@ -69,7 +66,7 @@ func newFaultListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the packet faults, and how many packets each has hit"}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		faults, err := call(cmd, daemon.ListFaults, api.None{})
+		faults, err := call(cmd, ops.ListFaults, api.None{})
 		if err != nil {
 			return err
 		}
@@ -82,7 +79,7 @@ func newFaultClearCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "clear [ID...]", Short: "Remove some packet faults, or all"}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var req daemon.FaultIDs
+		var req ops.FaultIDs
 		for _, arg := range args {
 			id, err := strconv.Atoi(arg)
 			if err != nil {
@@ -90,7 +87,7 @@ func newFaultClearCommand() *cobra.Command {
 			}
 			req.IDs = append(req.IDs, id)
 		}
-		faults, err := call(cmd, daemon.ClearFaults, req)
+		faults, err := call(cmd, ops.ClearFaults, req)
 		if err != nil {
 			return err
 		}
@@ -99,11 +96,11 @@ func newFaultClearCommand() *cobra.Command {
 	return cmd
 }
 
-func printFaults(out *printer, faults []daemon.FaultInfo) error {
+func printFaults(out *printer, faults []ops.FaultInfo) error {
 	return out.print(faults, func(p *page) {
 		p.row("ID", "ACTION", "AT", "DIRECTION", "FILTER", "RATE", "HITS")
 		for _, f := range faults {
-			p.row(f.ID, f.Action, strings.Join(f.At, " "), f.Direction, cmp.Or(f.Filter, "-"), f.Rate, f.Hits)
+			p.row(f.ID, f.Action, strings.Join(f.At, " "), f.Direction, cmp.Or(f.Filter, "-"), *f.Rate, f.Hits)
 		}
 	})
 }

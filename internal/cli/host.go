@@ -4,8 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/api"
-	"github.com/softib/softib/internal/daemon"
-	"github.com/softib/softib/internal/lookup"
+	"github.com/softib/softib/internal/ops"
 )
 
 func init() {
@@ -17,14 +16,14 @@ func init() {
 		}
 		out := newPrinter(cmd)
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			return changeLinks(cmd, out, daemon.AddHost, daemon.NewHost{Name: args[0], At: args[1]})
+			return changeLinks(cmd, out, ops.AddHost, ops.NewHost{Name: args[0], At: args[1]})
 		}
 		return cmd
 	})
 	register("host", func() *cobra.Command {
-		var name lookup.HostName
+		var name ops.HostRemoval
 		cmd := &cobra.Command{Use: "remove HOST", Short: "Take away a host and its cables; its programs lose their links"}
-		return settledCommand(cmd, daemon.RemoveHost, func(args []string) (lookup.HostName, error) {
+		return settledCommand(cmd, ops.RemoveHost, func(args []string) (ops.HostRemoval, error) {
 			name.Host = args[0]
 			return name, nil
 		}, func(p *page, _ api.None) { p.linef("%s is removed.", name.Host) })

@@ -9,9 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/api"
-	"github.com/softib/softib/internal/daemon"
-	"github.com/softib/softib/internal/daemon/inspect"
 	"github.com/softib/softib/internal/lookup"
+	"github.com/softib/softib/internal/ops"
 )
 
 const portHelp = `NODE is a host, a switch or a GUID. Without a port, it stands for all its cables.`
@@ -21,12 +20,12 @@ func init() {
 	register("link", newLinkListCommand)
 	register("link", newLinkDegradeCommand)
 	register("link", newLinkConnectCommand)
-	register("link", func() *cobra.Command { return newLinkChange("down", "Pull cables", daemon.CutLinks) })
-	register("link", func() *cobra.Command { return newLinkChange("up", "Plug pulled cables in again", daemon.PlugLinks) })
-	register("link", func() *cobra.Command { return newLinkChange("repair", "Undo \"link degrade\"", daemon.RepairLinks) })
+	register("link", func() *cobra.Command { return newLinkChange("down", "Pull cables", ops.CutLinks) })
+	register("link", func() *cobra.Command { return newLinkChange("up", "Plug pulled cables in again", ops.PlugLinks) })
+	register("link", func() *cobra.Command { return newLinkChange("repair", "Undo \"link degrade\"", ops.RepairLinks) })
 }
 
-func newLinkChange(name, short string, route api.Route[daemon.Cables, []lookup.LinkInfo]) *cobra.Command {
+func newLinkChange[Op ~struct{ ops.Cables }](name, short string, route api.Route[Op, []lookup.LinkInfo]) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: name + " NODE[:PORT]...", Short: short,
 		Long:    short + ". The command returns when the subnet manager has dealt with the change.\n\n" + portHelp,
@@ -34,7 +33,7 @@ func newLinkChange(name, short string, route api.Route[daemon.Cables, []lookup.L
 	}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return changeLinks(cmd, out, route, daemon.Cables{Selection: lookup.Selection{At: args}})
+		return changeLinks(cmd, out, route, Op{ops.Cables{At: args}})
 	}
 	return cmd
 }
@@ -72,7 +71,7 @@ func newLinkListCommand() *cobra.Command {
 	out := newPrinter(cmd)
 	faulty := cmd.Flags().Bool("faulty", false, "list only links that are degraded or not active")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		links, err := call(cmd, inspect.ListLinks, lookup.Selection{At: args})
+		links, err := call(cmd, ops.ListLinks, lookup.Selection{At: args})
 		if err != nil {
 			return err
 		}
@@ -96,27 +95,21 @@ it. The ports still claim their full rate, as with a bad cable. "softib link rep
   softib link degrade node2 --ber 1e-7`,
 	}
 	out := newPrinter(cmd)
-	var req daemon.Degradation
+	var req ops.Degradation
 	width := cmd.Flags().String("width", "", "the greatest `WIDTH` that works, such as 1x")
 	cmd.Flags().StringVar(&req.Speed, "speed", "", "the highest `SPEED` that works, such as SDR")
-	ber := cmd.Flags().Float64("ber", 0, "the `CHANCE` that each bit is flipped")
+	requestFlag(cmd, &req, &req.BitErrorRate, "ber", "the `CHANCE` that each bit is flipped")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		req.At = args
-		if *width+req.Speed == "" && !cmd.Flags().Changed("ber") {
+		if *width+req.Speed == "" && req.BitErrorRate == nil {
 			return usagef("give --width, --speed or --ber")
-		}
-		if cmd.Flags().Changed("ber") {
-			if !(*ber >= 0 && *ber < 1) {
-				return usagef("--ber takes the chance that a bit is flipped, such as 1e-7")
-			}
-			req.BitErrorRate = ber
 		}
 		if *width != "" {
 			if req.Width, _ = strconv.Atoi(strings.TrimSuffix(strings.ToLower(*width), "x")); req.Width == 0 {
 				return usagef("%q is not a width: want 1x, 2x, 4x, 8x or 12x", *width)
 			}
 		}
-		return changeLinks(cmd, out, daemon.DegradeLink, req)
+		return changeLinks(cmd, out, ops.DegradeLink, req)
 	}
 	return cmd
 }
@@ -131,7 +124,7 @@ func newLinkConnectCommand() *cobra.Command {
 	}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return changeLinks(cmd, out, daemon.ConnectLink, daemon.Connection{A: args[0], B: args[1]})
+		return changeLinks(cmd, out, ops.ConnectLink, ops.Connection{A: args[0], B: args[1]})
 	}
 	return cmd
 }

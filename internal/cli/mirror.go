@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/ops"
 )
 
 func init() {
@@ -11,15 +11,15 @@ func init() {
 	register("mirror", newMirrorAddCommand)
 	register("mirror", func() *cobra.Command {
 		cmd := &cobra.Command{Use: "remove SWITCH:PORT", Short: "Stop mirroring a port"}
-		return settledCommand(cmd, daemon.RemoveMirror, func(args []string) (daemon.Mirror, error) { return daemon.Mirror{From: args[0]}, nil }, printMirrors)
+		return settledCommand(cmd, ops.RemoveMirror, func(args []string) (ops.MirrorRemoval, error) { return ops.MirrorRemoval{From: args[0]}, nil }, printMirrors)
 	})
 	register("mirror", func() *cobra.Command {
-		return settledCommand(&cobra.Command{Use: "list", Short: "List the mirrors"}, daemon.ListMirrors, noRequest, printMirrors)
+		return settledCommand(&cobra.Command{Use: "list", Short: "List the mirrors"}, ops.ListMirrors, noRequest, printMirrors)
 	})
 }
 
 func newMirrorAddCommand() *cobra.Command {
-	m := daemon.Mirror{Direction: "both"}
+	m := ops.Mirror{Direction: "both"}
 	cmd := &cobra.Command{
 		Use: "add SWITCH:PORT HOST", Short: "Mirror a port to a host on the same switch",
 		Long:    "Mirror a port to a host on the same switch. The copies cross the host's cable, and end at its port.\n\n" + filterHelp,
@@ -27,13 +27,13 @@ func newMirrorAddCommand() *cobra.Command {
 	}
 	addChoice(cmd, &m.Direction, "direction", "copy what passes the port in this `DIRECTION`: %s", "in", "out", "both")
 	cmd.Flags().StringVar(&m.Filter, "filter", "", "copy only the packets that this `FILTER` chooses")
-	return settledCommand(cmd, daemon.AddMirror, func(args []string) (daemon.Mirror, error) {
+	return settledCommand(cmd, ops.AddMirror, func(args []string) (ops.Mirror, error) {
 		m.From, m.To = args[0], args[1]
 		return m, nil
 	}, printMirrors)
 }
 
-func printMirrors(p *page, mirrors []daemon.MirrorInfo) {
+func printMirrors(p *page, mirrors []ops.MirrorInfo) {
 	if len(mirrors) == 0 {
 		p.linef("No port is mirrored.")
 		return

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/ops"
 )
 
 func init() {
@@ -22,7 +22,7 @@ all its adapters. A node keeps its tables while it is out, and a host keeps its 
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		shown := startProgress(cmd, "Waiting for the subnet manager")
-		names, err := call(cmd, daemon.SetPower, daemon.Power{Nodes: args, On: on})
+		names, err := call(cmd, ops.SetPower, ops.Power{Nodes: args, On: on})
 		shown.stop()
 		if err != nil {
 			return err

@@ -6,19 +6,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/api"
-	"github.com/softib/softib/internal/daemon"
-	"github.com/softib/softib/topology"
+	"github.com/softib/softib/internal/ops"
 )
 
 func init() {
 	registerGroup("", "sm", "Inspect and steer the subnet manager")
 	register("sm", func() *cobra.Command {
 		cmd := &cobra.Command{Use: "status", Short: "List the subnet managers, and say how the master routes"}
-		return managersCommand(cmd, daemon.ListManagers, noRequest)
+		return managersCommand(cmd, ops.ListManagers, noRequest)
 	})
 	register("sm", func() *cobra.Command {
 		cmd := &cobra.Command{Use: "sweep", Short: "Have the master read every port again, and undo what others have set"}
-		return managersCommand(cmd, daemon.Sweep, noRequest)
+		return managersCommand(cmd, ops.Sweep, noRequest)
 	})
 	register("sm", newSMStartCommand)
 	register("sm", newSMStopCommand)
@@ -28,11 +27,11 @@ func init() {
 	})
 }
 
-func managersCommand[Req any](cmd *cobra.Command, route api.Route[Req, []daemon.ManagerInfo], request func([]string) (Req, error)) *cobra.Command {
+func managersCommand[Req any](cmd *cobra.Command, route api.Route[Req, []ops.ManagerInfo], request func([]string) (Req, error)) *cobra.Command {
 	return settledCommand(cmd, route, request, printManagers)
 }
 
-func printManagers(p *page, managers []daemon.ManagerInfo) {
+func printManagers(p *page, managers []ops.ManagerInfo) {
 	if len(managers) == 0 {
 		p.linef(`No subnet manager runs. Start one with "softib sm start NODE", or run opensm on a host.`)
 		return
@@ -67,39 +66,22 @@ func printManagers(p *page, managers []daemon.ManagerInfo) {
 	}
 }
 
-// roleFlags are a manager's part in elections.
-type roleFlags struct {
-	priority uint8
-	stay     bool
-}
-
-func (f *roleFlags) add(cmd *cobra.Command) {
-	cmd.Flags().Uint8Var(&f.priority, "priority", 1, "0 to 15; the highest is the master, and of equals the lowest GUID")
-	cmd.Flags().BoolVar(&f.stay, "stay", false, "as the master, do not hand over to a higher priority")
-}
-
-func (f *roleFlags) manager(cmd *cobra.Command, at string) (topology.Manager, error) {
-	const maxPriority = 15
-	m := topology.Manager{At: at, Stay: f.stay}
-	if f.priority > maxPriority {
-		return m, usagef("--priority is from 0 to %d, and not %d", maxPriority, f.priority)
-	}
-	if cmd.Flags().Changed("priority") {
-		m.Priority = &f.priority
-	}
-	return m, nil
+// addRoleFlags adds the flags that give a manager its part in elections.
+func addRoleFlags(cmd *cobra.Command, m *ops.NewManager) {
+	requestFlag(cmd, m, &m.Priority, "priority", "0 to 15; the highest is the master, and of equals the lowest GUID (default 1)")
+	cmd.Flags().BoolVar(&m.Stay, "stay", false, "as the master, do not hand over to a higher priority")
 }
 
 func newSMStartCommand() *cobra.Command {
-	var role roleFlags
+	var m ops.NewManager
 	cmd := &cobra.Command{
 		Use: "start NODE[:PORT]", Short: "Start a subnet manager on a switch or a host",
 		Example: "  softib sm start leaf2 --priority 0    # a standby\n  softib sm start node4 --priority 10   # takes over",
 	}
-	role.add(cmd)
-	return managersCommand(cmd, daemon.StartManager, func(args []string) (daemon.NewManager, error) {
-		m, err := role.manager(cmd, args[0])
-		return daemon.NewManager(m), err
+	addRoleFlags(cmd, &m)
+	return managersCommand(cmd, ops.StartManager, func(args []string) (ops.NewManager, error) {
+		m.At = args[0]
+		return m, nil
 	})
 }
 
@@ -107,7 +89,7 @@ func newSMStopCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "stop [NODE[:PORT]]", Short: "Stop a subnet manager as a crash would; by default the master",
 	}
-	return managersCommand(cmd, daemon.StopManager, func(args []string) (string, error) { return strings.Join(args, ""), nil })
+	return managersCommand(cmd, ops.StopManager, func(args []string) (ops.ManagerStop, error) { return ops.ManagerStop(strings.Join(args, "")), nil })
 }
 
 func newDrainCommand(name, short string, undo bool) *cobra.Command {
@@ -115,5 +97,5 @@ func newDrainCommand(name, short string, undo bool) *cobra.Command {
 		Use: name + " SWITCH...", Short: short,
 		Example: "  softib sm drain spine1\n  softib node down spine1; softib node up spine1\n  softib sm undrain spine1",
 	}
-	return managersCommand(cmd, daemon.SetDrain, func(args []string) (daemon.Drain, error) { return daemon.Drain{Switches: args, Undo: undo}, nil })
+	return managersCommand(cmd, ops.SetDrain, func(args []string) (ops.Drain, error) { return ops.Drain{Switches: args, Undo: undo}, nil })
 }

@@ -8,23 +8,23 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/ops"
 )
 
 func init() {
 	registerGroup("sm", "partition", "List and change partitions while the fabric runs")
 	register("sm partition", func() *cobra.Command {
 		cmd := &cobra.Command{Use: "list", Short: "List the partitions, their members and their multicast groups"}
-		return settledCommand(cmd, daemon.ListPartitions, noRequest, printPartitions)
+		return settledCommand(cmd, ops.ListPartitions, noRequest, printPartitions)
 	})
 	register("sm partition", func() *cobra.Command {
 		cmd := &cobra.Command{Use: "delete PARTITION", Short: "End a partition, by name or key"}
-		return settledCommand(cmd, daemon.DeletePartition, func(args []string) (string, error) { return args[0], nil }, printPartitions)
+		return settledCommand(cmd, ops.DeletePartition, func(args []string) (ops.PartitionRemoval, error) { return ops.PartitionRemoval(args[0]), nil }, printPartitions)
 	})
 	register("sm partition", func() *cobra.Command {
 		cmd := &cobra.Command{Use: "remove PARTITION MEMBER...", Short: "Take ports out of a partition"}
-		return settledCommand(cmd, daemon.SetMembers, func(args []string) (daemon.Members, error) {
-			return daemon.Members{Partition: args[0], Ports: args[1:], Place: "none"}, nil
+		return settledCommand(cmd, ops.SetMembers, func(args []string) (ops.Members, error) {
+			return ops.Members{Partition: args[0], Ports: args[1:], Place: "none"}, nil
 		}, printPartitions)
 	})
 	register("sm partition", newPartitionCreateCommand)
@@ -35,7 +35,7 @@ const memberHelp = `A MEMBER is a host, a guest, NODE[:PORT], a port GUID, a ran
 ALL, ALL_CAS, ALL_SWITCHES, ALL_ROUTERS and SELF. Two limited members cannot talk to each other.`
 
 func newPartitionCreateCommand() *cobra.Command {
-	var p daemon.NewPartition
+	var p ops.NewPartition
 	cmd := &cobra.Command{
 		Use: "create NAME [MEMBER...]", Short: "Make a partition, with these full members",
 		Long: "Make a partition, with these full members.\n\n" + memberHelp + `
@@ -46,14 +46,14 @@ Ports can still talk in the default partition, while they are its full members.`
   softib sm partition add default ALL_CAS --limited`,
 	}
 	flags := cmd.Flags()
-	flags.Uint16Var(&p.PKey, "pkey", 0, "the `KEY`, from 0x1 to 0x7ffe (default: the lowest that is free)")
+	requestFlag(cmd, &p, &p.PKey, "pkey", "the `KEY`, from 0x1 to 0x7ffe (default: the lowest that is free)")
 	flags.StringArrayVar(&p.Limited, "limited", nil, "a limited `MEMBER`; may be given again")
 	flags.BoolVar(&p.Index0, "index0", false, "put the key first in its members' tables, where most programs look")
 	flags.BoolVar(&p.IPoIB, "ipoib", false, "make the IPoIB broadcast group")
-	flags.Uint8Var(&p.SL, "sl", 0, "the service level of its paths")
-	flags.IntVar(&p.MTU, "mtu", 0, "the broadcast group's MTU in `BYTES` (default 2048)")
+	requestFlag(cmd, &p, &p.SL, "sl", "the service level of its paths")
+	requestFlag(cmd, &p, &p.MTU, "mtu", "the broadcast group's MTU in `BYTES` (default 2048)")
 	flags.StringVar(&p.Rate, "rate", "", "the broadcast group's rate in `GBPS` (default 10)")
-	return settledCommand(cmd, daemon.CreatePartition, func(args []string) (daemon.NewPartition, error) {
+	return settledCommand(cmd, ops.CreatePartition, func(args []string) (ops.NewPartition, error) {
 		p.Name, p.Full = args[0], args[1:]
 		return p, nil
 	}, printPartitions)
@@ -68,8 +68,8 @@ func newPartitionAddCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&limited, "limited", false, "make them limited members")
 	cmd.Flags().BoolVar(&both, "both", false, "give them both keys")
 	exclusive(cmd, "limited", "both")
-	return settledCommand(cmd, daemon.SetMembers, func(args []string) (daemon.Members, error) {
-		req := daemon.Members{Partition: args[0], Ports: args[1:], Place: "full"}
+	return settledCommand(cmd, ops.SetMembers, func(args []string) (ops.Members, error) {
+		req := ops.Members{Partition: args[0], Ports: args[1:], Place: "full"}
 		if limited {
 			req.Place = "limited"
 		} else if both {
@@ -79,13 +79,20 @@ func newPartitionAddCommand() *cobra.Command {
 	}, printPartitions)
 }
 
-func printPartitions(p *page, partitions []daemon.PartitionInfo) {
-	several := slices.ContainsFunc(partitions, func(i daemon.PartitionInfo) bool { return i.Manager != partitions[0].Manager })
+func printPartitions(p *page, partitions []ops.PartitionInfo) {
+	several := slices.ContainsFunc(partitions, func(i ops.PartitionInfo) bool { return i.Manager != partitions[0].Manager })
+	if len(partitions) > 0 && partitions[0].Manager == "" {
+		p.linef("No subnet manager is the master. The next will apply these partitions.")
+		p.linef("")
+	}
 	for i, info := range partitions {
 		if i > 0 {
 			p.linef("")
 		}
 		heading := fmt.Sprintf("%s: P_Key %s, SL %d", cmp.Or(info.Name, "(no name)"), info.PKey, info.SL)
+		if info.Tenant != "" {
+			heading += ", of a tenant"
+		}
 		if several {
 			heading += ", in the subnet of " + info.Manager
 		}

@@ -6,35 +6,38 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/config/textfile"
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/ops"
 )
 
 func init() {
 	registerGroup("sm", "qos", "Show and replace the QoS while the fabric runs")
 	register("sm qos", func() *cobra.Command {
 		cmd := &cobra.Command{Use: "show", Short: "Print the QoS, as the qos section of a fabric file"}
-		return settledCommand(cmd, daemon.GetQoS, noRequest, printDocument)
+		return settledCommand(cmd, ops.GetQoS, noRequest, printDocument)
 	})
 	register("sm qos", func() *cobra.Command {
 		cmd := &cobra.Command{
 			Use: "set FILE", Short: "Replace the QoS with that of a file which has only a qos section",
 			Example: "  softib sm qos show >qos.yaml\n  softib sm qos set qos.yaml",
 		}
-		return settledCommand(cmd, daemon.SetQoS, readDocument, printDocument)
+		return settledCommand(cmd, ops.SetQoS, func(args []string) (ops.QoSDocument, error) {
+			file, err := readDocument(args)
+			return ops.QoSDocument{Document: file}, err
+		}, printDocument)
 	})
 }
 
 // readDocument reads the file that is a command's one argument.
-func readDocument(args []string) (daemon.Document, error) {
+func readDocument(args []string) (ops.Document, error) {
 	data, err := textfile.Read(args[0])
 	if err != nil {
-		return daemon.Document{}, err
+		return ops.Document{}, err
 	}
 	text, err := textfile.Decode(args[0], data)
-	return daemon.Document{Name: args[0], YAML: text}, err
+	return ops.Document{Name: args[0], YAML: text}, err
 }
 
-func printDocument(p *page, d daemon.Document) {
+func printDocument(p *page, d ops.QoSDocument) {
 	for line := range strings.Lines(d.YAML) {
 		p.linef("%s", strings.TrimSuffix(line, "\n"))
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/softib/softib/internal/manager/policy"
 	"github.com/softib/softib/internal/manager/state"
 	"github.com/softib/softib/internal/manager/umad"
+	"github.com/softib/softib/internal/ops"
 	"github.com/softib/softib/topology"
 )
 
@@ -34,7 +35,7 @@ type smRunFlags struct {
 	device, file, state, engine string
 	port, window                int
 	openSM                      topology.OpenSMFiles
-	role                        roleFlags
+	role                        ops.NewManager
 	once, verbose               bool
 }
 
@@ -63,7 +64,7 @@ It runs until it is interrupted. SIGHUP makes it read every port again.`,
 	flags.IntVar(&f.window, "window", smRunWindow, "the most SMPs under way")
 	flags.BoolVar(&f.once, "once", false, "bring the subnet up, and exit")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log each sweep")
-	f.role.add(cmd)
+	addRoleFlags(cmd, &f.role)
 	return cmd
 }
 
@@ -110,9 +111,8 @@ func (f *smRunFlags) policy(cmd *cobra.Command, guid wire.GUID) (p policy.Policy
 	if p, err = policy.FromTopology(fabric, topology.NewIndex(fabric), given); err != nil {
 		return p, err
 	}
-	asked, err := f.role.manager(cmd, "")
 	p.SetRole(role)
-	p.SetRole(asked)
+	p.SetRole(topology.Manager(f.role))
 	p.SweepEvery, p.Lifetimes = cmp.Or(p.SweepEvery, smRunSweep), p.Lifetimes.OrUsual()
 	return p, err
 }

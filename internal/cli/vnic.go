@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/api"
-	"github.com/softib/softib/internal/daemon/networks"
+	"github.com/softib/softib/internal/ops"
 )
 
 func init() {
@@ -26,7 +26,7 @@ Ethernet, is made with its first adapter, and runs programs by "softib exec GUES
 		Example: `  softib vnic add node1 eth0 --vlan 10 --address 192.168.10.1/24
   softib vnic add node2 eth0 --vlan 10 --address 192.168.10.2/24 --guest web`,
 	}
-	var req networks.VNIC
+	var req ops.VNIC
 	out, flags := newPrinter(cmd), cmd.Flags()
 	requestFlag(cmd, &req, &req.VLAN, "vlan", "put it in the VLAN `N` (default: untagged)")
 	flags.StringVar(&req.MAC, "mac", "", "its Ethernet `ADDRESS` (default: an unused one)")
@@ -34,7 +34,7 @@ Ethernet, is made with its first adapter, and runs programs by "softib exec GUES
 	flags.StringVar(&req.Guest, "guest", "", "give it to the guest `NAME`, and not to the host itself")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		req.Host, req.Name = args[0], args[1]
-		added, err := call(cmd, networks.AddVNIC, req)
+		added, err := call(cmd, ops.AddVNIC, req)
 		if err != nil {
 			return err
 		}
@@ -43,7 +43,7 @@ Ethernet, is made with its first adapter, and runs programs by "softib exec GUES
 	return cmd
 }
 
-func showVNICs(p *page, list ...networks.VNIC) {
+func showVNICs(p *page, list ...ops.VNIC) {
 	p.row("HOST", "GUEST", "NAME", "VLAN", "MAC", "ADDRESS", "STATE")
 	for _, v := range list {
 		address := "-"
@@ -58,7 +58,7 @@ func newVNICListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the virtual Ethernet adapters"}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		list, err := call(cmd, networks.ListVNICs, api.None{})
+		list, err := call(cmd, ops.ListVNICs, api.None{})
 		if err != nil {
 			return err
 		}
@@ -69,22 +69,22 @@ func newVNICListCommand() *cobra.Command {
 
 func newVNICMoveCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "move GUEST HOST", Short: "Move a guest to another host, with its adapters and connections"}
-	return newVNICChange(cmd, networks.MoveVNICs, func(args []string) networks.VNIC { return networks.VNIC{Guest: args[0], Host: args[1]} })
+	return newVNICChange(cmd, ops.MoveVNICs, func(args []string) ops.VNICMove { return ops.VNICMove{Guest: args[0], Host: args[1]} })
 }
 
 func newVNICRemoveCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "remove HOST|GUEST NAME", Short: "Remove a virtual Ethernet adapter"}
-	return newVNICChange(cmd, networks.RemoveVNIC, func(args []string) networks.VNIC { return networks.VNIC{Host: args[0], Name: args[1]} })
+	return newVNICChange(cmd, ops.RemoveVNIC, func(args []string) ops.VNICRemoval { return ops.VNICRemoval{Host: args[0], Name: args[1]} })
 }
 
 // newVNICChange makes cmd print nothing, or with --json the adapters as they then are.
-func newVNICChange(cmd *cobra.Command, route api.Route[networks.VNIC, api.None], request func([]string) networks.VNIC) *cobra.Command {
+func newVNICChange[Op any](cmd *cobra.Command, route api.Route[Op, api.None], request func([]string) Op) *cobra.Command {
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if _, err := call(cmd, route, request(args)); err != nil || !out.json {
 			return err
 		}
-		list, err := call(cmd, networks.ListVNICs, api.None{})
+		list, err := call(cmd, ops.ListVNICs, api.None{})
 		if err != nil {
 			return err
 		}

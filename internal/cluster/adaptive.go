@@ -31,6 +31,6 @@ func (m *Manager) Adapt() error {
 
 func (m *Manager) adaptOrWarn() {
 	if err := m.Adapt(); err != nil {
-		m.cluster.Explain(why.Event{Place: m.cluster.Nodes[m.At.Node].Common().Place(), Kind: why.Warning, Cause: err.Error()})
+		m.cluster.Explain(why.Event{Place: m.cluster.Port(m.At).Node.Place(), Kind: why.Warning, Cause: err.Error()})
 	}
 }

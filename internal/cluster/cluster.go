@@ -8,7 +8,10 @@ import (
 
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/host"
+	"github.com/softib/softib/internal/manager"
 	"github.com/softib/softib/internal/manager/policy"
 	"github.com/softib/softib/topology"
 )
@@ -39,6 +42,11 @@ type Cluster struct {
 	subnets  []topology.Subnet
 	policies []policy.Policy
 	adaptive []bool // by subnet
+	// changes is nil until Follow is called. partitions has each subnet's, with the changes made.
+	changes    []manager.Changes
+	partitions []policy.Partitions
+	// lagging has the ports of the programs that are still to be given the changes.
+	lagging  map[*node.Port]bool
 	managers []*Manager
 	guests   []*Guest
 	claims   []*aliasClaim
@@ -65,13 +73,17 @@ func New(t *topology.Fabric, opts Options) (*Cluster, error) {
 	if opts.Log == nil {
 		opts.Log = slog.New(slog.DiscardHandler)
 	}
-	c := &Cluster{Fabric: fabric.New(t, opts.Engine), opts: opts, subnets: t.Subnets()}
-	c.Do(func() { c.Directory = host.NewDirectory(c.Fabric) })
-	err := c.readPolicies()
-	for _, g := range t.Guests {
-		if err == nil {
-			c.Do(func() { _, err = c.AddGuest(g) })
+	c := &Cluster{Fabric: fabric.New(t, opts.Engine), opts: opts, subnets: t.Subnets(), lagging: map[*node.Port]bool{}}
+	c.Do(func() {
+		c.Directory = host.NewDirectory(c.Fabric)
+		catchUp := c.catchUp
+		for _, n := range c.Nodes {
+			madport.LayerOf(n.Common()).OnManagerProgram = catchUp
 		}
+	})
+	err := c.readPolicies()
+	if err == nil {
+		c.Do(func() { err = c.addFileGuests() })
 	}
 	if err != nil {
 		c.Fabric.Close()
@@ -80,12 +92,18 @@ func New(t *topology.Fabric, opts Options) (*Cluster, error) {
 	return c, nil
 }
 
-// Up starts the managers, and returns when the subnets are up. It is called once, without the lock.
-func (c *Cluster) Up(ctx context.Context) (err error) {
+// Up starts the managers that the options or the fabric file ask for, and returns when the
+// subnets are up. It is called once, without the lock.
+func (c *Cluster) Up(ctx context.Context) error {
 	if c.opts.NoManager {
 		return nil
 	}
-	if c.Do(func() { err = c.placeManagers() }); err != nil {
+	return c.UpWith(ctx, c.placeManagers)
+}
+
+// UpWith is Up for a caller that starts the managers itself, in start, which is called with the lock.
+func (c *Cluster) UpWith(ctx context.Context, start func() error) (err error) {
+	if c.Do(func() { err = start() }); err != nil {
 		return err
 	}
 	err = c.Settle(ctx)
@@ -143,9 +161,7 @@ func (c *Cluster) Close() error {
 	})
 	var err error
 	for _, m := range managers {
-		if m.file != nil {
-			err = errors.Join(err, m.file.Close())
-		}
+		err = errors.Join(err, m.closeFile())
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/why"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager"
 	"github.com/softib/softib/internal/manager/state"
@@ -48,36 +49,27 @@ func (c *Cluster) Masters() []*Manager {
 	return slices.DeleteFunc(slices.Clone(c.managers), func(m *Manager) bool { return !m.Running() || m.Status().State != mad.SMMaster })
 }
 
-// ManagerAt returns the manager at NODE[:PORT].
-func (c *Cluster) ManagerAt(spec string) (*Manager, error) {
-	e, err := c.Index.EndPort(spec)
-	if err != nil {
-		return nil, err
-	}
-	if m := c.managerAt(e); m != nil {
-		return m, nil
-	}
-	return nil, fmt.Errorf("%s has no subnet manager of softib's", spec)
-}
-
-func (c *Cluster) managerAt(e topology.Endpoint) *Manager {
+// ManagerAt returns the manager at a port, running or not, or nil.
+func (c *Cluster) ManagerAt(e topology.Endpoint) *Manager {
 	if i := slices.IndexFunc(c.managers, func(m *Manager) bool { return m.At == e }); i >= 0 {
 		return c.managers[i]
 	}
 	return nil
 }
 
-// StartManager starts a manager. One that was stopped at that port comes back with its state,
-// and with its priority unless spec gives another.
+// StartManager starts a manager at a port of the fabric file.
 func (c *Cluster) StartManager(spec topology.Manager) (*Manager, error) {
-	const maxPriority = 15
-	e, err := c.Index.EndPort(spec.At)
+	e, err := c.Index.AnyEndPort(spec.At)
 	if err != nil {
 		return nil, err
 	}
-	switch m := c.managerAt(e); {
-	case spec.Priority != nil && *spec.Priority > maxPriority:
-		return nil, fmt.Errorf("a priority is from 0 to %d, and not %d", maxPriority, *spec.Priority)
+	return c.StartManagerAt(e, spec)
+}
+
+// StartManagerAt starts a manager. One that was stopped at that port comes back with its state,
+// and with its priority unless spec gives another.
+func (c *Cluster) StartManagerAt(e topology.Endpoint, spec topology.Manager) (*Manager, error) {
+	switch m := c.ManagerAt(e); {
 	case m == nil:
 		m = c.newManager(e, c.SubnetOf(e), spec)
 		return m, m.open()
@@ -87,6 +79,7 @@ func (c *Cluster) StartManager(spec topology.Manager) (*Manager, error) {
 		if spec.Priority != nil || spec.Stay {
 			m.spec = spec
 		}
+		m.Subnet = c.SubnetOf(e)
 		return m, m.start(false)
 	}
 }
@@ -104,17 +97,43 @@ func (m *Manager) open() (err error) {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}
-		path := filepath.Join(dir, fmt.Sprintf("manager-%016x.db", uint64(c.Port(m.At).GUID(0))))
-		if m.file, m.saved, err = state.OpenWriter(path); err != nil {
+		if m.file, m.saved, err = state.OpenWriter(filepath.Join(dir, fmt.Sprintf(stateFile, uint64(c.Port(m.At).GUID(0))))); err != nil {
 			return err
 		}
 	}
-	if err = m.start(false); err == nil {
-		c.managers = append(c.managers, m)
-	} else if m.file != nil {
-		err = errors.Join(err, m.file.Close())
+	if err := m.start(false); err != nil {
+		return errors.Join(err, m.closeFile())
 	}
-	return err
+	c.managers = append(c.managers, m)
+	c.AllowGuestKeys()
+	return nil
+}
+
+// stateFile is the name of a manager's file in the state folder, with the GUID of its port.
+const stateFile = "manager-%016x.db"
+
+// PortOfStateFile returns the port of the manager whose file has a name, or 0.
+func PortOfStateFile(name string) wire.GUID {
+	var guid uint64
+	if _, err := fmt.Sscanf(name, stateFile, &guid); err != nil || name != fmt.Sprintf(stateFile, guid) {
+		return 0
+	}
+	return wire.GUID(guid)
+}
+
+func (m *Manager) closeFile() error {
+	if m.file == nil {
+		return nil
+	}
+	return m.file.Close()
+}
+
+// StateError says why the manager's latest state is not in its file, or is nil.
+func (m *Manager) StateError() error {
+	if m.file == nil {
+		return nil
+	}
+	return m.file.Err()
 }
 
 func (m *Manager) start(current bool) error {
@@ -135,12 +154,24 @@ func (m *Manager) start(current bool) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", m.Name(), err)
 	}
+	if c.changes != nil {
+		m.Follow(c.changes[m.Subnet])
+	}
 	m.saved, m.unpowered = nil, false
 	return nil
 }
 
 // Running reports whether the manager has been started and not stopped.
 func (m *Manager) Running() bool { return m.Manager != nil }
+
+// Stopped reports whether it stays stopped until it is started again. One whose node has no power starts with its node.
+func (m *Manager) Stopped() bool { return !m.Running() && !m.unpowered }
+
+// IsDefault reports whether nobody placed the manager. Such a one moves off a switch that is cut off.
+func (m *Manager) IsDefault() bool { return m.roams }
+
+// Pin makes a default manager stay where it is, like one that was placed.
+func (m *Manager) Pin() { m.roams = false }
 
 // Stop ends the manager as a crash would. It does nothing to one that is stopped.
 func (m *Manager) Stop() {
@@ -149,13 +180,11 @@ func (m *Manager) Stop() {
 	}
 }
 
-// Retire stops the manager, and returns when the standbys that watched it have noticed. It
-// gives up the lock meanwhile.
-func (m *Manager) Retire(ctx context.Context) error {
+// AwaitElection returns when the standbys that watched the manager at a port have noticed that
+// it is gone. It gives up the lock meanwhile.
+func (c *Cluster) AwaitElection(ctx context.Context, guid wire.GUID) error {
 	const longest = 5 * clock.Second // for a standby that cannot tell
-	c := m.cluster
-	m.Stop()
-	guid, deadline := c.Port(m.At).GUID(0), c.Clock.Now().Add(longest)
+	deadline := c.Clock.Now().Add(longest)
 	for slices.ContainsFunc(c.managers, func(other *Manager) bool { return other.Running() && other.Status().Master == guid }) {
 		if c.Wait(ctx, &c.news, deadline) != nil {
 			break
@@ -167,28 +196,12 @@ func (m *Manager) Retire(ctx context.Context) error {
 // Name returns the manager's place as commands take it.
 func (m *Manager) Name() string { return m.cluster.PortName(m.At) }
 
-// PortName returns the shortest name of an end port that commands take. It needs no lock.
-func (c *Cluster) PortName(e topology.Endpoint) string {
-	n := &c.Topology.Nodes[e.Node]
-	name := n.Name
-	if nodes, _ := c.Index.Nodes(n.Host); len(nodes) == 1 {
-		name = n.Host
-	}
-	if n.Kind == topology.Switch || n.Ports == 1 {
-		return name
-	}
-	return fmt.Sprintf("%s:%d", name, e.Port)
-}
-
 func (m *Manager) hear(e manager.Event) {
 	c := m.cluster
 	c.news.Wake()
 	m.log.Print(m.Manager, e)
 	if e.Kind == manager.Swept {
 		m.adaptOrWarn()
-		for _, g := range c.guests {
-			c.allowKeys(g)
-		}
 		if c.routers != nil {
 			c.Schedule(&c.routers.work)
 		}
@@ -199,6 +212,6 @@ func (m *Manager) hear(e manager.Event) {
 	case e.Kind == manager.Swept && m.roams:
 		c.Schedule(&m.check)
 	case e.Kind == manager.Warned:
-		c.Explain(why.Event{Place: c.Nodes[m.At.Node].Common().Place(), Kind: why.Warning, Cause: "subnet manager: " + e.Text})
+		c.Explain(why.Event{Place: c.Port(m.At).Node.Place(), Kind: why.Warning, Cause: "subnet manager: " + e.Text})
 	}
 }

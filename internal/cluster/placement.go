@@ -22,6 +22,11 @@ func (c *Cluster) placeManagers() error {
 			return err
 		}
 	}
+	return c.PlaceDefaultManagers(unplaced)
+}
+
+// PlaceDefaultManagers starts a manager, with the priority in spec, in each subnet that has none.
+func (c *Cluster) PlaceDefaultManagers(spec topology.Manager) error {
 	managed := make([]bool, len(c.subnets))
 	for _, m := range c.managers {
 		managed[m.Subnet] = true
@@ -30,7 +35,7 @@ func (c *Cluster) placeManagers() error {
 		if managed[i] {
 			continue
 		}
-		m := c.newManager(c.usualPlace(i), i, unplaced)
+		m := c.newManager(c.usualPlace(i), i, spec)
 		m.roams = true
 		if err := m.open(); err != nil {
 			return err
@@ -83,11 +88,11 @@ func (m *Manager) tend() {
 // links. Otherwise removing one switch would leave the whole subnet with no manager.
 func (m *Manager) roam() {
 	c := m.cluster
-	if !m.Running() && !m.unpowered || !cutOff(c.Nodes[m.At.Node].Common()) {
+	if !m.Running() && !m.unpowered || !cutOff(c.Port(m.At).Node) {
 		return
 	}
 	to := c.usualPlace(m.Subnet)
-	if cutOff(c.Nodes[to.Node].Common()) || c.managerAt(to) != nil {
+	if cutOff(c.Nodes[to.Node].Common()) || c.ManagerAt(to) != nil {
 		return
 	}
 	c.opts.Log.Info("the subnet manager moves, because its switch has no link", "from", m.Name(), "to", c.Topology.Nodes[to.Node].Name)

@@ -1,8 +1,7 @@
 package cluster
 
 import (
-	"slices"
-
+	"github.com/softib/softib/internal/manager"
 	"github.com/softib/softib/internal/manager/policy"
 	"github.com/softib/softib/topology"
 )
@@ -15,6 +14,7 @@ func (c *Cluster) readPolicies() error {
 			return err
 		}
 		c.policies, c.adaptive = append(c.policies, p), append(c.adaptive, given.Routing.Adaptive)
+		c.partitions = append(c.partitions, p.Partitions.Complete())
 	}
 	if c.Topology.Count(topology.Router) > 0 {
 		c.Do(func() { c.routers = c.planRouters() })
@@ -22,26 +22,23 @@ func (c *Cluster) readPolicies() error {
 	return nil
 }
 
-// SubnetOf returns the position among the subnets of the one that has an end port, or -1.
-func (c *Cluster) SubnetOf(e topology.Endpoint) int {
-	return slices.IndexFunc(c.subnets, func(s topology.Subnet) bool {
-		return slices.Contains(s.Switches, e.Node) || slices.Contains(s.EndPorts, e)
-	})
-}
+// Policies returns the policy that the fabric file gives each subnet. The caller must not change them.
+func (c *Cluster) Policies() []policy.Policy { return c.policies }
 
-// SetQoS gives every subnet a new QoS, under the managers that run and those that start later.
-func (c *Cluster) SetQoS(given topology.QoS) error {
-	p, err := policy.FromTopology(c.Topology, c.Index, topology.Policy{QoS: given})
-	if err != nil {
-		return err
-	}
-	for i := range c.policies {
-		c.policies[i].QoS = p.QoS.Replacing(c.policies[i].QoS)
+// Changes returns what Follow was last given.
+func (c *Cluster) Changes() []manager.Changes { return c.changes }
+
+// Follow gives each subnet's changes to its guests and to the cluster's own managers, whether
+// they run now or start later. UpdatePrograms passes them on to managers that are programs.
+func (c *Cluster) Follow(changes []manager.Changes) {
+	c.changes = changes
+	for i := range changes {
+		c.partitions[i] = changes[i].Apply(c.policies[i].Partitions)
 	}
 	for _, m := range c.managers {
 		if m.Running() {
-			m.SetQoS(c.policies[m.Subnet].QoS)
+			m.Follow(changes[m.Subnet])
 		}
 	}
-	return nil
+	c.AllowGuestKeys()
 }

@@ -36,7 +36,7 @@ type scriptRunner struct {
 	cancel context.CancelFunc
 }
 
-func (c *Console) startScript(_ context.Context, script daemon.Document) (Script, error) {
+func (c *Console) startScript(_ context.Context, script ops.Document) (Script, error) {
 	r := &c.script
 	r.Lock()
 	defer r.Unlock()

@@ -18,6 +18,7 @@ import (
 	"github.com/softib/softib/internal/daemon/peers"
 	"github.com/softib/softib/internal/daemon/service"
 	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/ops"
 	"github.com/softib/softib/topology"
 )
 
@@ -52,9 +53,6 @@ type Instance struct {
 
 	hosts   *hosts.Service
 	inspect *inspect.Service
-	edits   edits
-	faults  faultSet
-	journal journal
 
 	file    string
 	started time.Time
@@ -85,14 +83,14 @@ func (in *Instance) start(ctx context.Context, opts Options) error {
 	}
 	in.onClose(socket.Release)
 
-	c, err := cluster.New(opts.Topology, cluster.Options{
+	f, err := ops.New(opts.Topology, ops.Options{Isolate: opts.Isolate, Options: cluster.Options{
 		Engine: opts.Engine, NoManager: opts.NoManager, Managers: opts.Managers, StateDir: opts.StateDir, Log: opts.Log, Progress: opts.Progress,
-	})
+	}})
 	if err != nil {
 		return err
 	}
-	in.onClose(c.Close)
-	in.Env = service.NewEnv(c, service.Options{
+	in.onClose(f.Close)
+	in.Env = service.NewEnv(f, service.Options{
 		Dir: opts.Dir, Log: opts.Log, Isolate: opts.Isolate, InParts: opts.Parts != nil, Engine: opts.Engine, Done: ctx.Done(),
 	})
 	if err := in.startServices(ctx, opts); err != nil {

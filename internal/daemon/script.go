@@ -8,15 +8,14 @@ import (
 	"time"
 
 	"github.com/softib/softib/internal/api"
-	"github.com/softib/softib/internal/engine/fabric"
-	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/ops"
 	"github.com/softib/softib/internal/sim/scenario"
 	"github.com/softib/softib/topology"
 )
 
 // RunScript carries out the faults of a scenario by the wall clock, and returns after the last.
 // If the caller leaves, the rest are not carried out.
-var RunScript = api.Action("faults/script", "Carry out a scenario's timed faults, and return after the last", api.Here, (*Instance).runScript)
+var RunScript = api.Action("faults/script", "Carry out a scenario's timed faults, and return after the last", api.AtLeader, (*Instance).runScript)
 
 // A ScriptStep is one fault of a script.
 type ScriptStep struct {
@@ -28,41 +27,12 @@ type ScriptStep struct {
 	Target       string        `json:"target"`
 	Rate         topology.Rate `json:"rate,omitzero"`
 	BitErrorRate float64       `json:"bit_error_rate,omitempty"`
-}
 
-func (s ScriptStep) apply(c *link.Cable) {
-	switch s.Action {
-	case "down":
-		c.SetCut(true)
-	case "up":
-		repair(Cables{}, c)
-		c.SetCut(false)
-	default:
-		if s.Rate.Valid() {
-			c.SetLimit(s.Rate)
-		}
-		c.SetBitErrorRate(s.BitErrorRate)
-	}
+	changes []ops.Operation
 }
-
-// applySteps makes its changes at one instant.
-var applySteps = api.Internal("faults/script/step", api.Here, func(in *Instance, _ context.Context, steps []ScriptStep) (api.None, error) {
-	return fabric.Locked(in.Fabric, func() (api.None, error) {
-		for _, s := range steps {
-			ends, err := in.Find.Cables([]string{s.Target})
-			if err != nil {
-				return api.None{}, err
-			}
-			for _, p := range ends {
-				s.apply(p.Cable())
-			}
-		}
-		return api.None{}, nil
-	})
-})
 
 // readScript returns the steps in order, if all of them can be carried out.
-func (in *Instance) readScript(req Document) ([]ScriptStep, error) {
+func (in *Instance) readScript(ctx context.Context, req ops.Document) ([]ScriptStep, error) {
 	name := cmp.Or(req.Name, "script")
 	s, err := scenario.Parse(name, []byte(req.YAML))
 	if err == nil {
@@ -75,10 +45,10 @@ func (in *Instance) readScript(req Document) ([]ScriptStep, error) {
 	}
 	var steps []ScriptStep
 	for i, f := range s.Faults {
-		if in.Fabric.Do(func() { _, err = in.Find.Cables([]string{f.Target()}) }); err != nil {
+		if err := in.Ops.Check(ctx, f.Operations()...); err != nil {
 			return nil, s.Blame(err, "faults", i)
 		}
-		step := ScriptStep{At: f.At, Action: "degrade", Target: f.Target(), Rate: f.Rate, BitErrorRate: f.BitErrorRate}
+		step := ScriptStep{At: f.At, Action: "degrade", Target: f.Target(), Rate: f.Rate, BitErrorRate: f.BitErrorRate, changes: f.Operations()}
 		if f.Down != "" {
 			step.Action = "down"
 		} else if f.Up != "" {
@@ -90,8 +60,8 @@ func (in *Instance) readScript(req Document) ([]ScriptStep, error) {
 	return steps, nil
 }
 
-func (in *Instance) runScript(ctx context.Context, req Document) ([]ScriptStep, error) {
-	steps, err := in.readScript(req)
+func (in *Instance) runScript(ctx context.Context, req ops.Document) ([]ScriptStep, error) {
+	steps, err := in.readScript(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -106,14 +76,14 @@ func (in *Instance) runScript(ctx context.Context, req Document) ([]ScriptStep, 
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
+		var changes []ops.Operation
 		for i := range n {
-			rest[i].Done = time.Since(start)
+			rest[i].Done, changes = time.Since(start), append(changes, rest[i].changes...)
 		}
-		if _, err := applySteps.On(in.API).Each(ctx, rest[:n]); err != nil {
+		if _, err := in.Ops.Make(ctx, changes...); err != nil {
 			return nil, err
 		}
 		rest = rest[n:]
 	}
-	in.Peers.Settle(ctx)
-	return steps, nil
+	return steps, in.Ops.Settle(ctx)
 }

@@ -15,16 +15,14 @@ import (
 	"github.com/softib/softib/internal/daemon/programs"
 	"github.com/softib/softib/internal/daemon/routecheck"
 	"github.com/softib/softib/internal/daemon/storage"
+	"github.com/softib/softib/topology"
 )
 
 // startServices is the list of services, in the order in which they start. They stop in the
 // opposite order. Every fabric has them all, so one with nothing to do must cost nothing.
 func (in *Instance) startServices(ctx context.Context, opts Options) (err error) {
 	env := in.Env
-	in.edits.qos = env.Topology.QoS
-	in.Peers = &peers.Peers{
-		Env: env, Parts: opts.Parts, NoManager: opts.NoManager, Managers: opts.Managers, Progress: opts.Progress, CatchUp: in.catchUp,
-	}
+	in.Peers = &peers.Peers{Env: env, Parts: opts.Parts, NoManager: opts.NoManager, Progress: opts.Progress}
 	env.API.Provide(in)
 	in.add(in.Peers)
 	if in.hosts, err = hosts.Start(env); err != nil {
@@ -33,7 +31,7 @@ func (in *Instance) startServices(ctx context.Context, opts Options) (err error)
 	in.add(in.hosts)
 	in.hosts.OnFailure(in.stop)
 
-	if err := in.bringUpSubnet(ctx); err != nil {
+	if err := in.bringUpSubnet(ctx, opts.Topology); err != nil {
 		return err
 	}
 
@@ -68,14 +66,14 @@ func (in *Instance) add(services ...any) {
 
 // bringUpSubnet waits for the managers. A fabric in parts only joins the others, because its
 // subnet cannot come up until they can reach its routes.
-func (in *Instance) bringUpSubnet(ctx context.Context) error {
+func (in *Instance) bringUpSubnet(ctx context.Context, file *topology.Fabric) error {
 	if !in.InParts {
-		return in.Cluster.Up(ctx)
+		return in.Ops.Up(ctx)
 	}
-	if err := in.Peers.Join(); err != nil {
+	if err := in.Peers.Join(file); err != nil {
 		return err
 	}
-	in.API.Peers = in.Peers
+	in.API.Peers, in.Ops.Parts = in.Peers, in.Peers
 	in.onClose(in.Place.Mesh.Close)
-	return nil
+	return in.Ops.Restore()
 }

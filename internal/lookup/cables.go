@@ -26,7 +26,7 @@ func (f *Finder) Cables(specs []string) ([]*link.Port, error) {
 
 // EachCable calls visit with end A of every cable.
 func (f *Finder) EachCable(visit func(*link.Port)) {
-	for i := range f.fabric.Topology.Nodes {
+	for i := range len(f.fabric.Nodes) + len(f.fabric.Added()) {
 		for _, p := range f.Node(i).Ports {
 			if p != nil && p.Cable() != nil && p.Cable().A == &p.Port {
 				visit(&p.Port)

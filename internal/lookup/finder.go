@@ -23,5 +23,11 @@ func New(f *fabric.Fabric) (*Finder, *Placement) {
 	return &Finder{Hosts: f.Hosts, fabric: f, place: place, removed: map[*node.Base]bool{}}, place
 }
 
-// MarkRemoved leaves an adapter of the fabric file out of PhysicalNodes.
-func (f *Finder) MarkRemoved(n *node.Base) { f.removed[n] = true }
+// MarkRemoved says whether a host's adapters are gone from the fabric.
+func (f *Finder) MarkRemoved(h topology.Host, removed bool) {
+	for _, i := range h.Adapters {
+		if i < len(f.fabric.Nodes) {
+			f.removed[f.Node(i)] = removed
+		}
+	}
+}

@@ -23,6 +23,9 @@ func (f *Finder) Node(index int) *node.Base { return f.fabric.Node(index).Common
 // Nodes resolves a node's name or GUID, or a host's name to all its adapters.
 func (f *Finder) Nodes(name string) ([]*node.Base, error) {
 	indexes, err := f.fabric.Index.Nodes(name)
+	if err == nil && len(f.removed) > 0 && f.removed[f.Node(indexes[0])] {
+		indexes, err = nil, fmt.Errorf("%s has been removed", name)
+	}
 	if err != nil {
 		hosts := f.Hosts()
 		if i := slices.IndexFunc(hosts, func(h topology.Host) bool { return h.Name == name }); i >= 0 {
@@ -50,6 +53,9 @@ func (f *Finder) Host(name string) (topology.Host, error) {
 	}
 	if i := slices.IndexFunc(hosts, func(h topology.Host) bool { return h.Name == name || h.Address.String() == name }); i >= 0 {
 		return hosts[i], nil
+	}
+	if n := f.AddedAdapter(name); n != nil {
+		return f.Host(n.Info.Host)
 	}
 	nodes, err := f.fabric.Index.Nodes(name)
 	if err != nil {
@@ -95,17 +101,6 @@ func (f *Finder) AddedPeer(p *node.Port) *node.Base {
 		}
 	}
 	return nil
-}
-
-// WithAdded puts GUIDs in place of the names of added hosts and guests, which the index lacks.
-func (f *Finder) WithAdded(names []string) []string {
-	names = slices.Clone(names)
-	for i, name := range names {
-		if n := f.AddedAdapter(name); n != nil {
-			names[i] = n.Info.GUID.String()
-		}
-	}
-	return names
 }
 
 // PhysicalNodes returns the nodes that are there now, without virtual functions.

@@ -30,26 +30,13 @@ func (pl *Placement) PartOf(n *node.Base) int {
 	if pl.Mesh == nil {
 		return 0
 	}
-	if index, err := pl.fabric.Index.Node(n.Info.Name); err == nil {
+	if index, err := pl.fabric.Index.Node(n.Info.Name); err == nil && pl.fabric.Nodes[index].Common() == n {
 		return pl.Mesh.Owners[index]
 	}
 	if part, ok := pl.owners.Load(n.Info.Host); ok {
 		return part.(int)
 	}
 	return pl.Mesh.Part
-}
-
-// PlaceHost makes a change that adds or moves a host, which then belongs to the part of another node.
-func (pl *Placement) PlaceHost(name string, with *node.Base, change func() error) error {
-	owners := &pl.owners
-	old, had := owners.Swap(name, pl.PartOf(with))
-	err := change()
-	if err != nil && had {
-		owners.Store(name, old)
-	} else if err != nil {
-		owners.Delete(name)
-	}
-	return err
 }
 
 // IsHere reports whether a node is in this part.

@@ -143,7 +143,8 @@ func (s *sweep) takeOver() {
 	s.reregister, s.replica = !s.replica.complete, replica{}
 	s.standby.lost = 0
 	s.aliases = admin.LoadAliases(&s.store, s.policy.Aliases)
-	s.loadPartitions()
+	s.storeWanted()
+	s.loadChanges()
 	s.notify(RoleChanged, StateName(s.state))
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/manager"
 	"github.com/softib/softib/internal/manager/policy"
 	"github.com/softib/softib/internal/manager/state"
 	"github.com/softib/softib/topology"
@@ -64,7 +65,7 @@ func (s *site) clients() (describe func() string) {
 	alias := mad.GUIDInfoRecord{LID: s.end("node3").LID}
 	must(s.t, s.call("node3", mad.MethodSet, mad.AttrGUIDInfoRecord, mad.GUIDInfoLID|mad.GUIDInfoBlock|mad.GUIDInfoFirst<<2, &alias).Err())
 	s.change(func() {
-		must(s.t, s.master().SetPartition(policy.Partition{Name: "red", PKey: 5, Adapters: policy.Full}))
+		s.master().Follow(manager.Changes{Partitions: policy.Partitions{{Name: "red", PKey: 5, Adapters: policy.Full}}})
 	})
 	return func() string {
 		return fmt.Sprint(

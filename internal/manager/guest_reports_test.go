@@ -23,8 +23,8 @@ func TestAGuestGetsReportsOfItsOwnPartitions(t *testing.T) {
 		heard[name] = s.subscribe(name, mad.TrapGIDOutOfService)
 	}
 	red, blue := s.end("red2").GID(0), s.end("blue2").GID(0)
-	s.change(func() { must(t, s.RemoveGuest("red2")) })
-	s.change(func() { must(t, s.RemoveGuest("blue2")) })
+	s.change(func() { s.RemoveGuest(s.GuestNamed("red2")) })
+	s.change(func() { s.RemoveGuest(s.GuestNamed("blue2")) })
 	s.pass(10 * clock.Second) // a report whose response is lost would come again
 	for name, want := range map[string][]wire.GID{"red1": {red}, "blue1": {blue}, "node1": {red, blue}} {
 		var got []wire.GID
@@ -37,6 +37,6 @@ func TestAGuestGetsReportsOfItsOwnPartitions(t *testing.T) {
 	}
 	subscriptions := func() int { return len(table(s, "node1", mad.AttrInformInfoRecord, 0, mad.InformInfoRecord{}, 0)) }
 	equal(t, "subscriptions", subscriptions(), 3)
-	s.change(func() { must(t, s.RemoveGuest("red1")) })
+	s.change(func() { s.RemoveGuest(s.GuestNamed("red1")) })
 	equal(t, "subscriptions after a guest has gone", subscriptions(), 2)
 }

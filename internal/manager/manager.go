@@ -53,6 +53,10 @@ type Manager struct {
 	opts   Options
 	policy *policy.Policy
 	store  state.Store
+	// firstQoS is the QoS that the policy had at the start.
+	firstQoS policy.QoS
+	// wanted has the records of the changes that Follow was last given, and is nil before that.
+	wanted map[string][]byte
 
 	state mad.SMState
 	// term changes with the role, and so ends the work that was begun in the last one.
@@ -106,7 +110,7 @@ func Start(port transport.Port, opts Options) (*Manager, error) {
 	if opts.Random == nil {
 		m.opts.Random = secret
 	}
-	m.policy = &m.opts.Policy
+	m.policy, m.firstQoS = &m.opts.Policy, opts.Policy.QoS
 	m.store.Apply(opts.Saved)
 	m.store.TakeLog()
 	m.opts.Saved = nil

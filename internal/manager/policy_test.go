@@ -69,16 +69,15 @@ func TestPartitionsChangeLive(t *testing.T) {
 		must(t, s.call(host, mad.MethodSet, mad.AttrMCMemberRecord, mad.MemberMGID|mad.MemberPortGID|mad.MemberJoinState, &red).Err())
 	}
 	s.expectHearers("node1", red.MLID, "node2")
-	s.change(func() {
-		must(t, s.master().SetPartition(policy.Partition{PKey: 0x30, Adapters: policy.Both}))
-	})
+	changes := manager.Changes{Partitions: policy.Partitions{{PKey: 0x30, Adapters: policy.Both}}}
+	s.change(func() { s.master().Follow(changes) })
 	equal(t, "node1's keys", keysOf(s.end("node1")), "[7fff 8010 8030 30]")
-	s.change(func() { must(t, s.master().RemovePartition(0x10)) })
+	changes.Removed = []wire.PKey{0x10}
+	s.change(func() { s.master().Follow(changes) })
 	equal(t, "node1's keys stay at their index", keysOf(s.end("node1")), "[7fff 0 8030 30]")
 	equal(t, "the keys at its switch port", keysOf(s.across(s.end("node1"))), "[7fff 8030 30]")
 	equal(t, "groups", len(s.master().Groups()), 0)
 	s.expectHearers("node1", red.MLID)
-	equal(t, "removing the default fails", s.master().RemovePartition(wire.DefaultPKey) != nil, true)
 }
 
 func TestQoS(t *testing.T) {
@@ -183,7 +182,7 @@ partitions: [{name: red, pkey: 0x10, full: [node1, node2, vm], ipoib: true}]`)
 	s.change(func() {
 		p := *s.master().Partitions().Find(0x10)
 		p.Exceptions = map[wire.GUID]policy.Membership{0xabc: policy.Outside}
-		must(t, s.master().SetPartition(p))
+		s.master().Follow(manager.Changes{Partitions: policy.Partitions{p}})
 	})
 	s.expectHearers("node1", red.MLID)
 	equal(t, "services", len(table(s, "node1", mad.AttrServiceRecord, 0, mad.ServiceRecord{}, 0)), 0)
@@ -193,7 +192,7 @@ partitions: [{name: red, pkey: 0x10, full: [node1, node2, vm], ipoib: true}]`)
 func TestACommandNeedsTheTicket(t *testing.T) {
 	s := start(t, small)
 	for _, ticket := range []uint64{0, 1} {
-		request := manager.Command{Drain: []wire.GUID{s.end("spine1").GUID(0)}}.Request(ticket)
+		request := manager.Command{Follow: &manager.Changes{Drained: []wire.GUID{s.end("spine1").GUID(0)}}}.Request(ticket)
 		_, err := manager.ParseAnswer(s.ask("node1", request))
 		equal(t, "the refusal", fmt.Sprint(err), "the command does not have this manager's ticket")
 	}

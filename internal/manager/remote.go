@@ -16,18 +16,16 @@ import (
 // class that carries replication. Anyone can send that class, so a command must show a
 // ticket, which is given only on QP0 and to a holder of the M_Key. A guest has no QP0.
 const (
-	commandVersion = 1
+	commandVersion = 2
 	// ticketModifier, in a Get(SMInfo), asks for the ticket after the SMInfo.
 	ticketModifier = 0x534942
 )
 
-// A Command is one change to a master's subnet, or none. Its JSON form is sent.
+// A Command is a request to a manager. The zero Command asks for its Status. Its JSON form is sent.
 type Command struct {
-	Drain           []wire.GUID       `json:"drain,omitempty"`
-	Undrain         []wire.GUID       `json:"undrain,omitempty"`
-	SetPartition    *policy.Partition `json:"set_partition,omitempty"`
-	RemovePartition wire.PKey         `json:"remove_partition,omitempty"`
-	Sweep           bool              `json:"sweep,omitempty"`
+	// Follow, unless nil, is given to Manager.Follow.
+	Follow *Changes `json:"follow,omitempty"`
+	Sweep  bool     `json:"sweep,omitempty"`
 	// Describe asks for all of the View, and not its Status alone.
 	Describe bool `json:"describe,omitempty"`
 }
@@ -35,6 +33,7 @@ type Command struct {
 // A View is a copy of what a manager knows. Its JSON form is sent.
 type View struct {
 	Status     Status
+	Changes    Changes
 	Partitions policy.Partitions
 	// Holders goes with Partitions, by position.
 	Holders []Holders
@@ -46,28 +45,21 @@ type View struct {
 type Holders struct{ Full, Limited []wire.GUID }
 
 // Execute follows a command, and describes the manager as it then is.
-func (m *Manager) Execute(c Command) (v View, err error) {
-	for _, guid := range c.Drain {
-		err = errors.Join(err, m.Drain(guid, true))
+func (m *Manager) Execute(c Command) (v View) {
+	if c.Follow != nil {
+		m.Follow(*c.Follow)
 	}
-	for _, guid := range c.Undrain {
-		err = errors.Join(err, m.Drain(guid, false))
-	}
-	switch {
-	case c.SetPartition != nil:
-		err = errors.Join(err, m.SetPartition(*c.SetPartition))
-	case c.RemovePartition != 0:
-		err = errors.Join(err, m.RemovePartition(c.RemovePartition))
-	case c.Sweep:
+	if c.Sweep {
 		m.Sweep(true)
 	}
 	if v.Status = m.Status(); c.Describe && m.state == mad.SMMaster {
+		v.Changes, _ = StoredChanges(&m.store) // loadChanges has warned of a bad record
 		v.Partitions, v.Members, v.Groups = m.partitions, m.Members(), m.Groups()
 		for _, p := range m.partitions {
 			v.Holders = append(v.Holders, m.holders(p.PKey))
 		}
 	}
-	return v, err
+	return v
 }
 
 // A commandHeader comes before the JSON of a command or of its answer.
@@ -146,7 +138,7 @@ func (m *Manager) receiveCommand(from *transport.Address, message mad.MAD) {
 	case ticket == 0 || ticket != m.opts.Ticket:
 		err = errors.New("the command does not have this manager's ticket")
 	default:
-		a.View, err = m.Execute(c)
+		a.View = m.Execute(c)
 	}
 	if err != nil {
 		a.Error = err.Error()

@@ -50,7 +50,7 @@ type SweepReport struct {
 // Status returns the manager's state.
 func (m *Manager) Status() Status {
 	s := Status{
-		GUID: m.port.GUID(), State: m.state, Priority: m.policy.Priority, Sweeps: m.sweeps, Last: m.last, Drained: m.drained(),
+		GUID: m.port.GUID(), State: m.state, Priority: m.policy.Priority, Sweeps: m.sweeps, Last: m.last, Drained: drainedIn(&m.store),
 		Switches: len(m.net.Switches), EndPorts: len(m.net.Ends) - len(m.net.Switches),
 		Settled: m.Settled(),
 	}

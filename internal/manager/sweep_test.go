@@ -15,6 +15,7 @@ import (
 	"github.com/softib/softib/internal/engine/node/agent"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/manager"
 	"github.com/softib/softib/internal/manager/routing"
 	"github.com/softib/softib/topology"
 )
@@ -224,14 +225,14 @@ func TestDrain(t *testing.T) {
 	}
 	equal(t, "routes through spine1", crossings(), 4)
 	mlid := s.join(1, "node1", "node3")
-	s.change(func() { must(t, s.master().Drain(spine, true)) })
+	s.change(func() { s.master().Follow(manager.Changes{Drained: []wire.GUID{spine}}) })
 	s.verify()
 	equal(t, "routes through spine1, drained", crossings(), 0)
 	equal(t, "its multicast ports", s.Switch(s.nodeIndex("spine1")).Members(mlid)[0], 0)
 	s.expectHearers("node1", mlid, "node3")
 	s.failOver()
 	equal(t, "routes through spine1, after a failover", crossings(), 0)
-	s.change(func() { must(t, s.master().Drain(spine, false)) })
+	s.change(func() { s.master().Follow(manager.Changes{}) })
 	equal(t, "routes through spine1, undrained", crossings(), 4)
 }
 

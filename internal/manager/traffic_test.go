@@ -8,7 +8,9 @@ import (
 	"github.com/softib/softib/internal/cluster"
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/host"
+	"github.com/softib/softib/internal/manager"
 	vt "github.com/softib/softib/internal/verbstest"
 	"github.com/softib/softib/verbs"
 )
@@ -108,10 +110,10 @@ func TestNoTrafficIsLostToManagement(t *testing.T) {
 	for _, name := range []string{"spine1", "spine2"} {
 		spine := x.end(name)
 		for _, step := range []func(){
-			func() { vt.Check(x.master().Drain(spine.GUID(0), true)) },
+			func() { x.master().Follow(manager.Changes{Drained: []wire.GUID{spine.GUID(0)}}) },
 			func() { spine.Node.SetPower(false) },
 			func() { spine.Node.SetPower(true) },
-			func() { vt.Check(x.master().Drain(spine.GUID(0), false)) },
+			func() { x.master().Follow(manager.Changes{}) },
 		} {
 			sweeps := x.master().Status().Sweeps
 			x.Do(step)

@@ -97,7 +97,7 @@ func (s *sweep) adopt(tables *routing.Tables, tree []uint8) {
 func (s *sweep) graph() (g *routing.Graph, lanes int) {
 	switches := s.net.Switches
 	g = &routing.Graph{Switches: make([]routing.Switch, len(switches)), Ends: make([]routing.End, 0, len(s.net.Ends)-len(switches))}
-	index, drained := make(map[*subnet.Node]int, len(switches)), s.drained()
+	index, drained := make(map[*subnet.Node]int, len(switches)), drainedIn(&s.store)
 	for i, n := range switches {
 		index[n] = i
 		g.Switches[i] = routing.Switch{GUID: n.Info.NodeGUID, Name: n.String(), LID: n.Ports[0].LID, Drained: slices.Contains(drained, n.Info.NodeGUID)}

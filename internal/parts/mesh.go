@@ -37,6 +37,8 @@ type Config struct {
 	// Patience, unless 0, replaces the ten seconds for which a peer may be silent.
 	Patience time.Duration
 	Log      *slog.Logger
+	// Joined, if set, is called with the fabric locked each time a part becomes connected.
+	Joined func()
 }
 
 // A Mesh is one part's connections to the others. As a net.Listener, it yields their
@@ -57,8 +59,9 @@ type Mesh struct {
 
 // A peer is another part.
 type peer struct {
-	mesh     *Mesh
-	standIns []*standIn
+	mesh *Mesh
+	// standIns has one for each cable to the part, by the cable's number.
+	standIns map[int]*standIn
 	// poke asks for a dial now.
 	poke chan struct{}
 	// trunk is guarded by the fabric's lock, and is nil while the part is away.
@@ -77,7 +80,7 @@ func Join(f *fabric.Fabric, c Config) (*Mesh, error) {
 		return nil, fmt.Errorf("%w; is part %d already running? --peers chooses the addresses", err, c.Part+1)
 	}
 	for range c.Peers {
-		m.peers = append(m.peers, &peer{mesh: m, poke: make(chan struct{}, 1)})
+		m.peers = append(m.peers, &peer{mesh: m, standIns: map[int]*standIn{}, poke: make(chan struct{}, 1)})
 	}
 	f.Do(m.cutCables)
 	m.ctx, m.stop = context.WithCancel(context.Background())
@@ -96,14 +99,14 @@ func (m *Mesh) cutCables() {
 			n.Common().SetPower(false)
 		}
 	}
-	for _, l := range f.Topology.Links {
-		m.Cut(&f.Port(l.A).Port, m.Owners[l.A.Node], m.Owners[l.B.Node])
+	for i, l := range f.Topology.Links {
+		m.Cut(i, &f.Port(l.A).Port, m.Owners[l.A.Node], m.Owners[l.B.Node])
 	}
 }
 
-// Cut is told of each new cable, in the same order on all parts: one end, its part, and that of
-// the other end. It needs the fabric's lock.
-func (m *Mesh) Cut(end *link.Port, part, otherPart int) {
+// Cut is told of each new cable: the number that all parts know it by, one end, its part, and that of
+// the other end. A cable of the fabric file has its position there. It needs the fabric's lock.
+func (m *Mesh) Cut(number int, end *link.Port, part, otherPart int) {
 	if part == m.Part {
 		end, part, otherPart = end.Peer(), otherPart, part
 	}
@@ -111,9 +114,8 @@ func (m *Mesh) Cut(end *link.Port, part, otherPart int) {
 		return
 	}
 	p := m.peers[part]
-	s := newStandIn(p, len(p.standIns), end)
-	p.standIns = append(p.standIns, s)
-	s.sync()
+	p.standIns[number] = newStandIn(p, number, end)
+	p.standIns[number].sync()
 }
 
 // Uncut is told of a cable that has been taken away. It needs the fabric's lock.

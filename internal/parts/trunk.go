@@ -19,8 +19,8 @@ import (
 	"github.com/softib/softib/internal/engine/wire"
 )
 
-// A frame is a kind, one byte that depends on it, the number of a cable among those that
-// the two parts share, the length of the body, and the body.
+// A frame is a kind, one byte that depends on it, the number of a cable,
+// the length of the body, and the body.
 const (
 	frameHeaderLen = 10
 	// maxFrame holds the longest train at the smallest MTU.
@@ -237,6 +237,9 @@ func (t *trunk) take(f frame) error {
 	case t.peer.trunk != t:
 		return errors.New("it has connected again")
 	case f.kind == heartbeatFrame:
+		if joined := t.peer.mesh.Joined; !t.heard && joined != nil {
+			joined()
+		}
 		t.heard = true
 	case f.kind == receiptFrame:
 		err = t.receipts.take(f.body)
@@ -244,7 +247,7 @@ func (t *trunk) take(f frame) error {
 		t.sendEcho()
 	case f.kind == echoFrame:
 		t.takeEcho(f)
-	case uint(f.cable) >= uint(len(t.peer.standIns)):
+	case t.peer.standIns[f.cable] == nil:
 		// A part tells of a cable as soon as it has laid it, which the other may not have yet.
 		if f.kind != stateFrame {
 			err = fmt.Errorf("there is no cable %d", f.cable)

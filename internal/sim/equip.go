@@ -1,7 +1,7 @@
 package sim
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"math"
 	"time"
@@ -11,7 +11,6 @@ import (
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/sim/scenario"
-	"github.com/softib/softib/topology"
 )
 
 func (r *run) chooseMTU() error {
@@ -86,33 +85,9 @@ func reactionOf(c scenario.Congestion) adapter.Congestion {
 }
 
 func (r *run) scheduleFault(f *scenario.Fault) error {
-	ends, err := r.Index.Ports(f.Target())
-	if err != nil {
+	if err := r.ops.Check(context.Background(), f.Operations()...); err != nil {
 		return err
 	}
-	var cables []*link.Cable
-	for _, e := range ends {
-		if r.Port(e).Cable() == nil {
-			return errors.New(r.Topology.PortName(e) + " has no cable")
-		}
-		cables = append(cables, r.Port(e).Cable())
-	}
-	r.plan(r.origin+clock.FromDuration(f.At), func() {
-		for _, c := range cables {
-			switch {
-			case f.Down != "":
-				c.SetCut(true)
-			case f.Up != "":
-				c.SetLimit(topology.Rate{})
-				c.SetBitErrorRate(0)
-				c.SetCut(false)
-			case f.Rate.Valid():
-				c.SetLimit(f.Rate)
-				fallthrough
-			default:
-				c.SetBitErrorRate(f.BitErrorRate)
-			}
-		}
-	})
+	r.plan(r.origin+clock.FromDuration(f.At), func() { r.fail(r.ops.MakeLocked(f.Operations()...)) })
 	return nil
 }

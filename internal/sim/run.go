@@ -11,6 +11,7 @@ import (
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/ops"
 	"github.com/softib/softib/internal/sim/scenario"
 	"github.com/softib/softib/topology"
 )
@@ -21,6 +22,7 @@ const portsInCache = 2000
 // A run is one simulation. All but simulate itself is called with the fabric locked.
 type run struct {
 	*cluster.Cluster
+	ops      *ops.Fabric
 	scenario scenario.Variant
 	// origin is when the subnet was up. Times in scenarios and results count from it.
 	origin clock.Time
@@ -52,7 +54,7 @@ func simulate(ctx context.Context, v scenario.Variant, f *topology.Fabric, resul
 		changed := *f
 		changed.Routing.Adaptive, f = true, &changed
 	}
-	c, err := cluster.New(f, cluster.Options{Engine: fabric.Options{Virtual: true, Timed: true, Seed: v.Seed}})
+	c, err := ops.New(f, ops.Options{Options: cluster.Options{Engine: fabric.Options{Virtual: true, Timed: true, Seed: v.Seed}}})
 	if err != nil {
 		return err
 	}
@@ -64,7 +66,7 @@ func simulate(ctx context.Context, v scenario.Variant, f *topology.Fabric, resul
 	if err := c.Up(ctx); err != nil {
 		return err
 	}
-	r := &run{Cluster: c, scenario: v}
+	r := &run{Cluster: c.Cluster, ops: c, scenario: v}
 	if c.Do(func() { err = r.setUp() }); err != nil {
 		return err
 	}

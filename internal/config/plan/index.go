@@ -234,3 +234,15 @@ func (x *Index) Described(description string) []int { return slices.Clone(x.alia
 
 // IsHost reports whether a name is that of a host or a guest.
 func (x *Index) IsHost(name string) bool { return x.hosts[name] != nil || x.guests[name] != 0 }
+
+// HasHost reports whether a name is that of a host with adapters of its own.
+func (x *Index) HasHost(name string) bool { return x.hosts[name] != nil }
+
+// HostOf returns the name of the host that has the port NODE[:PORT], or "".
+func (x *Index) HostOf(spec string) string {
+	at, err := x.AnyEndPort(spec)
+	if err != nil {
+		return ""
+	}
+	return x.fabric.Nodes[at.Node].Host
+}

@@ -47,7 +47,8 @@ func (l *RateLimit) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (s LinkState) check() error {
+// Check returns an error if the bit-error rate is not a chance.
+func (s LinkState) Check() error {
 	if !(s.BitErrorRate >= 0 && s.BitErrorRate <= 1) {
 		return fmt.Errorf("%g is not a bit-error rate: want the chance that a bit is flipped, such as 1e-7", s.BitErrorRate)
 	}

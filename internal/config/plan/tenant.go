@@ -122,12 +122,9 @@ func KeyedTenants(s *Sections) []Tenant {
 // WithTenants returns a subnet's completed partitions with those of the tenants added, and with
 // the members of exclusive tenants limited in the default partition.
 func (x *Index) WithTenants(completed []Partition) []Partition {
-	all, confined := slices.Clone(completed), []string(nil)
+	all := slices.Clone(completed)
 	for _, t := range KeyedTenants(&x.fabric.Sections) {
 		p := Partition{Name: t.Name, PKey: t.PKey, Full: t.Members(), Except: t.Others, Index0: t.Exclusive, IPoIB: true, VLAN: t.VLAN}
-		if t.Exclusive {
-			confined = append(confined, p.Full...)
-		}
 		for _, g := range x.fabric.Gateways {
 			if t.VLAN != 0 {
 				p.Full = append(p.Full, g.Name)
@@ -135,20 +132,30 @@ func (x *Index) WithTenants(completed []Partition) []Partition {
 		}
 		all = append(all, p)
 	}
-	if confined != nil {
+	if confined := x.Confined(); confined != nil {
 		all[0].Except = x.confine(all[0].Except, confined)
 	}
 	return all
 }
 
-// confine returns the default partition's exceptions with some hosts and guests made limited. A
-// port holds the keys of its guests, so the guests of those hosts are made limited too.
-func (x *Index) confine(given map[string]Membership, names []string) map[string]Membership {
+// Confined returns the hosts and guests that exclusive tenants keep limited in the default partition.
+// A port holds the keys of its guests, so the guests of those hosts are among them.
+func (x *Index) Confined() (names []string) {
+	for i := range x.fabric.Tenants {
+		if t := &x.fabric.Tenants[i]; t.Exclusive {
+			names = append(names, t.Members()...)
+		}
+	}
 	for _, g := range x.fabric.Guests {
-		if slices.Contains(names, x.hostOf(g)) {
+		if slices.Contains(names, x.HostOf(g.At)) {
 			names = append(names, g.Name)
 		}
 	}
+	return names
+}
+
+// confine returns the default partition's exceptions, with some hosts and guests made limited.
+func (x *Index) confine(given map[string]Membership, names []string) map[string]Membership {
 	confined, _ := x.Select(names) // a valid fabric has them all
 	except := map[string]Membership{}
 	for name, place := range given {
@@ -163,16 +170,15 @@ func (x *Index) confine(given map[string]Membership, names []string) map[string]
 	return except
 }
 
-// hostOf returns the name of the host that a guest is on.
-func (x *Index) hostOf(g Guest) string {
-	at, err := x.AnyEndPort(g.At)
-	if err != nil {
-		return ""
-	}
-	return x.fabric.Nodes[at.Node].Host
-}
-
 var tenantName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,47}$`)
+
+// CheckTenantName returns an error unless a tenant can have a name. Its guests' names must fit in a host's.
+func CheckTenantName(name string) error {
+	if !tenantName.MatchString(name) {
+		return fmt.Errorf("%q cannot name a tenant: use a letter, and then up to 47 letters, digits, '_' and '-'", name)
+	}
+	return nil
+}
 
 func checkTenants(c *checker) {
 	if len(c.Tenants) == 0 {
@@ -201,9 +207,9 @@ func checkTenants(c *checker) {
 
 func (c *checker) checkTenant(at Path, t *Tenant) {
 	members := t.Members()
-	switch {
-	case !tenantName.MatchString(t.Name):
-		c.fail(at.With("name"), "%q cannot name a tenant: use a letter, and then up to 47 letters, digits, '_' and '-'", t.Name)
+	switch err := CheckTenantName(t.Name); {
+	case err != nil:
+		c.fail(at.With("name"), "%v", err)
 	case t.PKey == 0:
 		c.fail(at.With("pkey"), "the tenant %s needs a key from 0x0001 to 0x7ffe", t.Name)
 	case len(members) == 0:
@@ -250,7 +256,7 @@ func (c *checker) checkExclusion() {
 		}
 	}
 	for _, g := range c.AllGuests() {
-		hostOf[g.Name] = c.index().hostOf(g)
+		hostOf[g.Name] = c.index().HostOf(g.At)
 	}
 	for i := range slices.Backward(c.Tenants) {
 		t := &c.Tenants[i]
@@ -266,6 +272,9 @@ func (c *checker) checkExclusion() {
 		}
 	}
 }
+
+// CheckTenantSizes is the part of Validate that makes a fabric with sound cabling safe to index.
+func CheckTenantSizes(f *Fabric) error { return (&checker{Fabric: f}).run(checkTenantSizes) }
 
 // checkTenantSizes comes before all that lists the tenants' members.
 func checkTenantSizes(c *checker) {

@@ -244,7 +244,7 @@ func (f *Fabric) checkLink(l *Link) error {
 	case l.Lanes != 0 && !validLanes(l.Lanes):
 		err = badLanes(l.Lanes)
 	default:
-		err = cmp.Or(l.Cable.Check(l.Rate), l.State.check())
+		err = cmp.Or(l.Cable.Check(l.Rate), l.State.Check())
 	}
 	if err != nil {
 		return fmt.Errorf("the link from %s to %s: %w", f.PortName(l.A), f.PortName(l.B), err)

@@ -72,9 +72,9 @@ function mirrors(signal) {
 function exports() {
   return card('Export', 'Every action here is also a command, and an HTTP route.', h('div', {className: 'row'},
     button('Save the fabric file', async () => {
-      const {yaml, left_out: down} = await call('save', {});
+      const {yaml, warnings = []} = await call('save', {});
       download('fabric.yaml', new Blob([yaml]));
-      if (down > 0) notify(`It leaves out ${count(down, 'cable')} whose link is down.`);
+      for (const warning of warnings) notify(`Saved, but ${warning}.`);
     }, {changes: false}),
     button('OpenAPI description', async () => download('openapi.json', await (await fetch('openapi.json')).blob()), {changes: false})));
 }

@@ -103,7 +103,7 @@ func portGUIDs(n *node.Base) []topology.GUID {
 
 // gatherMap returns a Map whose nodes are unsorted, and have no Tier or Part yet.
 func (svc *Service) gatherMap(ctx context.Context) (Map, error) {
-	links, errLinks := ListLinks.Call(ctx, svc.API, lookup.Selection{})
+	links, errLinks := ops.ListLinks.Call(ctx, svc.API, lookup.Selection{})
 	nodes, errNodes := gatherNodes.Call(ctx, svc.API, api.None{})
 	m := Map{Nodes: nodes, Links: links, Guests: []MapGuest{}}
 	svc.Fabric.Do(func() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/lookup"
+	"github.com/softib/softib/internal/ops"
 	"github.com/softib/softib/topology"
 )
 
@@ -21,7 +22,7 @@ type Plan struct {
 
 // PresentPlan returns the plan. It has the links in the order of the file, also those that are down.
 func (svc *Service) PresentPlan(ctx context.Context) (*Plan, error) {
-	links, err := ListLinks.Call(ctx, svc.API, lookup.Selection{})
+	links, err := ops.ListLinks.Call(ctx, svc.API, lookup.Selection{})
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package networks
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/softib/softib/internal/api"
@@ -33,16 +34,26 @@ func Start(env *service.Env, machines *hosts.Service) (*Service, error) {
 		if len(env.Topology.Gateways) > 0 {
 			env.Log.Warn("the gateways do not run without --isolate")
 		}
+		if len(env.Ops.Description().AllVNICs()) > 0 {
+			env.Log.Warn("the virtual NICs are not made without --isolate")
+		}
 		return &Service{Env: env}, nil
 	}
+	part := 0
+	if env.Place.Mesh != nil {
+		part = env.Place.Mesh.Part
+	}
 	system, err := isolate.Start(isolate.Config{
-		Directory: env.Cluster.Directory, Supervisor: machines.Supervisor, Log: env.Log,
+		Directory: env.Cluster.Directory, Supervisor: machines.Supervisor, Log: env.Log, Part: part,
 		Here: func(adapter int) bool { return env.Place.IsHere(env.Find.Node(adapter)) },
 		// If that part is away, the address goes unanswered, as it should.
 		WakeElsewhere: func(host string) { _, _ = wakeHost.Call(context.Background(), env.API, lookup.HostName{Host: host}) },
 	})
 	if err != nil {
 		return nil, fmt.Errorf("--isolate: %w", err)
+	}
+	if err := env.Ops.SetNetworks(vnics{system}); err != nil {
+		return nil, errors.Join(err, system.Close())
 	}
 	machines.Networks = system
 	return &Service{Env: env, system: system}, nil

@@ -5,10 +5,8 @@
 //	join.go        joins the mesh, and waits for the other parts
 //	clients.go     which part answers a route
 //	settle.go      waits until no part's managers have work left
-//	managers.go    which managers this part starts
 //	lids.go        shares each port's LID
-//	guest_keys.go  shares the P_Keys of guests
 //
-// A fabric that is not in parts has a Peers too, with no others. The fabric's lock guards all state
-// here. The package imports service, control and what lies below them.
+// A fabric that is not in parts has a Peers too, with no others. One goroutine has package ops catch up
+// whenever a part connects. The package imports service, control and what lies below them.
 package peers

@@ -16,7 +16,7 @@ import (
 )
 
 // Join starts the trunks to the other parts, and does not wait for them. The caller closes Place.Mesh.
-func (ps *Peers) Join() error {
+func (ps *Peers) Join(file *topology.Fabric) error {
 	o := ps.Parts
 	owners, err := parts.Split(ps.Topology, len(o.Peers))
 	if err != nil {
@@ -24,22 +24,34 @@ func (ps *Peers) Join() error {
 	}
 	digest := sha256.New()
 	_, _ = io.WriteString(digest, o.Job) // a hash cannot fail
-	if err := ps.Topology.Write(digest, topology.YAML); err != nil {
+	if err := file.Write(digest, topology.YAML); err != nil {
 		return err
 	}
+	ps.joined = make(chan struct{}, 1)
 	ps.Place.Mesh, err = parts.Join(ps.Fabric, parts.Config{
 		Part: o.Part, Peers: o.Peers, Listen: o.Listen, Secret: o.Secret,
-		Fabric: hex.EncodeToString(digest.Sum(nil)), Owners: owners, Log: ps.Log,
+		Fabric: hex.EncodeToString(digest.Sum(nil)), Owners: owners, Log: ps.Log, Joined: ps.noteJoin,
 	})
-	if err != nil {
-		return err
+	return err
+}
+
+func (ps *Peers) noteJoin() {
+	select {
+	case ps.joined <- struct{}{}:
+	default:
 	}
-	ps.Fabric.Do(func() {
-		for _, g := range ps.Cluster.Guests() {
-			ps.Place.Assign(g.Name, ps.Place.PartOf(g.Trunk().Node))
+}
+
+// followJoins catches up with each part that connects. Either of the two may have missed changes.
+func (ps *Peers) followJoins(ctx context.Context) {
+	for {
+		select {
+		case <-ps.joined:
+			ps.Ops.CatchUp(ctx)
+		case <-ctx.Done():
+			return
 		}
-	})
-	return nil
+	}
 }
 
 const partPoll = 10 * time.Millisecond
@@ -48,13 +60,15 @@ const partPoll = 10 * time.Millisecond
 func (ps *Peers) Meet(ctx context.Context) error {
 	const slowPoll = 20 * partPoll
 	deadline := time.Now().Add(ps.Parts.Wait)
-	startManagers := sync.OnceValue(ps.startOwnManagers) // after the trunks, so that they find any master
+	startManagers := sync.OnceValue(func() (err error) { // after the trunks, so that they find any master
+		ps.Fabric.Do(func() { err = ps.Ops.StartManagers() })
+		return err
+	})
+	go ps.followJoins(ctx)
 	for {
 		absent, err := ps.probeParts(ctx)
-		if others := ps.Present(); err == nil && len(others) > 0 {
-			_ = ps.CatchUp(ctx, others[0]) // a part that has just gone is found absent next
-		}
 		if err == nil {
+			ps.Ops.CatchUp(ctx)
 			err = startManagers()
 		}
 		switch {
@@ -105,8 +119,7 @@ func (ps *Peers) awaitSubnet(ctx context.Context) error {
 	ps.Progress("Waiting for the subnet")
 	for deadline := time.Now().Add(longest); time.Now().Before(deadline); {
 		sum := ps.settleParts(ctx)
-		if sum.Away == 0 && (ps.NoManager || sum.Inactive == 0 && sum.Masters <= len(ps.Topology.Subnets())) {
-			ps.shareGuestKeys(ctx)
+		if sum.Away == 0 && (ps.NoManager || sum.Managers == 0 || sum.Inactive == 0 && sum.Masters <= len(ps.Topology.Subnets())) {
 			return ctx.Err()
 		}
 		if err := sleep(ctx, partPoll); err != nil {

@@ -29,6 +29,9 @@ func ShareLIDs(ctx context.Context, server *api.Server) {
 	}
 }
 
+// ShareLIDs implements ops.Parts.
+func (ps *Peers) ShareLIDs(ctx context.Context) { ShareLIDs(ctx, ps.API) }
+
 func (ps *Peers) ownLIDs(context.Context, api.None) ([]portLID, error) {
 	return fabric.Locked(ps.Fabric, func() (lids []portLID, _ error) {
 		for _, n := range ps.Find.PhysicalNodes() {

@@ -1,11 +1,9 @@
 package peers
 
 import (
-	"context"
 	"time"
 
 	"github.com/softib/softib/internal/daemon/service"
-	"github.com/softib/softib/topology"
 )
 
 // Options make this process one part of a fabric. See parts.Config.
@@ -25,14 +23,11 @@ type Peers struct {
 	*service.Env
 	// Parts is nil if the fabric is not in parts.
 	Parts *Options
-	// NoManager and Managers are as in cluster.Options.
+	// NoManager is as in cluster.Options.
 	NoManager bool
-	Managers  []topology.Manager
 	// Progress is told what Meet is waiting for.
 	Progress func(text string)
-	// CatchUp makes here the changes that another part has made while this one was away.
-	CatchUp func(ctx context.Context, part int) error
 
-	// standbys are the managers that wait for the other parts.
-	standbys []topology.Manager
+	// joined holds a value if a part has connected since this one last asked the others for their description.
+	joined chan struct{}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/softib/softib/internal/daemon/peers"
 	"github.com/softib/softib/internal/daemon/service/servicetest"
 	"github.com/softib/softib/internal/lookup"
+	"github.com/softib/softib/internal/ops"
 	"github.com/softib/softib/topology"
 )
 
@@ -55,7 +56,7 @@ func TestWhichPartAnswers(t *testing.T) {
 			t.Errorf("the second part takes %q to be at %v: %v", name, owner, err)
 		}
 	}
-	if links := servicetest.Call(t, second.API, inspect.ListLinks, lookup.Selection{}); len(links) != 8 {
+	if links := servicetest.Call(t, second.API, ops.ListLinks, lookup.Selection{}); len(links) != 8 {
 		t.Errorf("the parts together describe %d of the 8 cables", len(links))
 	}
 
@@ -66,7 +67,7 @@ func TestWhichPartAnswers(t *testing.T) {
 		time.Sleep(time.Millisecond)
 	}
 	servicetest.Refused(t, first.API, inspect.ListRegions, lookup.HostName{Host: "node3"}, "node3 is in part 2, which is not running")
-	if links := servicetest.Call(t, first.API, inspect.ListLinks, lookup.Selection{}); len(links) != 8 {
+	if links := servicetest.Call(t, first.API, ops.ListLinks, lookup.Selection{}); len(links) != 8 {
 		t.Errorf("the first part alone describes %d of the 8 cables", len(links))
 	}
 }

@@ -7,22 +7,17 @@ import (
 	"github.com/softib/softib/internal/engine/link"
 )
 
-// Settle waits until the subnet managers have dealt with what has changed.
-func (ps *Peers) Settle(ctx context.Context) {
-	if ps.Place.Mesh != nil {
-		ps.settleParts(ctx)
-		ps.shareGuestKeys(ctx)
-		return
-	}
-	_ = ps.Cluster.Settle(ctx) // the change is made, whether or not the caller still waits
-}
+// Settle implements ops.Parts.
+func (ps *Peers) Settle(ctx context.Context) { ps.settleParts(ctx) }
 
 // A partState is what parts compare to learn whether anything is still under way.
 type partState struct {
 	// Sent and Taken count the management frames on trunks.
 	Sent, Taken int
 	// Away counts missing trunks, and Inactive the links that wait for a manager.
-	Away, Inactive, Masters int
+	Away, Inactive int
+	// Managers counts those that run, and Masters those of them that are in charge.
+	Managers, Masters int
 }
 
 var settlePart = api.Internal("settle", api.Here, (*Peers).settleHere)
@@ -30,11 +25,20 @@ var settlePart = api.Internal("settle", api.Here, (*Peers).settleHere)
 func (ps *Peers) settleHere(ctx context.Context, _ api.None) (s partState, err error) {
 	ps.Fabric.Do(ps.Place.Mesh.Sync)
 	if s.Away = len(ps.absent()); s.Away == 0 {
-		ps.Fabric.Do(ps.startStandbys)
+		ps.Fabric.Do(func() {
+			if ps.Place.Mesh.HasHeardAll() { // a cable that was laid while this part was away may be its only way to the master
+				ps.Ops.StartStandbys()
+			}
+		})
 	}
 	err = ps.Cluster.Settle(ctx)
 	ps.Fabric.Do(func() {
 		s.Sent, s.Taken = ps.Place.Mesh.Management()
+		for _, m := range ps.Cluster.Managers() {
+			if m.Running() {
+				s.Managers++
+			}
+		}
 		s.Masters = len(ps.Cluster.Masters())
 		ps.Find.EachCable(func(p *link.Port) {
 			if state := min(p.State, p.Peer().State); state == link.Init || state == link.Armed {
@@ -55,7 +59,7 @@ func (ps *Peers) settleParts(ctx context.Context) (sum partState) {
 		states, _ := settlePart.On(ps.API).Each(ctx, api.None{}) // a part that fails is no longer waited for
 		sum = partState{}
 		for _, s := range states {
-			sum = partState{sum.Sent + s.Sent, sum.Taken + s.Taken, sum.Away + s.Away, sum.Inactive + s.Inactive, sum.Masters + s.Masters}
+			sum = partState{sum.Sent + s.Sent, sum.Taken + s.Taken, sum.Away + s.Away, sum.Inactive + s.Inactive, sum.Managers + s.Managers, sum.Masters + s.Masters}
 		}
 		if round > 0 && sum == before && sum.Sent == sum.Taken || ctx.Err() != nil {
 			break

@@ -8,6 +8,7 @@ import (
 	"github.com/softib/softib/internal/cluster"
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/lookup"
+	"github.com/softib/softib/internal/ops"
 	"github.com/softib/softib/topology"
 )
 
@@ -28,6 +29,8 @@ type Options struct {
 // An Env is this process's share of the running fabric.
 type Env struct {
 	Options
+	// Ops changes the fabric, and has its description.
+	Ops     *ops.Fabric
 	Cluster *cluster.Cluster
 	// Fabric and Topology are the cluster's.
 	Fabric   *fabric.Fabric
@@ -38,11 +41,9 @@ type Env struct {
 	API *api.Server
 }
 
-// NewEnv returns the environment of a cluster, with no services yet.
-func NewEnv(c *cluster.Cluster, opts Options) *Env {
-	env := &Env{Options: opts, Cluster: c, Fabric: c.Fabric, Topology: c.Topology, API: new(api.Server)}
-	env.Find, env.Place = lookup.New(c.Fabric)
-	return env
+// NewEnv returns the environment of a fabric that has no other service yet.
+func NewEnv(f *ops.Fabric, opts Options) *Env {
+	return &Env{Options: opts, Ops: f, Cluster: f.Cluster, Fabric: f.Fabric, Topology: f.Topology, Find: f.Find, Place: f.Place, API: f.API}
 }
 
 // MADTimeout is how long a service waits for the answer to a management datagram.

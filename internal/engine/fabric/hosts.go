@@ -49,9 +49,17 @@ func (f *Fabric) Added() []node.Node {
 
 // AddedAddress returns the n-th address for an added host, counting from 0. They start at 127.2.0.1.
 func AddedAddress(n int) netip.Addr {
-	const perOctet = 254
 	return netip.AddrFrom4([4]byte{127, byte(2 + n/perOctet>>8), byte(n / perOctet), byte(1 + n%perOctet)})
 }
+
+// AddedNumber undoes AddedAddress. For another address of 127.0.0.0/8 it returns some number that is not negative.
+func AddedNumber(address netip.Addr) int {
+	b := address.As4()
+	return (int(b[1]-2)<<8+int(b[2]))*perOctet + int(b[3]-1)
+}
+
+// perOctet leaves out the addresses that end in 0 or 255.
+const perOctet = 254
 
 // AddHost lists a new host with one adapter, made by NewNode. If address is zero, it chooses one that is free.
 func (f *Fabric) AddHost(adapter node.Node, address netip.Addr) (topology.Host, error) {
@@ -81,4 +89,18 @@ func (f *Fabric) AddHost(adapter node.Node, address netip.Addr) (topology.Host, 
 func (f *Fabric) RemoveHost(name string) {
 	hosts := slices.DeleteFunc(slices.Clone(f.Hosts()), func(h topology.Host) bool { return h.Name == name })
 	f.hosts.Store(&hosts)
+}
+
+// RestoreHost puts a host of the topology that was removed back on the list, and returns it.
+func (f *Fabric) RestoreHost(name string) (restored topology.Host) {
+	listed, hosts := f.Hosts(), []topology.Host(nil)
+	for _, h := range f.Topology.Hosts() {
+		if h.Name == name {
+			restored, hosts = h, append(hosts, h)
+		} else if len(listed) > 0 && listed[0].Adapters[0] == h.Adapters[0] {
+			hosts, listed = append(hosts, h), listed[1:]
+		}
+	}
+	f.hosts.Store(new(append(hosts, listed...)))
+	return restored
 }

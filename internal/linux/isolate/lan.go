@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/softib/softib/internal/engine/clock"
@@ -38,6 +39,8 @@ type lan struct {
 	trunk *netdev.Device
 	// devices has the machine's interface in each VLAN. It belongs to the system's lock.
 	devices map[ether.VLAN]*netdev.Device
+	// ports has the switch port of each of those but the trunk. It belongs to the fabric's lock.
+	ports map[ether.VLAN]*ether.Port
 }
 
 // switchMAC names the LAN's switch. newMAC never gives it.
@@ -59,14 +62,10 @@ type Gateway struct {
 }
 
 // hubOf returns a VLAN's hub, which is in the partition that has the VLAN, or else the default one.
+// It is called with s.mu.
 func (s *System) hubOf(vlan ether.VLAN) eoib.Hub {
-	if key, bound := s.bound.Load(vlan); bound {
-		return eoib.Hub{PKey: key.(wire.PKey) | fullMember, VLAN: vlan}
-	}
-	for _, p := range s.fabric.Topology.Policy().Partitions {
-		if ether.VLAN(p.VLAN) == vlan {
-			return eoib.Hub{PKey: wire.PKey(p.PKey) | fullMember, VLAN: vlan}
-		}
+	if key, bound := s.vlans[uint16(vlan)]; bound {
+		return eoib.Hub{PKey: key | fullMember, VLAN: vlan}
 	}
 	return eoib.Hub{PKey: wire.DefaultPKey, VLAN: vlan}
 }
@@ -86,7 +85,7 @@ func (s *System) hasGateways() (bool, error) {
 }
 
 func (s *System) startLAN() (err error) {
-	l := &lan{bridge: ether.Bridge{Clock: &s.fabric.Clock}, devices: map[ether.VLAN]*netdev.Device{}}
+	l := &lan{bridge: ether.Bridge{Clock: &s.fabric.Clock}, devices: map[ether.VLAN]*netdev.Device{}, ports: map[ether.VLAN]*ether.Port{}}
 	if l.Station, err = s.addStation(topology.LANName); err != nil {
 		return err
 	}
@@ -163,7 +162,8 @@ func (s *System) carry(n ethernet.Network) error {
 			l.trunk = device
 			device.Start(l.bridge.Trunk(deliver).Input)
 		} else {
-			device.Start(l.bridge.Access(n.VLAN, deliver).Input)
+			l.ports[n.VLAN] = l.bridge.Access(n.VLAN, deliver)
+			device.Start(l.ports[n.VLAN].Input)
 		}
 		for _, g := range l.gateways {
 			g.Carry(n)
@@ -196,19 +196,37 @@ func (l *lan) close() {
 	closeDevices(l.devices)
 }
 
-// Bind puts an unused VLAN in a partition that was made while the fabric runs, for good, and
-// has the gateways carry it.
-func (s *System) Bind(vlan ether.VLAN, key wire.PKey) error {
+// SetVLANs gives the key of each VLAN that is not in the default partition, and has the gateways carry
+// those VLANs. They first drop any VLAN that has changed its partition, which must have no virtual adapter left.
+func (s *System) SetVLANs(keys map[uint16]wire.PKey) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if vlan == 0 || vlan > ether.MaxVLAN {
-		return fmt.Errorf("a tenant's VLAN is 1 to %d, not %d", ether.MaxVLAN, vlan)
+	old := s.vlans
+	if s.vlans = keys; s.lan == nil {
+		return nil
 	}
-	old := s.hubOf(vlan).PKey
-	inUse := s.lan != nil && s.lan.devices[vlan] != nil || slices.ContainsFunc(s.vnics, func(v *vnic) bool { return v.VLAN == vlan })
-	if old.Base() != key && (inUse || old != wire.DefaultPKey) {
-		return fmt.Errorf("VLAN %d belongs to partition %#04x; choose another", vlan, uint16(old.Base()))
+	for vlan := range s.lan.devices {
+		if old[uint16(vlan)] != keys[uint16(vlan)] {
+			err = errors.Join(err, s.drop(vlan))
+		}
 	}
-	s.bound.Store(vlan, key)
-	return s.carry(ethernet.Network{Hub: s.hubOf(vlan)})
+	for _, vlan := range slices.Sorted(maps.Keys(keys)) {
+		err = errors.Join(err, s.carry(ethernet.Network{Hub: s.hubOf(ether.VLAN(vlan))}))
+	}
+	return err
+}
+
+// drop undoes carry. It is called with s.mu.
+func (s *System) drop(vlan ether.VLAN) error {
+	l := s.lan
+	device := l.devices[vlan]
+	delete(l.devices, vlan)
+	s.fabric.Do(func() {
+		l.ports[vlan].Remove()
+		delete(l.ports, vlan)
+		for _, g := range l.gateways {
+			g.Drop(vlan)
+		}
+	})
+	return device.Close()
 }

@@ -41,7 +41,10 @@ func (s *Station) Mount(root vfs.Overlay) {
 	s.mount(root, func(*netdev.Link) string { return "" })
 }
 
-const ourMACs = 0x0B1B << 24
+const (
+	ourMACs     = 0x0B1B << 24
+	macsPerPart = 1 << 14
+)
 
 // newMAC returns an address that no other interface of ours has. It is called with s.mu.
 func (s *System) newMAC() ether.MAC {

@@ -35,6 +35,8 @@ type Config struct {
 	Log        *slog.Logger
 	// Here reports whether an adapter is in this process, as it may not be in a fabric of parts.
 	Here func(adapter int) bool
+	// Part numbers this process among the parts, so that no two choose the same Ethernet address.
+	Part int
 	// WakeElsewhere has another part start the network of one of its hosts.
 	WakeElsewhere func(host string)
 }
@@ -48,8 +50,8 @@ type System struct {
 	partitions []partition
 	// lan is nil if the fabric has no gateway.
 	lan *lan
-	// bound maps each VLAN that Bind was given to its partition's key.
-	bound sync.Map
+	// positions has the place of each host of the fabric file among those, by its first adapter.
+	positions map[int]int
 
 	// sleeping has the addresses of this part's hosts that have not started, and elsewhere those
 	// of the hosts in other parts. Both belong to the fabric's lock.
@@ -61,6 +63,8 @@ type System struct {
 	stations map[string]*Station
 	vnics    []*vnic
 	macs     uint64
+	// vlans has the key of each VLAN that is not in the default partition.
+	vlans map[uint16]wire.PKey
 }
 
 type partition struct {
@@ -80,10 +84,16 @@ func Start(c Config) (*System, error) {
 	s := &System{
 		Config: c, fabric: f, pump: &netdev.Pump{Engine: f},
 		sleeping: map[netip.Addr]string{}, elsewhere: map[netip.Addr]string{}, running: map[string]*Host{},
-		stations: map[string]*Station{},
+		stations: map[string]*Station{}, positions: map[int]int{}, vlans: map[uint16]wire.PKey{}, macs: uint64(c.Part) * macsPerPart,
+	}
+	for i, h := range f.Topology.Hosts() {
+		s.positions[h.Adapters[0]] = i
 	}
 	others := 0
 	for _, p := range f.Topology.Policy().Partitions {
+		if p.VLAN != 0 {
+			s.vlans[p.VLAN] = p.PKey
+		}
 		if p.IPoIB && p.PKey == topology.DefaultPKey {
 			s.partitions = append(s.partitions, partition{p, 0})
 		} else if p.IPoIB {
@@ -95,10 +105,10 @@ func Start(c Config) (*System, error) {
 		c.Log.Warn(`no partition has "ipoib: true", so ib0 will have no link`)
 	}
 	f.Do(func() {
-		for i, h := range f.Hosts() {
-			s.expect(h, i)
+		for _, h := range f.Hosts() {
+			s.expect(h)
 		}
-		f.OnAdd = append(f.OnAdd, func(h topology.Host) { s.expect(h, -1) })
+		f.OnAdd = append(f.OnAdd, s.expect)
 	})
 	if err := s.start(); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -136,17 +146,17 @@ func (s *System) await(signal *fabric.Signal, patience clock.Time, done func() b
 	}
 }
 
-// number returns what a host's addresses in the partitions are made from. A host of the
-// file has its position in the list. Added hosts may be removed, so they go by their adapters.
-func (s *System) number(h topology.Host, position int) int {
-	if h.Adapters[0] >= len(s.fabric.Nodes) {
-		return h.Adapters[0]
+// number returns what a host's addresses in the partitions are made from. It is the same in
+// every part of the fabric, and stays the same as other hosts come and go.
+func (s *System) number(h topology.Host) int {
+	if position, inFile := s.positions[h.Adapters[0]]; inFile {
+		return position
 	}
-	return position
+	return len(s.fabric.Nodes) + fabric.AddedNumber(h.Address)
 }
 
 // expect notes the addresses that a host will have. It is called with the lock.
-func (s *System) expect(h topology.Host, position int) {
+func (s *System) expect(h topology.Host) {
 	here, hosts := s.Here(h.Adapters[0]), s.sleeping
 	if !here {
 		hosts = s.elsewhere
@@ -160,7 +170,7 @@ func (s *System) expect(h topology.Host, position int) {
 	s.Directory.SetAddress(h.Name, mainAddress(h.Address))
 	note(netip.PrefixFrom(mainAddress(h.Address), mainBits), 0)
 	for _, p := range s.partitions {
-		if address := childAddress(p.number, s.number(h, position)); p.number > 0 && address.IsValid() {
+		if address := childAddress(p.number, s.number(h)); p.number > 0 && address.IsValid() {
 			note(address, p.pkey())
 		}
 	}
@@ -211,7 +221,7 @@ func (s *System) host(name string) (*Host, error) {
 		old.close()
 		delete(s.running, name)
 	}
-	h, err := s.startHost(hosts[at], s.number(hosts[at], at))
+	h, err := s.startHost(hosts[at], s.number(hosts[at]))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

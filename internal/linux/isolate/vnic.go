@@ -3,31 +3,18 @@
 package isolate
 
 import (
-	"errors"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 
-	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/gateway/ethernet"
-	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/linux/netdev"
 	"github.com/softib/softib/internal/ulp/eoib"
 	"github.com/softib/softib/internal/ulp/ether"
 	"github.com/softib/softib/internal/ulp/netqp"
-	"github.com/softib/softib/topology"
 )
 
-const (
-	vnicMTU  = 1500
-	maxVNICs = 4096
-)
-
-var (
-	interfaceName = regexp.MustCompile(`^\w[\w.-]{0,14}$`)
-	guestName     = regexp.MustCompile(`^\w[\w.-]{0,62}$`)
-)
+const vnicMTU = 1500
 
 // VNIC describes a virtual Ethernet adapter, which is on the bridge of a host.
 type VNIC struct {
@@ -56,30 +43,30 @@ type vnic struct {
 	nic *eoib.NIC
 }
 
-// AddVNIC makes a virtual adapter, and its guest if that is new.
-func (s *System) AddVNIC(described VNIC) (VNICState, error) {
+// AddVNIC makes a virtual adapter, and its guest if that is new. The fabric's description has checked it.
+func (s *System) AddVNIC(described VNIC) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	h, err := s.host(described.Host)
 	if err != nil {
-		return VNICState{}, err
+		return err
 	}
 	v := &vnic{VNIC: described}
-	if err := errors.Join(s.checkVNIC(described), h.checkMember(described.VLAN)); err != nil {
-		return VNICState{}, err
+	if other := s.macOwner(v.MAC, v.VLAN); other != nil {
+		return fmt.Errorf("%v is already the address of %s on %s", v.MAC, other.Name, other.Owner())
 	}
 	for v.MAC == (ether.MAC{}) || s.macOwner(v.MAC, v.VLAN) != nil {
 		v.MAC = s.newMAC()
 	}
 	if err := s.carry(ethernet.Network{Hub: s.hubOf(v.VLAN)}); err != nil {
-		return VNICState{}, err
+		return err
 	}
 	owner, err := s.ownerOf(v, h)
 	if err != nil {
-		return VNICState{}, err
+		return err
 	}
 	if v.device, err = owner.addEthernet(s.pump, v.Name, v.MAC, vnicMTU, v.Address); err != nil {
-		return VNICState{}, fmt.Errorf("%s: %w", v.Owner(), err)
+		return fmt.Errorf("%s: %w", v.Owner(), err)
 	}
 	s.vnics = append(s.vnics, v)
 	h.plug(v)
@@ -88,26 +75,6 @@ func (s *System) AddVNIC(described VNIC) (VNICState, error) {
 			v.nic.Input(p)
 		}
 	})
-	return s.states(v)[0], nil
-}
-
-func (s *System) checkVNIC(v VNIC) error {
-	switch other := s.macOwner(v.MAC, v.VLAN); {
-	case !interfaceName.MatchString(v.Name):
-		return fmt.Errorf("%q cannot name an interface: use up to 15 letters, digits, '_', '.' and '-'", v.Name)
-	case v.Guest != "" && !guestName.MatchString(v.Guest):
-		return fmt.Errorf("%q cannot name a guest: use up to 63 letters, digits, '_', '.' and '-'", v.Guest)
-	case position(s.fabric.Hosts(), v.Guest) >= 0 || v.Guest == topology.LANName:
-		return fmt.Errorf("the name %s is in use, so a guest cannot have it", v.Guest)
-	case v.VLAN > ether.MaxVLAN:
-		return fmt.Errorf("a VLAN is 1 to %d, or 0 for none, not %d", ether.MaxVLAN, v.VLAN)
-	case v.MAC.IsGroup():
-		return fmt.Errorf("%v is the address of a group: the first byte of an interface's is even", v.MAC)
-	case other != nil:
-		return fmt.Errorf("%v is already the address of %s on %s", v.MAC, other.Name, other.Owner())
-	case len(s.vnics) == maxVNICs:
-		return fmt.Errorf("the fabric already has its limit of %d virtual adapters", maxVNICs)
-	}
 	return nil
 }
 
@@ -128,28 +95,9 @@ func (s *System) ownerOf(v *vnic, h *Host) (_ *space, err error) {
 		if guest, err = s.addStation(v.Guest); err != nil {
 			return nil, err
 		}
-		guest.host = h
 	}
-	if guest.host != h {
-		return nil, fmt.Errorf("%s runs on %s, not on %s", v.Guest, guest.host.Name, h.Name)
-	}
+	guest.host = h
 	return &guest.space, nil
-}
-
-// checkMember refuses a VLAN whose partition the manager has kept the host out of.
-func (h *Host) checkMember(vlan ether.VLAN) (err error) {
-	pkey := h.system.hubOf(vlan).PKey
-	h.system.fabric.Do(func() {
-		if h.hasActivePort() && !h.canUse(pkey) {
-			err = fmt.Errorf("VLAN %d is in partition %#04x, and %s is not", vlan, uint16(pkey.Base()), h.Name)
-		}
-	})
-	return err
-}
-
-// hasActivePort is called with the fabric's lock.
-func (h *Host) hasActivePort() bool {
-	return slices.ContainsFunc(h.cm.Ports, func(p *ibcm.Port) bool { return p.State == link.Active })
 }
 
 // plug moves v to the host's bridge, and waits until that is on the VLAN's hub.
@@ -185,14 +133,10 @@ func (s *System) MoveGuest(name, to string) error {
 	if err != nil {
 		return err
 	}
-	own := slices.DeleteFunc(slices.Clone(s.vnics), func(v *vnic) bool { return v.Guest != name })
-	for _, v := range own {
-		if err := h.checkMember(v.VLAN); err != nil {
-			return err
+	for _, v := range s.vnics {
+		if v.Guest == name {
+			h.plug(v)
 		}
-	}
-	for _, v := range own {
-		h.plug(v)
 	}
 	guest.host = h
 	return nil

@@ -46,7 +46,7 @@ func (w *Writer) drain() {
 	defer w.busy.Done()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for w.err = nil; len(w.backlog) > 0 && w.err == nil; {
+	for len(w.backlog) > 0 {
 		changes := w.backlog
 		w.backlog = nil
 		w.mu.Unlock()
@@ -54,9 +54,17 @@ func (w *Writer) drain() {
 		w.mu.Lock()
 		if w.err = err; err != nil {
 			w.backlog = append(changes, w.backlog...)
+			break
 		}
 	}
 	w.writing = false
+}
+
+// Err says why the changes that were last tried could not be written, or is nil.
+func (w *Writer) Err() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.err
 }
 
 // Close waits for the queue, and reports whether any of it could not be written.

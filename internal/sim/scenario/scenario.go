@@ -3,6 +3,7 @@ package scenario
 import (
 	"time"
 
+	"github.com/softib/softib/internal/ops"
 	"github.com/softib/softib/topology"
 )
 
@@ -117,3 +118,15 @@ type Fault struct {
 
 // Target returns what the fault names.
 func (f *Fault) Target() string { return f.Down + f.Up + f.Degrade }
+
+// Operations returns the changes that the fault makes. Up also repairs a cable.
+func (f *Fault) Operations() []ops.Operation {
+	cables := ops.Cables{At: []string{f.Target()}}
+	switch {
+	case f.Down != "":
+		return []ops.Operation{ops.Pull{Cables: cables}}
+	case f.Up != "":
+		return []ops.Operation{ops.Repair{Cables: cables}, ops.Plug{Cables: cables}}
+	}
+	return []ops.Operation{ops.Degrade(f.Rate, f.BitErrorRate, cables.At...)}
+}

@@ -21,7 +21,7 @@ import (
 // file gives the default fabric.
 func Env(t testing.TB, file string) *service.Env {
 	t.Helper()
-	c, err := cluster.Start(t.Context(), Load(t, file), cluster.Options{})
+	c, err := ops.Start(t.Context(), Load(t, file), ops.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

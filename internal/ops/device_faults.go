@@ -1,4 +1,4 @@
-package daemon
+package ops
 
 import (
 	"context"
@@ -42,10 +42,10 @@ func failQPs(_ *adapter.Adapter, qps []*adapter.QP) {
 }
 
 // onQPs calls act for each adapter with its chosen queue pairs, once all have been found.
-func onQPs(act func(*adapter.Adapter, []*adapter.QP)) api.Handler[*Instance, QPSelection, []QPInfo] {
-	return func(in *Instance, _ context.Context, req QPSelection) ([]QPInfo, error) {
-		return fabric.Locked(in.Fabric, func() ([]QPInfo, error) {
-			adapters, chosen, err := in.findQPs(req)
+func onQPs(act func(*adapter.Adapter, []*adapter.QP)) api.Handler[*Fabric, QPSelection, []QPInfo] {
+	return func(f *Fabric, _ context.Context, req QPSelection) ([]QPInfo, error) {
+		return fabric.Locked(f.Fabric, func() ([]QPInfo, error) {
+			adapters, chosen, err := f.findQPs(req)
 			if err != nil {
 				return nil, err
 			}
@@ -61,8 +61,8 @@ func onQPs(act func(*adapter.Adapter, []*adapter.QP)) api.Handler[*Instance, QPS
 	}
 }
 
-func (in *Instance) findQPs(req QPSelection) (adapters []*adapter.Adapter, chosen [][]*adapter.QP, err error) {
-	nodes, err := in.Find.Nodes(req.Node)
+func (f *Fabric) findQPs(req QPSelection) (adapters []*adapter.Adapter, chosen [][]*adapter.QP, err error) {
+	nodes, err := f.Find.Nodes(req.Node)
 	if err != nil {
 		return nil, nil, err
 	}
