@@ -136,7 +136,7 @@ func (d *demoRun) showUplinks(title string) (busiest string, err error) {
 
 func (d *demoRun) pull(port string) demo.Workload {
 	return demo.Workload{Title: "Pull the cable in use", Command: "softib link down " + port, Run: func(ctx context.Context) (string, error) {
-		links, err := ops.CutLinks.Call(ctx, d.client, ops.Cables{Selection: lookup.Selection{At: []string{port}}})
+		links, err := ops.CutLinks.Call(ctx, d.client, ops.Pull{Cables: ops.Cables{At: []string{port}}})
 		if err != nil {
 			return "", err
 		}

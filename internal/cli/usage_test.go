@@ -71,9 +71,9 @@ var mistakes = map[string]string{
 	"design --nodes 1,000":           "want a whole number",
 	"why -n -1":                      "not negative",
 	"why --kind drops":               "did you mean drop?",
-	"sm start a --priority 300":      "too large",
-	"fault drop node1 --rate 0":      "--rate takes a share",
-	"fault drop node1 --rate NaN":    "want a number",
+	"sm start a --priority 300":      "from 0 to 15",
+	"fault drop node1 --rate 2":      "from 0 to 1",
+	"fault drop node1 --rate NaN":    "must be a number",
 	"fault delay node1 --by 5":       "with its unit",
 	"sim --csv a --html ./a":         "named twice",
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/ops"
 )
 
 // The route faults/script ends a script when its caller leaves. With these routes the console

@@ -99,3 +99,12 @@ func PortName(p *link.Port) string { return p.Place().Node + ":" + strconv.Itoa(
 
 // NodeOf undoes PortName.
 func NodeOf(port string) string { return port[:max(strings.LastIndexByte(port, ':'), 0)] }
+
+// PeerOf returns the port at the far end of p's cable, or nil.
+func (f *Finder) PeerOf(p *node.Port) *node.Port {
+	if p.Peer() == nil {
+		return nil
+	}
+	peer, _ := f.Port(PortName(p.Peer())) // a cable ends at a port that has a name
+	return peer
+}

@@ -108,9 +108,13 @@ func drainedIn(store *state.Store) (guids []wire.GUID) {
 
 // Apply returns a policy's partitions with the changes made, the default first.
 func (c *Changes) Apply(partitions policy.Partitions) policy.Partitions {
-	list := slices.DeleteFunc(partitions.Complete(), func(p policy.Partition) bool { return slices.Contains(c.Removed, p.PKey) })
+	list := slices.DeleteFunc(partitions.Complete(), func(p policy.Partition) bool {
+		return p.PKey != policy.DefaultPartition && slices.Contains(c.Removed, p.PKey)
+	})
 	for _, p := range c.Partitions {
-		if old := list.Find(p.PKey); old != nil {
+		if old := list.Find(p.PKey); p.PKey == 0 || p.PKey.IsFull() {
+			continue // it is not the number of a partition
+		} else if old != nil {
 			*old = p
 		} else {
 			list = append(list, p)

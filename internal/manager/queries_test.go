@@ -236,9 +236,9 @@ func FuzzRequests(f *testing.F) {
 
 // FuzzCommands requires that no command ends the master, and that its View survives the way back.
 func FuzzCommands(f *testing.F) {
-	f.Add(`{"drain": [1], "undrain": [2], "sweep": true, "describe": true}`)
-	f.Add(`{"remove_partition": 32768}`)
-	f.Add(`{"set_partition": {"pkey": 5, "first": true, "sl": 99, "adapters": 7, "groups": [{"mtu": 99, "rate": 99}]}, "describe": true}`)
+	f.Add(`{"follow": {"drained": ["0x1"], "order": [5]}, "sweep": true, "describe": true}`)
+	f.Add(`{"follow": {"removed": [32768, 32767], "qos": {"Switches": {"Max": 99}}}}`)
+	f.Add(`{"follow": {"partitions": [{"pkey": 5, "first": true, "sl": 99, "adapters": 7, "groups": [{"mtu": 99, "rate": 99}]}]}, "describe": true}`)
 	file := parse(f, small)
 	f.Fuzz(func(t *testing.T, text string) {
 		_, _ = manager.ParseAnswer(append(mad.New(0x4E, mad.MethodGetResp, 0xFF01, 0)[:40], text...)) // it must only not panic
@@ -247,10 +247,9 @@ func FuzzCommands(f *testing.F) {
 			t.Skip("it is no command")
 		}
 		s := startWith(t, file, cluster.Options{})
-		s.change(func() { _, _ = s.master().Execute(command) }) // a refusal is as good
+		s.change(func() { s.master().Execute(command) })
 		s.verify()
-		view, err := s.master().Execute(manager.Command{Describe: true})
-		must(t, err)
+		view := s.master().Execute(manager.Command{Describe: true})
 		sent, err := json.Marshal(view)
 		must(t, errors.Join(err, json.Unmarshal(sent, new(manager.View))))
 	})

@@ -107,8 +107,9 @@ func (s *site) master() *cluster.Manager {
 
 func (s *site) status(at string) manager.Status {
 	s.t.Helper()
-	m, err := s.ManagerAt(at)
+	e, err := s.Index.EndPort(at)
 	must(s.t, err)
+	m := s.ManagerAt(e)
 	return m.Status()
 }
 

@@ -231,7 +231,9 @@ func TestSave(t *testing.T) {
 	links(f, "connect node1 leaf2:2")
 	links(f, "degrade leaf1:3 --width 1x")
 	links(f, "down leaf2:4")
-	harness.Contains(t, softib(f, "save -o saved.yaml").Run().Stderr, "left out 1 cable")
+	softib(f, "fault duplicate node3 --filter op=write").Output()
+	harness.Contains(t, softib(f, "save -o saved.yaml").Run().Stderr, "packet faults")
+	softib(f, "fault drop node3 --rate 0").Fails("0 is not a rate")
 	found := func(cmd *harness.Cmd) string {
 		return regexp.MustCompile(`(?m)^# Topology file.*|lid \d+`).ReplaceAllString(cmd.Output(), "")
 	}

@@ -44,7 +44,7 @@ func TestPartitionCommands(t *testing.T) {
 	partition("create", "red").Fails(`already a partition "red"`)
 	partition("create", "x", "--pkey", "0x8042").Fails(`already the key of the partition "red"`)
 	partition("create", "0x5").Fails("could be taken for a key")
-	partition("create", "x", "--sl", "16").Fails("sl: want 0 to 15")
+	partition("create", "x", "--sl", "16").Fails("from 0 to 15")
 	partition("create", "x", "node9").Fails("node9")
 	partition("create", "x", "--mtu", "1500").Fails("1500")
 	partition("create", "x", "--rate", "7").Fails("not a rate")
@@ -130,7 +130,7 @@ func TestStartingAndStoppingManagers(t *testing.T) {
 func TestCommandsSteerAProgram(t *testing.T) {
 	t.Parallel()
 	f := harness.Up(t, harness.Config{Args: []string{"--sm", "none"}})
-	f.Softib("sm", "drain", "spine1").Fails("none of softib's subnet managers is the master")
+	f.Softib("sm", "sweep").Fails("none of softib's subnet managers is the master")
 	conf := f.WriteFile("opensm.conf", "m_key 0x55\nm_key_protection_level 2\nsm_key 0x77\n")
 	f.On("node1", "softib", "sm", "run", "--conf", conf).Start().WaitFor("subnet up")
 	harness.Contains(t, f.Softib("sm", "drain", "spine1").Output(), "master, as a program", "node1 manages 4 switches", "Drained: spine1")

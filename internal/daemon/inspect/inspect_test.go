@@ -9,6 +9,7 @@ import (
 	"github.com/softib/softib/internal/daemon/service"
 	"github.com/softib/softib/internal/daemon/service/servicetest"
 	"github.com/softib/softib/internal/lookup"
+	"github.com/softib/softib/internal/ops"
 )
 
 func start(t *testing.T) *service.Env {
@@ -42,7 +43,7 @@ func TestAPulledCableShowsInEachView(t *testing.T) {
 	port := servicetest.Port(t, env, "node3")
 	env.Fabric.Do(func() { port.Cable().SetCut(true) })
 
-	if links := servicetest.Call(t, env.API, ListLinks, lookup.Selection{At: []string{" node3 "}}); len(links) != 1 || links[0].Cause != "pulled" {
+	if links := servicetest.Call(t, env.API, ops.ListLinks, lookup.Selection{At: []string{" node3 "}}); len(links) != 1 || links[0].Cause != "pulled" {
 		t.Errorf("its links are %+v", links)
 	}
 	if after := servicetest.Call(t, env.API, GetMap, api.None{}); after.Revision == before.Revision {

@@ -12,6 +12,7 @@ import (
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/lookup"
+	"github.com/softib/softib/internal/ops"
 	"github.com/softib/softib/topology"
 )
 

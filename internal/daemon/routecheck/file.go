@@ -8,6 +8,7 @@ import (
 	"github.com/softib/softib/internal/daemon/inspect"
 	"github.com/softib/softib/internal/daemon/service"
 	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/ops"
 	"github.com/softib/softib/topology"
 )
 
@@ -15,7 +16,7 @@ import (
 // up with the same managers, in this process and on the virtual clock, and checks their switches
 // as it would a running fabric's. It starts no host, gateway or disk.
 func CheckFabric(ctx context.Context, f *topology.Fabric, req RouteCheckRequest) (result RouteCheck, err error) {
-	c, err := cluster.Start(ctx, f, cluster.Options{Engine: fabric.Options{Virtual: true}})
+	c, err := ops.Start(ctx, f, ops.Options{Options: cluster.Options{Engine: fabric.Options{Virtual: true}}})
 	if err != nil {
 		return result, err
 	}

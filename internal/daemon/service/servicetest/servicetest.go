@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/softib/softib/internal/api"
-	"github.com/softib/softib/internal/cluster"
 	"github.com/softib/softib/internal/daemon/control"
 	"github.com/softib/softib/internal/daemon/service"
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/ops"
 	"github.com/softib/softib/topology"
 )
 
