@@ -5,6 +5,7 @@ package verbs
 import (
 	"testing"
 
+	"github.com/softib/softib/internal/linux/memmap"
 	"github.com/softib/softib/test/harness"
 )
 
@@ -23,4 +24,13 @@ func TestALimitOnFileSizeBoundsOnlyTheQueues(t *testing.T) {
 		matches(t, f.Command("sh", "-c", script, "sh", limit, compile(t, "exhaust.c")).Output(),
 			want+", then Cannot allocate memory", `ibv_create_cq failed with ENOMEM: .*ulimit -f`)
 	}
+}
+
+func TestWhyNamesTheLimitOnMappings(t *testing.T) {
+	if memmap.Limit() > 1<<20 {
+		t.Skip("vm.max_map_count is too high to reach")
+	}
+	f := harness.Up(t, harness.Config{})
+	harness.Contains(t, f.On("node1", compile(t, "exhaust.c"), "mappings").Output(), "Cannot allocate memory")
+	harness.Contains(t, f.Softib("why").Output(), "vm.max_map_count")
 }

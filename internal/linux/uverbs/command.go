@@ -21,8 +21,9 @@ type handler struct {
 	run     func(*Context, *Command) error
 	// finish, if set, runs after a success, without the lock.
 	finish func(*Context, *Command)
-	// withdraws is set if the program may reuse memory once the command returns.
-	withdraws bool
+	// waitsForCopies is set if the program may reuse memory once the command returns, so that no copy may be left.
+	waitsForCopies bool
+	effect         queueEffect
 }
 
 // none is an empty response.
@@ -52,8 +53,13 @@ func (h *handler) then(finish func(*Context, *Command)) *handler {
 	return h
 }
 
-func (h *handler) withdrawing() *handler {
-	h.withdraws = true
+func (h *handler) waitingForCopies() *handler {
+	h.waitsForCopies = true
+	return h
+}
+
+func (h *handler) that(effect queueEffect) *handler {
+	h.effect = effect
 	return h
 }
 
@@ -68,32 +74,32 @@ var handlers = map[uint32]*handler{
 	abi.IB_USER_VERBS_CMD_ALLOC_PD:   verb("ibv_alloc_pd", (*Context).allocPD),
 	abi.IB_USER_VERBS_CMD_DEALLOC_PD: verb("ibv_dealloc_pd", (*Context).deallocPD),
 	abi.IB_USER_VERBS_CMD_REG_MR:     verb("ibv_reg_mr", (*Context).regMR).after(checkRegion),
-	abi.IB_USER_VERBS_CMD_DEREG_MR:   verb("ibv_dereg_mr", (*Context).deregMR).withdrawing(),
+	abi.IB_USER_VERBS_CMD_DEREG_MR:   verb("ibv_dereg_mr", (*Context).deregMR).waitingForCopies(),
 	abi.IB_USER_VERBS_CMD_ALLOC_MW:   verb("ibv_alloc_mw", (*Context).allocMW),
-	abi.IB_USER_VERBS_CMD_DEALLOC_MW: verb("ibv_dealloc_mw", (*Context).deallocMW).withdrawing(),
+	abi.IB_USER_VERBS_CMD_DEALLOC_MW: verb("ibv_dealloc_mw", (*Context).deallocMW).waitingForCopies(),
 	abi.IB_USER_VERBS_CMD_CREATE_AH:  verb("ibv_create_ah", (*Context).createAH),
 	abi.IB_USER_VERBS_CMD_DESTROY_AH: verb("ibv_destroy_ah", (*Context).destroyAH),
 
 	abi.IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL:  verb("ibv_create_comp_channel", (*Context).createChannel).after(openPipe),
-	abi.IB_USER_VERBS_CMD_CREATE_CQ:            verb("ibv_create_cq", (*Context).createCQ),
-	abi.IB_USER_VERBS_CMD_CREATE_CQ | extended: verb("ibv_create_cq_ex", (*Context).createCQEx),
+	abi.IB_USER_VERBS_CMD_CREATE_CQ:            verb("ibv_create_cq", (*Context).createCQ).that(createsQueue),
+	abi.IB_USER_VERBS_CMD_CREATE_CQ | extended: verb("ibv_create_cq_ex", (*Context).createCQEx).that(createsQueue),
 	abi.IB_USER_VERBS_CMD_RESIZE_CQ:            verb("ibv_resize_cq", (*Context).resizeCQ),
 	abi.IB_USER_VERBS_CMD_REQ_NOTIFY_CQ:        verb("ibv_req_notify_cq", (*Context).reqNotifyCQ),
-	abi.IB_USER_VERBS_CMD_DESTROY_CQ:           verb("ibv_destroy_cq", (*Context).destroyCQ).then((*Context).warnOfUnacknowledged),
+	abi.IB_USER_VERBS_CMD_DESTROY_CQ:           verb("ibv_destroy_cq", (*Context).destroyCQ).that(destroysQueue).then((*Context).warnOfUnacknowledged),
 
-	abi.IB_USER_VERBS_CMD_CREATE_QP:            verb("ibv_create_qp", (*Context).createQP),
-	abi.IB_USER_VERBS_CMD_CREATE_QP | extended: verb("ibv_create_qp_ex", (*Context).createQPEx),
+	abi.IB_USER_VERBS_CMD_CREATE_QP:            verb("ibv_create_qp", (*Context).createQP).that(createsQueue),
+	abi.IB_USER_VERBS_CMD_CREATE_QP | extended: verb("ibv_create_qp_ex", (*Context).createQPEx).that(createsQueue),
 	abi.IB_USER_VERBS_CMD_QUERY_QP:             verb("ibv_query_qp", (*Context).queryQP),
-	abi.IB_USER_VERBS_CMD_MODIFY_QP:            verb("ibv_modify_qp", (*Context).modifyQP).withdrawing(),
-	abi.IB_USER_VERBS_CMD_DESTROY_QP:           verb("ibv_destroy_qp", (*Context).destroyQP).withdrawing(),
+	abi.IB_USER_VERBS_CMD_MODIFY_QP:            verb("ibv_modify_qp", (*Context).modifyQP).waitingForCopies(),
+	abi.IB_USER_VERBS_CMD_DESTROY_QP:           verb("ibv_destroy_qp", (*Context).destroyQP).that(destroysQueue).waitingForCopies(),
 	abi.IB_USER_VERBS_CMD_ATTACH_MCAST:         verb("ibv_attach_mcast", (*Context).attachMcast),
 	abi.IB_USER_VERBS_CMD_DETACH_MCAST:         verb("ibv_detach_mcast", (*Context).detachMcast),
 
-	abi.IB_USER_VERBS_CMD_CREATE_SRQ:  verb("ibv_create_srq", (*Context).createSRQ),
-	abi.IB_USER_VERBS_CMD_CREATE_XSRQ: verb("ibv_create_srq_ex", (*Context).createSRQEx),
+	abi.IB_USER_VERBS_CMD_CREATE_SRQ:  verb("ibv_create_srq", (*Context).createSRQ).that(createsQueue),
+	abi.IB_USER_VERBS_CMD_CREATE_XSRQ: verb("ibv_create_srq_ex", (*Context).createSRQEx).that(createsQueue),
 	abi.IB_USER_VERBS_CMD_MODIFY_SRQ:  verb("ibv_modify_srq", (*Context).modifySRQ),
 	abi.IB_USER_VERBS_CMD_QUERY_SRQ:   verb("ibv_query_srq", (*Context).querySRQ),
-	abi.IB_USER_VERBS_CMD_DESTROY_SRQ: verb("ibv_destroy_srq", (*Context).destroySRQ),
+	abi.IB_USER_VERBS_CMD_DESTROY_SRQ: verb("ibv_destroy_srq", (*Context).destroySRQ).that(destroysQueue),
 }
 
 // invokeWrite carries out the command that an ioctl wraps.
@@ -126,10 +132,23 @@ func (c *Context) invokeWrite(cmd *Command) error {
 	return cmd.Write(abi.UVERBS_ATTR_UHW_OUT, cmd.driverOut[:])
 }
 
+// destroyMethod serves the ioctl that stands for a command to destroy a CQ, a QP or an SRQ.
+// libibverbs could fall back on the command. But our refusal of the ioctl would change errno,
+// just when the provider destroys a queue that it could not map, and returns the errno of mmap.
+func (c *Context) destroyMethod(cmd *Command, number uint32) error {
+	// The attributes have the same ids for all three.
+	View[abi.UverbsObject](cmd.in[:]).Handle = uint32(cmd.Attr(abi.UVERBS_ATTR_DESTROY_CQ_HANDLE).Data)
+	if err := c.execute(cmd, handlers[number]); err != nil {
+		return err
+	}
+	return cmd.Write(abi.UVERBS_ATTR_DESTROY_CQ_RESP, cmd.out[:])
+}
+
 func (c *Context) execute(cmd *Command, h *handler) error {
 	var (
 		prepared error
 		copied   chan struct{}
+		suspect  bool
 	)
 	if h.prepare != nil {
 		prepared = h.prepare(c, cmd)
@@ -139,13 +158,17 @@ func (c *Context) execute(cmd *Command, h *handler) error {
 			return prepared
 		}
 		err := h.run(c, cmd)
-		if h.withdraws {
+		suspect = err == nil && c.mapLimit.follow(cmd.Thread, h.effect)
+		if h.waitsForCopies {
 			copied = c.queuedCopies()
 		}
 		return err
 	})
 	if copied != nil {
 		<-copied
+	}
+	if suspect {
+		c.explainMapLimit(cmd.Thread)
 	}
 	if err == nil && h.finish != nil {
 		h.finish(c, cmd)

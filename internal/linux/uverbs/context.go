@@ -72,6 +72,7 @@ type Context struct {
 	provider *Provider
 	rings    Rings
 	failed   failedQPs
+	mapLimit mapLimit
 
 	// async is nil until the program has asked for its context.
 	async       eventPipe

@@ -66,6 +66,12 @@ func (c *Context) Ioctl(call *supervisor.Call, request uint32, arg uint64) (int,
 		return 0, c.invokeWrite(cmd)
 	case method{abi.UVERBS_OBJECT_DEVICE, abi.UVERBS_METHOD_QUERY_PORT}:
 		return 0, c.queryPortMethod(cmd)
+	case method{abi.UVERBS_OBJECT_CQ, abi.UVERBS_METHOD_CQ_DESTROY}:
+		return 0, c.destroyMethod(cmd, abi.IB_USER_VERBS_CMD_DESTROY_CQ)
+	case method{abi.UVERBS_OBJECT_QP, abi.UVERBS_METHOD_QP_DESTROY}:
+		return 0, c.destroyMethod(cmd, abi.IB_USER_VERBS_CMD_DESTROY_QP)
+	case method{abi.UVERBS_OBJECT_SRQ, abi.UVERBS_METHOD_SRQ_DESTROY}:
+		return 0, c.destroyMethod(cmd, abi.IB_USER_VERBS_CMD_DESTROY_SRQ)
 	case method{abi.UVERBS_OBJECT_MR, abi.UVERBS_METHOD_ADVISE_MR}:
 		return 0, c.Run(cmd, "ibv_advise_mr", func() error { return Unsupported("on-demand paging") })
 	case method{abi.UVERBS_OBJECT_MR, abi.UVERBS_METHOD_REG_DMABUF_MR}:

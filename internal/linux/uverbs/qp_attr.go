@@ -19,6 +19,9 @@ func (c *Context) modifyQP(cmd *Command, req *abi.UverbsModifyQP, _ *none) error
 	if err := c.provider.checkReads(req); err != nil {
 		return err
 	}
+	if adapter.AttrMask(req.AttrMask)&adapter.AttrState != 0 && adapter.State(req.QPState) == adapter.RTS && q.Query().Draining {
+		return Invalid("the QP cannot return from SQD to RTS yet: wait for IBV_EVENT_SQ_DRAINED")
+	}
 	attr := adapter.QPAttr{
 		State: adapter.State(req.QPState), CurrentState: adapter.State(req.CurQPState),
 		Migration: adapter.Migration(req.PathMigState), MTU: wire.MTU(req.PathMTU),

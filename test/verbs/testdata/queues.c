@@ -124,6 +124,12 @@ static void sq_drain(void)
 	EQUAL(ibv_poll_cq(a.cq, 1, &wc), 0);
 	move_to(&a, IBV_QPS_RTS);
 	EQUAL(completion(&a).status, IBV_WC_SUCCESS);
+
+	/* This send has no receive, so the queue cannot drain. */
+	post(&a, request(&a, IBV_WR_SEND, NULL));
+	for (double limit = now() + PATIENCE; move_to(&a, IBV_QPS_SQD), !query(&a).sq_draining; move_to(&a, IBV_QPS_RTS))
+		CHECK(now() < limit);
+	EQUAL(ibv_modify_qp(a.qp, &(struct ibv_qp_attr){.qp_state = IBV_QPS_RTS}, IBV_QP_STATE), EINVAL);
 }
 
 static void error_flushes_early_and_late_requests(void)
