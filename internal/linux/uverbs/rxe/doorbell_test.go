@@ -5,6 +5,8 @@ package rxe
 import (
 	"testing"
 
+	ut "github.com/softib/softib/internal/linux/uverbs/uverbstest"
+
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/uverbs"
@@ -42,7 +44,7 @@ func TestOnlyOneShortMessageGoesAheadOfItsDoorbell(t *testing.T) {
 				}
 				p.Anticipate()
 				early := completions()
-				must(t, p.doorbell(qps[0]))
+				ut.Must(t, p.doorbell(qps[0]))
 				if late := completions(); early != c.early || early+late != len(c.posts) {
 					t.Fatalf("of %d requests, %d ended before the doorbell and %d after it", len(c.posts), early, late)
 				}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	ut "github.com/softib/softib/internal/linux/uverbs/uverbstest"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/softib/softib/internal/engine/node/adapter"
@@ -28,9 +30,9 @@ func TestAMessageAllocatesNothing(t *testing.T) {
 		write := func() {
 			qp := qps[next%count]
 			next += 1 + next%3 // a pattern that is sometimes guessed, and sometimes not
-			p.buffer[0]++
+			p.Buffer[0]++
 			p.post(qp, adapter.OpWrite)
-			if p.doorbell(qp) != nil || p.poll() == nil || p.buffer[bufferSize/2] != p.buffer[0] {
+			if p.doorbell(qp) != nil || p.poll() == nil || p.Buffer[ut.BufferSize/2] != p.Buffer[0] {
 				t.Fatal("the write did not complete")
 			}
 		}
@@ -55,8 +57,8 @@ func TestARepeatedOrderNeedsNoReading(t *testing.T) {
 			p.post(qp, adapter.OpWrite)
 			addr := uint64(0) // cannot be read
 			if round < 2 {
-				must(t, p.doorbell(qp))
-			} else if _, err := p.Write(p.call, addr, doorbellSize); err != nil {
+				ut.Must(t, p.doorbell(qp))
+			} else if _, err := p.Write(p.Call, addr, doorbellSize); err != nil {
 				t.Fatalf("round %d read its doorbell: %v", round, err)
 			}
 			if wc := p.poll(); wc == nil || wc.WRID != uint64(qp) {
@@ -72,8 +74,8 @@ func TestGuessingLosesNoRequest(t *testing.T) {
 	p, random := newProgram(t), rand.New(rand.NewPCG(1, 2))
 	qps := p.newQPs(fewQPs + 2)
 	ring := func(thread int, qp uint32) {
-		p.call.Thread = thread
-		must(t, p.doorbell(qp))
+		p.Call.Thread = thread
+		ut.Must(t, p.doorbell(qp))
 	}
 	for round := range 200 {
 		usual, other := qps[random.IntN(len(qps))], qps[random.IntN(len(qps))]
@@ -102,29 +104,18 @@ func TestHugeQueuesAreRefusedBeforeTheyUseUpOurMappings(t *testing.T) {
 	huge := abi.UverbsCreateCQ{UverbsCQInit: abi.UverbsCQInit{CQE: adapter.MaxCompletions, CompChannel: -1}}
 	var err error
 	for err == nil {
-		_, err = p.invoke(abi.IB_USER_VERBS_CMD_CREATE_CQ, abi.Bytes(&huge))
+		_, err = p.Invoke(abi.IB_USER_VERBS_CMD_CREATE_CQ, abi.Bytes(&huge), nil)
 	}
 	if !errors.Is(err, unix.ENOMEM) || len(p.arena.chunks) > 16 || p.arena.size > maxArena {
 		t.Errorf("%v, after %d mappings of %d bytes", err, len(p.arena.chunks), p.arena.size)
 	}
-	if p.leavesNothing(); allChunks.Load() != 0 || allMapped.Load() != 0 {
+	if p.LeavesNothing(); allChunks.Load() != 0 || allMapped.Load() != 0 {
 		t.Errorf("%d mappings of %d bytes are still counted", allChunks.Load(), allMapped.Load())
 	}
 }
 
-// leavesNothing closes the device, and checks that the adapter is as new.
-func (p *program) leavesNothing() {
-	p.close()
-	if used := p.Adapter.Used(); used != (adapter.Counts{}) {
-		p.t.Errorf("closing left %v", used)
-	}
-}
-
 func FuzzCommands(f *testing.F) {
-	var numbers []uint32
-	for number := range uint32(abi.IB_USER_VERBS_CMD_CREATE_XSRQ + 2) {
-		numbers = append(numbers, number, number|abi.IB_USER_VERBS_CMD_FLAG_EXTENDED)
-	}
+	numbers := ut.Commands()
 	for i := range numbers {
 		for _, word := range [][]byte{{0, 0, 0, 0}, {1, 0, 0, 0}, {2, 0, 0, 0}, {255, 255, 255, 255}} {
 			f.Add(append([]byte{byte(i)}, slices.Repeat(word, 32)...))
@@ -134,10 +125,10 @@ func FuzzCommands(f *testing.F) {
 		p := newProgram(t)
 		qp := p.newQP()
 		for command := range slices.Chunk(data, 129) {
-			_, _ = p.invoke(numbers[int(command[0])%len(numbers)], command[1:])
+			_, _ = p.Invoke(numbers[int(command[0])%len(numbers)], command[1:], nil)
 			_ = p.doorbell(qp)
 		}
-		p.leavesNothing()
+		p.LeavesNothing()
 	})
 }
 
@@ -160,6 +151,6 @@ func FuzzRings(f *testing.F) {
 		_ = p.doorbell(qp)
 		q.send.head.ProducerIndex, q.SendCQ.Ring.(*completionRing).ring.head.ConsumerIndex = index, index
 		_ = p.doorbell(qp)
-		p.leavesNothing()
+		p.LeavesNothing()
 	})
 }
