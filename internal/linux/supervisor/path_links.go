@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"path"
 	"strings"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -20,7 +21,8 @@ const maxLinks = 40
 // throughLinks returns the virtual path to which real links lead the caller's path, or "" if they do not.
 func (c *Call) throughLinks(dirfd int, text []byte, follow bool) string {
 	if text[0] == '/' {
-		if !passesLink(&text[0], follow) { // peekString has left the terminating zero in place
+		// peekString has left the terminating zero in place.
+		if !follow && c.plainDirs.holdsParentOf(text) || !passesLink(&text[0], follow) {
 			return ""
 		}
 		return c.session.host.followLinks(string(text), follow)
@@ -36,8 +38,33 @@ func (c *Call) throughLinks(dirfd int, text []byte, follow bool) string {
 	return c.session.host.followLinks(base+"/"+name, follow)
 }
 
+// plainDirs remembers, for a moment, the directories that exist and have no link on their way.
+// realpath(3) calls readlink for each part of each path, which is most of a compiler's trapped
+// calls. Without this, looking for links would make a compile a tenth slower.
+type plainDirs struct {
+	paths map[string]bool
+	since time.Time
+}
+
+// holdsParentOf reports whether the last name of an absolute path is in such a directory.
+func (p *plainDirs) holdsParentOf(text []byte) bool {
+	const memory = 10 * time.Millisecond
+	if time.Since(p.since) > memory {
+		p.paths, p.since = map[string]bool{}, time.Now()
+	}
+	dir := text[:bytes.LastIndexByte(text, '/')+1]
+	plain, known := p.paths[string(dir)]
+	if !known {
+		plain = openWithoutLinks(&append(bytes.Clone(dir), 0)[0], true) == 0
+		p.paths[string(dir)] = plain
+	}
+	return plain
+}
+
 // passesLink reports whether there is a symbolic link on the way of a path. It does not allocate.
-func passesLink(path *byte, follow bool) bool {
+func passesLink(path *byte, follow bool) bool { return openWithoutLinks(path, follow) == unix.ELOOP }
+
+func openWithoutLinks(path *byte, follow bool) unix.Errno {
 	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
 	if !follow {
 		how.Flags |= unix.O_NOFOLLOW
@@ -46,7 +73,7 @@ func passesLink(path *byte, follow bool) bool {
 	if errno == 0 {
 		_, _, _ = unix.RawSyscall(unix.SYS_CLOSE, fd, 0, 0)
 	}
-	return errno == unix.ELOOP
+	return errno
 }
 
 // followLinks walks an absolute path through the real files. If that reaches a virtual
