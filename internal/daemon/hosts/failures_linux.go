@@ -10,7 +10,7 @@ func (svc *Service) explainer(h *Host) func(why.Kind, string) {
 	}
 	return func(kind why.Kind, cause string) {
 		event := why.Event{Place: place, Kind: kind, Cause: cause}
-		svc.Fabric.Do(func() { svc.Fabric.Env.Explain(event) })
+		svc.Fabric.Do(func() { svc.Fabric.Explain(event) })
 		if kind == why.Failure { // the program itself gets no error for these
 			svc.warnings.add(event)
 		}

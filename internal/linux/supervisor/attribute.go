@@ -68,13 +68,13 @@ func (c *Call) openAttribute(a *attribute, flags int) reply {
 	a.unread.Store(true)
 	n, err := c.place(fd, &occupant{file: a}, flags&unix.O_CLOEXEC != 0)
 	if err != nil {
-		return c.hand(fd, flags) // outside the window it can still be read once
+		return c.answerWithFile(fd, flags) // outside the window it can be read, but is never refreshed
 	}
 	unix.Close(fd)
 	return value(n)
 }
 
-// refresh rewrites the caller's file. If it cannot, the older content stands.
+// refresh rewrites the caller's file. If that fails, the caller reads the older content.
 func (c *Call) refresh(a *attribute, theirs int) {
 	path := fdPath(c.Thread, theirs)
 	// Another thread may have put a file of its own there, so look at what was opened.
@@ -88,7 +88,7 @@ func (c *Call) refresh(a *attribute, theirs int) {
 		return
 	}
 	if fd, err := reopen(handle, unix.O_WRONLY); err == nil {
-		c.session.host.sup.watcher.settle()
+		c.session.host.sup.watcher.flush()
 		_ = a.writeTo(fd)
 		unix.Close(fd)
 	}
@@ -97,7 +97,7 @@ func (c *Call) refresh(a *attribute, theirs int) {
 // openSetting gives the caller a pipe, which works at whatever number a shell moves it to.
 func (c *Call) openSetting(setting vfs.Setting, flags int) reply {
 	var ends [2]int
-	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_DIRECT); err != nil { // each write stays apart
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_DIRECT); err != nil { // O_DIRECT keeps writes from being merged
 		return fail(err)
 	}
 	if err := errors.Join(c.lacks(c.session.host.sup.checkRoom(ends[0])), unix.SetNonblock(ends[0], true)); err != nil {
@@ -105,7 +105,7 @@ func (c *Call) openSetting(setting vfs.Setting, flags int) reply {
 		return fail(err)
 	}
 	c.session.host.sup.awaitSetting(ends[0], setting)
-	return c.hand(ends[1], flags)
+	return c.answerWithFile(ends[1], flags)
 }
 
 func (s *Supervisor) awaitSetting(reader int, setting vfs.Setting) {

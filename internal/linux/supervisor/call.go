@@ -82,7 +82,7 @@ func (c *Call) answer(r reply) {
 	c.session.listener.send(&c.response)
 }
 
-// peek and poke copy from and to the caller, who need not have a Process.
+// peek and poke read and write the caller's memory. They work before identify has found its Process.
 func (c *Call) peek(dst []byte, addr uint64) bool {
 	return c.copy(unix.SYS_PROCESS_VM_READV, dst, addr) == 0
 }
@@ -112,8 +112,8 @@ func copyRange(trap uintptr, tid int, local []byte, addr uint64) unix.Errno {
 	return errno
 }
 
-// give answers with n, after copying data to the caller.
-func (c *Call) give(addr uint64, data []byte, n int) reply {
+// answerWithData answers with n, after copying data to the caller.
+func (c *Call) answerWithData(addr uint64, data []byte, n int) reply {
 	if !c.poke(addr, data) {
 		return fail(unix.EFAULT)
 	}
@@ -137,8 +137,8 @@ func (c *Call) peekString(addr uint64) ([]byte, bool) {
 	return nil, false
 }
 
-// hand gives the caller our descriptor fd as the result of an open with the given flags.
-func (c *Call) hand(fd, flags int) reply {
+// answerWithFile gives the caller our descriptor fd as the result of an open with the given flags.
+func (c *Call) answerWithFile(fd, flags int) reply {
 	defer unix.Close(fd)
 	return result(c.session.listener.add(c.id, fd, lowestFree, flags&unix.O_CLOEXEC != 0))
 }

@@ -57,7 +57,7 @@ func sysGetcwd(c *Call) reply {
 	if uint64(len(text)) > c.arg(1) {
 		return fail(unix.ERANGE)
 	}
-	return c.give(c.arg(0), text, len(text))
+	return c.answerWithData(c.arg(0), text, len(text))
 }
 
 // A directoryChange makes a thread that is returning from chdir call fchdir and close.

@@ -38,8 +38,8 @@ func Check() []Finding {
 	return append(findings, checkNetworks(dir)...)
 }
 
-// judged makes a finding that says good, or else err and the remedy.
-func judged(name string, needed bool, good string, err error, remedy string) Finding {
+// newFinding reports the text good if err is nil, and otherwise err and the remedy.
+func newFinding(name string, needed bool, good string, err error, remedy string) Finding {
 	if err != nil {
 		return Finding{name, false, needed, err.Error(), remedy}
 	}
@@ -57,11 +57,11 @@ func checkKernel(release string) []Finding {
 	}
 	// Distributions add features to older kernels, so the trial of seccomp has the last word.
 	return []Finding{
-		judged("kernel", false, "Linux "+release+" on "+runtime.GOARCH,
+		newFinding("kernel", false, "Linux "+release+" on "+runtime.GOARCH,
 			before(5, 19, "which brought the seccomp features that softib uses"), "use Linux 5.19 or later"),
-		judged("fast wake-up", false, "a call is served on its caller's core",
+		newFinding("fast wake-up", false, "a call is served on its caller's core",
 			before(6, 6, "so each message takes longer"), "use Linux 6.6 or later"),
-		judged("answered calls", false, "a signal cannot make the kernel repeat a call that was answered",
+		newFinding("answered calls", false, "a signal cannot make the kernel repeat a call that was answered",
 			checkAnswerRace(major, minor, patch), "use Linux 6.18, 6.17.3, 6.12.53, 6.6.112 or 6.1.156, or a later one of that series"),
 	}
 }
@@ -88,7 +88,7 @@ func checkPrograms(dir string) []Finding {
 		root.Mount(probe, vfs.Line("here"))
 		program, err = sup.NewHost("probe", root).Start(Command{Args: []string{"/bin/sh", "-c", "read line <" + probe}})
 	}
-	findings := []Finding{judged("seccomp", true, "programs start under a filter that notifies us", err,
+	findings := []Finding{newFinding("seccomp", true, "programs start under a filter that notifies us", err,
 		seccompRemedy(err))}
 	if err != nil {
 		return findings
@@ -103,7 +103,7 @@ func checkPrograms(dir string) []Finding {
 			remedy = "as root, run: sysctl kernel.yama.ptrace_scope=1 (from 3, that takes a reboot)"
 		}
 	}
-	return append(findings, judged("program memory", true, good, err, remedy))
+	return append(findings, newFinding("program memory", true, good, err, remedy))
 }
 
 func seccompRemedy(err error) string {
@@ -123,7 +123,7 @@ func checkNetworks(dir string) []Finding {
 	if err != nil {
 		err = errors.New(strings.TrimSuffix(err.Error(), "; "+namespaceRemedy()))
 	}
-	findings := []Finding{judged("namespaces", false, "hosts can be isolated", err, namespaceRemedy())}
+	findings := []Finding{newFinding("namespaces", false, "hosts can be isolated", err, namespaceRemedy())}
 	if err != nil {
 		return findings
 	}
@@ -132,7 +132,7 @@ func checkNetworks(dir string) []Finding {
 	if err == nil {
 		unix.Close(tun)
 	}
-	return append(findings, judged("TUN", false, "isolated hosts can have an ib0", err, TUNRemedy))
+	return append(findings, newFinding("TUN", false, "isolated hosts can have an ib0", err, TUNRemedy))
 }
 
 // TUNRemedy says what to do if /dev/net/tun does not open.

@@ -108,7 +108,7 @@ func (w *closeWatch) recheck(d *Descriptor, delay time.Duration, forever bool) {
 func (w *closeWatch) check(d *Descriptor) bool {
 	w.checking.Lock()
 	defer w.checking.Unlock()
-	if d.hungUp.Load() {
+	if d.closedByPrograms.Load() {
 		return true
 	}
 	if unix.Flock(d.backing, unix.LOCK_EX|unix.LOCK_NB) != nil {
@@ -116,7 +116,7 @@ func (w *closeWatch) check(d *Descriptor) bool {
 	}
 	w.remove(d)
 	d.sup.unregister(d.id)
-	d.hungUp.Store(true)
+	d.closedByPrograms.Store(true)
 	d.release()
 	return true
 }

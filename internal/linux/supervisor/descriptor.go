@@ -28,13 +28,14 @@ type Descriptor struct {
 	device Device
 	path   string
 	file   File
-	// bell is file, if that is a Doorbell.
-	bell Doorbell
-	id   inode
-	// users counts the programs as one, and each method that runs or is parked.
-	users       references
-	hungUp      atomic.Bool
-	becameReady broadcast
+	// doorbell is file, if that is a Doorbell.
+	doorbell Doorbell
+	id       inode
+	// users has one reference for all programs together, and one for each call that runs or is parked.
+	// File.Close is called when the last goes.
+	users            references
+	closedByPrograms atomic.Bool
+	becameReady      broadcast
 	// watch is its inotify watch in Supervisor.closes.
 	watch int
 
@@ -112,7 +113,7 @@ func (c *Call) tryDevice(device Device, path string, at, flags int) (int, error)
 		d.closeBacking()
 		return 0, err
 	}
-	d.bell, _ = d.file.(Doorbell)
+	d.doorbell, _ = d.file.(Doorbell)
 	d.users.start()
 	sup.devices.Add(1)
 	sup.register(d.id, d)
@@ -165,11 +166,11 @@ func NewMemory(name string, size int64) (fd int, err error) {
 
 func memorySize() int64 {
 	limit := unix.Rlimit{Cur: MemorySize}
-	_ = unix.Getrlimit(unix.RLIMIT_FSIZE, &limit) // the guess stands
+	_ = unix.Getrlimit(unix.RLIMIT_FSIZE, &limit) // on failure, the value above is used
 	return int64(min(limit.Cur, MemorySize))
 }
 
-// openBacking opens the real file anew, in a way that delays the last close.
+// openBacking opens the real file again, with the shared lock that tells closeWatch that it is in use.
 func (d *Descriptor) openBacking(flags int) (int, error) {
 	fd, err := reopen(d.backing, flags)
 	if err != nil {
@@ -191,8 +192,8 @@ func (d *Descriptor) closeBacking() {
 	unix.Close(d.backing)
 }
 
-// borrow returns a copy of the caller's descriptor fd. Containers often forbid that,
-// and then the copy has flags of its own.
+// borrow returns a copy of the caller's descriptor fd. Containers often forbid that. Then it
+// opens the real file again, so the copy does not share O_NONBLOCK with the original.
 func (d *Descriptor) borrow(c *Call, fd int) (int, error) {
 	if borrowed, err := copyDescriptor(c.Process.pid, fd); err == nil {
 		return borrowed, nil

@@ -39,9 +39,9 @@ type File interface {
 
 // A Doorbell is a File whose writes only announce what the program has put in shared memory.
 type Doorbell interface {
-	// Anticipate is called after a write has been answered. The answer mostly gives our core
-	// to the program until its next call, so this can start on the next write before it is
-	// received. It must be brief: meanwhile a signal can still fail that call.
+	// Anticipate is called after a write has been answered. The kernel usually runs the program
+	// next, so by the time that we run again, the program has often posted more. Anticipate can
+	// start on that before its write is received. It must be brief.
 	Anticipate()
 }
 

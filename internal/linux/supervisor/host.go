@@ -25,46 +25,47 @@ type Host struct {
 	explanations
 	// mirror holds a real directory for each virtual one that a program has looked at.
 	mirror string
-	// mounts holds each name at which a path leaves the real files. A path with none is real.
+	// mounts holds the names at which virtual files begin, such as "infiniband". An absolute path
+	// with none of them can reach a virtual file only through a link.
 	mounts map[string]bool
-	// extras holds, by real directory, the names that a listing must add.
-	extras map[string][]string
+	// addedNames holds, by real directory, the names that a listing must add.
+	addedNames map[string][]string
 }
 
-// A standIn is a real file that is read in place of another. The function gives its path.
-type standIn func() (string, error)
+// A substitute is a real file that is read in place of another. The function gives its path.
+type substitute func() (string, error)
 
 // Mode implements vfs.Node.
-func (standIn) Mode() fs.FileMode { return 0o644 }
+func (substitute) Mode() fs.FileMode { return 0o644 }
 
 // NewHost makes a host. It takes over root, and adds /etc/hosts and the host name to it.
 func (s *Supervisor) NewHost(name string, root vfs.Overlay) *Host {
 	h := &Host{
-		sup:    s,
-		name:   name,
-		root:   root,
-		mirror: filepath.Join(s.scratch, strconv.FormatInt(s.hostCount.Add(1), 10)),
-		mounts: map[string]bool{},
-		extras: map[string][]string{},
+		sup:        s,
+		name:       name,
+		root:       root,
+		mirror:     filepath.Join(s.scratch, strconv.FormatInt(s.hostCount.Add(1), 10)),
+		mounts:     map[string]bool{},
+		addedNames: map[string][]string{},
 	}
-	root.Mount("/etc/hosts", standIn(func() (string, error) { return (*s.hostsFile.Load())() }))
+	root.Mount("/etc/hosts", substitute(func() (string, error) { return (*s.hostsFile.Load())() }))
 	root.Mount("/etc/hostname", vfs.Line("%s", name))
 	root.Mount("/proc/sys/kernel/hostname", vfs.Line("%s", name))
-	h.survey("/", root)
+	h.compareWithReal("/", root)
 	return h
 }
 
-// survey compares an overlay with the real directory under it.
-func (h *Host) survey(path string, dir vfs.Overlay) {
+// compareWithReal compares an overlay with the real directory under it.
+func (h *Host) compareWithReal(path string, dir vfs.Overlay) {
 	for _, name := range dir.Names() {
 		child := filepath.Join(path, name)
 		_, err := os.Lstat(child)
 		if err != nil {
-			h.extras[path] = append(h.extras[path], name)
+			h.addedNames[path] = append(h.addedNames[path], name)
 			dir[name] = opaque(dir[name])
 		}
 		if overlay, ok := dir[name].(vfs.Overlay); ok {
-			h.survey(child, overlay)
+			h.compareWithReal(child, overlay)
 		} else {
 			h.mounts[name] = true
 		}

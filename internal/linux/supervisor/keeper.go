@@ -16,7 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The keeper is this same executable, whatever its main function is.
+// The keeper is this same executable, started under another name. It runs from init, so
+// that it also works in a test binary.
 func init() {
 	if len(os.Args) != 1 || os.Args[0] != keeperName {
 		return
@@ -28,8 +29,8 @@ func init() {
 	os.Exit(0)
 }
 
-// The keeper is the parent of every program and adopts their orphans. Being a
-// process apart, it outlives a fabric that is killed, and can end its programs.
+// The keeper is the parent of every program and adopts their orphans. It is a separate
+// process, so it outlives a fabric that is killed, and can then end the programs.
 type keeper struct {
 	// mu is held while forking or reaping, so that a child is known before it is reaped.
 	mu       sync.Mutex
@@ -45,7 +46,7 @@ func runKeeper() error {
 	if err != nil {
 		return err
 	}
-	// Programs would inherit an ignored signal, but not a caught one.
+	// These must not end the keeper. They are caught and dropped, because programs would inherit SIG_IGN.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGPIPE,
 		unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
 	children, terminate := make(chan os.Signal, 1), make(chan os.Signal, 1)
@@ -83,22 +84,23 @@ func (k *keeper) accept(control *net.UnixConn) {
 	}
 }
 
-// serve carries out one request, on a thread that ends with it.
-func (k *keeper) serve(lineFD int, files []int) {
+// serve carries out one request. That may change the thread's filter and network for good,
+// so the thread stays locked, and ends with the request.
+func (k *keeper) serve(connFD int, files []int) {
 	closeFiles := sync.OnceFunc(func() { closeAll(files...) })
 	defer closeFiles()
-	line, err := adoptSocket(lineFD)
+	conn, err := adoptSocket(connFD)
 	if err != nil {
 		return
 	}
-	defer line.Close()
+	defer conn.Close()
 	var req request
-	if gob.NewDecoder(line).Decode(&req) != nil {
+	if gob.NewDecoder(conn).Decode(&req) != nil {
 		return
 	}
 	// If the fabric has gone, there is nobody to tell of a failure to send.
-	reports := gob.NewEncoder(line)
-	handOver, err := prepareHandover(line)
+	reports := gob.NewEncoder(conn)
+	handOver, err := prepareHandover(conn)
 	if err != nil {
 		return
 	}
@@ -108,7 +110,7 @@ func (k *keeper) serve(lineFD int, files []int) {
 		fd, err = req.open(files)
 	}
 	if err != nil {
-		_ = sendDescriptors(line)
+		_ = sendDescriptors(conn)
 		_ = reports.Encode(reportOf(err))
 		return
 	}

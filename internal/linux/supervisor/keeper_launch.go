@@ -46,7 +46,7 @@ func (k *keeper) launch(o *launchOrder, files []int) (int, <-chan syscall.WaitSt
 		Dir:   o.Dir,
 		Env:   o.Env,
 		Files: []uintptr{uintptr(files[0]), uintptr(files[1]), uintptr(files[2])},
-		Sys:   apart(o.Terminal),
+		Sys:   newGroup(o.Terminal),
 	}
 	attr.Sys.Setctty, attr.Sys.Pdeathsig = o.Terminal, unix.SIGKILL
 	k.mu.Lock()
@@ -55,7 +55,7 @@ func (k *keeper) launch(o *launchOrder, files []int) (int, <-chan syscall.WaitSt
 		defer unix.Umask(unix.Umask(o.Umask))
 	}
 	pid, err := syscall.ForkExec(path, o.Args, attr)
-	if errors.Is(err, unix.ENOEXEC) { // a script with no first line, as execvp has it
+	if errors.Is(err, unix.ENOEXEC) { // a script without "#!" goes to the shell, as in execvp
 		pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", path}, o.Args[1:]...), attr)
 	}
 	if err != nil {

@@ -16,10 +16,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Each request to the keeper has a line, a socket of its own, which the keeper
-// gets over the control socket along with the request's files. On the line we
-// send a request. The keeper answers with one byte, which carries a descriptor
-// or is followed by a report of why there is none. Further reports may follow.
+// Each request to the keeper has a connection of its own. We pass its other end over the control
+// socket, along with the request's files, and then send the request on it. The keeper answers
+// with one byte, which either carries a descriptor or is followed by a report of the error.
+// For a launch, two more reports follow: the process id, and at the end the exit status.
 
 const (
 	keeperName = "softib-keeper"
@@ -30,7 +30,8 @@ const (
 
 var errKeeperGone = errors.New("the process that starts programs has ended; restart the fabric")
 
-// A request has one order, which is carried out in our network namespace or another.
+// A request asks the keeper to start a program or to open something. It does so in our
+// network namespace, in a new one, or in the one that is the last of the request's files.
 type request struct {
 	Launch *launchOrder
 	Open   *openOrder
@@ -76,10 +77,10 @@ type keeperLink struct {
 	err   error
 }
 
-// apart starts a process in a session or a group of its own. Only a terminal calls for a
+// newGroup starts a process in a session or a group of its own. Only a terminal calls for a
 // session: the scheduler makes each session a group, and a call that crosses between two
 // groups takes about a microsecond longer.
-func apart(session bool) *syscall.SysProcAttr {
+func newGroup(session bool) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: session, Setpgid: !session}
 }
 
@@ -107,7 +108,7 @@ func startKeeper(networks bool) (*keeperLink, error) {
 		Env:         []string{"GOMAXPROCS=2", "GORACE=atexit_sleep_ms=0"},
 		Stderr:      os.Stderr,
 		ExtraFiles:  []*os.File{theirs},
-		SysProcAttr: apart(hasTerminal()),
+		SysProcAttr: newGroup(hasTerminal()),
 	}
 	if networks {
 		allowNetworks(cmd.SysProcAttr)
@@ -146,9 +147,9 @@ func (k *keeperLink) close() error {
 	return k.err
 }
 
-// ask makes a request, and returns its line and the descriptor that answers it.
+// ask makes a request, and returns its connection and the descriptor that answers it.
 func (k *keeperLink) ask(req request, files ...*os.File) (*net.UnixConn, int, error) {
-	line, theirs, err := socketPair(unix.SOCK_STREAM)
+	conn, theirs, err := socketPair(unix.SOCK_STREAM)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -156,17 +157,17 @@ func (k *keeperLink) ask(req request, files ...*os.File) (*net.UnixConn, int, er
 	theirs.Close()
 	var fds []int
 	if err == nil {
-		err = gob.NewEncoder(line).Encode(req)
+		err = gob.NewEncoder(conn).Encode(req)
 	}
 	if err == nil {
-		fds, err = receiveDescriptors(line)
+		fds, err = receiveDescriptors(conn)
 	}
 	if len(fds) > 0 {
-		return line, fds[0], nil
+		return conn, fds[0], nil
 	}
-	defer line.Close()
+	defer conn.Close()
 	var refusal report
-	if err != nil || gob.NewDecoder(line).Decode(&refusal) != nil {
+	if err != nil || gob.NewDecoder(conn).Decode(&refusal) != nil {
 		return nil, 0, errKeeperGone
 	}
 	return nil, 0, refusal.err()

@@ -23,8 +23,8 @@ type listings struct {
 
 type listing struct{ pid, fd int }
 
-// restart forgets the listings that a thread's process has left unfinished. It is about
-// to open a directory, which may get the number of one of them.
+// restart is called before a thread opens a directory. It forgets the listings that were
+// closed unfinished, because the new descriptor may get the number of one of them.
 func (l *listings) restart(tid int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -41,7 +41,7 @@ func (l *listings) restart(tid int) {
 func sysGetdents(c *Call) reply {
 	fd, h := c.intArg(0), c.session.host
 	path, _ := c.linkOf(fd)
-	names := h.extras[path]
+	names := h.addedNames[path]
 	if len(names) == 0 || !atStart(c.Thread, fd) {
 		return proceed
 	}
@@ -71,7 +71,7 @@ func sysGetdents(c *Call) reply {
 		l.pending = map[listing][]string{}
 	}
 	l.pending[key] = names
-	return c.give(c.arg(1), records, len(records))
+	return c.answerWithData(c.arg(1), records, len(records))
 }
 
 // appendDirent appends a struct linux_dirent64.

@@ -14,8 +14,8 @@ import (
 )
 
 // A program that opens a virtual directory gets a real one, its mirror, with an empty
-// entry of the right name and kind for each virtual one. So the kernel lists it, and a
-// path that starts from it tells us where it is.
+// entry of the right name and kind for each virtual one. The kernel can list that. And when
+// a relative path starts there, the mirror's own path tells us which virtual directory is meant.
 
 // mirrorDir returns the mirror of the virtual directory at path, which may be empty.
 func (h *Host) mirrorDir(path string) (string, error) {

@@ -25,7 +25,7 @@ type Mapper interface {
 	Map(c *Call, offset int64, size int) (fd int, err error)
 }
 
-// OwnMemory, from a Mapper, stands for Descriptor.Memory.
+// OwnMemory is what a Mapper returns to mean Descriptor.Memory.
 const OwnMemory = -1
 
 // mmapPatience is how long a thread may take to run its mmap, while another waits to map.

@@ -52,11 +52,11 @@ func (n *Network) Close() error { return n.file.Close() }
 func (h *Host) Join(n *Network) { h.network = n }
 
 func (k *keeperLink) open(req request, files ...*os.File) (int, error) {
-	line, fd, err := k.ask(req, files...)
+	conn, fd, err := k.ask(req, files...)
 	if err != nil {
 		return 0, err
 	}
-	line.Close()
+	conn.Close()
 	return fd, nil
 }
 

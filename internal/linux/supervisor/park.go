@@ -13,8 +13,8 @@ import (
 
 // A parked call looks for a signal at intervals that grow from the first to the last.
 const (
-	firstLook = 2 * time.Millisecond
-	lastLook  = 32 * time.Millisecond
+	firstSignalCheck = 2 * time.Millisecond
+	lastSignalCheck  = 32 * time.Millisecond
 )
 
 // park lets the caller wait, and the receiver go on. It makes the attempt at once and
@@ -44,7 +44,7 @@ func (c *Call) Parked() time.Duration {
 }
 
 func (c *Call) wait(wake *broadcast, attempt func(*Call) (int, error)) reply {
-	interval := firstLook
+	interval := firstSignalCheck
 	timer := time.NewTimer(interval)
 	defer timer.Stop()
 	for c.stillWaits() {
@@ -61,7 +61,7 @@ func (c *Call) wait(wake *broadcast, attempt func(*Call) (int, error)) reply {
 					return fail(erestartsys)
 				}
 				asleep = c.stillWaits()
-				interval = min(2*interval, lastLook)
+				interval = min(2*interval, lastSignalCheck)
 				timer.Reset(interval)
 			}
 		}

@@ -44,7 +44,7 @@ func (c *Call) resolve(dirfd int, path string, follow bool) (vfs.Place, error) {
 		path = base + "/" + path
 	}
 	// What the program has closed must be gone before it looks at a virtual file.
-	h.sup.watcher.settle()
+	h.sup.watcher.flush()
 	if d := c.session.justClosed.Swap(nil); d != nil {
 		h.sup.closes.check(d)
 	}
@@ -84,7 +84,7 @@ func (h *Host) realPath(place vfs.Place) (string, error) {
 		return place.Path, nil
 	}
 	switch node := place.Node.(type) {
-	case standIn:
+	case substitute:
 		return node()
 	case vfs.Dir:
 		return h.mirrorDir(place.Path)
@@ -133,7 +133,7 @@ func (c *Call) readlink(dirfd int, addr, buffer uint64, size int) reply {
 		return fail(unix.EINVAL)
 	}
 	n = min(n, size)
-	return c.give(buffer, c.text[:n], n)
+	return c.answerWithData(buffer, c.text[:n], n)
 }
 
 // Virtual files have no extended attributes, for which "ls -l" asks.

@@ -96,7 +96,7 @@ func (h *Host) followLinks(rest string, follow bool) string {
 			break
 		}
 		switch n, err := unix.Readlink(here, target[:]); {
-		case err == unix.EINVAL: //nolint:errorlint // a bare errno: it is not a link
+		case err == unix.EINVAL: // it is not a link
 			dir, rest = here, strings.TrimPrefix(rest, "/")
 		case err != nil || strings.HasPrefix(here, "/proc/"): // links in /proc would give our files, not the caller's
 			return ""

@@ -50,7 +50,7 @@ func (c *Call) open(dirfd int, addr uint64, flags int) reply {
 		return c.openDevice(node, place.Path, flags)
 	case vfs.Symlink:
 		return fail(unix.ELOOP)
-	case standIn:
+	case substitute:
 		if writing {
 			return proceed
 		}
@@ -89,7 +89,7 @@ func (c *Call) openForCaller(path string, flags int) reply {
 	if err != nil {
 		return fail(err)
 	}
-	return c.hand(fd, flags)
+	return c.answerWithFile(fd, flags)
 }
 
 func (c *Call) openDir(path string, dir vfs.Dir, flags int) reply {

@@ -62,15 +62,15 @@ func (c *Call) stat(dirfd int, addr uint64, flags int, out uint64, format statFo
 	if err != nil {
 		return fail(err)
 	}
-	return c.give(out, format(st), 0)
+	return c.answerWithData(out, format(st), 0)
 }
 
 func (c *Call) fstat(fd int, out uint64, format statFormat) reply {
 	switch o := c.occupant(fd); {
 	case o.device != nil:
-		return c.give(out, format(virtualStat(o.device.path, o.device.device)), 0)
+		return c.answerWithData(out, format(virtualStat(o.device.path, o.device.device)), 0)
 	case o.file != nil:
-		return c.give(out, format(virtualStat(o.file.path, o.file)), 0)
+		return c.answerWithData(out, format(virtualStat(o.file.path, o.file)), 0)
 	}
 	return proceed
 }

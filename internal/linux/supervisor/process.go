@@ -15,23 +15,24 @@ import (
 	"github.com/softib/softib/internal/linux/memmap"
 )
 
-// briefCopy is the largest copy that is not worth telling Go's scheduler of.
-const briefCopy = 256 << 10
+// maxRawCopy is the largest copy that is made as a raw system call. Telling Go's scheduler
+// of a call costs time, and pays only if the call is long.
+const maxRawCopy = 256 << 10
 
 // Range is a run of bytes in a program's memory.
 type Range = dma.Range
 
-// Process is the memory of one thread group. It stays valid for as long as one
-// likes, from any goroutine. A copy is whole or fails: with EFAULT for a bad
+// Process is the memory of one thread group. Any goroutine may use it, even after
+// the process has ended. A copy is whole or fails: with EFAULT for a bad
 // address, and with ESRCH once the process has ended or runs another program.
 // Copies do not allocate.
 type Process struct {
 	pid   int
 	host  *Host // nil for Self, whose memory is always open to us
 	state atomic.Int32
-	// heir is the thread through which we reach the memory once the first has exited.
-	heir  atomic.Int32
-	slots slots
+	// liveThread is the thread through which we reach the memory once the first has exited.
+	liveThread atomic.Int32
+	slots      slots
 	// watches are the ranges that adapters have registered.
 	watches memmap.Watches
 
@@ -112,13 +113,13 @@ func (p *Process) copy(trap uintptr, local []unix.Iovec, remote []Range, size in
 // otherThread finds a thread through which to reach the memory of a process
 // whose first thread has exited.
 func (p *Process) otherThread() int {
-	if tid := int(p.heir.Load()); tid != 0 && unix.Tgkill(p.pid, tid, 0) == nil {
+	if tid := int(p.liveThread.Load()); tid != 0 && unix.Tgkill(p.pid, tid, 0) == nil {
 		return tid
 	}
 	tasks, _ := os.ReadDir(procPath(p.pid, "task"))
 	for _, task := range tasks {
 		if tid, err := strconv.ParseInt(task.Name(), 10, 32); err == nil && int(tid) != p.pid {
-			p.heir.Store(int32(tid))
+			p.liveThread.Store(int32(tid))
 			return int(tid)
 		}
 	}
@@ -170,7 +171,7 @@ func copyMemory(trap uintptr, tid int, local []unix.Iovec, remote []Range, size 
 		n     uintptr
 		errno unix.Errno
 	)
-	if size <= briefCopy {
+	if size <= maxRawCopy {
 		n, _, errno = unix.RawSyscall6(trap, uintptr(tid), uintptr(unsafe.Pointer(unsafe.SliceData(local))), uintptr(len(local)),
 			uintptr(unsafe.Pointer(unsafe.SliceData(remote))), uintptr(len(remote)), 0)
 	} else {

@@ -8,8 +8,9 @@ import (
 	"github.com/softib/softib/internal/engine/dma"
 )
 
-// The states of a Process. An execve ends it, so that memory which the old program
-// registered is never taken for the new one's. We see that call begin but not return.
+// The states of a Process. A successful execve ends the Process, so that the old program's
+// registrations never reach the new program's memory. We see execve begin, but not its result.
+// So the state is processInExec until we can tell whether the old address space has gone.
 const (
 	processLive = iota
 	processInExec

@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// maxSpareProcessors bounds what the garbage collector, which sizes itself by them, takes.
+// maxSpareProcessors bounds the added processors, because the garbage collector starts a worker for each.
 const maxSpareProcessors = 32
 
 var processors struct {
@@ -25,9 +25,9 @@ func ReserveProcessor() {
 	runtime.GOMAXPROCS(p.base + p.spare)
 }
 
-// reserveProcessors gives Go's scheduler a processor more for each receiver. A receiver
-// keeps one while it waits in the kernel. With none idle, the scheduler's monitor wakes
-// every 20 µs to take them back, on cores that the programs are spinning on.
+// reserveProcessors raises GOMAXPROCS by one for each receiver. A receiver keeps one of Go's
+// processors while it waits in the kernel. If none were left idle, Go's monitor thread would
+// wake every 20 µs to take them back, and would disturb the programs that spin on those cores.
 func reserveProcessors(receivers int) {
 	p := &processors
 	p.Lock()

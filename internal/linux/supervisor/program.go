@@ -77,12 +77,12 @@ func (h *Host) start(cmd Command) (*Program, error) {
 	if h.network != nil {
 		files = append(files, h.network.file)
 	}
-	line, listener, err := h.sup.keeper.ask(request{Launch: &order, InNetwork: h.network != nil}, files...)
+	conn, listener, err := h.sup.keeper.ask(request{Launch: &order, InNetwork: h.network != nil}, files...)
 	if err != nil {
 		return nil, err
 	}
 	session := h.startSession(listener, order.Window, cmd.Divert)
-	reports := gob.NewDecoder(line) //nolint:gosec // the keeper is our own process
+	reports := gob.NewDecoder(conn) //nolint:gosec // the keeper is our own process
 	var started report
 	if err = reports.Decode(&started); err != nil {
 		err = errKeeperGone
@@ -90,13 +90,13 @@ func (h *Host) start(cmd Command) (*Program, error) {
 		err = started.err()
 	}
 	if err != nil {
-		line.Close()
+		conn.Close()
 		session.stop()
 		return nil, err
 	}
 	p := &Program{pid: started.Pid, ended: make(chan struct{})}
 	go func() {
-		defer line.Close()
+		defer conn.Close()
 		var end report
 		if reports.Decode(&end) != nil {
 			end.Status = syscall.WaitStatus(unix.SIGKILL) // it went down with the keeper

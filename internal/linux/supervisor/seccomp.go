@@ -41,7 +41,7 @@ type reply struct {
 var (
 	// proceed lets the kernel carry out the call.
 	proceed = reply{flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
-	// later is not sent: the call has been parked, or is answered already.
+	// later is not sent: the call has been parked, and is answered when its wait ends.
 	later = reply{flags: 1 << 31}
 )
 
@@ -72,7 +72,7 @@ func (l listener) ioctl(request uintptr, arg unsafe.Pointer) (int, unix.Errno) {
 	}
 }
 
-// wakeOnCallersCore asks that caller and receiver hand one core back and forth.
+// wakeOnCallersCore asks the kernel to run the receiver on the caller's core, and the caller on it again afterwards.
 func (l listener) wakeOnCallersCore() {
 	// Linux before 6.6 refuses, and is a little slower.
 	_ = unix.IoctlSetInt(int(l), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
@@ -83,14 +83,14 @@ func (l listener) receive(n *notification) bool {
 	for {
 		*n = notification{}
 		_, errno := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(n))
-		if errno != unix.ENOENT || l.deserted() { // ENOENT: the caller was interrupted
+		if errno != unix.ENOENT || l.hasNoProcess() { // ENOENT: the caller was interrupted
 			return errno == 0
 		}
 	}
 }
 
-// deserted reports whether the filter's last process has gone.
-func (l listener) deserted() bool { return l.events()&unix.POLLHUP != 0 }
+// hasNoProcess reports whether the filter's last process has gone.
+func (l listener) hasNoProcess() bool { return l.events()&unix.POLLHUP != 0 }
 
 func (l listener) events() int16 {
 	fds := []unix.PollFd{{Fd: int32(l), Events: unix.POLLIN}}
@@ -112,8 +112,8 @@ func (l listener) waiting(id uint64) bool {
 // lowestFree, as the target of add, leaves the number to the kernel.
 const lowestFree = -1
 
-// add gives the caller a copy of our descriptor, and returns its number. It does not
-// answer in the same step: interrupted there, the kernel would answer 0.
+// add gives the caller a copy of our descriptor, and returns its number. The kernel can also
+// answer the call in the same step, but if a signal interrupted us there, the caller would get 0.
 func (l listener) add(id uint64, source, target int, cloexec bool) (int, error) {
 	a := addition{id: id, source: uint32(source)}
 	if target != lowestFree {

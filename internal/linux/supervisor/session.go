@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// patience is how long one call may keep the others of its session waiting.
-const patience = 10 * time.Millisecond
+// stuckAfter is how long one call may keep the others of its session waiting.
+const stuckAfter = 10 * time.Millisecond
 
 // maxStuckReceivers bounds the threads that watchdogs add. When so many calls are stuck
 // at once, they wait for the same thing, and one more thread would only join them.
@@ -35,8 +35,11 @@ type session struct {
 	// filter returns the session's filter, for the tracer.
 	filter func() *bpf.VM
 
-	// turn is odd while the receiver serves a call. Whoever makes it even is the receiver.
-	turn     atomic.Uint64
+	// turn goes up by one when the receiver begins to serve a call, and again when it ends, so it is
+	// odd during a call. To replace the receiver, another goroutine ends the turn in its place. The
+	// old receiver then fails to end it, and so learns that it must leave.
+	turn atomic.Uint64
+	// watched is set while the watchdog's timer runs. lastTurn is the turn that it last saw.
 	watched  atomic.Bool
 	lastTurn atomic.Uint64
 	// stuck holds the turns whose receiver the watchdog has replaced, until each ends.
@@ -95,7 +98,8 @@ func (s *session) receive() {
 		c.held = tracer.heldFor(c.Thread)
 		s.substitutions.afterMapping(c)
 		r := handlers[c.nr](c)
-		// The answer may give our core away for long, which is no reason to be replaced.
+		// The turn ends before the answer. After it, the kernel may run the program on this core
+		// for a long time, and the watchdog would take us for stuck.
 		replaced := !s.endTurn(c.turn)
 		if r != later {
 			c.answer(r)
@@ -112,7 +116,7 @@ func (s *session) receive() {
 func (s *session) beginTurn() uint64 {
 	turn := s.turn.Add(1)
 	if !s.watched.Load() && s.watched.CompareAndSwap(false, true) {
-		s.watchdog.Reset(patience)
+		s.watchdog.Reset(stuckAfter)
 	}
 	return turn
 }
@@ -134,11 +138,11 @@ func (s *session) forgetStuck(turn uint64) {
 
 // anticipate gives a turn to d, if it is a Doorbell, and reports as endTurn does.
 func (s *session) anticipate(d *Descriptor) bool {
-	if d == nil || d.bell == nil || !d.users.hold() {
+	if d == nil || d.doorbell == nil || !d.users.hold() {
 		return true
 	}
 	turn := s.beginTurn()
-	d.bell.Anticipate()
+	d.doorbell.Anticipate()
 	d.release()
 	return s.endTurn(turn)
 }
@@ -173,10 +177,11 @@ func (s *session) checkReceiver() {
 			s.forgetStuck(turn)
 		}
 	}
-	s.watchdog.Reset(patience)
+	s.watchdog.Reset(stuckAfter)
 }
 
-// IsServing reports whether a program on the named host waits for us. It looks asleep then, and is not.
+// IsServing reports whether a program on the named host waits for us. /proc then shows it
+// as sleeping, although it is in the middle of its work.
 func (s *Supervisor) IsServing(host string) bool {
 	return slices.ContainsFunc(s.liveSessions(), func(session *session) bool {
 		if session.host.name != host || !session.users.hold() {
@@ -203,7 +208,8 @@ func (s *session) stopWhenEmpty() {
 	}
 }
 
-// stop puts another file in the listener's place, and makes the receiver try it.
+// stop ends the receiver. Closing the listener would not wake it, so stop puts another file
+// at that number, and sends a signal. The receiver's ioctl then restarts, and fails.
 func (s *session) stop() {
 	if !s.users.hold() {
 		return

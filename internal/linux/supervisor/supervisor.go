@@ -132,7 +132,7 @@ func (s *Supervisor) awaitDevices() {
 	timeout := time.After(closeTimeout)
 	for {
 		closed := s.lastClose.next()
-		if s.watcher.settle(); s.devices.Load() == 0 {
+		if s.watcher.flush(); s.devices.Load() == 0 {
 			return
 		}
 		select {

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// trustThread is how long a thread is taken to be in the same process without asking.
-// Its id cannot be used again sooner, for that takes tens of thousands of new threads.
-const trustThread = 20 * time.Millisecond
+// threadRecheck is how long we assume that a thread id still belongs to the same process. The
+// kernel reuses an id only after tens of thousands of new threads, which takes longer.
+const threadRecheck = 20 * time.Millisecond
 
 var started = time.Now()
 
@@ -76,7 +76,7 @@ func (t *threadTable) known(tid int) *Process {
 	if tid == p.pid {
 		return p
 	}
-	if now := time.Since(started); now-entry.checked > trustThread {
+	if now := time.Since(started); now-entry.checked > threadRecheck {
 		if !entry.current(tid) {
 			return nil
 		}

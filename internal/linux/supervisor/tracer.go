@@ -143,7 +143,7 @@ func (t *tracer) handle(tid threadID, status unix.WaitStatus) {
 		t.resume(e, 0)
 		return
 	}
-	e.resumed.settle(e)
+	e.resumed.restore(e)
 	switch {
 	case event == 0:
 		t.resume(e, t.atSignal(e, sig))
@@ -167,7 +167,7 @@ func (e *tracee) atSystemCall() {
 	case e.entering != nil:
 		e.entering.advance(e, result)
 	default:
-		e.resumed.settle(e)
+		e.resumed.restore(e)
 	}
 	if returned && e.held != nil && e.entering == nil {
 		e.held.atReturn(result)

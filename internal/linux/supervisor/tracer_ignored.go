@@ -123,9 +123,9 @@ func (r *resumedCall) atEntry(e *tracee) {
 	}
 }
 
-// settle gives the program back its own arguments, and the result of the whole call. It runs
+// restore gives the program back its own arguments, and the result of the whole call. It runs
 // when the call returns, or at an earlier stop if another signal comes before the restart.
-func (r *resumedCall) settle(e *tracee) {
+func (r *resumedCall) restore(e *tracee) {
 	if !r.changesRegisters() {
 		return
 	}

@@ -39,7 +39,8 @@ func (t *tracer) trace(s *session, pid int) {
 	if seized && threadsOf(pid) == 1 {
 		return
 	}
-	// Even after a success, we look again later: a thread that was in clone just now makes an untraced one.
+	// Even after a success, we look again later: if a thread was inside clone
+	// when we seized it, the new thread is not traced.
 	if l := t.lend(s, pid); l != nil {
 		if l.wanted = true; !seized {
 			l.warn()

@@ -15,7 +15,7 @@ type watcher struct {
 	epoll int
 	file  *os.File
 
-	// running is held while callbacks run, so that settle can wait for them.
+	// running is held while callbacks run, so that flush can wait for them.
 	running sync.Mutex
 
 	mu        sync.Mutex
@@ -34,7 +34,7 @@ func newWatcher() (*watcher, error) {
 		w.file.Close()
 		return nil, err
 	}
-	go raw.Read(func(uintptr) bool { w.settle(); return false }) //nolint:errcheck // it ends when the file is closed
+	go raw.Read(func(uintptr) bool { w.flush(); return false }) //nolint:errcheck // it ends when the file is closed
 	return w, nil
 }
 
@@ -53,8 +53,8 @@ func (w *watcher) once(fd int, events uint32, callback func()) error {
 	return nil
 }
 
-// settle returns when the callbacks for all that has happened so far have run.
-func (w *watcher) settle() {
+// flush returns when the callbacks for all that has happened so far have run.
+func (w *watcher) flush() {
 	w.running.Lock()
 	defer w.running.Unlock()
 	for callback := w.take(); callback != nil; callback = w.take() {

@@ -34,7 +34,7 @@ type span struct{ Start, End int }
 // newWindow fits the window under the limit that programs inherit from us.
 func newWindow() window {
 	limit := unix.Rlimit{Max: lowEnd}
-	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // the guess stands
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // on failure, the value above is used
 	top := int(min(limit.Max, highEnd))
 	low := min(top, lowEnd)
 	return window{Low: span{max(low-lowSlots, low/2), low}, High: span{max(top-highSlots, low), top}}
@@ -95,7 +95,7 @@ func (c *Call) occupant(fd int) *occupant {
 	if slot == nil { // we have no Process for the caller, so nothing is remembered
 		slot = new(atomic.Pointer[occupant])
 	}
-	if o := slot.Load(); o != nil && (o.device == nil || !o.device.hungUp.Load()) {
+	if o := slot.Load(); o != nil && (o.device == nil || !o.device.closedByPrograms.Load()) {
 		return o
 	}
 	target, ok := c.linkOf(fd)
@@ -158,7 +158,7 @@ func (c *Call) taken(fd int) bool {
 	return !errors.Is(unix.Lstat(fdPath(c.Thread, fd), &st), unix.ENOENT)
 }
 
-// addAt lifts the caller's limit for a moment, if that is in the way.
+// addAt installs fd at the number target. If that is above the caller's soft limit, it raises the limit for a moment.
 func (c *Call) addAt(fd, target int, cloexec bool) error {
 	_, err := c.session.listener.add(c.id, fd, target, cloexec)
 	if !errors.Is(err, unix.EBADF) {
