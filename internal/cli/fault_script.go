@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/scripts"
 )
 
 func init() { register("fault", newFaultScriptCommand) }
@@ -29,7 +29,7 @@ clock, and returns after the last. It checks them all first, and uses no other s
 			return err
 		}
 		shown := startProgress(cmd, "Running the script")
-		steps, err := call(cmd, daemon.RunScript, script)
+		steps, err := call(cmd, scripts.Run, script)
 		shown.stop()
 		if err != nil {
 			return err

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/softib/softib/internal/api"
-	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/daemon/scripts"
 	"github.com/softib/softib/internal/ops"
 )
 
@@ -25,8 +25,8 @@ type Script struct {
 	State   string    `json:"state"`
 	Started time.Time `json:"started"`
 	// Steps is set when the script is done, and Error when it has failed.
-	Steps []daemon.ScriptStep `json:"steps"`
-	Error string              `json:"error,omitempty"`
+	Steps []scripts.ScriptStep `json:"steps"`
+	Error string               `json:"error,omitempty"`
 }
 
 // A scriptRunner runs one script at a time. Its lock guards its fields.
@@ -48,7 +48,7 @@ func (c *Console) startScript(_ context.Context, script ops.Document) (Script, e
 	r.latest, r.cancel = Script{State: "running", Started: time.Now()}, cancel
 	go func() {
 		defer cancel()
-		steps, err := daemon.RunScript.Call(ctx, c.Client, script)
+		steps, err := scripts.Run.Call(ctx, c.Client, script)
 		r.Lock()
 		defer r.Unlock()
 		switch {

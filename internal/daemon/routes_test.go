@@ -3,11 +3,19 @@ package daemon
 import (
 	"bytes"
 	"encoding/json"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"io/fs"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/softib/softib/internal/api"
@@ -75,4 +83,45 @@ func plausibleRequest(route *api.Declaration, field, value string) []byte {
 	request[field] = json.RawMessage(value)
 	body, _ := json.Marshal(request)
 	return body
+}
+
+// The console shows these errors too, and it has no flags. See api.WithCode.
+func TestNoErrorOfARouteNamesAFlag(t *testing.T) {
+	flag := regexp.MustCompile(`\s--[a-z]`)
+	for _, dir := range []string{".", "../api", "../ops", "../lookup", "../cluster", "../storage", "../linux/isolate", "../engine/match"} {
+		err := filepath.WalkDir(dir, func(name string, _ fs.DirEntry, _ error) error {
+			if !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
+				return nil
+			}
+			file, err := parser.ParseFile(token.NewFileSet(), name, nil, 0)
+			if err != nil {
+				return err
+			}
+			for _, text := range errorTexts(file) {
+				if flag.MatchString(text) {
+					t.Errorf("%s: %s", name, text)
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// errorTexts returns the strings that a file gives to fmt.Errorf and errors.New.
+func errorTexts(file *ast.File) (texts []string) {
+	for n := range ast.Preorder(file) {
+		call, ok := n.(*ast.CallExpr)
+		if !ok || !slices.Contains([]string{"fmt.Errorf", "errors.New"}, types.ExprString(call.Fun)) {
+			continue
+		}
+		for inner := range ast.Preorder(call) {
+			if literal, ok := inner.(*ast.BasicLit); ok {
+				texts = append(texts, literal.Value)
+			}
+		}
+	}
+	return texts
 }

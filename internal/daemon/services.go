@@ -14,6 +14,7 @@ import (
 	"github.com/softib/softib/internal/daemon/peers"
 	"github.com/softib/softib/internal/daemon/programs"
 	"github.com/softib/softib/internal/daemon/routecheck"
+	"github.com/softib/softib/internal/daemon/scripts"
 	"github.com/softib/softib/internal/daemon/storage"
 	"github.com/softib/softib/topology"
 )
@@ -47,7 +48,8 @@ func (in *Instance) startServices(ctx context.Context, opts Options) (err error)
 	in.add(disks)
 	in.inspect = inspect.New(env)
 	routes := routecheck.New(env, in.inspect)
-	in.add(in.inspect, routes, monitoring.New(env, in.inspect, routes), counters.New(env), captures.New(env, in.Peers), programs.New(env, in.hosts, in.Peers))
+	in.add(in.inspect, routes, monitoring.New(env, in.inspect, routes))
+	in.add(scripts.New(env), counters.New(env), captures.New(env, in.Peers), programs.New(env, in.hosts, in.Peers))
 
 	// Programs end before the services that they use. Any error comes again when in.hosts closes.
 	in.onClose(func() error { _ = in.hosts.EndPrograms(); return nil })

@@ -59,10 +59,8 @@ func (d *draft) hostPort(spec string) (string, error) {
 }
 
 // A GuestMove moves a guest to the physical port At.
-type GuestMove struct {
-	Name string `json:"name"`
-	At   string `json:"at"`
-}
+// Only Name and At count.
+type GuestMove NewGuest
 
 func (op GuestMove) guest() string { return op.Name }
 
@@ -102,9 +100,8 @@ func (d *draft) findGuest(name string) (g plan.Guest, tenant *plan.Tenant, posit
 }
 
 // A GuestRemoval ends a guest, with its virtual NICs and its place in every partition.
-type GuestRemoval struct {
-	Name string `json:"name"`
-}
+// Only Name counts.
+type GuestRemoval NewGuest
 
 func (op GuestRemoval) guest() string { return op.Name }
 

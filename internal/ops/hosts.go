@@ -112,7 +112,7 @@ func (op HostRemoval) edit(d *draft) error {
 	if err != nil {
 		return err
 	} else if !d.Index.HasHost(name) {
-		return GuestRemoval{name}.edit(d)
+		return GuestRemoval{Name: name}.edit(d)
 	}
 	if err := d.checkUnused(name); err != nil {
 		return err

@@ -59,9 +59,8 @@ func (op Mirror) edit(d *draft) error {
 }
 
 // A MirrorRemoval stops mirroring the switch port From.
-type MirrorRemoval struct {
-	From string `json:"from"`
-}
+// The other fields are ignored.
+type MirrorRemoval Mirror
 
 func (op MirrorRemoval) edit(d *draft) error {
 	from, err := d.onePort(op.From)

@@ -22,6 +22,8 @@ const keysLeftOut = "# This file lacks the fabric's secret keys. \"softib save\"
 // A Saved is a fabric file.
 type Saved struct {
 	YAML string `json:"yaml"`
+	// LeftOut counts the cables that the file lacks. It is 0, because pulled ones are saved too.
+	LeftOut int `json:"left_out"`
 	// Warnings name what the fabric has now, and a fabric file cannot say.
 	Warnings []string `json:"warnings,omitempty"`
 	// HasKeys says that the fabric has secret keys. Only SaveWithKeys puts them in YAML.

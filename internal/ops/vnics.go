@@ -75,11 +75,8 @@ func (d *draft) hostInVLAN(name string, vlan uint16) (string, error) {
 }
 
 // A VNICRemoval removes the interface Name of a Guest, or if that is empty of a Host.
-type VNICRemoval struct {
-	Host  string `json:"host"`
-	Guest string `json:"guest,omitempty"`
-	Name  string `json:"name"`
-}
+// The other fields are ignored.
+type VNICRemoval VNIC
 
 func (op VNICRemoval) edit(d *draft) error {
 	owner := cmp.Or(op.Guest, op.Host)
@@ -97,10 +94,8 @@ func (op VNICRemoval) edit(d *draft) error {
 }
 
 // A VNICMove puts a Guest that has only Ethernet on another Host. Its programs and connections go on.
-type VNICMove struct {
-	Guest string `json:"guest"`
-	Host  string `json:"host"`
-}
+// The other fields are ignored.
+type VNICMove VNIC
 
 func (op VNICMove) edit(d *draft) error {
 	err := fmt.Errorf(`there is no guest %q; "softib vnic list" shows the guests`, op.Guest)

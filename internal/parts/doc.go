@@ -15,5 +15,9 @@
 //	socket.go     batches the system calls under TLS
 //	train.go      packets from the wire, checked and joined into a train again
 //
+// A mesh has one goroutine that accepts, and one that dials each lower part. Each trunk has a
+// reader and a writer. The fabric's lock guards the stand-ins and each peer's trunk. trunk.mu
+// guards only the queue of frames, and may be taken while the fabric's lock is held.
+//
 // It imports fabric and what lies below it.
 package parts

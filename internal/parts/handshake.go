@@ -20,8 +20,8 @@ import (
 const (
 	// protocolVersion changes with the frames, the hello or the control routes.
 	protocolVersion = 2
-	// MinSecret is the least length of a secret, in bytes. Whoever can connect learns
-	// enough to test guesses at leisure.
+	// MinSecret is the least length of a secret, in bytes. Anyone who can connect sees the public
+	// key, and can then test guesses of the secret offline.
 	MinSecret = 16
 )
 
@@ -30,7 +30,7 @@ type MismatchError string
 
 func (e MismatchError) Error() string { return string(e) }
 
-const errStranger MismatchError = "it has a different secret; give every part the same --secret-file"
+const errOtherSecret MismatchError = "it has a different secret; give every part the same --secret-file"
 
 // newTLSConfig derives one key from the secret. Each end proves that it holds that key.
 func newTLSConfig(secret []byte) (*tls.Config, error) {
@@ -53,7 +53,7 @@ func newTLSConfig(secret []byte) (*tls.Config, error) {
 		InsecureSkipVerify:          true, //nolint:gosec // there is no authority: VerifyConnection checks the key itself
 		VerifyConnection: func(state tls.ConnectionState) error {
 			if len(state.PeerCertificates) == 0 || !key.Public().(ed25519.PublicKey).Equal(state.PeerCertificates[0].PublicKey) {
-				return errStranger
+				return errOtherSecret
 			}
 			return nil
 		},
@@ -66,12 +66,12 @@ type hello struct {
 	Fabric  string `json:"fabric"`
 	Parts   int    `json:"parts"`
 	Part    int    `json:"part"`
-	// To and Trunk are the dialler's: whom it wants, and whether for cables or for control.
+	// The end that dials sets To, the part that it wants, and Trunk, if the connection is for cables and not for routes.
 	To    int  `json:"to"`
 	Trunk bool `json:"trunk"`
 }
 
-// check returns what keeps the sender of h out of the fabric of ours.
+// check says why the sender of h cannot belong to our fabric, or returns nil.
 func (h hello) check(ours hello) error {
 	switch {
 	case h.Version != ours.Version:
@@ -88,10 +88,10 @@ func (h hello) check(ours hello) error {
 
 const anyPart = -1
 
-// greet completes the TLS handshake, swaps hellos, and closes conn if that fails.
-func greet(ctx context.Context, conn *tls.Conn, ours hello, patience time.Duration) (theirs hello, err error) {
+// handshake completes the TLS handshake, swaps hellos, and closes conn if that fails.
+func handshake(ctx context.Context, conn *tls.Conn, ours hello, timeout time.Duration) (theirs hello, err error) {
 	defer context.AfterFunc(ctx, func() { hangUp(conn) })()
-	_ = conn.SetDeadline(time.Now().Add(patience)) // on a closed connection, what follows fails too
+	_ = conn.SetDeadline(time.Now().Add(timeout)) // on a closed connection, what follows fails too
 	text, _ := json.Marshal(ours)
 	if _, err = conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(text))), text...)); err == nil {
 		theirs, err = readHello(conn)
@@ -116,7 +116,7 @@ func readHello(r io.Reader) (h hello, err error) {
 		return h, err
 	}
 	if json.Unmarshal(text, &h) != nil {
-		return h, MismatchError("its greeting makes no sense; run the same softib everywhere")
+		return h, MismatchError("its first message makes no sense; run the same softib everywhere")
 	}
 	return h, nil
 }
@@ -129,7 +129,7 @@ func explainHandshake(err error) error {
 	case errors.As(err, &op) && op.Timeout():
 		return errors.New("it did not finish the handshake in time")
 	case op != nil && op.Op == "remote error" && op.Err.Error() == "tls: bad certificate":
-		return errStranger
+		return errOtherSecret
 	}
 	return err
 }

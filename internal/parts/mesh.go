@@ -17,11 +17,11 @@ import (
 )
 
 const (
-	defaultPatience = 10 * time.Second
-	// maxGreetings bounds the connections that have not yet proved the secret.
-	maxGreetings = 2 * MaxParts
-	firstRedial  = 20 * time.Millisecond
-	lastRedial   = 2 * time.Second
+	defaultTimeout = 10 * time.Second
+	// maxHandshakes bounds the connections that have not yet proved the secret.
+	maxHandshakes = 2 * MaxParts
+	firstRedial   = 20 * time.Millisecond
+	lastRedial    = 2 * time.Second
 )
 
 // A Config describes one part. Parts are counted from 0.
@@ -34,9 +34,9 @@ type Config struct {
 	// Fabric is a digest of the fabric file, and Owners is the result of Split.
 	Fabric string
 	Owners []int
-	// Patience, unless 0, replaces the ten seconds for which a peer may be silent.
-	Patience time.Duration
-	Log      *slog.Logger
+	// Timeout, unless 0, replaces the ten seconds for which a peer may be silent.
+	Timeout time.Duration
+	Log     *slog.Logger
 	// Joined, if set, is called with the fabric locked each time a part becomes connected.
 	Joined func()
 }
@@ -62,15 +62,15 @@ type peer struct {
 	mesh *Mesh
 	// standIns has one for each cable to the part, by the cable's number.
 	standIns map[int]*standIn
-	// poke asks for a dial now.
-	poke chan struct{}
+	// redial asks for a dial now.
+	redial chan struct{}
 	// trunk is guarded by the fabric's lock, and is nil while the part is away.
 	trunk *trunk
 }
 
 // Join turns off the nodes of f that belong to other parts, and starts to look for those parts.
 func Join(f *fabric.Fabric, c Config) (*Mesh, error) {
-	c.Patience = cmp.Or(c.Patience, defaultPatience)
+	c.Timeout = cmp.Or(c.Timeout, defaultTimeout)
 	m := &Mesh{Config: c, fabric: f, control: make(chan net.Conn)}
 	var err error
 	if m.tls, err = newTLSConfig(c.Secret); err != nil {
@@ -80,7 +80,7 @@ func Join(f *fabric.Fabric, c Config) (*Mesh, error) {
 		return nil, fmt.Errorf("%w; is part %d already running? --peers chooses the addresses", err, c.Part+1)
 	}
 	for range c.Peers {
-		m.peers = append(m.peers, &peer{mesh: m, standIns: map[int]*standIn{}, poke: make(chan struct{}, 1)})
+		m.peers = append(m.peers, &peer{mesh: m, standIns: map[int]*standIn{}, redial: make(chan struct{}, 1)})
 	}
 	f.Do(m.cutCables)
 	m.ctx, m.stop = context.WithCancel(context.Background())
@@ -135,7 +135,7 @@ func (m *Mesh) hello(to int, trunk bool) hello {
 }
 
 func (m *Mesh) listen() {
-	greetings := make(chan struct{}, maxGreetings)
+	handshakes := make(chan struct{}, maxHandshakes)
 	for m.ctx.Err() == nil {
 		conn, err := m.listener.Accept()
 		if err != nil {
@@ -143,27 +143,27 @@ func (m *Mesh) listen() {
 			continue
 		}
 		select {
-		case greetings <- struct{}{}:
-			m.running.Go(func() { m.welcome(tls.Server(&socket{Conn: conn}, m.tls), func() { <-greetings }) })
+		case handshakes <- struct{}{}:
+			m.running.Go(func() { m.admit(tls.Server(&socket{Conn: conn}, m.tls), func() { <-handshakes }) })
 		default:
 			conn.Close()
 		}
 	}
 }
 
-func (m *Mesh) welcome(conn *tls.Conn, greeted func()) {
-	theirs, err := greet(m.ctx, conn, m.hello(anyPart, false), m.Patience)
-	greeted()
+func (m *Mesh) admit(conn *tls.Conn, handshakeDone func()) {
+	theirs, err := handshake(m.ctx, conn, m.hello(anyPart, false), m.Timeout)
+	handshakeDone()
 	switch {
 	case err != nil:
 		if m.ctx.Err() == nil {
 			m.Log.Warn("refused a connection", "from", conn.RemoteAddr(), "cause", err)
 		}
 	case theirs.Trunk:
-		m.carry(theirs.Part, conn)
+		m.serveTrunk(theirs.Part, conn)
 	default:
 		select {
-		case m.peers[theirs.Part].poke <- struct{}{}:
+		case m.peers[theirs.Part].redial <- struct{}{}:
 		default:
 		}
 		select {
@@ -175,10 +175,10 @@ func (m *Mesh) welcome(conn *tls.Conn, greeted func()) {
 }
 
 func (m *Mesh) dial(ctx context.Context, part int, trunk bool) (*tls.Conn, error) {
-	raw, err := (&net.Dialer{Timeout: m.Patience}).DialContext(ctx, "tcp", m.Peers[part])
+	raw, err := (&net.Dialer{Timeout: m.Timeout}).DialContext(ctx, "tcp", m.Peers[part])
 	if err == nil {
 		conn := tls.Client(&socket{Conn: raw}, m.tls)
-		if _, err = greet(ctx, conn, m.hello(part, trunk), m.Patience); err == nil {
+		if _, err = handshake(ctx, conn, m.hello(part, trunk), m.Timeout); err == nil {
 			return conn, nil
 		}
 	}
@@ -200,28 +200,28 @@ func (m *Mesh) keepTrunk(part int) {
 	for wait := firstRedial; m.ctx.Err() == nil; wait = min(2*wait, lastRedial) {
 		var mismatch MismatchError
 		if conn, err := m.dial(m.ctx, part, true); err == nil {
-			m.carry(part, conn)
+			m.serveTrunk(part, conn)
 			wait = firstRedial
 		} else if errors.As(err, &mismatch) && mismatch != reported {
 			m.Log.Warn("cannot join a part", "cause", err)
 		}
 		reported = mismatch
-		m.pause(wait, m.peers[part].poke)
+		m.pause(wait, m.peers[part].redial)
 	}
 }
 
-func (m *Mesh) pause(span time.Duration, poke <-chan struct{}) {
+func (m *Mesh) pause(span time.Duration, redial <-chan struct{}) {
 	select {
 	case <-time.After(span):
-	case <-poke:
+	case <-redial:
 	case <-m.ctx.Done():
 	}
 }
 
-// carry runs a trunk until it fails.
-func (m *Mesh) carry(part int, conn *tls.Conn) {
+// serveTrunk runs a trunk until it fails.
+func (m *Mesh) serveTrunk(part int, conn *tls.Conn) {
 	m.Log.Info("a part has joined", "part", part+1)
-	err := runTrunk(m.ctx, m.fabric, m.peers[part], conn, m.Patience)
+	err := runTrunk(m.ctx, m.fabric, m.peers[part], conn, m.Timeout)
 	if m.ctx.Err() == nil && !errors.Is(err, errLeft) {
 		m.Log.Warn("lost a part, so its cables are down", "part", part+1, "cause", err)
 	}
@@ -236,7 +236,7 @@ func (m *Mesh) Connected(part int) bool {
 func (m *Mesh) HasHeardAll() bool {
 	for _, p := range m.peers {
 		for _, s := range p.standIns {
-			if s.carries != nil && s.heard == nil {
+			if s.carries != nil && s.farState == nil {
 				return false
 			}
 		}
@@ -269,8 +269,8 @@ func (m *Mesh) Management() (sent, taken int) {
 	return sent, taken
 }
 
-// Sync tells the other parts of changes to cut cables that moved no port's state. The
-// heartbeat would tell them later. It needs the fabric's lock.
+// Sync sends the other parts each change to a cut cable that did not change a port's state, such as
+// a new rate limit. Otherwise the next heartbeat would send it. It needs the fabric's lock.
 func (m *Mesh) Sync() {
 	for _, p := range m.peers {
 		p.sync()

@@ -191,14 +191,14 @@ func TestStrangersAreRefused(t *testing.T) {
 // impostor connects to a as part 2 would, and leaves the frames to the test.
 func impostor(a *rig) *tls.Conn {
 	m := &Mesh{Config: a.Config, tls: a.tls}
-	m.Part, m.Peers, m.Patience = 1, []string{a.Addr().String(), "unused"}, time.Minute
+	m.Part, m.Peers, m.Timeout = 1, []string{a.Addr().String(), "unused"}, time.Minute
 	conn := must(m.dial(context.Background(), 0, true))
 	a.t.Cleanup(func() { hangUp(conn) })
 	return conn
 }
 
 func TestGarbageAndSilenceAreDropped(t *testing.T) {
-	impatient := newRig(t, 0, "", func(c *Config) { c.Patience = time.Second })
+	impatient := newRig(t, 0, "", func(c *Config) { c.Timeout = time.Second })
 	defer must(net.Dial("tcp", impatient.Addr().String())).Close()
 	impostor(impatient)
 

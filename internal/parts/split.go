@@ -34,7 +34,7 @@ func Split(t *topology.Fabric, parts int) ([]int, error) {
 	for c := allLeaves; c <= hostsAlone; c++ {
 		var spare int
 		groups, spare = s.groups(c)
-		const tolerance = 2 // a host's other leaves are cut off sooner than a part is overloaded
+		const tolerance = 2 // rather than give a part twice its share of hosts, separate a host from its other leaves
 		lopsided := slices.ContainsFunc(groups, func(g group) bool { return g.hosts*parts >= tolerance*len(s.hosts) })
 		if len(groups)+spare >= parts && (c != allLeaves || !lopsided) {
 			s.placeGroups(groups)
@@ -66,11 +66,11 @@ func newSplitter(t *topology.Fabric, parts int) *splitter {
 	return s
 }
 
-// A group is hosts, and what must be in the same part as they.
+// A group is some hosts, with the nodes that must be in their part.
 type group struct {
 	nodes []int
 	hosts int
-	// above is the first switch outside it that it is cabled to. Those of one pod share it.
+	// above is the first switch outside the group that the group is cabled to. The groups of one pod have the same.
 	above int
 }
 
@@ -105,7 +105,7 @@ func (s *splitter) groups(c cohesion) (groups []group, spare int) {
 	return groups, spare
 }
 
-// unite returns a function that gives the same answer for nodes that stay together.
+// unite joins the nodes that stay together into sets, and returns a function that gives the root of a node's set.
 func (s *splitter) unite(c cohesion) (root func(int) int) {
 	parent := make([]int, len(s.Nodes))
 	for i := range parent {
@@ -136,7 +136,7 @@ func (s *splitter) place(node, part int) {
 	s.load[part]++
 }
 
-// placeGroups deals out runs of groups, and skips no part.
+// placeGroups gives each part consecutive groups, with about the same number of hosts. No part is skipped.
 func (s *splitter) placeGroups(groups []group) {
 	parts, part, placed := min(len(s.load), len(groups)), -1, 0
 	for i, g := range groups {
@@ -164,7 +164,7 @@ func (s *splitter) placeSwitches() {
 			if known[i] != unplaced {
 				continue
 			}
-			if part := s.favourite(i, known); part != unplaced {
+			if part := s.bestPart(i, known); part != unplaced {
 				s.place(i, part)
 				stuck = false
 			}
@@ -175,8 +175,8 @@ func (s *splitter) placeSwitches() {
 	}
 }
 
-// favourite returns the part that most of a node's cables lead to; of equals, the least loaded.
-func (s *splitter) favourite(node int, known []int) int {
+// bestPart returns the part that most of a node's cables lead to; of equals, the least loaded.
+func (s *splitter) bestPart(node int, known []int) int {
 	cables, best := map[int]int{}, unplaced
 	for _, n := range s.neighbours[node] {
 		if part := known[n]; part != unplaced {

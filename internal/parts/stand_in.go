@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// window is how much one lane of a cut cable may have under way, in bytes. It is as much
-	// as one QP sends ahead of its ACKs, which then need not wait, and grow cold, in the switches.
+	// window is how much one lane of a cut cable may have under way, in bytes. One QP sends that
+	// much before it needs an ACK, so its packets need not wait in a switch, where they would leave the cache.
 	window = 4 << 20
 	// maxManagementBacklog is where VL15, which has no credits, starts to drop.
 	maxManagementBacklog = 64 << 20
@@ -30,24 +30,25 @@ type standIn struct {
 	// carries is nil once the cable is gone. Its number is not used again.
 	carries *link.Cable
 
-	// held has the trains that were sent and not yet credited, and unpaid counts the
+	// held has the trains that were sent and not yet credited, and uncredited counts the
 	// other part's trains that wait in the port.
-	held   [wire.VL15][]*link.Train
-	unpaid [wire.VL15]uint32
+	held       [wire.VL15][]*link.Train
+	uncredited [wire.VL15]uint32
 
-	falls     uint32
-	mirroring bool
-	// told and heard are nil until the trunk's first state each way.
-	told, heard *endState
+	linkDowns uint32
+	applying  bool
+	// sentState is the near port's state as last sent, and farState the real far port's as last
+	// received. Both are nil until the trunk has carried the first.
+	sentState, farState *endState
 }
 
 // An endState is what one end of a cable must know of the other.
 type endState struct {
-	// Able is set if the port would train with a willing peer, and Rates is to what.
+	// Able is set if the port has power, is enabled and is plugged in. Rates are those that it can train to.
 	Able  bool
 	Rates link.Rates
-	// Falls counts the times that this end took the link down.
-	Falls uint32
+	// LinkDowns counts the times that this end took the link down.
+	LinkDowns uint32
 	// SymbolErrors and RcvErrors count what was damaged on the way to the other end.
 	SymbolErrors, RcvErrors uint64
 }
@@ -55,7 +56,7 @@ type endState struct {
 func newStandIn(p *peer, cable int, port *link.Port) *standIn {
 	s := &standIn{peer: p, cable: cable, port: port, carries: port.Cable()}
 	port.SetOwner(s)
-	port.Sent, port.BufferBlocks = s.repay, window/link.BlockLen
+	port.Sent, port.BufferBlocks = s.returnCredits, window/link.BlockLen
 	// The real port makes these checks, with the values that the manager gave it.
 	port.OperationalVLs, port.NeighborMTU = uint8(wire.VL15), wire.MTU4096
 	return s
@@ -65,8 +66,8 @@ func newStandIn(p *peer, cable int, port *link.Port) *standIn {
 func (s *standIn) PortChanged(p *link.Port, _ link.State) {
 	switch p.State {
 	case link.Down:
-		if !s.mirroring {
-			s.falls++
+		if !s.applying {
+			s.linkDowns++
 		}
 	case link.Init, link.Armed:
 		p.Advance(p.State + 1)
@@ -82,7 +83,7 @@ func (s *standIn) sync() {
 	}
 	near, cable := s.port.Peer(), s.port.Cable()
 	state := endState{
-		Able: near.Powered() && near.Physical != link.Disabled && !cable.IsCut(), Rates: near.Enabled, Falls: s.falls,
+		Able: near.Powered() && near.Physical != link.Disabled && !cable.IsCut(), Rates: near.Enabled, LinkDowns: s.linkDowns,
 		SymbolErrors: s.port.Counters[link.SymbolErrors], RcvErrors: s.port.Counters[link.RcvErrors],
 	}
 	if limit := cable.Limit(); limit.Width != 0 {
@@ -91,34 +92,34 @@ func (s *standIn) sync() {
 	if limit := cable.Limit(); limit.Speed != 0 {
 		state.Rates.Speeds &= 2<<limit.Speed - 1
 	}
-	if s.told == nil || *s.told != state {
-		s.told = new(state)
+	if s.sentState == nil || *s.sentState != state {
+		s.sentState = new(state)
 		s.peer.trunk.sent++
 		body, _ := binary.Append(nil, binary.BigEndian, state) // it has a fixed size
 		s.peer.trunk.send(frame{kind: stateFrame, cable: s.cable, body: body}, nil)
 	}
 }
 
-// mirror makes the port behave as the real one has.
-func (s *standIn) mirror(body []byte) error {
+// applyState makes the stand-in's port follow the state that the real port has sent.
+func (s *standIn) applyState(body []byte) error {
 	var state endState
 	if _, err := binary.Decode(body, binary.BigEndian, &state); err != nil {
 		return errors.New("a port's state is cut short")
 	}
-	if s.heard == nil {
-		// The other part may not have known the cable when it was last told.
-		s.told = nil
+	if s.farState == nil {
+		// The other part may have ignored our state, because it did not know the cable yet. Send it again.
+		s.sentState = nil
 		defer s.sync()
 	}
-	before := cmp.Or(s.heard, &state)
-	s.heard, s.mirroring = &state, true
-	defer func() { s.mirroring = false }()
+	before := cmp.Or(s.farState, &state)
+	s.farState, s.applying = &state, true
+	defer func() { s.applying = false }()
 	near := s.port.Peer()
 	near.Counters[link.SymbolErrors] += state.SymbolErrors - before.SymbolErrors
 	near.Counters[link.RcvErrors] += state.RcvErrors - before.RcvErrors
 
 	s.port.Enabled = state.Rates
-	if state.Able && s.port.Powered() && (state.Falls != before.Falls || s.port.State == link.Down) {
+	if state.Able && s.port.Powered() && (state.LinkDowns != before.LinkDowns || s.port.State == link.Down) {
 		if state.Rates != before.Rates {
 			near.NoteRetraining()
 		}
@@ -137,7 +138,7 @@ func (s *standIn) reset() {
 	for vl := range s.held {
 		s.release(wire.VL(vl), len(s.held[vl]))
 	}
-	s.unpaid, s.told, s.heard = [wire.VL15]uint32{}, nil, nil
+	s.uncredited, s.sentState, s.farState = [wire.VL15]uint32{}, nil, nil
 }
 
 // Receive implements link.Owner.
@@ -188,7 +189,7 @@ func (s *standIn) inject(from *trainReader, hops uint8, x *link.Exchange) {
 	t.SetExchange(x)
 	vl := t.VL
 	if vl != wire.VL15 {
-		s.unpaid[vl]++
+		s.uncredited[vl]++
 	}
 	// A link that has just trained again can have an old window under way beside the new.
 	const overrun = 4 * window
@@ -200,16 +201,16 @@ func (s *standIn) inject(from *trainReader, hops uint8, x *link.Exchange) {
 	default:
 		s.port.Send(t)
 	}
-	s.repay(vl)
+	s.returnCredits(vl)
 }
 
-// repay returns credits once nothing waits on a lane.
-func (s *standIn) repay(vl wire.VL) {
-	if vl == wire.VL15 || s.unpaid[vl] == 0 || s.port.Backlog(vl) > 0 || s.peer.trunk == nil {
+// returnCredits returns credits once nothing waits on a lane.
+func (s *standIn) returnCredits(vl wire.VL) {
+	if vl == wire.VL15 || s.uncredited[vl] == 0 || s.port.Backlog(vl) > 0 || s.peer.trunk == nil {
 		return
 	}
 	var count [4]byte
-	binary.BigEndian.PutUint32(count[:], s.unpaid[vl])
-	s.unpaid[vl] = 0
+	binary.BigEndian.PutUint32(count[:], s.uncredited[vl])
+	s.uncredited[vl] = 0
 	s.peer.trunk.send(frame{kind: creditFrame, extra: uint8(vl), cable: s.cable, body: count[:]}, nil)
 }

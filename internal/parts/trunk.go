@@ -43,7 +43,7 @@ const (
 	// pingFrame asks for an echoFrame, whose byte is 1 if its sender has work.
 	pingFrame
 	echoFrame
-	farewellFrame
+	closeFrame
 )
 
 type frame struct {
@@ -76,27 +76,27 @@ type trunk struct {
 }
 
 // runTrunk makes conn the peer's trunk, in place of any other, until it fails or ctx ends.
-func runTrunk(ctx context.Context, f *fabric.Fabric, p *peer, conn *tls.Conn, patience time.Duration) error {
+func runTrunk(ctx context.Context, f *fabric.Fabric, p *peer, conn *tls.Conn, timeout time.Duration) error {
 	t := &trunk{fabric: f, peer: p, conn: conn, more: make(chan struct{}, 1)}
 	t.receipts.awaited, t.receipts.timer.Fire = map[uint64]*link.Exchange{}, t.sendReceipts
 	f.Do(t.attach)
 	ctx, fail := context.WithCancelCause(ctx)
 	var halves sync.WaitGroup
 	halves.Go(func() {
-		fail(t.read(patience))
+		fail(t.read(timeout))
 		f.Do(t.detach)
 		_ = conn.SetWriteDeadline(time.Now()) // nothing more is worth waiting for
 	})
-	fail(t.write(ctx, patience))
+	fail(t.write(ctx, timeout))
 	hangUp(conn)
 	halves.Wait()
-	return explainLoss(context.Cause(ctx), patience)
+	return explainLoss(context.Cause(ctx), timeout)
 }
 
-func explainLoss(err error, patience time.Duration) error {
+func explainLoss(err error, timeout time.Duration) error {
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return fmt.Errorf("it stalled for %v", patience)
+		return fmt.Errorf("it stalled for %v", timeout)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("its connection closed")
 	}
@@ -148,9 +148,9 @@ func (t *trunk) backlog() int {
 	return len(t.queued)
 }
 
-func (t *trunk) write(ctx context.Context, patience time.Duration) error {
-	const beatsPerPatience = 5
-	heartbeat := time.NewTicker(patience / beatsPerPatience)
+func (t *trunk) write(ctx context.Context, timeout time.Duration) error {
+	const heartbeatsPerTimeout = 5
+	heartbeat := time.NewTicker(timeout / heartbeatsPerTimeout)
 	defer heartbeat.Stop()
 	var batch []byte
 	for leaving := false; !leaving; {
@@ -163,13 +163,13 @@ func (t *trunk) write(ctx context.Context, patience time.Duration) error {
 			if leaving = true; !errors.Is(context.Cause(ctx), context.Canceled) {
 				return nil
 			}
-			t.send(frame{kind: farewellFrame}, nil)
+			t.send(frame{kind: closeFrame}, nil)
 		}
 		t.mu.Lock()
 		batch, t.queued = t.queued, batch[:0]
 		t.mu.Unlock()
 		for piece := range slices.Chunk(batch, socketBuffer) {
-			_ = t.conn.SetWriteDeadline(time.Now().Add(patience)) // if it is closed, Write says so
+			_ = t.conn.SetWriteDeadline(time.Now().Add(timeout)) // if it is closed, Write says so
 			if err := writeAtOnce(t.conn, piece); err != nil {
 				return err
 			}
@@ -178,13 +178,13 @@ func (t *trunk) write(ctx context.Context, patience time.Duration) error {
 	return nil
 }
 
-func (t *trunk) read(patience time.Duration) error {
+func (t *trunk) read(timeout time.Duration) error {
 	raw := socketOf(t.conn)
 	raw.in = bufio.NewReaderSize(raw.Conn, socketBuffer)
 	in := bufio.NewReader(t.conn)
 	var body []byte
 	for {
-		_ = t.conn.SetReadDeadline(time.Now().Add(patience)) // if it is closed, reading says so
+		_ = t.conn.SetReadDeadline(time.Now().Add(timeout)) // if it is closed, reading says so
 		f, err := readFrame(in, body)
 		if err == nil {
 			body, err = f.body, t.take(f)
@@ -202,7 +202,7 @@ func readFrame(in *bufio.Reader, scratch []byte) (frame, error) {
 		return frame{}, err
 	}
 	f, length := frame{kind: frameKind(head[0]), extra: head[1], cable: int(binary.BigEndian.Uint32(head[2:]))}, binary.BigEndian.Uint32(head[6:])
-	if f.kind > farewellFrame || length > maxFrame {
+	if f.kind > closeFrame || length > maxFrame {
 		return f, fmt.Errorf("it sent garbage: a frame of kind %d and %d bytes", f.kind, length)
 	}
 	_, _ = in.Discard(frameHeaderLen) // it is buffered
@@ -213,7 +213,7 @@ func readFrame(in *bufio.Reader, scratch []byte) (frame, error) {
 
 // take acts on one frame. Packets are checked before the fabric is locked.
 func (t *trunk) take(f frame) error {
-	if f.kind == farewellFrame {
+	if f.kind == closeFrame {
 		return errLeft
 	}
 	var err error
@@ -254,7 +254,7 @@ func (t *trunk) take(f frame) error {
 		}
 	case t.peer.standIns[f.cable].carries == nil:
 	case f.kind == stateFrame:
-		err = t.peer.standIns[f.cable].mirror(f.body)
+		err = t.peer.standIns[f.cable].applyState(f.body)
 	case f.kind == creditFrame:
 		err = t.peer.standIns[f.cable].credit(f.extra, f.body)
 	default:

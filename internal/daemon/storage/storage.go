@@ -72,11 +72,11 @@ func closeDevices(devices []*verbs.Device) {
 	}
 }
 
-// partitionKey resolves a partition's name or key. The empty name gives 0.
+// partitionKey resolves the name or key of a partition or tenant, as they are now. The empty name gives 0.
 func (svc *Service) partitionKey(name string) (uint16, error) {
 	if name == "" {
 		return 0, nil
 	}
-	key, err := svc.Topology.FindPartition(name)
+	key, err := svc.Ops.Description().FindPartition(name)
 	return uint16(key), err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon/service"
 	"github.com/softib/softib/internal/daemon/service/servicetest"
+	"github.com/softib/softib/internal/ops"
 )
 
 const file = `version: 1
@@ -44,6 +45,15 @@ func TestADiskIsAttachedAndDetached(t *testing.T) {
 	servicetest.Call(t, env.API, DetachDisk, DiskRequest{Name: disk.NBD})
 	if _, err := os.Stat(req.Socket); err == nil || len(servicetest.Call(t, env.API, ListDisks, api.None{})) > 0 {
 		t.Error("the disk or its socket is still there")
+	}
+}
+
+func TestAPartitionThatWasMadeLaterIsKnownByName(t *testing.T) {
+	env := start(t)
+	servicetest.Call(t, env.API, ops.CreatePartition, ops.NewPartition{Name: "red", PKey: 0x21, Full: []string{"node1", "storage1"}})
+	targets := servicetest.Call(t, env.API, DiscoverTargets, DiskRequest{Host: "node1", Partition: "red"})
+	if len(targets) != 1 || targets[0].PKey != "0x8021" {
+		t.Errorf("node1 sees %+v", targets)
 	}
 }
 

@@ -1,4 +1,4 @@
-package daemon
+package scripts
 
 import (
 	"cmp"
@@ -8,14 +8,21 @@ import (
 	"time"
 
 	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/daemon/service"
 	"github.com/softib/softib/internal/ops"
 	"github.com/softib/softib/internal/sim/scenario"
 	"github.com/softib/softib/topology"
 )
 
-// RunScript carries out the faults of a scenario by the wall clock, and returns after the last.
+// Run carries out the faults of a scenario by the wall clock, and returns after the last.
 // If the caller leaves, the rest are not carried out.
-var RunScript = api.Action("faults/script", "Carry out a scenario's timed faults, and return after the last", api.AtLeader, (*Instance).runScript)
+var Run = api.Action("faults/script", "Carry out a scenario's timed faults, and return after the last", api.AtLeader, (*Service).runScript)
+
+// A Service runs scripts on a fabric.
+type Service struct{ *service.Env }
+
+// New returns the service of a fabric.
+func New(env *service.Env) *Service { return &Service{env} }
 
 // A ScriptStep is one fault of a script.
 type ScriptStep struct {
@@ -32,7 +39,7 @@ type ScriptStep struct {
 }
 
 // readScript returns the steps in order, if all of them can be carried out.
-func (in *Instance) readScript(ctx context.Context, req ops.Document) ([]ScriptStep, error) {
+func (svc *Service) readScript(ctx context.Context, req ops.Document) ([]ScriptStep, error) {
 	name := cmp.Or(req.Name, "script")
 	s, err := scenario.Parse(name, []byte(req.YAML))
 	if err == nil {
@@ -45,7 +52,7 @@ func (in *Instance) readScript(ctx context.Context, req ops.Document) ([]ScriptS
 	}
 	var steps []ScriptStep
 	for i, f := range s.Faults {
-		if err := in.Ops.Check(ctx, f.Operations()...); err != nil {
+		if err := svc.Ops.Check(ctx, f.Operations()...); err != nil {
 			return nil, s.Blame(err, "faults", i)
 		}
 		step := ScriptStep{At: f.At, Action: "degrade", Target: f.Target(), Rate: f.Rate, BitErrorRate: f.BitErrorRate, changes: f.Operations()}
@@ -60,8 +67,8 @@ func (in *Instance) readScript(ctx context.Context, req ops.Document) ([]ScriptS
 	return steps, nil
 }
 
-func (in *Instance) runScript(ctx context.Context, req ops.Document) ([]ScriptStep, error) {
-	steps, err := in.readScript(ctx, req)
+func (svc *Service) runScript(ctx context.Context, req ops.Document) ([]ScriptStep, error) {
+	steps, err := svc.readScript(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -80,10 +87,10 @@ func (in *Instance) runScript(ctx context.Context, req ops.Document) ([]ScriptSt
 		for i := range n {
 			rest[i].Done, changes = time.Since(start), append(changes, rest[i].changes...)
 		}
-		if _, err := in.Ops.Make(ctx, changes...); err != nil {
+		if _, err := svc.Ops.Make(ctx, changes...); err != nil {
 			return nil, err
 		}
 		rest = rest[n:]
 	}
-	return steps, in.Ops.Settle(ctx)
+	return steps, svc.Ops.Settle(ctx)
 }
