@@ -94,7 +94,7 @@ func (o operator) click(at browser.Point, count int) {
 // awaitPoll returns once the page has asked a route and handled the answer, both after the call.
 func (o operator) awaitPoll(route string) {
 	o.t.Helper()
-	since := browser.Eval[float64](o.Page, `(performance.clearResourceTimings(), performance.now())`)
+	since := browser.Eval[float64](o.Page, `(performance.setResourceTimingBufferSize(1e6), performance.now())`)
 	// A poll asks again only when it has handled the answer before. The event makes it ask without a pause.
 	o.Until(`(document.dispatchEvent(new Event("visibilitychange")),
 		performance.getEntriesByName(location.origin + "/v1/%s").filter(request => request.startTime > %f).length >= 2)`, route, since)

@@ -34,7 +34,7 @@ const inked = `(names => {
 
 const heat = "heat0 heat1 heat2 heat3 heat4"
 
-// search goes to the search box. Unlike a keyboard, chromedp types a key that the page has taken.
+// search goes to the search box. chromedp types the slash although the page cancels it, so it is deleted again.
 const search = "/" + kb.Backspace
 
 // The operator uses only the keyboard.

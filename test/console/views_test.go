@@ -176,13 +176,9 @@ func (o operator) showLoad(ports string) {
 func (o operator) readsTheColours() {
 	// The data goes by spine1, and its acknowledgements come back by spine2. Both are at the low end of the scale.
 	o.showLoad(`{"leaf1:3": 4, "spine1:2": 4}`)
-	o.Until(inked+" > 500", "heat0")
-	data := browser.Eval[int](o.Page, inked, "heat0")
+	o.Until("(window.dataAlone = "+inked+") > 500", "heat0")
 	o.showLoad(`{"leaf1:3": 4, "spine1:2": 4, "leaf2:4": 0.03, "spine2:1": 0.03}`)
-	o.Until(inked+" > 50", "light")
-	if both := browser.Eval[int](o.Page, inked, "heat0"); both > data {
-		o.t.Errorf("the data's colour covers %d pixels, and %d with acknowledgements", data, both)
-	}
+	o.Until(inked+" > 50 && "+inked+" <= window.dataAlone", "light", "heat0")
 
 	o.softib("link", "degrade", "leaf1:3", "--width", "1x")
 	o.See("header", "1 link degraded")
