@@ -44,10 +44,10 @@ export function tonesOf(edges, measure) {
   }));
 }
 
-const byGravity = ['', 'light', 'heat0', 'heat1', 'heat2', 'heat3', 'heat4', 'warn', 'bad'];
+const bySeverity = ['', 'light', 'heat0', 'heat1', 'heat2', 'heat3', 'heat4', 'warn', 'bad'];
 
 /**
  * Returns the tone that an operator should see first.
  * @param {string[]} tones
  */
-export const gravest = (...tones) => byGravity[Math.max(...tones.map((tone) => byGravity.indexOf(tone)))];
+export const worstTone = (...tones) => bySeverity[Math.max(...tones.map((tone) => bySeverity.indexOf(tone)))];

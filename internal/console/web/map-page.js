@@ -69,7 +69,7 @@ export function mapPage(signal) {
     map.measure = measure;
     fill(scale, measures[measure].low, h('i', {className: 'ramp'}), measures[measure].high,
       measure === 'Load' && [h('i', {className: 'light'}), `under ${percent(lightShare)} of the busiest`]);
-    map.redraw();
+    map.recolour();
   }
 
   const zoom = (/** @type {string} */ text, /** @type {string} */ ariaLabel, /** @type {number} */ factor) =>

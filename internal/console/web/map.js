@@ -3,7 +3,7 @@
 
 import {h} from './dom.js';
 import {count, linkState, rate} from './format.js';
-import {gravest, tonesOf} from './heat.js';
+import {tonesOf, worstTone} from './heat.js';
 import {arrange} from './layout.js';
 import {endLabel, model, sentGbps} from './model.js';
 import {bulge, gutter, Painter} from './paint.js';
@@ -33,7 +33,8 @@ export class FabricMap {
   #cursor;
   /** @type {Painter | undefined} */
   #painter;
-  #tones = '';
+  /** One for each edge of the layout. @type {import('./heat.js').Tones[]} */
+  #tones = [];
   #frame = 0;
   /** How the next frame draws the lower canvas. @type {'' | 'moving' | 'still'} */
   #lower = '';
@@ -49,7 +50,7 @@ export class FabricMap {
     sizes.observe(this.element);
     signal.addEventListener('abort', () => sizes.disconnect());
     model.addEventListener('shape', () => this.arrange(), {signal});
-    model.addEventListener('load', () => this.#recolour(), {signal});
+    model.addEventListener('load', () => this.recolour(), {signal});
     matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.arrange(), {signal});
     this.canvas.addEventListener('wheel', (event) => {
       event.preventDefault();
@@ -70,6 +71,7 @@ export class FabricMap {
     this.#layout = arrange(this.grouping, this.#width, this.element.clientHeight);
     this.#cursor &&= this.#itemsOf(this.#cursor.nodes[0].name)[0];
     this.caption.value = '';
+    this.recolour();
     this.#move(false);
     if (first) this.reveal();
   }
@@ -121,10 +123,11 @@ export class FabricMap {
     this.redraw();
   }
 
-  #recolour() {
-    const tones = tonesOf(this.#layout.edges, this.measure).map(({state, heat}) => state + heat).join();
-    if (tones !== this.#tones) this.redraw();
-    this.#tones = tones;
+  /** Works out the colours, and draws the map again if they have changed. */
+  recolour() {
+    const before = this.#tones;
+    this.#tones = tonesOf(this.#layout.edges, this.measure);
+    if (this.#tones.some(({state, heat}, i) => state !== before[i]?.state || heat !== before[i].heat)) this.redraw();
   }
 
   redraw() {
@@ -145,7 +148,7 @@ export class FabricMap {
     /** @type {Map<Item, string>} */
     const itemTones = new Map();
     const thick = edges.length > 300 ? 1.5 : 3;
-    tonesOf(edges, this.measure).forEach(({state, heat}, i) => {
+    this.#tones.forEach(({state, heat}, i) => {
       const [edge, plain] = [edges[i], !state && !heat];
       if (ports.size > 0 && edge.cables.some((end) => ports.has(end.name) || ports.has(end.peer.name))) {
         const halo = !plain && !edge.stacked;
@@ -155,7 +158,7 @@ export class FabricMap {
         painter.ink(mark, 1.5, 0.8);
         painter.line(edge.a, edge.b);
       }
-      if (edge.a.tier === 0 && !plain) itemTones.set(edge.a, gravest(state, heat, itemTones.get(edge.a) ?? ''));
+      if (edge.a.tier === 0 && !plain) itemTones.set(edge.a, worstTone(state, heat, itemTones.get(edge.a) ?? ''));
       if (edge.stacked) return;
       // Under load, the dashes of the state are wider than the line, and show on both sides of it.
       if (state) {

@@ -96,7 +96,7 @@ func portGUIDs(n *node.Base) []topology.GUID {
 	guids := []topology.GUID{}
 	if !n.IsSwitch() {
 		for _, p := range n.Ports[1:] {
-			guids = append(guids, topology.GUID(p.GUID(0)))
+			guids = append(guids, p.GUID(0))
 		}
 	}
 	return guids
@@ -109,7 +109,7 @@ func (svc *Service) gatherMap(ctx context.Context) (Map, error) {
 	m := Map{Nodes: nodes, Links: links, Guests: []MapGuest{}}
 	svc.Fabric.Do(func() {
 		for _, g := range svc.Cluster.Guests() {
-			m.Guests = append(m.Guests, MapGuest{g.Name, lookup.PortName(&g.Trunk().Port), topology.GUID(g.Ports[1].GUID(0))})
+			m.Guests = append(m.Guests, MapGuest{g.Name, lookup.PortName(&g.Trunk().Port), g.Ports[1].GUID(0)})
 		}
 	})
 	m.Revision = m.hash()

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/config/hostlist"
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
@@ -95,7 +96,7 @@ func (svc *Service) traceRoute(ctx context.Context, req TraceEnds) (first Trace,
 	return first, nil
 }
 
-// findEnds resolves NODE[:PORT] to ports that have a LID. A guest has its host's.
+// findEnds resolves NODE[:PORT] to ports that have a LID, in the order of their names. A guest has its host's.
 func (svc *Service) findEnds(spec string) (names []string, _ error) {
 	if n := svc.Find.AddedAdapter(spec); n != nil {
 		return []string{lookup.PortName(&n.Ports[1].Trunk().Port)}, nil
@@ -104,6 +105,7 @@ func (svc *Service) findEnds(spec string) (names []string, _ error) {
 	for _, p := range ports {
 		names = append(names, lookup.PortName(&p.EndPort().Port))
 	}
+	slices.SortFunc(names, hostlist.Compare)
 	return slices.Compact(names), err
 }
 
