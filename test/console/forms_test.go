@@ -20,8 +20,8 @@ func (o operator) typesBadInput() {
 		page, form, want string
 		fields           []string
 	}{
-		{"provision", "Create partition", "not (0x10000|65536)", []string{"name", "red", "pkey", "0x10000"}},
-		{"", "Create partition", "256", []string{"pkey", "", "sl", "256"}},
+		{"provision", "Create partition", "not 0x10000", []string{"name", "red", "pkey", "0x10000"}},
+		{"", "Create partition", "0 to 15, not 256", []string{"pkey", "", "sl", "256"}},
 		{"", "Create partition", "three", []string{"sl", "three"}},
 		{"", "Create partition", "for a key", []string{"name", "7", "sl", ""}},
 		{"", "Create tenant", "70000", []string{"name", "red", "hosts", "node1", "vlan", "70000"}},
@@ -45,6 +45,17 @@ func (o operator) typesBadInput() {
 	o.See(card("Partitions"), `blue\s+0x0020`)
 	o.Shoot("forms")
 	harness.Contains(o.t, o.softib("sm", "partition", "list", "--json"), `"blue"`)
+}
+
+func (o operator) leavesOutTheShare() {
+	o.Visit("#/operate")
+	for _, share := range []string{"0", "", " "} {
+		o.Submit("Add fault", "at", "node2", "share", share)
+		o.See(refusal("Add fault"), "above 0")
+	}
+	if faults := o.softib("fault", "list"); strings.Contains(faults, "node2") {
+		o.t.Errorf("the faults are:\n%s", faults)
+	}
 }
 
 // addFaults gives the hosts a fault each, and shows the list.
@@ -145,6 +156,31 @@ func (o operator) startsSeveralCaptures() {
 	o.See(".capture-status", `2\s+Ended`)
 	o.Press("Start capture")
 	o.See(".capture-status", `1\s+Capturing.*node1.*\s+(.*\s+)?3\s+Capturing`, `5\s+Capturing.*leaf1`)
+}
+
+func (o operator) editsOutdatedQoS() {
+	setQoS := func(table string) {
+		o.softib("sm", "qos", "set", o.fabric.WriteFile("qos.yaml", "qos: {low: ['"+table+"']}"))
+	}
+	o.Visit("#/provision")
+	o.seeField("Apply QoS", "yaml", "qos: {}")
+	setQoS("0:11")
+	o.awaitPoll("qos")
+	o.seeField("Apply QoS", "yaml", "0:11")
+
+	o.Fill("Apply QoS", "yaml", "qos: {low: ['0:22']}")
+	setQoS("0:33")
+	o.Press("Apply QoS")
+	o.See(refusal("Apply QoS"), "changed")
+	o.See(card("Quality of service"), "It is now:[^]*0:33")
+	o.Centre(".finding button")
+	o.Shoot("qos")
+	harness.Contains(o.t, o.softib("sm", "qos", "show"), "0:33")
+
+	o.Press("Keep my edit")
+	o.Press("Apply QoS")
+	o.See("#notice", "new tables")
+	harness.Contains(o.t, o.softib("sm", "qos", "show"), "0:22")
 }
 
 func (o operator) opensLongLists() {

@@ -34,10 +34,12 @@ func TestOperator(t *testing.T) {
 		run          func(operator)
 	}{
 		{"bad input is refused in plain words", "", operator.typesBadInput},
+		{"a fault needs a share", "", operator.leavesOutTheShare},
 		{"a double click acts once", "", operator.clicksTwice},
 		{"a redraw loses no click", "", operator.clicksDuringARedraw},
 		{"drafts and scripts outlive the page", "", operator.leavesThePage},
 		{"each capture stays within reach", "", operator.startsSeveralCaptures},
+		{"QoS is not overwritten", "", operator.editsOutdatedQoS},
 		{"a hung or stopped fabric", "", operator.losesTheFabric},
 		{"a cut cable carries nothing", "", operator.cutsABusyCable},
 		{"power off", "", operator.turnsPowerOff},

@@ -74,7 +74,7 @@ function exports() {
     button('Save the fabric file', async () => {
       const {yaml, warnings = []} = await call('save', {});
       download('fabric.yaml', new Blob([yaml]));
-      for (const warning of warnings) notify(`Saved, but ${warning}.`);
+      if (warnings.length > 0) notify(`Saved, but ${warnings.join('; and ')}.`, true);
     }, {changes: false}),
     button('OpenAPI description', async () => download('openapi.json', await (await fetch('openapi.json')).blob()), {changes: false})));
 }

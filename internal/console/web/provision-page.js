@@ -6,6 +6,7 @@ import {card, h, notify, wide} from './dom.js';
 import {hex} from './format.js';
 import {someOf, table} from './lists.js';
 import {polled} from './poll.js';
+import {qosCard} from './qos-card.js';
 
 /** @param {AbortSignal} signal */
 function tenants(signal) {
@@ -30,7 +31,8 @@ function tenants(signal) {
 function partitions(signal) {
   const list = polled(signal, 3000, async () => table(['Partition', 'P_Key', 'SL', 'Full members', 'Limited members', ''], (await call('partitions', {}, signal)).map((p) => [
     p.name, p.pkey, p.sl, someOf(p.full), someOf(p.limited),
-    p.pkey !== '0x7fff' && button('Delete', async () => confirm(`Delete the partition ${p.name}?`) && call('partitions/delete', p.pkey), {of: p.name}),
+    p.tenant ? h('span', {className: 'dim'}, 'a tenant’s') :
+      p.pkey !== '0x7fff' && button('Delete', async () => confirm(`Delete the partition ${p.name}?`) && call('partitions/delete', p.pkey), {of: p.name}),
   ])));
   const members = {placeholder: 'node[1-4], ALL_CAS…'};
   return wide(card('Partitions', 'Two limited members cannot talk to each other.', list,
@@ -55,17 +57,7 @@ function guests(signal) {
     form('Add guest', ({name, at}) => call('guests/add', {name, at}), [field('Name', 'name', {required: true}), hostField('On host', 'at')]));
 }
 
-function qos() {
-  const text = h('textarea', {name: 'yaml', rows: 7, spellcheck: false});
-  call('qos', {}).then(({yaml}) => text.value ||= yaml, (error) => notify(error.message, true));
-  return card('Quality of service', 'For example, qos: {sl-to-vl: [0, 1], low: ["0:64", "1:192"]}',
-    form('Apply QoS', async ({yaml}) => {
-      text.value = (await call('qos/set', {yaml})).yaml;
-      notify('The ports have their new tables.');
-    }, [h('label', {}, 'The qos section of a fabric file', text)]));
-}
-
 /** @type {import('./main.js').Page} */
 export function provisionPage(signal) {
-  return {element: h('div', {className: 'cards'}, tenants(signal), partitions(signal), guests(signal), qos())};
+  return {element: h('div', {className: 'cards'}, tenants(signal), partitions(signal), guests(signal), qosCard(signal))};
 }
