@@ -49,7 +49,11 @@ func (f *Finder) portsOf(spec string) ([]*node.Port, error) {
 		if err != nil {
 			return nil, err
 		}
-		return []*node.Port{f.Node(ends[0].Node).Ports[ends[0].Port]}, nil
+		n := f.Node(ends[0].Node)
+		if f.removed[n] {
+			return nil, fmt.Errorf("%s has been removed", n.Info.Host)
+		}
+		return []*node.Port{n.Ports[ends[0].Port]}, nil
 	}
 	var ports []*node.Port
 	for _, n := range nodes {

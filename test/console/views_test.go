@@ -94,8 +94,8 @@ func (o operator) watchesAHostGo() {
 	o.Visit("#/map?from=node1&to=node3")
 	o.Until(inked+" > 500", "route")
 	o.softib("host", "remove", "node3")
-	o.See("aside p.bad:not(:empty)", "node3")
-	o.seeNo("aside", "cables to LID")
+	o.See("aside", "node3 has been removed")
+	o.seeNo("aside", "LID")
 	o.Until(inked+" === 0", "route")
 
 	o.Visit("#/map?node=extra")
