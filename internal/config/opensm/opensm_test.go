@@ -157,6 +157,8 @@ func TestOpenSMErrorsChangeNothing(t *testing.T) {
 		{partitions, "a=1 : ALL\nb=2 : ALL;", "end the partition of line 1 with a semicolon"},
 		{partitions, "a=0x10000 : ALL;", `p:1: "0x10000" is not a P_Key`},
 		{partitions, "\na=1, mtu=2048 : ALL;", "p:2: mtu: want a code from 1 (256 bytes) to 5 (4096)"},
+		{partitions, "a=1 : ALL;\nb=2, ipo", "p:2: want a colon"},
+		{partitions, "a=one\nb=2 : ALL;", `p:1: "one" is not a P_Key`},
 		{partitions, "a=1 ALL;", "p:1: want a colon"},
 		{policy, "qos-levels\n qos-level\n", "q:2: this qos-level has no end-qos-level"},
 		{policy, strings.Replace(qosPolicy, "destination: Storage", "destination: X", 1), `q:25: destination: there is no port-group named "X"`},

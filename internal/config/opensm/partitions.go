@@ -24,6 +24,7 @@ type partitionsReader struct {
 	byKey      map[ib.PKey]*partition
 	byName     map[string]*partition
 	lastKey    ib.PKey // the last that was given to a partition with none
+	lastColon  int     // the last line that has one
 	// open is the definition that has not had its semicolon yet.
 	open *definition
 }
@@ -82,6 +83,11 @@ func (r *reader) readPartitions(text string) error {
 
 func (p *partitionsReader) readLines(text string) error {
 	for number, line := range configLines(text) {
+		if strings.Contains(line, ":") {
+			p.lastColon = number
+		}
+	}
+	for number, line := range configLines(text) {
 		if p.line = number; len(line) > longestLine {
 			p.Warn(number, "OpenSM breaks this line after %d characters, perhaps inside a GUID, and softib does not: split it", longestLine)
 		}
@@ -106,9 +112,13 @@ func (p *partitionsReader) readPiece(text string, ended bool) error {
 		switch {
 		case !found && strings.TrimSpace(text) == "":
 			return rejection{"this semicolon ends no partition"}
-		case !found && ended:
+		case !found && (ended || p.line >= p.lastColon):
 			return errors.New(wantColon)
 		case !found:
+			head, _, _ = strings.Cut(head, ",")
+			if _, err := p.find(cutSetting(head)); err != nil {
+				return err
+			}
 			return rejection{"a partition's name, flags and colon must be on one line"}
 		}
 		if err := p.define(head); err != nil {

@@ -37,6 +37,7 @@ func (r *Report) CheckLanes(t *Tables, levels Levels, laneOf LaneOf, multicast .
 	for _, tree := range multicast {
 		w.addTree(tree)
 	}
+	loopOnOneLane := r.CreditLoop != "" && t.Lanes == 1
 	r.CreditLoop, r.LanesUnknown, r.Lanes = "", false, max(bits.OnesCount16(w.used), 1)
 	if cycle := findCycle(len(w.after), func(v int32) iter.Seq[int32] { return slices.Values(w.after[v]) }); cycle != nil {
 		loop := new(Loop)
@@ -44,6 +45,8 @@ func (r *Report) CheckLanes(t *Tables, levels Levels, laneOf LaneOf, multicast .
 			loop.add(n, v/lanesPerChannel, wire.VL(v%lanesPerChannel))
 		}
 		r.CreditLoop = loop.Describe(n.graph)
+	} else if loopOnOneLane && r.Lanes > 1 {
+		r.Warnings = append(r.Warnings, "only the paths' service levels prevent a credit loop, so programs that use SL 0 and ask for no path record can deadlock")
 	}
 }
 

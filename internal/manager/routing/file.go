@@ -109,6 +109,7 @@ func (r *router) fromFile() (*Tables, error) {
 	}
 	if t.Why = "; the routes come from " + r.File.Name; mended > 0 {
 		t.Why += fmt.Sprintf(", but for %d entries that were missing or led nowhere", mended)
+		t.Warnings = []string{fmt.Sprintf("%d entries of %s were missing or led nowhere, and softib computed others", mended, r.File.Name)}
 	}
 	return t, nil
 }

@@ -60,6 +60,7 @@ func (r *router) namedOrAuto(asked Engine) *Tables {
 			err = fmt.Errorf("its routes have a credit loop (%s)", loop.Describe(r.net.graph))
 		} else if t.tree == nil {
 			t.Why += "; together with multicast, its routes may form a credit loop"
+			t.Warnings = append(t.Warnings, fmt.Sprintf("together with multicast, the routes of %s may form a credit loop", asked))
 		}
 	}
 	if err != nil {
