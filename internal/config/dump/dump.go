@@ -15,8 +15,8 @@ import (
 // normally seen twice, once from each end.
 type dump struct {
 	textfile.Report
-	nodes     []*dumpNode
-	sightings []sighting
+	nodes      []*dumpNode
+	cableLines []cableLine
 }
 
 type dumpNode struct {
@@ -25,7 +25,8 @@ type dumpNode struct {
 	id        string // what the file calls it
 	line      int    // of its own record, or 0 if only its neighbours name it
 	mentioned int    // the first line that names it
-	// known is what its neighbours call it. A node name map changes that, but not an adapter's own record.
+	// known is the description that its neighbours' lines give. ibnetdiscover applies a node name map
+	// there, but not in an adapter's own record.
 	known     string
 	portGUIDs []portFact[ib.GUID]
 	lids      []portFact[uint16]
@@ -37,7 +38,8 @@ type portFact[T any] struct {
 	value      T
 }
 
-type sighting struct {
+// A cableLine is a cable as one line lists it, from the near end.
+type cableLine struct {
 	line      int
 	near, far plan.Endpoint
 	rate      ib.Rate // zero if the line has none
@@ -99,15 +101,15 @@ func (d *dump) sortNodes() {
 	for i, n := range d.nodes {
 		moved[n.index], n.index = i, i
 	}
-	for i := range d.sightings {
-		s := &d.sightings[i]
+	for i := range d.cableLines {
+		s := &d.cableLines[i]
 		s.near.Node, s.far.Node = moved[s.near.Node], moved[s.far.Node]
 	}
 }
 
 // sizeNodes checks port numbers. A node with no record is as large as its cables need.
 func (d *dump) sizeNodes() error {
-	for _, s := range d.sightings {
+	for _, s := range d.cableLines {
 		for _, e := range [...]plan.Endpoint{s.near, s.far} {
 			n := d.nodes[e.Node]
 			if n.line == 0 {
@@ -180,7 +182,7 @@ func (d *dump) applyFacts(n *dumpNode) error {
 	return nil
 }
 
-// connect joins the two sightings of each cable.
+// connect makes one link from the two lines that list each cable.
 func (d *dump) connect(f *plan.Fabric) error {
 	first := plan.PortOffsets(f)
 	if first[len(f.Nodes)] > plan.MaxFabricPorts {
@@ -188,10 +190,10 @@ func (d *dump) connect(f *plan.Fabric) error {
 	}
 	slot := func(e plan.Endpoint) int { return first[e.Node] + e.Port }
 	at := make([]int32, first[len(f.Nodes)]) // one more than the link at each port
-	lines := make([]int, 0, len(d.sightings)/2)
-	confirmed := make([]bool, len(d.sightings))
-	f.Links = make([]plan.Link, 0, len(d.sightings)/2)
-	for _, s := range d.sightings {
+	lines := make([]int, 0, len(d.cableLines)/2)
+	confirmed := make([]bool, len(d.cableLines))
+	f.Links = make([]plan.Link, 0, len(d.cableLines)/2)
+	for _, s := range d.cableLines {
 		if s.near == s.far {
 			return d.Errorf(s.line, "%s is cabled to itself", f.PortName(s.near))
 		}
@@ -224,7 +226,7 @@ func (d *dump) connect(f *plan.Fabric) error {
 }
 
 // agreeOnRate takes what both ends can do, as link training does.
-func (d *dump) agreeOnRate(f *plan.Fabric, l *plan.Link, firstLine int, s sighting) {
+func (d *dump) agreeOnRate(f *plan.Fabric, l *plan.Link, firstLine int, s cableLine) {
 	if l.Rate == (ib.Rate{}) || s.rate == (ib.Rate{}) || l.Rate == s.rate {
 		l.Rate = cmp.Or(l.Rate, s.rate)
 		return

@@ -17,7 +17,7 @@ import (
 // maxIncludes is how many times, in all, a net file and those under it may include one.
 const maxIncludes = 50_000
 
-// ibsim is the state of what ibsim adds to the output of ibnetdiscover. With it, a chassis
+// ibsim holds the state of the statements that only ibsim's files have. With them, a chassis
 // is described once and used many times:
 //
 //	module="left"                 later names are "left#NAME", and aliases "left@NAME"
@@ -27,14 +27,14 @@ const maxIncludes = 50_000
 type ibsim struct {
 	module   string
 	extended ib.Speed // from extspeed=
-	aliases  map[string]sighting
+	aliases  map[string]cableLine
 	joins    []join
 
 	nesting, includes, includedBytes int
 
 	// A node with no GUID takes that of its kind's counter, which starts at the base.
 	bases, counters map[plan.Kind]ib.GUID
-	offers          map[*dumpNode]ib.GUID
+	proposed        map[*dumpNode]ib.GUID
 }
 
 // A join is a cable that only one line lists. Its aliases may be defined later.
@@ -59,7 +59,7 @@ func newIbsim() ibsim {
 	first := func() map[plan.Kind]ib.GUID {
 		return map[plan.Kind]ib.GUID{plan.Adapter: 0x100000, plan.Switch: 0x200000}
 	}
-	return ibsim{aliases: make(map[string]sighting), bases: first(), counters: first(), offers: make(map[*dumpNode]ib.GUID)}
+	return ibsim{aliases: make(map[string]cableLine), bases: first(), counters: first(), proposed: make(map[*dumpNode]ib.GUID)}
 }
 
 func includedName(line string) (string, bool) {
@@ -139,7 +139,7 @@ func (r *netReader) defineAlias(number int, c textfile.Cursor) error {
 		return plan.ErrTooManyPorts
 	}
 	rate, err := r.rate(number, c)
-	r.aliases[name] = sighting{line: number, near: plan.Endpoint{Node: r.current.index, Port: port}, rate: rate}
+	r.aliases[name] = cableLine{line: number, near: plan.Endpoint{Node: r.current.index, Port: port}, rate: rate}
 	return err
 }
 
@@ -175,16 +175,16 @@ func (r *netReader) command(number int, c textfile.Cursor) error {
 // joinAliases lists each join from both of its ends.
 func (r *netReader) joinAliases() error {
 	for _, j := range r.joins {
-		var ends [2]sighting
+		var ends [2]cableLine
 		for i, ref := range [...]reference{j.near, j.far} {
 			defined, ok := r.aliases[ref.alias]
 			if !ok && ref.alias != "" {
 				return r.Errorf(j.line, `no port has the alias %s: correct it, or add a line such as @[1] "name" to a node of that module`, textfile.Quote(ref.alias))
 			}
-			ends[i] = sighting{line: j.line, near: cmp.Or(defined.near, ref.at), rate: cmp.Or(defined.rate, j.rate)}
+			ends[i] = cableLine{line: j.line, near: cmp.Or(defined.near, ref.at), rate: cmp.Or(defined.rate, j.rate)}
 		}
 		ends[0].far, ends[1].far = ends[1].near, ends[0].near
-		r.sightings = append(r.sightings, ends[:]...)
+		r.cableLines = append(r.cableLines, ends[:]...)
 	}
 	return nil
 }
@@ -200,19 +200,20 @@ func (r *netReader) moveGUIDs(kind plan.Kind, c textfile.Cursor) error {
 	return nil
 }
 
-// offerGUID counts as ibsim does, so that files that name its GUIDs still apply.
-func (r *netReader) offerGUID(n *dumpNode) {
+// proposeGUID numbers a node that has no GUID as ibsim does, so that other files which name
+// those GUIDs still apply.
+func (r *netReader) proposeGUID(n *dumpNode) {
 	if next := r.counters[n.Kind]; next != 0 {
 		if n.GUID == 0 {
-			r.offers[n] = next
+			r.proposed[n] = next
 		}
 		r.counters[n.Kind] += ib.GUID(plan.EndPortSlots(&n.Node))
 	}
 }
 
-// countGUIDs gives nodes the GUIDs that were offered, but for any that the file uses itself.
-func (r *netReader) countGUIDs() {
-	if len(r.offers) == 0 {
+// assignProposedGUIDs gives nodes the GUIDs that were proposed, except any that the file uses itself.
+func (r *netReader) assignProposedGUIDs() {
+	if len(r.proposed) == 0 {
 		return
 	}
 	taken := make(map[ib.GUID]bool, len(r.nodes))
@@ -223,7 +224,7 @@ func (r *netReader) countGUIDs() {
 		}
 	}
 	for _, n := range r.nodes {
-		if g := r.offers[n]; !taken[g] {
+		if g := r.proposed[n]; !taken[g] {
 			n.GUID, taken[g] = g, true
 		}
 	}

@@ -22,13 +22,13 @@ import (
 type netReader struct {
 	dump
 	ibsim
-	lines   int // read so far, in all files
-	byID    map[string]*dumpNode
-	current *dumpNode
-	next    attributes
-	usual   ib.Rate // from ibsim's width= and speed=
-	rated   bool    // whether a port line has had a rate
-	strays  []int   // lines since the last record that mean nothing
+	lines        int // read so far, in all files
+	byID         map[string]*dumpNode
+	current      *dumpNode
+	next         attributes
+	usual        ib.Rate // from ibsim's width= and speed=
+	rated        bool    // whether a port line has had a rate
+	skippedLines []int   // lines since the last record that mean nothing
 }
 
 // attributes are the key=value lines before a record.
@@ -43,25 +43,25 @@ var (
 	guidID   = regexp.MustCompile(`^[SHR]-[0-9a-fA-F]{1,16}$`)
 	idKinds  = map[byte]plan.Kind{'S': plan.Switch, 'H': plan.Adapter, 'R': plan.Router}
 	headings = map[string]plan.Kind{"Switch": plan.Switch, "Ca": plan.Adapter, "Hca": plan.Adapter, "Rt": plan.Router}
-	// noise matches headings, diagnostics and a shell's job notices.
-	noise = regexp.MustCompile(`^(Non-Chassis Nodes|Chassis \d|Hostname:|DR path|ib(warn|panic)|\S+\.c:\d+|-[IWE]- |\[\d+\][+-]? +(\d+$|Done|Exit)|(\[\d+\])+ -> )`)
+	// ignoredLine matches headings, diagnostics and a shell's job notices.
+	ignoredLine = regexp.MustCompile(`^(Non-Chassis Nodes|Chassis \d|Hostname:|DR path|ib(warn|panic)|\S+\.c:\d+|-[IWE]- |\[\d+\][+-]? +(\d+$|Done|Exit)|(\[\d+\])+ -> )`)
 	// damagedRecord matches a heading or a port line whose start is wrong.
 	damagedRecord = regexp.MustCompile(`^\w+\s+\d+\s+"[^"]*"\s*(#|$)|"\[\d+\]`)
 )
 
 func readNet(s textfile.Source, text string) (*plan.Fabric, error) {
 	r := &netReader{dump: dump{Report: textfile.Report{File: s.Name}}, byID: make(map[string]*dumpNode), ibsim: newIbsim()}
-	r.sightings = make([]sighting, 0, min(strings.Count(text, "\n["), plan.MaxNodes))
+	r.cableLines = make([]cableLine, 0, min(strings.Count(text, "\n["), plan.MaxNodes))
 	if err := r.read(s, text); err != nil {
 		return nil, err
 	}
 	if err := r.joinAliases(); err != nil {
 		return nil, err
 	}
-	if err := r.adoptUnrecorded(); err != nil {
+	if err := r.keepUnrecorded(); err != nil {
 		return nil, err
 	}
-	r.countGUIDs()
+	r.assignProposedGUIDs()
 	return r.fabric()
 }
 
@@ -88,7 +88,7 @@ func (r *netReader) read(s textfile.Source, text string) error {
 			return r.lineError(r.lines, last, err)
 		}
 		// A join is kept as it was read, and then from each end.
-		if len(r.sightings)+4*len(r.joins) > plan.MaxFabricPorts {
+		if len(r.cableLines)+4*len(r.joins) > plan.MaxFabricPorts {
 			return r.Errorf(r.lines, "%v", plan.ErrTooManyPorts)
 		}
 	}
@@ -122,11 +122,11 @@ func (r *netReader) line(number int, line string, last bool) error {
 		return r.attribute(number, word, rest)
 	case word == "do" && r.current != nil:
 		return r.command(number, rest)
-	case noise.MatchString(line):
+	case ignoredLine.MatchString(line):
 	case damagedRecord.MatchString(line):
 		return fmt.Errorf("want Switch, Ca, Hca, Rt or a port such as [1] at the start of %s", textfile.Quote(line))
-	case r.current != nil && len(r.strays) < plan.MaxNodes:
-		r.strays = append(r.strays, number)
+	case r.current != nil && len(r.skippedLines) < plan.MaxNodes:
+		r.skippedLines = append(r.skippedLines, number)
 	}
 	return nil
 }
@@ -140,15 +140,16 @@ func isPortLine(line string, last bool) bool {
 	if strings.Contains(line, `"`) && !strings.Contains(line, "] -> ") {
 		return c[0] == ']' || c[0] == '/' || c[0] == ' '
 	}
-	return c[0] == ']' && !noise.MatchString(line)
+	return c[0] == ']' && !ignoredLine.MatchString(line)
 }
 
-// flushStrays warns of text between records. Text before and after them is a terminal's.
-func (r *netReader) flushStrays() {
-	for _, line := range r.strays {
+// warnOfSkipped warns of text between records. Text before the first and after the last is
+// taken for a terminal's banners and prompts.
+func (r *netReader) warnOfSkipped() {
+	for _, line := range r.skippedLines {
 		r.Warn(line, "this line is not part of a record, and is skipped")
 	}
-	r.strays = nil
+	r.skippedLines = nil
 }
 
 func (r *netReader) attribute(number int, key string, c textfile.Cursor) error {
@@ -226,7 +227,7 @@ func (r *netReader) node(id string, line int) (*dumpNode, error) {
 }
 
 func (r *netReader) heading(number int, kind plan.Kind, c textfile.Cursor) error {
-	r.flushStrays()
+	r.warnOfSkipped()
 	ports, ok := c.Number()
 	id, named := c.Between('"', '"')
 	if !ok || !named || id == "" {
@@ -250,7 +251,7 @@ func (r *netReader) heading(number int, kind plan.Kind, c textfile.Cursor) error
 	if kind == plan.Switch {
 		n.noteGUID(0, a.line, a.portGUID)
 	}
-	r.offerGUID(n)
+	r.proposeGUID(n)
 	return n.describe(number, c)
 }
 
@@ -287,8 +288,8 @@ func (n *dumpNode) noteAddress(port, line int, c *textfile.Cursor) {
 	}
 }
 
-// adoptUnrecorded keeps the nodes that a trimmed or cut file names only from afar.
-func (r *netReader) adoptUnrecorded() error {
+// keepUnrecorded keeps the nodes that have no record, because the file was trimmed or cut off.
+func (r *netReader) keepUnrecorded() error {
 	missing := 0
 	var first *dumpNode
 	for _, n := range r.nodes {

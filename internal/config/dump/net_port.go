@@ -15,7 +15,7 @@ var errPortLine = errors.New(`want a port, a name in quotes and its port, as in 
 
 // port reads one cable of the current record.
 func (r *netReader) port(number int, c textfile.Cursor, last bool) error {
-	r.flushStrays()
+	r.warnOfSkipped()
 	if r.current == nil || r.next.line != 0 {
 		return errors.New("this port belongs to no node: a Switch or Ca line is missing before it")
 	}
@@ -71,7 +71,7 @@ func (r *netReader) port(number int, c textfile.Cursor, last bool) error {
 		return errors.New("it has no rate")
 	}
 	r.rated = r.rated || described && rate != ib.Rate{}
-	r.sightings = append(r.sightings, sighting{number, plan.Endpoint{Node: r.current.index, Port: nearPort}, plan.Endpoint{Node: far.index, Port: farPort}, rate})
+	r.cableLines = append(r.cableLines, cableLine{number, plan.Endpoint{Node: r.current.index, Port: nearPort}, plan.Endpoint{Node: far.index, Port: farPort}, rate})
 	return nil
 }
 

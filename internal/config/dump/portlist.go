@@ -79,7 +79,7 @@ func (r *portListReader) line(number int, c textfile.Cursor) error {
 	if near.description, far.description, quoted = strings.Cut(names, "' - '"); err != nil || !quoted || !tail.Take(")") {
 		return errPortList
 	}
-	s := sighting{line: number}
+	s := cableLine{line: number}
 	if s.rate, err = r.linkRate(number, strings.TrimSpace(rateText)); err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (r *portListReader) line(number int, c textfile.Cursor) error {
 		return err
 	}
 	s.far, err = r.note(number, far)
-	r.sightings = append(r.sightings, s)
+	r.cableLines = append(r.cableLines, s)
 	return err
 }
 

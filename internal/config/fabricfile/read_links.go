@@ -9,8 +9,8 @@ import (
 	"github.com/softib/softib/internal/config/plan"
 )
 
-// A cabler adds the links of a file. An end with port 0 is waiting for a free port.
-type cabler struct {
+// A linkAdder adds the links of a file. An end with port 0 is waiting for a free port.
+type linkAdder struct {
 	*yamlReader
 	index   *plan.Index
 	changed map[int]bool // links of the generator or import that an entry has restated
@@ -23,7 +23,7 @@ func (r *yamlReader) addLinks() error {
 	if err := r.fabric.ValidateNodes(); err != nil {
 		return err
 	}
-	c := cabler{r, plan.NewIndex(r.fabric), make(map[int]bool)}
+	c := linkAdder{r, plan.NewIndex(r.fabric), make(map[int]bool)}
 	for i, e := range r.file.Links {
 		if at := (plan.Path{"links", i}); e.From == "" || e.To == "" {
 			return plan.FlawAt(at, errors.New("a link needs from and to"))
@@ -34,7 +34,7 @@ func (r *yamlReader) addLinks() error {
 	return c.choosePorts()
 }
 
-func (c *cabler) addEntry(at plan.Path, e linkEntry) error {
+func (c *linkAdder) addEntry(at plan.Path, e linkEntry) error {
 	from, err := c.ends(e.From)
 	to, err2 := c.ends(e.To)
 	if err := cmp.Or(err, err2); err != nil {
@@ -70,7 +70,7 @@ func (c *cabler) addEntry(at plan.Path, e linkEntry) error {
 }
 
 // ends resolves NODE[:PORT], with ranges in either part.
-func (c *cabler) ends(pattern string) ([]plan.Endpoint, error) {
+func (c *linkAdder) ends(pattern string) ([]plan.Endpoint, error) {
 	specs, err := hostlist.Expand(pattern)
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (c *cabler) ends(pattern string) ([]plan.Endpoint, error) {
 }
 
 // add makes a link, or changes the one that already joins these two ports.
-func (c *cabler) add(at plan.Path, a, b plan.Endpoint, e linkEntry) {
+func (c *linkAdder) add(at plan.Path, a, b plan.Endpoint, e linkEntry) {
 	i, exists := c.existing(a, b)
 	if exists && !c.changed[i] {
 		c.changed[i] = true
@@ -109,7 +109,7 @@ func (c *cabler) add(at plan.Path, a, b plan.Endpoint, e linkEntry) {
 
 // existing finds a link of the generator or import. One of its ports must be named,
 // or be the only one of its node.
-func (c *cabler) existing(a, b plan.Endpoint) (int, bool) {
+func (c *linkAdder) existing(a, b plan.Endpoint) (int, bool) {
 	for _, ends := range [...][2]plan.Endpoint{{a, b}, {b, a}} {
 		near, far := ends[0], ends[1]
 		if c.fabric.Nodes[near.Node].Ports == 1 {
@@ -123,7 +123,7 @@ func (c *cabler) existing(a, b plan.Endpoint) (int, bool) {
 }
 
 // choosePorts gives each open end the lowest port of its node that no link names.
-func (c *cabler) choosePorts() error {
+func (c *linkAdder) choosePorts() error {
 	f := c.fabric
 	first := plan.PortOffsets(f)
 	used := make([]bool, first[len(f.Nodes)])

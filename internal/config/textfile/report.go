@@ -5,18 +5,18 @@ import (
 	"sort"
 )
 
-// A Report collects the warnings of one file. Past a few of a kind it only counts them.
+// A Report collects the warnings of one file. After ten with one format, it only counts the rest.
 // If the file includes others, lines are numbered through all of them as they are read.
 type Report struct {
-	File      string
-	stretches []stretch
-	warnings  []Warning
-	counts    map[string]int // by format
-	last      map[string]int // the last one kept, by format
+	File     string
+	segments []segment
+	warnings []Warning
+	counts   map[string]int // by format
+	last     map[string]int // the last one kept, by format
 }
 
-// A stretch says that the lines from first on are those of a file, less an offset.
-type stretch struct {
+// A segment says that the lines from first on are those of a file, less an offset.
+type segment struct {
 	first, offset int
 	file          string
 }
@@ -25,17 +25,17 @@ const warningsOfAKind = 10
 
 // place returns the file that a line is in, and its number there.
 func (r *Report) place(line int) (file string, number int) {
-	after := sort.Search(len(r.stretches), func(i int) bool { return r.stretches[i].first > line })
+	after := sort.Search(len(r.segments), func(i int) bool { return r.segments[i].first > line })
 	if after == 0 {
 		return r.File, line
 	}
-	return r.stretches[after-1].file, line - r.stretches[after-1].offset
+	return r.segments[after-1].file, line - r.segments[after-1].offset
 }
 
 // Cite names a line, in a message about another.
 func (r *Report) Cite(line int) string {
 	file, number := r.place(line)
-	if r.stretches == nil {
+	if r.segments == nil {
 		return fmt.Sprint("line ", number)
 	}
 	return fmt.Sprintf("line %d of %s", number, file)
@@ -84,5 +84,5 @@ func (w Warning) String() string { return (*Problem)(&w).Error() }
 
 // Continue says that the lines from first on are those of a file, where their numbers are offset lower.
 func (r *Report) Continue(first, offset int, file string) {
-	r.stretches = append(r.stretches, stretch{first, offset, file})
+	r.segments = append(r.segments, segment{first, offset, file})
 }

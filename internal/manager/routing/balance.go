@@ -12,7 +12,7 @@ const (
 	balanceWork = 22_000_000
 	// idleWork is how much of that may go on passes that do not relieve the busiest link.
 	idleWork = 5_000_000
-	// repairWork is what a balancer may have spent after a fault, and still start a pass.
+	// repairWork bounds the work after a fault: no new pass starts once this much is spent.
 	repairWork = 4_000_000
 	// balancePasses is the most times that it goes over all destinations.
 	balancePasses = 24
@@ -63,7 +63,7 @@ func (b *balancer) run(walk []int32) {
 	}
 	before := math.Inf(1)
 	for pass := range balancePasses {
-		top := b.aim(pass)
+		top := b.startPass(pass)
 		if top >= before && b.work > idleWork || b.moves != nil && b.work > repairWork {
 			return
 		}
@@ -84,9 +84,9 @@ func (b *balancer) run(walk []int32) {
 	}
 }
 
-// aim sets the scale and the power for a pass, and returns the greatest load over rate.
-// Later passes care only for the very top.
-func (b *balancer) aim(pass int) (top float64) {
+// startPass sets the scale and the power for a pass, and returns the greatest load over rate.
+// Later passes use a higher power, so that only the busiest links count.
+func (b *balancer) startPass(pass int) (top float64) {
 	const firstSquarings, lastSquarings = 4, 7
 	for i, c := range b.net.chans {
 		top = max(top, float64(b.load[i])/float64(c.gbps))
@@ -143,8 +143,8 @@ func (b *balancer) hostLIDs(d int32, only *moves) (lids []hostLID) {
 // relieveSwitch works on the hosts of d, which is number i of the batch just searched.
 func (b *balancer) relieveSwitch(d int32, i int) (moves int) {
 	b.first = b.first[:0]
-	b.fix(d, false)
-	defer b.fix(d, true)
+	b.setFixed(d, false)
+	defer b.setFixed(d, true)
 	for lids := range slices.Chunk(b.hostLIDs(d, b.moves), lidsAtOnce) {
 		b.order = b.search.reached(i)
 		b.work += len(b.order) * len(lids) / 2
@@ -163,8 +163,8 @@ func (b *balancer) relieveSwitch(d int32, i int) (moves int) {
 	return moves
 }
 
-// fix sets fixed for the switches that have a new entry for d.
-func (b *balancer) fix(d int32, fixed bool) {
+// setFixed sets fixed for the switches that have a new entry for d.
+func (b *balancer) setFixed(d int32, fixed bool) {
 	if b.moves != nil {
 		for _, u := range b.moves.switches[d] {
 			b.fixed[u] = fixed

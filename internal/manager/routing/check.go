@@ -74,7 +74,7 @@ type checker struct {
 	load      []int32
 	senders   []int64 // the ends of each switch
 	rare      int64   // failed paths that join no host
-	blamed    map[Port]bool
+	reported  map[Port]bool
 }
 
 // Check follows every route in the tables. Each multicast tree, given as the ports that
@@ -84,7 +84,7 @@ func Check(t *Tables, multicast ...[]Port) *Report {
 	c := &checker{
 		Report: Report{Switches: n.size(), Ends: len(g.Ends), Why: t.Why, Lanes: t.Lanes, Faults: []string{}, Warnings: append([]string{}, t.Warnings...), Hops: []int64{}},
 		tables: t, net: n, tracer: newTracer(t), ends: newWaits(t), all: newWaits(t),
-		load: make([]int32, len(n.chans)), senders: make([]int64, n.size()), blamed: make(map[Port]bool),
+		load: make([]int32, len(n.chans)), senders: make([]int64, n.size()), reported: make(map[Port]bool),
 	}
 	c.countEnds()
 	for d := range int32(n.size()) {
@@ -148,7 +148,7 @@ func (c *checker) checkLID(d int32, tg target, lid int32) {
 		}
 		switch {
 		case hops == none:
-			c.lose(int32(u), senders, tg, lid)
+			c.countLost(int32(u), senders, tg, lid)
 		case tg.end != none && senders > 0:
 			for len(c.Hops) <= int(hops)+1 {
 				c.Hops = append(c.Hops, 0)
@@ -158,8 +158,8 @@ func (c *checker) checkLID(d int32, tg target, lid int32) {
 	}
 }
 
-// lose accounts for the paths from switch u and its ends to a LID that they cannot reach.
-func (c *checker) lose(u int32, senders int64, tg target, lid int32) {
+// countLost accounts for the paths from switch u and its ends to a LID that they cannot reach.
+func (c *checker) countLost(u int32, senders int64, tg target, lid int32) {
 	before, hosts := c.Unreachable+c.UnreachableSwitches, int64(c.net.hosts[u])
 	switch {
 	case tg.host:
@@ -177,17 +177,17 @@ func (c *checker) lose(u int32, senders int64, tg target, lid int32) {
 	}
 }
 
-// explain finds the switch at which a path goes wrong. Each is blamed once for each port.
+// explain finds the switch at which a path goes wrong. Each port is reported once.
 func (c *checker) explain(u int32, tg target, lid int32) {
 	n, g := c.net, c.net.graph
 	for steps := 0; steps < n.size() && c.tracer.next[u] >= 0; steps++ {
 		u = n.chans[c.tracer.next[u]].to
 	}
 	at := Port{int(n.outer[u]), c.tables.row(u)[lid]}
-	if c.blamed[at] {
+	if c.reported[at] {
 		return
 	}
-	c.blamed[at] = true
+	c.reported[at] = true
 	what := fmt.Sprintf("LID %d (%s)", lid, c.ownerName(tg))
 	switch name := g.switchName(at.Switch); {
 	case c.tracer.next[u] >= 0:

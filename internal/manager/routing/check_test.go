@@ -153,9 +153,9 @@ func TestFileRoutesFollowGUIDsAndAreMended(t *testing.T) {
 	if r := Check(Route(g, Options{Engine: File, File: dump})); !r.OK() || r.Busiest() != 2*4*8 {
 		t.Errorf("under other LIDs: %+v", r)
 	}
-	mended := Route(without(g, 1), Options{Engine: File, File: dump})
-	if !strings.Contains(mended.Why, "missing or led nowhere") || !Check(mended).OK() {
-		t.Errorf("after a fault: %s", mended.Why)
+	replaced := Route(without(g, 1), Options{Engine: File, File: dump})
+	if !strings.Contains(replaced.Why, "missing or led nowhere") || !Check(replaced).OK() {
+		t.Errorf("after a fault: %s", replaced.Why)
 	}
 }
 

@@ -5,9 +5,12 @@
 // [Route] works in stages:
 //
 //	network   the switches and their cables, numbered by GUID
-//	rule      an engine's law: which next hops may lead to a destination (search.go)
+//	search    the next hops that the engine allows towards each destination (search.go)
 //	spread    an arithmetic choice among them, exact on a regular tree (spread.go)
 //	balance   routes move off the busiest links, for a bounded amount of work (balance.go)
 //
-// [Check] judges tables from any source.
+// [Check] judges tables from any source. opensm.go says where OpenSM's engines would differ.
+//
+// A channel is one direction of a cable, and a lane is a virtual lane. Of softib the package
+// imports wire, topology and textfile.
 package routing

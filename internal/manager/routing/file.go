@@ -91,8 +91,8 @@ func (r *router) fromFile() (*Tables, error) {
 		return nil, err
 	}
 	t := blankTables(n)
-	var spare *Tables
-	tr, mended := newTracer(t), 0
+	var computed *Tables
+	tr, replaced := newTracer(t), 0
 	for d := range int32(n.size()) {
 		for _, tg := range n.targets[d] {
 			for lid := tg.lid; lid < tg.lid+tg.count; lid++ {
@@ -100,16 +100,16 @@ func (r *router) fromFile() (*Tables, error) {
 				if tr.trace(d, tg.port, lid); len(tr.order) == n.size() {
 					continue
 				}
-				if spare == nil {
-					spare = r.auto()
+				if computed == nil {
+					computed = r.auto()
 				}
-				mended += t.mendColumn(spare, tr.hops, lid)
+				replaced += t.replaceBroken(computed, tr.hops, lid)
 			}
 		}
 	}
-	if t.Why = "; the routes come from " + r.File.Name; mended > 0 {
-		t.Why += fmt.Sprintf(", but for %d entries that were missing or led nowhere", mended)
-		t.Warnings = []string{fmt.Sprintf("%d entries of %s were missing or led nowhere, and softib computed others", mended, r.File.Name)}
+	if t.Why = "; the routes come from " + r.File.Name; replaced > 0 {
+		t.Why += fmt.Sprintf(", but for %d entries that were missing or led nowhere", replaced)
+		t.Warnings = []string{fmt.Sprintf("%d entries of %s were missing or led nowhere, and softib computed others", replaced, r.File.Name)}
 	}
 	return t, nil
 }
@@ -125,12 +125,12 @@ func (t *Tables) copyColumn(source *Tables, d int32, tg target, lid int32) {
 	}
 }
 
-func (t *Tables) mendColumn(spare *Tables, hops []int32, lid int32) (mended int) {
+func (t *Tables) replaceBroken(computed *Tables, hops []int32, lid int32) (replaced int) {
 	for u := range int32(len(hops)) {
-		if port := spare.row(u)[lid]; hops[u] == none && t.row(u)[lid] != port {
+		if port := computed.row(u)[lid]; hops[u] == none && t.row(u)[lid] != port {
 			t.row(u)[lid] = port
-			mended++
+			replaced++
 		}
 	}
-	return mended
+	return replaced
 }

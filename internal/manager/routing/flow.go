@@ -4,14 +4,14 @@ import "slices"
 
 // What a switch does with a LID, if it does not send it along a channel.
 const (
-	arrives = -1 - iota
-	strays  // no entry, or one that leads to the wrong end or to no cable
+	arrives   = -1 - iota
+	misrouted // no entry, or one that leads to the wrong end or to no cable
 )
 
 // A tracer follows the routes to one LID from every switch at once.
 type tracer struct {
 	tables *Tables
-	// next holds each switch's channel for the LID, or arrives or strays.
+	// next holds each switch's channel for the LID, or arrives or misrouted.
 	next []int32
 	// order lists the switches whose packets arrive, each after the one it sends to.
 	order []int32
@@ -32,7 +32,7 @@ func (tr *tracer) trace(d int32, port uint8, lid int32) {
 	for u := range int32(len(tr.next)) {
 		tr.hops[u] = unknown
 		if tr.next[u] = n.at(u, tr.tables.row(u)[lid]); tr.next[u] == none {
-			tr.next[u], tr.hops[u] = strays, none
+			tr.next[u], tr.hops[u] = misrouted, none
 		}
 	}
 	tr.order = tr.order[:0]

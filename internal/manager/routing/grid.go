@@ -128,7 +128,7 @@ func (g *grid) step(u int32, a *axis, direction int32) int32 {
 
 func (g *grid) wraps() bool { return slices.ContainsFunc(g.axes, axis.needsLane) }
 
-// needsLane reports whether shortest paths can chase each other round the axis.
+// needsLane reports whether shortest paths round the axis can form a credit loop.
 func (a axis) needsLane() bool { return a.ring && a.size > 3 }
 
 func (g *grid) String() string {
@@ -153,7 +153,7 @@ func (g *grid) String() string {
 func (r *router) dimensionOrder(g *grid, lanes int) *Tables {
 	n := r.net
 	t := blankTables(n)
-	t.tree = g.comb(n)
+	t.tree = g.multicastTree(n)
 	bit, cut := make([]wire.SL, len(g.axes)), 0
 	for i := range g.axes {
 		switch a := &g.axes[i]; {

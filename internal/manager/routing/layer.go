@@ -9,7 +9,7 @@ import (
 type turn struct{ from, to int32 }
 
 // A layer is the channel dependency graph of one lane, which never has a cycle. It keeps
-// the channels in a topological order and mends that order as turns are added, by the
+// the channels in a topological order and repairs that order as turns are added, by the
 // method of Pearce and Kelly, so that most additions need no search.
 type layer struct {
 	after, before [][]int32

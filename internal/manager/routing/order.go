@@ -45,8 +45,8 @@ func (o *ordering) place(u int32) {
 	}
 }
 
-// flood places all that the placed switches are joined to.
-func (o *ordering) flood() {
+// placeConnected places all that the placed switches are joined to.
+func (o *ordering) placeConnected() {
 	for p := len(o.waiting) - 1; p >= 0; p-- {
 		if queue := o.waiting[p]; len(queue) > 0 {
 			o.waiting[p] = queue[1:]
@@ -77,7 +77,7 @@ func (n *network) treeOrder(sh *shape) []int32 {
 			for _, u := range n.ancestors(pivot, sh.level) {
 				o.place(u)
 			}
-			o.flood()
+			o.placeConnected()
 		}
 	}
 	return o.rank
@@ -115,7 +115,7 @@ func (n *network) centralOrder() []int32 {
 	o := newOrdering(n, make([]int32, n.size()))
 	for _, root := range roots {
 		o.place(root)
-		o.flood()
+		o.placeConnected()
 	}
 	return o.rank
 }

@@ -27,7 +27,7 @@ func (b *balancer) prepareIdle(tg target, lid int32) {
 				}
 			}
 			b.work += int(b.first[i+1]-b.first[i]) / 4
-			b.point(u, best, lid)
+			b.setNext(u, best, lid)
 		}
 		b.cost[u] = cost
 	}
@@ -37,7 +37,7 @@ func (b *balancer) movable(u, lid int32) bool {
 	return b.moves == nil || !b.fixed[u] && b.moves.kept[u][lid] != b.tables.row(u)[lid]
 }
 
-func (b *balancer) point(u, c, lid int32) {
+func (b *balancer) setNext(u, c, lid int32) {
 	b.next[u], b.tables.row(u)[lid] = c, b.net.chans[c].port
 }
 
@@ -54,7 +54,7 @@ func (b *balancer) crossesHot(u int32) bool {
 func (b *balancer) move(u int32, choices []int32, tg target, lid int32) bool {
 	const worthwhile = 0.999
 	routes, old := b.flow[u], b.next[u]
-	b.carry(old, -routes)
+	b.loadPath(old, -routes)
 	best, cost := old, worthwhile*b.pathPrice(old, routes, 1e300)
 	for _, c := range choices {
 		// The price is convex, so the first route's is a bound on the others'.
@@ -65,8 +65,8 @@ func (b *balancer) move(u int32, choices []int32, tg target, lid int32) bool {
 			best, cost = c, other
 		}
 	}
-	b.carry(best, routes)
-	b.point(u, best, lid)
+	b.loadPath(best, routes)
+	b.setNext(u, best, lid)
 	return best != old
 }
 
@@ -79,7 +79,7 @@ func (b *balancer) pathPrice(c, routes int32, limit float64) (sum float64) {
 	return sum
 }
 
-func (b *balancer) carry(c, routes int32) {
+func (b *balancer) loadPath(c, routes int32) {
 	for ; c != arrives; c = b.next[b.net.chans[c].to] {
 		b.load[c] += routes
 		b.unit[c] = b.price(c, 1)

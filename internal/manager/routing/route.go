@@ -56,7 +56,7 @@ func Route(g *Graph, o Options) *Tables {
 func (r *router) namedOrAuto(asked Engine) *Tables {
 	t, err := r.named()
 	if err == nil && !r.AllowLoops && (r.Engine == MinHop || r.Engine == File) {
-		if loop := r.vet(t); loop != nil {
+		if loop := r.findLoopOrTree(t); loop != nil {
 			err = fmt.Errorf("its routes have a credit loop (%s)", loop.Describe(r.net.graph))
 		} else if t.tree == nil {
 			t.Why += "; together with multicast, its routes may form a credit loop"
@@ -120,7 +120,7 @@ func (r *router) isTree() bool {
 	return r.shape.flat*few <= len(r.net.chans)
 }
 
-// auto keeps to one lane, because many programs never ask which SL to use.
+// auto chooses an engine for the topology. It keeps to one lane, because many programs never ask which SL to use.
 func (r *router) auto() *Tables {
 	because := func(t *Tables, e Engine, reason string) *Tables {
 		t.Engine, t.Why = e, fmt.Sprintf("%s, because %s", e, reason)
@@ -133,7 +133,7 @@ func (r *router) auto() *Tables {
 	if g != nil && !g.wraps() {
 		return because(r.dimensionOrder(g, 1), DimensionOrder, "the switches form "+g.String())
 	}
-	if t := r.shortest(nil); r.vet(t) == nil && t.tree != nil {
+	if t := r.shortest(nil); r.findLoopOrTree(t) == nil && t.tree != nil {
 		return because(t, MinHop, "the switches form no tree, and their shortest paths no credit loop")
 	}
 	form, better := "no tree", Layered

@@ -210,7 +210,7 @@ func TestOnlyRoutesOnALostCableMove(t *testing.T) {
 				t.Fatalf("without cable %d, %v became %v", lost, path, moved)
 			}
 		})
-		if mended := Route(g, Options{Previous: after}); !reflect.DeepEqual(mended.Ports, before.Ports) {
+		if replaced := Route(g, Options{Previous: after}); !reflect.DeepEqual(replaced.Ports, before.Ports) {
 			t.Errorf("routes did not return to cable %d", lost)
 		}
 	}

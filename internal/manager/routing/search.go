@@ -66,8 +66,8 @@ func (s *search) newRound() []uint64 {
 	return s.rounds[h]
 }
 
-// advance settles the switches one hop beyond the front, and reports whether there is a
-// new front. A drained switch is held back until its destination has no other front.
+// advance takes one step of the breadth-first search, and reports whether it reached a new switch.
+// The search goes on through a drained switch only when it has no other way to go on.
 func (s *search) advance(all uint64) bool {
 	fresh := s.newRound()
 	for u := range int32(len(fresh)) {

@@ -13,7 +13,7 @@ type shape struct {
 	level   []int32 // 0 at the leaves
 	height  int32   // the number of levels
 	walk    []int32 // all switches, with those under a common ancestor together
-	divider []int32 // the product of the choices that a packet has had on its way up
+	divider []int32 // the number of different ways up from a leaf to the switch's level
 	below   []int32 // the divider two levels down
 	flat    int     // channels between switches of one level
 }
@@ -67,8 +67,8 @@ func (n *network) levels() []int32 {
 	return level
 }
 
-// idleTops returns the switches two levels up that join only what the levels below have
-// joined already.
+// idleTops returns the switches two levels above the leaves that connect only switches which the
+// lower levels already connect. They are really leaves with few or no hosts.
 func (n *network) idleTops(level []int32) (idle []int32) {
 	const top = 2
 	pods := newSets(n.size())

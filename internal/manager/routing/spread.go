@@ -58,7 +58,7 @@ func (p *spreader) eachClass(s *search, u int32, visit func(alike uint64)) {
 	for rest != 0 {
 		alike := p.choose(s.net.out(u), allowed, rest)
 		rest &^= alike
-		p.slots = deal(p.slots[:0], p.choices)
+		p.slots = weightedSlots(p.slots[:0], p.choices)
 		visit(alike)
 	}
 }
@@ -90,9 +90,9 @@ func (p *spreader) choose(out []channel, allowed []uint64, rest uint64) uint64 {
 	return rest
 }
 
-// deal lists the ports of some channels so that neighbours take turns, and each cable
+// weightedSlots lists the ports of some channels so that neighbours take turns, and each cable
 // comes up in proportion to its rate.
-func deal(slots []uint8, choices []channel) []uint8 {
+func weightedSlots(slots []uint8, choices []channel) []uint8 {
 	const shares = 4 // the turns of the fastest cable, if rates differ
 	fastest, even := choices[0].gbps, true
 	for _, c := range choices {
@@ -167,7 +167,7 @@ func (p *spreader) chooseNeighbour(out []channel, v int32) {
 			p.legal[c.port] = true
 		}
 	}
-	p.slots = deal(p.slots[:0], p.choices)
+	p.slots = weightedSlots(p.slots[:0], p.choices)
 }
 
 func (p *spreader) forget() {

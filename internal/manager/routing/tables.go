@@ -28,7 +28,7 @@ type Tables struct {
 	levels []wire.SL // by source and destination switch; nil on one lane
 	rank   []int32   // the up/down order, if the engine has one
 	tree   []int32   // the channel to each switch's parent for multicast, if rank does not give it
-	before *Tables   // those that these replaced in a hurry
+	before *Tables   // the previous tables, if balancing was put off
 }
 
 // Hurried reports whether balancing was put off. [Route] makes up for that when it is
@@ -92,8 +92,8 @@ func (t *Tables) level(from, to int32) wire.SL {
 }
 
 // rowsFor returns the rows that may be kept in another network, by its numbering. It
-// returns nil if that network has gained a cable or a switch, or a rate has changed: no
-// route has to move then, but some should.
+// returns nil if that network has gained a cable or a switch, or a rate has changed. The old
+// routes would still work then, but would not use the new capacity.
 func (t *Tables) rowsFor(n *network) [][]uint8 {
 	if t == nil {
 		return nil

@@ -75,9 +75,9 @@ func (n *network) treeTurns(channels []int32) (turns []turn) {
 	return turns
 }
 
-// vet returns a credit loop of routes that no rule keeps free of them. If they have none, it
-// looks for a multicast tree that adds none, and leaves t.tree nil if it finds none.
-func (r *router) vet(t *Tables) *Loop {
+// findLoopOrTree is for engines that do not rule out credit loops. It returns a loop if the routes
+// have one. Otherwise it sets t.tree to a multicast tree that adds none, if it finds such a tree.
+func (r *router) findLoopOrTree(t *Tables) *Loop {
 	w := t.endWaits()
 	if loop := w.loop(); loop != nil {
 		return loop
@@ -94,10 +94,10 @@ func (r *router) vet(t *Tables) *Loop {
 	return nil
 }
 
-// comb returns a tree that leads each switch to the origin, along the last axis first. It
+// multicastTree returns a tree that leads each switch to the origin, along the last axis first. It
 // uses no cable that closes a ring, and a packet that has gone up an axis never turns into
 // an earlier one, so it closes no cycle with dimension-order routes.
-func (g *grid) comb(n *network) []int32 {
+func (g *grid) multicastTree(n *network) []int32 {
 	tree := filled[int32](n.size(), none)
 	for c, this := range slices.Backward(n.chans) {
 		for _, a := range slices.Backward(g.axes) {
