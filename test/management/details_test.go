@@ -8,6 +8,14 @@ import (
 	"github.com/softib/softib/test/harness"
 )
 
+func TestDataIsCountedBySLBeforeAnyoneAsks(t *testing.T) {
+	t.Parallel()
+	s := up(t, harness.Config{})
+	s.Pair("node3", "node2", "ibv_rc_pingpong", "-n", "10", "-s", "4096", "-m", "1024", "-l", "3")
+	s.expect(s.ask("perfquery", "-X", s.lid("node3"), 1), "XmtDataSL3: 10550\n")
+	s.expect(s.ask("perfquery", "-S", s.lid("leaf1"), 2), "RcvDataSL3: 10550\n")
+}
+
 func TestPerfqueryCountsByLevelLaneAndOpcode(t *testing.T) {
 	t.Parallel()
 	s := up(t, harness.Config{})

@@ -65,6 +65,8 @@ type Port struct {
 	Sent func(wire.VL)
 
 	Counters Counters
+	// dataBySL splits XmitData and RcvData by service level.
+	dataBySL [16]struct{ sent, received uint64 }
 	// BufferBlocks is the receive buffer of each lane. If it is 0, the Env's is used.
 	BufferBlocks int
 	Training
@@ -158,6 +160,7 @@ func (t *Train) arrive() {
 	}
 	p.Counters[RcvPackets] += uint64(t.Count)
 	p.Counters[RcvData] += uint64(t.words)
+	p.dataBySL[t.SL&15].received += uint64(t.words)
 	if t.DLID.IsMulticast() {
 		p.Counters[MulticastRcvPackets] += uint64(t.Count)
 	}

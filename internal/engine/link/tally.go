@@ -47,7 +47,7 @@ type tallies struct {
 	stalled uint16
 }
 
-// StartTallies has the port count its traffic by SL, VL and opcode from now on. Like any
+// StartTallies has the port count its traffic by VL, opcode and congestion mark from now on. Like any
 // tap, that puts the port on the slow path.
 func (p *Port) StartTallies() {
 	if !p.tallying() {
@@ -65,8 +65,28 @@ func (p *Port) ownTallies() *tallies {
 	return p.tallies
 }
 
+// AlwaysCounted reports whether a kind needs no StartTallies.
+func (k TallyKind) AlwaysCounted() bool {
+	return k == XmitDataBySL || k == RcvDataBySL || k == LifetimeDiscardsByVL || k == ErrorsByLane
+}
+
+// dataCounter returns where a count of data by SL is kept, or nil for any other kind.
+func (p *Port) dataCounter(t Tally) *uint64 {
+	switch t.Kind {
+	case XmitDataBySL:
+		return &p.dataBySL[t.Index].sent
+	case RcvDataBySL:
+		return &p.dataBySL[t.Index].received
+	default:
+		return nil
+	}
+}
+
 // Tally returns a counter.
 func (p *Port) Tally(t Tally) uint64 {
+	if data := p.dataCounter(t); data != nil {
+		return *data
+	}
 	if p.tallies == nil {
 		return 0
 	}
@@ -75,7 +95,9 @@ func (p *Port) Tally(t Tally) uint64 {
 
 // ResetTally sets a counter to 0.
 func (p *Port) ResetTally(t Tally) {
-	if p.tallies != nil {
+	if data := p.dataCounter(t); data != nil {
+		*data = 0
+	} else if p.tallies != nil {
 		delete(p.tallies.counts, t)
 	}
 }
@@ -87,14 +109,12 @@ func (p *Port) tally(kind TallyKind, index uint8, n int) {
 func (p *Port) tallyTrain(t *Train, d Direction) {
 	data, sl := t.VL != wire.VL15, uint8(t.SL)
 	if d == Outbound {
-		p.tally(XmitDataBySL, sl, t.words)
 		return
 	}
 	damaged := t.damage.bit != 0 && (!t.damage.inside || !p.Forwards)
 	if damaged || p.State == Down || data && (p.State < Armed || uint8(t.VL) >= p.OperationalVLs) {
 		return // admit drops it
 	}
-	p.tally(RcvDataBySL, sl, t.words)
 	if t.IsRaw() {
 		return
 	}

@@ -18,8 +18,8 @@ var rowKinds = map[mad.AttrID]link.TallyKind{
 	mad.AttrPortVLXmitFlowCtlUpdateErrors: 0,
 }
 
-// counterRow serves the counters by SL, lane and opcode. A port starts to count its traffic
-// so finely when it is first asked.
+// counterRow serves the counters by SL, lane and opcode. Some would slow every port, so a port
+// starts those when it is first asked for one.
 func (a *Agent) counterRow(in *node.Port, m mad.MAD, kind link.TallyKind) mad.Status {
 	row := mad.CounterRow{Attr: m.Attr()}
 	mad.Decode(m.Data(), &row)
@@ -34,7 +34,7 @@ func (a *Agent) counterRow(in *node.Port, m mad.MAD, kind link.TallyKind) mad.St
 	}
 	clear(row.Values[:])
 	for _, p := range ports {
-		if kind != link.ErrorsByLane && kind != link.LifetimeDiscardsByVL && kind != 0 {
+		if kind != 0 && !kind.AlwaysCounted() {
 			p.StartTallies()
 		}
 		for i := range row.Len() {
