@@ -20,6 +20,8 @@ func TestCheckingAFileJudgesWhatUpInstalls(t *testing.T) {
 		"lanes":           {"torus: {size: [7]}\nrouting: lanes", "on 2 lanes", 0},
 		"too few lanes":   {"torus: {size: [7]}\nrouting: lanes\nsubnet: {lanes: 1}", "and not lanes", 0},
 		"LMC":             {tree + "subnet: {lmc: 2}", "all 120 paths arrive", 0},
+		"a drain":         {tree + "drained: spine1", "least 0", 0},
+		"a pulled cable":  {tree + "links: [{from: 'leaf1:3', to: spine1, pulled: true}]", "all 30 paths arrive", 0},
 		"roots":           {"torus: {size: [3, 3]}\nrouting: {engine: updown, roots: switch7}", "updown was asked for", 0},
 		"OpenSM's files":  {tree + "opensm: {conf: opensm.conf}", "stands in for OpenSM's ar_updn", 0},
 		"several subnets": {"torus: {size: [5]}\nswitches: s\nhosts: [a, b]\nlinks: [a s, b s]\nsubnets: [{at: node1, routing: {engine: minhop, allow-credit-loops: true}}]", "all 2 paths arrive", 1},
@@ -27,7 +29,7 @@ func TestCheckingAFileJudgesWhatUpInstalls(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			conf := harness.New(t, harness.Config{}).WriteFile("opensm.conf", "routing_engine ar_updn\nlmc 1\n")
-			f := harness.Up(t, harness.Config{Text: "version: 1\n" + strings.ReplaceAll(c.text, "opensm.conf", conf) + "\n"})
+			f := harness.Up(t, harness.Config{Text: "version: 2\n" + strings.ReplaceAll(c.text, "opensm.conf", conf) + "\n"})
 			planned := f.Softib("sm", "check", "-f", "fabric.yaml", "--links", "1000", "--save", "planned").Run()
 			running := f.Softib("sm", "check", "--links", "1000", "--save", "running").Run()
 			if harness.Contains(t, planned.Stdout, c.verdict); planned.Status != c.status || running.Status != c.status || planned.Stdout != running.Stdout {
