@@ -115,10 +115,12 @@ func (qp *QP) canSend(r *request) bool {
 func (qp *QP) runLocal(r *request) bool {
 	var problem string
 	status := BindError
-	if r.Op == OpBind {
+	switch r.Op {
+	case OpBind:
 		problem = qp.bind(&r.Bind)
-	} else if r.Op == OpLocalInvalidate {
+	case OpLocalInvalidate:
 		status, problem = LocalQPOperationError, qp.invalidate(r.Imm)
+	default:
 	}
 	if problem != "" {
 		qp.markFailed(r, status, "failed: "+problem)
