@@ -16,6 +16,7 @@ var netWords = map[plan.Kind]struct{ id, key, heading string }{
 	plan.Router:  {"R", "rtguid", "Rt"},
 }
 
+// Write writes a fabric as ibnetdiscover would show it.
 func Write(f *plan.Fabric, w *bufio.Writer) {
 	x := plan.NewIndex(f)
 	fmt.Fprint(w, "#\n# Topology file: written by softib\n#\n")

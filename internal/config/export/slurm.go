@@ -19,6 +19,7 @@ type slurmTree struct {
 	used  map[string]bool
 }
 
+// Slurm writes topology.conf for Slurm's topology/tree.
 func Slurm(f *plan.Fabric, w *bufio.Writer) {
 	t := slurmTree{f.Tiers(), make([][]int, len(f.Nodes)), make([][]int, len(f.Nodes)), make([]string, len(f.Nodes)), make(map[string]bool)}
 	for i, neighbours := range f.Neighbours() {

@@ -13,6 +13,7 @@ import (
 const DefaultDevice = DevicePrefix + "0"
 
 const (
+	// DevicePrefix starts the name of each adapter that is given no other.
 	DevicePrefix = "softib"
 	// softVendorID is the vendor that software RDMA devices report.
 	softVendorID = 0xffffff
@@ -41,17 +42,20 @@ func (f *Fabric) Connect(a, b Endpoint, rate ib.Rate) {
 	f.Links = append(f.Links, Link{A: a, B: b, Rate: cmp.Or(rate, DefaultRate)})
 }
 
+// AddNode adds a node and returns its index.
 func (f *Fabric) AddNode(n Node) int {
 	f.Nodes = append(f.Nodes, n)
 	return len(f.Nodes) - 1
 }
 
+// NewAdapter returns an adapter of a host, with the description and GUIDs that follow from its name.
 func NewAdapter(host, device string, ports int) Node {
 	n := NewNode(Adapter, host+"/"+device, ports)
 	n.Host, n.Device, n.Description = host, device, ClipDescription(host+" "+device)
 	return n
 }
 
+// NewNode returns a node that is in no host, with the description and GUIDs that follow from its name.
 func NewNode(kind Kind, name string, ports int) Node {
 	n := Node{Kind: kind, Name: name, Description: ClipDescription(name), Ports: ports, VendorID: softVendorID}
 	SetGUID(&n, GUIDFor(name))

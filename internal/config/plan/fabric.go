@@ -58,6 +58,7 @@ const (
 	MaxFabricPorts = 4_000_000
 )
 
+// The errors of a fabric that is past those limits.
 var (
 	ErrTooManyNodes = fmt.Errorf("the fabric has more than the limit of %d nodes", MaxNodes)
 	ErrTooManyPorts = fmt.Errorf("the fabric has more than the limit of %d ports", MaxFabricPorts)

@@ -191,6 +191,7 @@ func (x *Index) numberedPort(name string, port int) ([]Endpoint, error) {
 	return []Endpoint{{i, port}}, nil
 }
 
+// NoSuchPort returns the error for a port number that a node does not have.
 func NoSuchPort(n *Node, port int) error {
 	return fmt.Errorf("%s has no port %d: its ports are 1 to %d", n.Name, port, n.Ports)
 }

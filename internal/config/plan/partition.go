@@ -110,6 +110,7 @@ func CompletePartitions(given []Partition) []Partition {
 	return all
 }
 
+// The greatest values of the fields of a multicast group.
 const (
 	MaxSL        = 15
 	MaxScope     = 15

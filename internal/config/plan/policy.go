@@ -89,6 +89,7 @@ var (
 	engineAliases = []string{"", "fat-tree", "sssp", "updn", "dnup", "ar_updn", "ftree", "ar_ftree", "lash", "dfsssp", "nue", "torus-2qos"}
 )
 
+// KnownEngine reports whether a name is that of a routing engine, ours or OpenSM's.
 func KnownEngine(name string) bool {
 	name = strings.ToLower(name)
 	return slices.Contains(engines, name) || slices.Contains(engineAliases, name)
@@ -178,6 +179,7 @@ func Overlay(base, top reflect.Value) {
 	}
 }
 
+// Limits of a policy's values.
 const (
 	MaxPriority   = 15
 	maxOverrides  = 1024

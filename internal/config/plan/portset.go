@@ -26,11 +26,13 @@ func (s PortSet) Has(guid ib.GUID, kind Kind, self bool) bool {
 	return s.GUIDs[guid] || slices.Contains(s.Kinds, kind) || self && s.Self || s.Ranges.Contains(uint64(guid))
 }
 
+// The names in a list of ports that stand for all ports, and for the master manager's.
 const (
 	EveryPort   = "ALL"
 	ManagerPort = "SELF"
 )
 
+// KindWords has the kinds of node whose ports each keyword selects.
 var KindWords = map[string][]Kind{
 	EveryPort: {Adapter, Switch, Router}, "ALL_CAS": {Adapter}, "ALL_SWITCHES": {Switch}, "ALL_ROUTERS": {Router},
 }

@@ -131,6 +131,7 @@ func (rs Ranges) Contains(n uint64) bool {
 	return false
 }
 
+// The most entries of an arbitration table, and the greatest QoS class.
 const (
 	MaxWeights  = 64
 	maxQoSClass = 1<<12 - 1

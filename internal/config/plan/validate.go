@@ -15,6 +15,7 @@ import (
 // A Path leads to a value in a fabric file by keys (strings) and list positions (ints).
 type Path []any
 
+// With returns a longer path.
 func (p Path) With(steps ...any) Path { return slices.Concat(p, steps) }
 
 // String returns the path in the form partitions[1].members.
@@ -125,6 +126,7 @@ func checkNodes(c *checker) {
 	}
 }
 
+// CheckNode returns what is wrong with a node, taken alone.
 func CheckNode(n *Node) error {
 	const maxVendorID = 1<<24 - 1
 	if err := CheckName(n); err != nil {
@@ -147,6 +149,7 @@ func CheckNode(n *Node) error {
 	return nil
 }
 
+// CheckName returns what is wrong with a node's name, host or device.
 func CheckName(n *Node) error {
 	if n.Host == "" && n.Device == "" {
 		odd := func(r rune) bool { return r == ':' || r == '[' || r == utf8.RuneError || !unicode.IsPrint(r) }
@@ -252,6 +255,7 @@ func (f *Fabric) checkLink(l *Link) error {
 	return nil
 }
 
+// The MTUs in bytes and the numbers of data lanes that a port can have, in the order of their codes from 1.
 var (
 	MTUs       = []int{256, 512, 1024, 2048, 4096}
 	LaneCounts = []int{1, 2, 4, 8, MaxDataLanes}

@@ -10,12 +10,14 @@ import (
 // nothing else if it fails. Dumps have too many lines for regular expressions.
 type Cursor string
 
+// SkipBlanks consumes spaces and tabs.
 func (c *Cursor) SkipBlanks() {
 	for len(*c) > 0 && ((*c)[0] == ' ' || (*c)[0] == '\t') {
 		*c = (*c)[1:]
 	}
 }
 
+// Take consumes a prefix, and reports whether it was there.
 func (c *Cursor) Take(prefix string) bool {
 	c.SkipBlanks()
 	rest, ok := strings.CutPrefix(string(*c), prefix)
@@ -23,6 +25,7 @@ func (c *Cursor) Take(prefix string) bool {
 	return ok
 }
 
+// Number consumes a decimal number.
 func (c *Cursor) Number() (int, bool) {
 	c.SkipBlanks()
 	digits := CountDigits(string(*c))
@@ -42,6 +45,7 @@ func (c *Cursor) After(word string) (int, bool) {
 	return c.Number()
 }
 
+// Word consumes all up to the next blank.
 func (c *Cursor) Word() string {
 	c.SkipBlanks()
 	end := 0

@@ -41,6 +41,7 @@ func (r *Report) Cite(line int) string {
 	return fmt.Sprintf("line %d of %s", number, file)
 }
 
+// Warn records a warning about a line, or about the whole file if line is 0.
 func (r *Report) Warn(line int, format string, args ...any) {
 	if r.counts == nil {
 		r.counts, r.last = make(map[string]int), make(map[string]int)
@@ -51,6 +52,7 @@ func (r *Report) Warn(line int, format string, args ...any) {
 	}
 }
 
+// Errorf returns an error that names the file and the line.
 func (r *Report) Errorf(line int, format string, args ...any) error {
 	file, number := r.place(line)
 	return Errorf(file, number, format, args...)

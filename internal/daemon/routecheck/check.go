@@ -27,7 +27,7 @@ var CheckRoutes = api.View("sm/check", "Check the switches' tables for reach, cr
 })
 
 // A RouteCheckRequest can ask for the tables too.
-type RouteCheckRequest struct {
+type RouteCheckRequest struct { //nolint:revive // the OpenAPI document has this name, without the package
 	Dump bool `json:"dump"`
 }
 
@@ -129,7 +129,7 @@ func snapshot(p *inspect.Plan, subnet topology.Subnet, tables map[string]switchT
 			groups[mlid] = appendMembers(groups[mlid], len(s.rows), members)
 		}
 		s.rows = append(s.rows, t.Row)
-		s.graph.Switches = append(s.graph.Switches, routing.Switch{GUID: wire.GUID(n.Info.GUID), Name: t.Name, LID: n.Ports[0].LID, LMC: n.Ports[0].LMC})
+		s.graph.Switches = append(s.graph.Switches, routing.Switch{GUID: n.Info.GUID, Name: t.Name, LID: n.Ports[0].LID, LMC: n.Ports[0].LMC})
 	}
 	for k, l := range p.Links {
 		i, aSwitch := index[l.A.Node]

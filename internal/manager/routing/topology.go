@@ -33,7 +33,7 @@ func FromTopology(f *topology.Fabric, subnet topology.Subnet) *Graph {
 	index := make(map[int]int, len(subnet.Switches))
 	for i, node := range subnet.Switches {
 		index[node] = i
-		g.Switches = append(g.Switches, Switch{GUID: wire.GUID(f.Nodes[node].GUID), Name: f.Nodes[node].Name, LID: wire.LID(i + 1)})
+		g.Switches = append(g.Switches, Switch{GUID: f.Nodes[node].GUID, Name: f.Nodes[node].Name, LID: wire.LID(i + 1)})
 	}
 	attached := make(map[topology.Endpoint]Port, len(subnet.EndPorts))
 	for _, l := range f.Links {
@@ -52,7 +52,7 @@ func FromTopology(f *topology.Fabric, subnet topology.Subnet) *Graph {
 		if at, ok := attached[e]; ok {
 			node := &f.Nodes[e.Node]
 			g.Ends = append(g.Ends, End{
-				GUID: wire.GUID(node.PortGUID(e.Port)), Name: f.PortName(e), At: at,
+				GUID: node.PortGUID(e.Port), Name: f.PortName(e), At: at,
 				LID: wire.LID(len(g.Switches) + len(g.Ends) + 1), Service: IsService(node.Description),
 			})
 		}
