@@ -30,7 +30,7 @@ type MismatchError string
 
 func (e MismatchError) Error() string { return string(e) }
 
-const errOtherSecret MismatchError = "it has a different secret; give every part the same --secret-file"
+const errWrongKey MismatchError = "it has a different secret; give every part the same --secret-file"
 
 // newTLSConfig derives one key from the secret. Each end proves that it holds that key.
 func newTLSConfig(secret []byte) (*tls.Config, error) {
@@ -53,7 +53,7 @@ func newTLSConfig(secret []byte) (*tls.Config, error) {
 		InsecureSkipVerify:          true, //nolint:gosec // there is no authority: VerifyConnection checks the key itself
 		VerifyConnection: func(state tls.ConnectionState) error {
 			if len(state.PeerCertificates) == 0 || !key.Public().(ed25519.PublicKey).Equal(state.PeerCertificates[0].PublicKey) {
-				return errOtherSecret
+				return errWrongKey
 			}
 			return nil
 		},
@@ -129,7 +129,7 @@ func explainHandshake(err error) error {
 	case errors.As(err, &op) && op.Timeout():
 		return errors.New("it did not finish the handshake in time")
 	case op != nil && op.Op == "remote error" && op.Err.Error() == "tls: bad certificate":
-		return errOtherSecret
+		return errWrongKey
 	}
 	return err
 }

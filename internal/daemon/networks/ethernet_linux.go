@@ -9,7 +9,6 @@ import (
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/linux/isolate"
 	"github.com/softib/softib/internal/ops"
-	"github.com/softib/softib/topology"
 )
 
 func (svc *Service) isolated() (*isolate.System, error) {
@@ -45,7 +44,7 @@ func describeGateway(g *isolate.Gateway) GatewayInfo {
 		} else if !n.Joined {
 			state = "down"
 		}
-		info.VLANs = append(info.VLANs, GatewayVLAN{uint16(n.VLAN), topology.PKey(n.PKey.Base()).String(), n.IPoIB, state})
+		info.VLANs = append(info.VLANs, GatewayVLAN{uint16(n.VLAN), n.PKey.Base().String(), n.IPoIB, state})
 	}
 	return info
 }
