@@ -15,5 +15,10 @@ func EachModel(t *testing.T, config Config, test func(*testing.T, Config)) {
 	}
 }
 
+// UpEachModel is EachModel for a test that needs one running fabric.
+func UpEachModel(t *testing.T, config Config, test func(*testing.T, *Fabric)) {
+	EachModel(t, config, func(t *testing.T, config Config) { test(t, Up(t, config)) })
+}
+
 // IsConnectX reports whether the fabric's adapters use the mlx5 provider.
 func (f *Fabric) IsConnectX() bool { return !slices.Contains([]string{"", "generic"}, f.config.Model) }

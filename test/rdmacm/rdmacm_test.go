@@ -69,15 +69,16 @@ func runPairs(t *testing.T, f *harness.Fabric, bin string) {
 
 func TestStockPrograms(t *testing.T) {
 	t.Parallel()
-	f := harness.Up(t, harness.Config{Unprivileged: true})
-	runPairs(t, f, "")
-	for _, program := range []string{"ib_write_bw", "ib_send_lat", "ib_read_bw"} {
-		port := strconv.Itoa(harness.FreePort(t))
-		server := f.On("node3", program, "-R", "-n", "50", "-p", port).Start()
-		harness.Contains(t, call(f, server, program, "-R", "-n", "50", "-p", port, "node3"), "rdma_cm QPs	 : ON", " 50 ")
-		finish(t, f, server)
-	}
-	harness.Contains(t, call(f, f.On("node3", "cmtime").Start(), "cmtime", "-s", "node3"), "connect      :")
+	harness.UpEachModel(t, harness.Config{Unprivileged: true}, func(t *testing.T, f *harness.Fabric) {
+		runPairs(t, f, "")
+		for _, program := range []string{"ib_write_bw", "ib_send_lat", "ib_read_bw"} {
+			port := strconv.Itoa(harness.FreePort(t))
+			server := f.On("node3", program, "-R", "-n", "50", "-p", port).Start()
+			harness.Contains(t, call(f, server, program, "-R", "-n", "50", "-p", port, "node3"), "rdma_cm QPs	 : ON", " 50 ")
+			finish(t, f, server)
+		}
+		harness.Contains(t, call(f, f.On("node3", "cmtime").Start(), "cmtime", "-s", "node3"), "connect      :")
+	})
 }
 
 func TestStockProgramsOfRDMACore65(t *testing.T) {
@@ -131,9 +132,10 @@ func TestTsharkDecodesTheExchange(t *testing.T) {
 func TestCallsThatNoStockProgramMakes(t *testing.T) {
 	t.Parallel()
 	program := harness.Compile(t, "cc", "testdata/api.c", "-lrdmacm", "-libverbs")
-	f := harness.Up(t, harness.Config{})
-	harness.Contains(t, f.On("node1", program).Output(), "done")
-	harness.Contains(t, f.Softib("why").Output(), "nothing listens for the service", "backlog is full")
+	harness.UpEachModel(t, harness.Config{}, func(t *testing.T, f *harness.Fabric) {
+		harness.Contains(t, f.On("node1", program).Output(), "done")
+		harness.Contains(t, f.Softib("why").Output(), "nothing listens for the service", "backlog is full")
+	})
 }
 
 func TestConnectWriteDisconnectCycles(t *testing.T) {
@@ -156,16 +158,17 @@ func TestConnectWriteDisconnectCycles(t *testing.T) {
 
 func TestPeerOfAKilledProgramIsDisconnected(t *testing.T) {
 	t.Parallel()
-	f := harness.Up(t, harness.Config{})
-	server := f.On("node3", "rping", "-s").Start()
-	call(f, server, "true")
-	client := f.On("node1", "rping", "-c", "-a", "node3").Start()
-	established := regexp.MustCompile(`tcp:7174 +established +0x11 +3 +0x11`)
-	client.WaitUntil("a connection", func() bool { return established.MatchString(connections(f, "node1")) })
-	client.Kill()
-	// A read that is under way finds the client's memory or its region gone, and may end the server first.
-	server.WaitUntil("the server hears of it", func() bool {
-		return regexp.MustCompile("DISCONNECT EVENT|completion failed status 1[01]").MatchString(server.Printed())
+	harness.UpEachModel(t, harness.Config{}, func(t *testing.T, f *harness.Fabric) {
+		server := f.On("node3", "rping", "-s").Start()
+		call(f, server, "true")
+		client := f.On("node1", "rping", "-c", "-a", "node3").Start()
+		established := regexp.MustCompile(`tcp:7174 +established +0x11 +3 +0x11`)
+		client.WaitUntil("a connection", func() bool { return established.MatchString(connections(f, "node1")) })
+		client.Kill()
+		// A read that is under way finds the client's memory or its region gone, and may end the server first.
+		server.WaitUntil("the server hears of it", func() bool {
+			return regexp.MustCompile("DISCONNECT EVENT|completion failed status 1[01]").MatchString(server.Printed())
+		})
+		harness.Eventually(t, "the connection ends", func() bool { return !established.MatchString(connections(f, "node1")) })
 	})
-	harness.Eventually(t, "the connection ends", func() bool { return !established.MatchString(connections(f, "node1")) })
 }

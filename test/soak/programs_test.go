@@ -66,11 +66,17 @@ func failOver(t *testing.T, f *harness.Fabric) {
 }
 
 func TestStockProgramsUnderFaults(t *testing.T) {
+	const fabric = "version: 1\nleaf-spine: {leaves: 2, spines: 2, hosts-per-leaf: 2}\nmanagers: [{at: spine1}, {at: spine2}]\n"
+	harness.UpEachModel(t, harness.Config{Text: fabric}, runUnderFaults)
+}
+
+// runUnderFaults takes half of the time that was asked for, since there are two models.
+func runUnderFaults(t *testing.T, f *harness.Fabric) {
 	span, err := time.ParseDuration(os.Getenv("SOFTIB_SOAK"))
 	if err != nil {
 		span = 0
 	}
-	f := harness.Up(t, harness.Config{Text: "version: 1\nleaf-spine: {leaves: 2, spines: 2, hosts-per-leaf: 2}\nmanagers: [{at: spine1}, {at: spine2}]\n"})
+	span /= 2
 	f.Softib("fault", "drop", "node3", "--rate", "0.001").Output()
 	f.Softib("fault", "duplicate", "node1", "--rate", "0.01").Output()
 	round := func(i int) {

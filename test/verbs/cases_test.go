@@ -4,6 +4,7 @@ package verbs
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,6 +41,9 @@ func testCases(t *testing.T, config harness.Config) {
 		t.Run(source+" with rdma-core 65", func(t *testing.T) {
 			runCases(t, f, program, "LD_LIBRARY_PATH="+filepath.Join(harness.RDMA65(t), "lib"))
 		})
+		if f.IsConnectX() {
+			t.Run(source+" with private rings and long CQEs", func(t *testing.T) { runCases(t, f, program, append(privateRings, "MLX5_CQE_SIZE=128")...) })
+		}
 	}
 }
 
@@ -62,17 +66,18 @@ func TestOtherWaysToBuildAndRun(t *testing.T) {
 
 func TestPortAndDeviceEvents(t *testing.T) {
 	harness.Require(t, "ibv_asyncwatch")
-	f := harness.Up(t, harness.Config{})
-	watch := f.On("node3", "ibv_asyncwatch").Start()
-	watch.WaitFor("async event FD")
-	for _, step := range [][2]string{
-		{"link down node3", "IBV_EVENT_PORT_ERR (10), port 1"},
-		{"link up node3", "IBV_EVENT_PORT_ACTIVE (9), port 1"},
-		{"fault fatal node3", "IBV_EVENT_DEVICE_FATAL"},
-	} {
-		f.Softib(strings.Fields(step[0])...).Output()
-		watch.WaitFor(step[1])
-	}
+	harness.UpEachModel(t, harness.Config{}, func(t *testing.T, f *harness.Fabric) {
+		watch := f.On("node3", "ibv_asyncwatch").Start()
+		watch.WaitFor("async event FD")
+		for _, step := range [][2]string{
+			{"link down node3", "IBV_EVENT_PORT_ERR (10), port 1"},
+			{"link up node3", "IBV_EVENT_PORT_ACTIVE (9), port 1"},
+			{"fault fatal node3", "IBV_EVENT_DEVICE_FATAL"},
+		} {
+			f.Softib(strings.Fields(step[0])...).Output()
+			watch.WaitFor(step[1])
+		}
+	})
 }
 
 func TestFaultyProgramHarmsOnlyItself(t *testing.T) {
@@ -83,13 +88,14 @@ func TestFaultyProgramHarmsOnlyItself(t *testing.T) {
 }
 
 func TestWhyNamesTheCause(t *testing.T) {
-	f := harness.Up(t, harness.Config{File: twoDevices})
-	program := compile(t, "faulty.c")
-	f.On("both", program, "writes_past_a_region").Output()
-	f.On("both", program, "omits_an_attribute").Output()
-	matches(t, f.Softib("why").Output(),
-		`both QP 0x\w+.*4096 bytes ends 96 bytes past the end of region 0x\w+`,
-		`both QP 0x\w+.*modify_qp.*lacks IBV_QP_MIN_RNR_TIMER`, `protection domain still has`)
+	harness.UpEachModel(t, harness.Config{File: twoDevices}, func(t *testing.T, f *harness.Fabric) {
+		program := compile(t, "faulty.c")
+		f.On("both", program, "writes_past_a_region").Output()
+		f.On("both", program, "omits_an_attribute").Output()
+		matches(t, f.Softib("why").Output(),
+			`both QP 0x\w+.*4096 bytes ends 96 bytes past the end of region 0x\w+`,
+			`both QP 0x\w+.*modify_qp.*lacks IBV_QP_MIN_RNR_TIMER`, `protection domain still has`)
+	})
 }
 
 func TestStrictWarns(t *testing.T) {
@@ -99,6 +105,12 @@ func TestStrictWarns(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	for _, model := range []string{"generic", "connectx6"} {
+		checkWarnings(t, f, program, "-f", file, "--adapter", model)
+	}
+}
+
+func checkWarnings(t *testing.T, f *harness.Fabric, program string, fabric ...string) {
 	for name, warning := range map[string]string{
 		"sound":                "",
 		"reuses_a_send_buffer": "changed before its completion",
@@ -107,7 +119,7 @@ func TestStrictWarns(t *testing.T) {
 		"locks_too_much":       "RLIMIT_MEMLOCK",
 	} {
 		run := func(flags ...string) harness.Result {
-			args := append(append([]string{"run", "-f", file}, flags...), "sh", "-c", program+" "+name+" && softib why")
+			args := slices.Concat([]string{"run"}, fabric, flags, []string{"sh", "-c", program + " " + name + " && softib why"})
 			return f.Softib(args...).Run()
 		}
 		lax, strict := run(), run("--strict")

@@ -10,11 +10,12 @@ import (
 )
 
 func TestRequestsTouchOnlyRegisteredMemory(t *testing.T) {
-	f := harness.Up(t, harness.Config{File: twoDevices})
-	runCases(t, f, compile(t, "memory.c"))
-	matches(t, f.Softib("why", "--last", "0").Output(),
-		`write of 8 bytes uses region 0x\w+, whose memory at 0x\w+ is no longer mapped: the program gave it up by munmap`,
-		`uses window .* by mmap with MAP_FIXED`, `by mremap`, `by shmdt`, `by shmat`, `with brk`, `has called exec`)
+	harness.UpEachModel(t, harness.Config{File: twoDevices}, func(t *testing.T, f *harness.Fabric) {
+		runCases(t, f, compile(t, "memory.c"))
+		matches(t, f.Softib("why", "--last", "0").Output(),
+			`write of 8 bytes uses region 0x\w+, whose memory at 0x\w+ is no longer mapped: the program gave it up by munmap`,
+			`uses window .* by mmap with MAP_FIXED`, `by mremap`, `by shmdt`, `by shmat`, `with brk`, `has called exec`)
+	})
 }
 
 func TestALimitOnFileSizeBoundsOnlyTheQueues(t *testing.T) {

@@ -20,11 +20,15 @@ Hca 1 "node3"
 [1] "node1"[1]
 `
 
+var privateRings = []string{"MLX_QP_ALLOC_TYPE=ANON", "MLX_CQ_ALLOC_TYPE=ANON", "MLX_SRQ_ALLOC_TYPE=ANON"}
+
 // The default fabric has node1 and node3 on different leaves.
 var settings = map[string]harness.Config{
-	"across leaves": {},
-	"unprivileged":  {Unprivileged: true},
-	"back to back":  {Text: backToBack},
+	"across leaves":               {},
+	"unprivileged":                {Unprivileged: true},
+	"back to back":                {Text: backToBack},
+	"ConnectX":                    {Model: "connectx6", Unprivileged: true},
+	"ConnectX with private rings": {Model: "connectx7", Env: privateRings},
 }
 
 func inEachSetting(t *testing.T, test func(*testing.T, *harness.Fabric)) {
@@ -44,7 +48,7 @@ func matches(t *testing.T, output string, patterns ...string) {
 
 func listsItsDevice(t *testing.T, f *harness.Fabric, bin string) {
 	devices := f.On("node1", filepath.Join(bin, "ibv_devices")).Output()
-	if n := strings.Count(devices, "softib"); n != 1 {
+	if n := strings.Count(devices, "softib0") + strings.Count(devices, "mlx5_0"); n != 1 {
 		t.Errorf("node1 should see one device:\n%s", devices)
 	}
 	matches(t, f.On("node1", filepath.Join(bin, "ibv_devinfo"), "-v").Output(),
@@ -73,11 +77,12 @@ func TestStockPrograms(t *testing.T) {
 
 func TestStockProgramsOfRDMACore65(t *testing.T) {
 	bin := filepath.Join(harness.RDMA65(t), "bin")
-	f := harness.Up(t, harness.Config{})
-	listsItsDevice(t, f, bin)
-	pingPongs(t, f, bin)
-	_, client := f.Pair("node3", "node1", filepath.Join(bin, "ibv_rc_pingpong"), "--new_send", "-n", "50")
-	harness.Contains(t, client, "50 iters in")
+	harness.UpEachModel(t, harness.Config{}, func(t *testing.T, f *harness.Fabric) {
+		listsItsDevice(t, f, bin)
+		pingPongs(t, f, bin)
+		_, client := f.Pair("node3", "node1", filepath.Join(bin, "ibv_rc_pingpong"), "--new_send", "-n", "50")
+		harness.Contains(t, client, "50 iters in")
+	})
 }
 
 func perftest(t *testing.T, f *harness.Fabric, commands ...string) {

@@ -71,21 +71,23 @@ func TestCheckedTransfer(t *testing.T) {
 
 // Whichever uplink is in use, one of the two pulls cuts it.
 func TestTransferSurvivesAPulledUplink(t *testing.T) {
-	f := harness.Up(t, harness.Config{})
-	for _, uplink := range []string{"leaf1:3", "leaf1:4"} {
-		x := startTransfer(t, f, "node1", "node3")
-		f.Softib("link", "down", uplink).Output()
-		x.finish()
-		f.Softib("link", "up", uplink).Output()
-	}
+	harness.UpEachModel(t, harness.Config{}, func(t *testing.T, f *harness.Fabric) {
+		for _, uplink := range []string{"leaf1:3", "leaf1:4"} {
+			x := startTransfer(t, f, "node1", "node3")
+			f.Softib("link", "down", uplink).Output()
+			x.finish()
+			f.Softib("link", "up", uplink).Output()
+		}
+	})
 }
 
 func TestPullingTheOnlyCableExceedsRetries(t *testing.T) {
-	f := harness.Up(t, harness.Config{})
-	x := startTransfer(t, f, "node1", "node3")
-	f.Softib("link", "down", "node1").Output()
-	harness.Eventually(t, "an end gives up", func() bool {
-		return strings.Contains(x.client.Printed()+x.server.Printed(), retriesExceeded)
+	harness.UpEachModel(t, harness.Config{}, func(t *testing.T, f *harness.Fabric) {
+		x := startTransfer(t, f, "node1", "node3")
+		f.Softib("link", "down", "node1").Output()
+		harness.Eventually(t, "an end gives up", func() bool {
+			return strings.Contains(x.client.Printed()+x.server.Printed(), retriesExceeded)
+		})
 	})
 }
 
@@ -99,47 +101,50 @@ func mappedDevices(t *testing.T, f *harness.Fabric) int {
 }
 
 func TestKilledProgramIsFreedAndOthersGoOn(t *testing.T) {
-	f := harness.Up(t, harness.Config{})
-	bystander := startTransfer(t, f, "node1", "node4")
-	before := mappedDevices(t, f)
-	x := startTransfer(t, f, "node1", "node3")
-	if during := mappedDevices(t, f); during != before+2 {
-		t.Fatalf("the fabric maps %d devices, and %d before two more were opened", during, before)
-	}
-	kill(t, x.server)
-	kill(t, x.client)
-	harness.Eventually(t, "their queues are freed", func() bool { return mappedDevices(t, f) == before })
-	bystander.finish()
+	harness.UpEachModel(t, harness.Config{}, func(t *testing.T, f *harness.Fabric) {
+		bystander := startTransfer(t, f, "node1", "node4")
+		before := mappedDevices(t, f)
+		x := startTransfer(t, f, "node1", "node3")
+		if during := mappedDevices(t, f); during != before+2 {
+			t.Fatalf("the fabric maps %d devices, and %d before two more were opened", during, before)
+		}
+		kill(t, x.server)
+		kill(t, x.client)
+		harness.Eventually(t, "their queues are freed", func() bool { return mappedDevices(t, f) == before })
+		bystander.finish()
+	})
 }
 
 func TestAutomaticPathMigration(t *testing.T) {
-	f := harness.Up(t, harness.Config{File: "testdata/two-ports.net"})
-	x := startTransfer(t, f, "node1", "node2", "2")
-	f.Softib("link", "down", "node1:1").Output()
-	harness.Contains(t, x.finish(), "migrated")
+	harness.UpEachModel(t, harness.Config{File: "testdata/two-ports.net"}, func(t *testing.T, f *harness.Fabric) {
+		x := startTransfer(t, f, "node1", "node2", "2")
+		f.Softib("link", "down", "node1:1").Output()
+		harness.Contains(t, x.finish(), "migrated")
+	})
 }
 
 func TestCaptureOfEachOperationDecodes(t *testing.T) {
-	f := harness.Up(t, harness.Config{File: twoDevices})
-	program := compile(t, "data.c")
-	capture := f.Capture("left:2")
-	for _, name := range []string{"sizes_round_each_mtu", "atomics_in_host_order"} {
-		f.On("both", program, name).Output()
-	}
-	file := capture.Stop()
-	harness.WellFormed(t, file)
-	seen := map[string]bool{}
-	for _, opcode := range harness.Tshark(t, file, "infiniband.bth", "infiniband.bth.opcode") {
-		seen[opcode] = true
-	}
-	const rcFetchAdd, ucSendFirst, ucWriteOnlyImmediate, udSendOnly = 20, 32, 43, 100
-	want := []int{ucSendFirst, ucWriteOnlyImmediate, udSendOnly}
-	for opcode := range rcFetchAdd + 1 {
-		want = append(want, opcode)
-	}
-	for _, opcode := range want {
-		if !seen[strconv.Itoa(opcode)] {
-			t.Errorf("the capture has no packet with opcode %d", opcode)
+	harness.UpEachModel(t, harness.Config{File: twoDevices}, func(t *testing.T, f *harness.Fabric) {
+		program := compile(t, "data.c")
+		capture := f.Capture("left:2")
+		for _, name := range []string{"sizes_round_each_mtu", "atomics_in_host_order"} {
+			f.On("both", program, name).Output()
 		}
-	}
+		file := capture.Stop()
+		harness.WellFormed(t, file)
+		seen := map[string]bool{}
+		for _, opcode := range harness.Tshark(t, file, "infiniband.bth", "infiniband.bth.opcode") {
+			seen[opcode] = true
+		}
+		const rcFetchAdd, ucSendFirst, ucWriteOnlyImmediate, udSendOnly = 20, 32, 43, 100
+		want := []int{ucSendFirst, ucWriteOnlyImmediate, udSendOnly}
+		for opcode := range rcFetchAdd + 1 {
+			want = append(want, opcode)
+		}
+		for _, opcode := range want {
+			if !seen[strconv.Itoa(opcode)] {
+				t.Errorf("the capture has no packet with opcode %d", opcode)
+			}
+		}
+	})
 }
