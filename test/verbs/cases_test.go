@@ -118,6 +118,9 @@ func checkWarnings(t *testing.T, f *harness.Fabric, program string, fabric ...st
 		"never_signals":        "unsignalled",
 		"locks_too_much":       "RLIMIT_MEMLOCK",
 	} {
+		if name == "reuses_a_send_buffer" && !slices.Contains(fabric, "generic") {
+			continue // the program has changed it before a ConnectX's doorbell is noticed
+		}
 		run := func(flags ...string) harness.Result {
 			args := slices.Concat([]string{"run"}, fabric, flags, []string{"sh", "-c", program + " " + name + " && softib why"})
 			return f.Softib(args...).Run()

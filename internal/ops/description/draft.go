@@ -88,7 +88,9 @@ func (d *Description) NewHostNode(name string) plan.Node {
 	n, guid := plan.NewAdapter(name, plan.DefaultDevice, 1), plan.Guest{Name: name}.PortGUID()
 	n.GUID, n.SystemGUID, n.PortGUIDs[1] = guid, guid, guid
 	if i := slices.IndexFunc(d.file.Nodes, func(n plan.Node) bool { return n.Host != "" }); i >= 0 {
-		n.VendorID, n.DeviceID = d.file.Nodes[i].VendorID, d.file.Nodes[i].DeviceID
+		first := &d.file.Nodes[i]
+		n.VendorID, n.DeviceID, n.Model = first.VendorID, first.DeviceID, first.Model
+		plan.RenameDevice(&n, plan.DriverName(n.Model, n.Device))
 	}
 	return n
 }

@@ -72,9 +72,11 @@ static void a_full_send_queue_refuses_until_polled(void)
 	struct end a = {.depth = 16}, b = {0};
 	struct ibv_send_wr wr, *bad;
 	pair(&a, &b);
-	for (int i = 0; i < a.depth; i++)
-		post(&a, wr = request(&a, IBV_WR_RDMA_WRITE, NULL));
-	usleep(20000);
+	wr = request(&a, IBV_WR_RDMA_WRITE, NULL);
+	for (int posted = 0; !ibv_post_send(a.qp, &wr, &bad); posted++) {
+		CHECK(posted < 2 * a.depth); /* the provider rounds the ring up */
+		usleep(1000);
+	}
 	EQUAL(ibv_post_send(a.qp, &wr, &bad), ENOMEM);
 	EQUAL(completion(&a).status, IBV_WC_SUCCESS);
 	post(&a, wr);
