@@ -25,8 +25,10 @@ func TestATenantsMembersReadTheFabricAndCannotChangeIt(t *testing.T) {
 			t.Errorf("a member could run %s", r)
 		}
 	}
-	on("node1", "opensm -o -p 15 -f osm.log").Run()
+	opensm := on("node1", "opensm -p 15 -f osm.log").Start()
+	opensm.WaitFor("Entering STANDBY state")
 	harness.Contains(t, f.Softib("why", "node1").Output(), "a MAD was refused: this host belongs to a tenant", "a subnet manager was refused")
+	opensm.Kill()
 	harness.Contains(t, on("node2", "ibstat").Output(), "State: Active")
 
 	f.Softib("tenant", "delete", "red").Output()
