@@ -19,7 +19,7 @@ func TestATenantsMembersReadTheFabricAndCannotChangeIt(t *testing.T) {
 	for _, reads := range []string{"ibnetdiscover", "saquery", "sminfo", "perfquery 2 1", "perfquery -R"} {
 		on("node1", reads).Output()
 	}
-	changes := []string{"perfquery -R 2 1", "ibccconfig CACongestionSetting 2 1 0 0 0 0 0 0", "saquery --smkey 1 PKTR", "ibportstate -D 0,1 2 disable"}
+	changes := []string{"perfquery -R 2 1", "ibccconfig CACongestionSetting 2 1 0x1 1 1 1 1", "saquery --smkey 1 PKTR", "ibportstate -D 0,1 2 disable"}
 	for _, change := range changes {
 		if r := on("node1", change).Run(); r.Status == 0 && r.Stdout != "" {
 			t.Errorf("a member could run %s", r)
