@@ -43,14 +43,20 @@ const outside = "outside"
 
 func (s scene) agent(host string) *agent {
 	s.t.Helper()
+	return s.agentBy(host, func(args ...string) *harness.Cmd {
+		if host == outside {
+			return s.Command(args[0], args[1:]...)
+		}
+		return s.On(host, args...)
+	})
+}
+
+func (s scene) agentBy(where string, command func(...string) *harness.Cmd) *agent {
+	s.t.Helper()
 	script, err := os.ReadFile("testdata/agent.py")
 	check(s.t, err)
-	args := []string{python, "-c", string(script), strconv.Itoa(s.port)}
-	cmd := s.On(host, args...)
-	if host == outside {
-		cmd = s.Command(args[0], args[1:]...)
-	}
-	a := &agent{t: s.t, where: host}
+	cmd := command(python, "-c", string(script), strconv.Itoa(s.port))
+	a := &agent{t: s.t, where: where}
 	a.in, err = cmd.StdinPipe()
 	check(s.t, err)
 	reader, writer, err := os.Pipe()

@@ -21,6 +21,9 @@ func (h *Host) Serve(c *supervisor.Call) (int, error) {
 	switch number {
 	case unix.SYS_SOCKET:
 		return h.table.makeSocket(c)
+	case unix.SYS_SETSOCKOPT:
+		h.table.noteJoin(c)
+		return 0, supervisor.ErrProceed
 	case unix.SYS_BIND, unix.SYS_CONNECT:
 		addr, v6, err = sockaddr.Read(c, c.Arg(1), c.Arg(2))
 	case unix.SYS_SENDTO:

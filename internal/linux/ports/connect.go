@@ -4,6 +4,8 @@ package ports
 
 import (
 	"net/netip"
+	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -21,6 +23,11 @@ func (h *Host) connect(c *supervisor.Call, s socket, to netip.AddrPort) error {
 		c.Long()
 	}
 	r, err := h.findRoute(s.udp, to, where)
+	for r.refused && !s.udp && where == Here && t.aboutToListen(to) {
+		c.Long()
+		time.Sleep(time.Millisecond)
+		r, err = h.findRoute(s.udp, to, where)
+	}
 	if err != nil {
 		return err
 	}
@@ -42,6 +49,20 @@ func (h *Host) connect(c *supervisor.Call, s socket, to netip.AddrPort) error {
 		return h.connectUDP(s, to, r)
 	}
 	return h.connectTCP(s, to, r)
+}
+
+// listenGrace is how long after its bind a socket is expected to listen. Some servers, such as qperf's,
+// tell the client their port first. On a cluster the network's delay hides that race. Here the client
+// often runs first, on the server's own core.
+const listenGrace = 250 * time.Millisecond
+
+// aboutToListen reports whether the host at an address has only just bound that port.
+func (t *Table) aboutToListen(to netip.AddrPort) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.bindings(portKey{false, to.Port()}), func(b *binding) bool {
+		return b.host.addr == to.Addr() && b.covers(to.Addr()) && time.Since(b.since) < listenGrace
+	})
 }
 
 // connectTCP only starts the handshake. On a blocking socket the program's own call then goes on:

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -14,17 +15,18 @@ import (
 
 // A forwarder listens at an address of the machine, and passes what comes to a host's socket.
 type forwarder struct {
-	table    *Table
-	at       netip.AddrPort
-	listener io.Closer
-	choose   chooser
+	table *Table
+	// at is where it listens, and named is the address that its clients mean.
+	at, named netip.AddrPort
+	listener  io.Closer
+	choose    chooser
 	// sign, unless nil, is an abstract Unix socket by which other fabrics know the listener for a forwarder.
 	sign io.Closer
 }
 
-// A chooser returns the server for a client, or nil, and the address that the client is taken to
-// have named. It is called with the table's lock.
-type chooser func(client netip.AddrPort) (*binding, netip.AddrPort)
+// A chooser returns the real addresses to which a client's traffic goes: one, none, or for a
+// multicast several. It is called with the table's lock.
+type chooser func(client netip.AddrPort) []netip.AddrPort
 
 // maxForwarded keeps forwarding from using up our descriptors. A connection takes six.
 func maxForwarded() int {
@@ -33,27 +35,26 @@ func maxForwarded() int {
 	return int(min(limit.Cur/16, 1<<16))
 }
 
-func (t *Table) forward(at netip.AddrPort, udp bool, choose chooser) (*forwarder, error) {
-	f := &forwarder{table: t, choose: choose}
-	version := "6"
-	if at.Addr().Is4() {
-		version = "4"
+func (t *Table) forward(at, named netip.AddrPort, udp bool, choose chooser) (*forwarder, error) {
+	file, bound, err := t.listenAt(at, udp)
+	if err != nil {
+		return nil, err
 	}
+	defer file.Close()
+	f := &forwarder{table: t, at: bound, named: named, choose: choose}
 	if udp {
-		conn, err := net.ListenUDP("udp"+version, net.UDPAddrFromAddrPort(at))
+		conn, err := net.FilePacketConn(file)
 		if err != nil {
 			return nil, err
 		}
-		f.listener, f.at = conn, addrPort(conn.LocalAddr())
-		go f.forwardDatagrams(conn)
+		f.listener = conn
+		go f.forwardDatagrams(conn.(*net.UDPConn))
 	} else {
-		var config net.ListenConfig
-		config.SetMultipathTCP(false)
-		listener, err := config.Listen(t.life, "tcp"+version, at.String())
+		listener, err := net.FileListener(file)
 		if err != nil {
 			return nil, err
 		}
-		f.listener, f.at = listener, addrPort(listener.Addr())
+		f.listener = listener
 		go f.forwardConnections(listener.(*net.TCPListener))
 	}
 	if sign, err := net.ListenUnixgram("unixgram", signFor(udp, f.at)); err == nil {
@@ -61,6 +62,25 @@ func (t *Table) forward(at netip.AddrPort, udp bool, choose chooser) (*forwarder
 	}
 	t.sweepWithin(urgentSweep)
 	return f, nil
+}
+
+// listenAt makes the socket by hand, because package net binds a wildcard in place of a multicast address.
+func (t *Table) listenAt(at netip.AddrPort, udp bool) (*os.File, netip.AddrPort, error) {
+	s, err := newSocket(udp, at.Addr().Is6())
+	if err != nil {
+		return nil, at, err
+	}
+	if !udp || at.Addr().IsMulticast() || slices.Contains(t.machine.broadcasts(), at.Addr()) {
+		s.set(unix.SOL_SOCKET, unix.SO_REUSEADDR, 1)
+	}
+	if err = s.bind(at); err == nil && !udp {
+		err = unix.Listen(s.fd, unix.SOMAXCONN)
+	}
+	if err != nil {
+		s.close()
+		return nil, at, err
+	}
+	return os.NewFile(uintptr(s.fd), "forwarder"), s.local(), nil
 }
 
 func signFor(udp bool, at netip.AddrPort) *net.UnixAddr {
@@ -78,21 +98,10 @@ func (f *forwarder) close() {
 	}
 }
 
-func addrPort(a net.Addr) netip.AddrPort {
-	return unmapped(a.(interface{ AddrPort() netip.AddrPort }).AddrPort())
-}
-
-func unmapped(a netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(a.Addr().Unmap(), a.Port()) }
-
-// target returns the real address of a client's server, and the address that the client named.
-func (f *forwarder) target(client netip.AddrPort) (real, named netip.AddrPort, ok bool) {
+func (f *forwarder) serversFor(client netip.AddrPort) []netip.AddrPort {
 	f.table.mu.Lock()
 	defer f.table.mu.Unlock()
-	b, named := f.choose(client)
-	if b == nil {
-		return real, named, false
-	}
-	return b.realFor(named.Addr()), named, true
+	return f.choose(client)
 }
 
 // sourceFor returns the address from which to forward a client's traffic. A server that trusts
@@ -104,8 +113,9 @@ func (f *forwarder) sourceFor(client, server netip.Addr) netip.Addr {
 	if !client.IsLoopback() {
 		f.table.mu.Lock()
 		defer f.table.mu.Unlock()
-		for _, a := range slices.Concat([]netip.Addr{f.at.Addr()}, f.table.machine.list()) {
-			if a.IsGlobalUnicast() && a.Is4() == server.Is4() {
+		own := f.table.machine.list()
+		for _, a := range slices.Concat([]netip.Addr{f.at.Addr()}, own) {
+			if a.IsGlobalUnicast() && a.Is4() == server.Is4() && slices.Contains(own, a) {
 				return a
 			}
 		}
@@ -127,101 +137,3 @@ func (f *forwarder) admit() bool {
 }
 
 func (f *forwarder) leave() { <-f.table.forwarding }
-
-// updateForwarders opens the forwarders that a port needs, and closes the others. It tries again
-// where the address was taken.
-func (t *Table) updateForwarders(key portKey) {
-	p := t.ports[key]
-	if p == nil {
-		return
-	}
-	needed := t.neededForwarders(key)
-	for addr, f := range p.forwarders {
-		if !slices.Contains(needed, addr) {
-			f.close()
-			delete(p.forwarders, addr)
-		}
-	}
-	for _, addr := range needed {
-		if p.forwarders == nil {
-			p.forwarders = map[netip.Addr]*forwarder{}
-		}
-		if at := netip.AddrPortFrom(addr, key.number); p.forwarders[addr] == nil {
-			p.forwarders[addr], _ = t.forward(at, key.udp, func(client netip.AddrPort) (*binding, netip.AddrPort) {
-				return t.serverForClient(key, addr, client), at
-			})
-		}
-		t.sweepWithin(urgentSweep)
-	}
-	if len(p.bindings) == 0 {
-		delete(t.ports, key)
-	}
-}
-
-// neededForwarders lists the machine's addresses for which a port has a server that is not there itself.
-func (t *Table) neededForwarders(key portKey) []netip.Addr {
-	var addrs []netip.Addr
-	for _, b := range t.bindings(key) {
-		switch name := b.name.Addr(); {
-		case !b.moved() || b.client || name == b.host.addr:
-		case name.IsUnspecified():
-			addrs = append(addrs, t.machine.list()...)
-		default:
-			addrs = append(addrs, name)
-		}
-	}
-	slices.SortFunc(addrs, netip.Addr.Compare)
-	return slices.DeleteFunc(slices.Compact(addrs), func(addr netip.Addr) bool {
-		only, several := t.onlyServer(key, addr)
-		// With several servers TCP is refused, but UDP sockets of hosts may be connected to the forwarder.
-		return only == nil && (!several || !key.udp) || t.hasUnmoved(key, addr)
-	})
-}
-
-// hasUnmoved reports whether a host's socket really has one of the machine's addresses.
-func (t *Table) hasUnmoved(key portKey, addr netip.Addr) bool {
-	return slices.ContainsFunc(t.bindings(key), func(b *binding) bool { return !b.moved() && b.covers(addr) })
-}
-
-// serverForClient chooses the server on the client's own host, if we know that, or else the only one.
-func (t *Table) serverForClient(key portKey, addr netip.Addr, client netip.AddrPort) *binding {
-	if key.udp {
-		for _, sender := range t.bindings(portKey{true, client.Port()}) {
-			if client.Addr().IsLoopback() && sender.realFor(client.Addr()) == client {
-				if b := t.serverOn(sender.host.addr, key, addr); b != nil {
-					return b
-				}
-			}
-		}
-	}
-	b, _ := t.onlyServer(key, addr)
-	return b
-}
-
-func (t *Table) closeForwarders(key portKey) {
-	if p := t.ports[key]; p != nil {
-		for _, f := range p.forwarders {
-			f.close()
-		}
-		clear(p.forwarders)
-	}
-}
-
-func (t *Table) hasForwarder(key portKey, addr netip.Addr) bool {
-	return t.ports[key] != nil && t.ports[key].forwarders[addr] != nil
-}
-
-// takenByMachine reports whether a socket that is no fabric's kept a forwarder from an address.
-func (t *Table) takenByMachine(key portKey, addr netip.Addr) bool {
-	if t.ports[key] == nil {
-		return false
-	}
-	if f, needed := t.ports[key].forwarders[addr]; !needed || f != nil {
-		return false
-	}
-	sign, err := net.DialUnix("unixgram", nil, signFor(key.udp, netip.AddrPortFrom(addr, key.number)))
-	if err == nil {
-		sign.Close()
-	}
-	return err != nil
-}

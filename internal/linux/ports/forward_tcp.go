@@ -31,7 +31,7 @@ func (f *forwarder) forwardConnections(l *net.TCPListener) {
 
 func (f *forwarder) forwardConnection(client *net.TCPConn) {
 	defer f.leave()
-	server, err := f.dial(addrPort(client.RemoteAddr()))
+	server, err := f.dial(client.RemoteAddr().(*net.TCPAddr).AddrPort())
 	if err != nil {
 		f.table.Sweep()
 		reset(client)
@@ -54,11 +54,12 @@ func (f *forwarder) forwardConnection(client *net.TCPConn) {
 }
 
 func (f *forwarder) dial(client netip.AddrPort) (*net.TCPConn, error) {
-	real, named, ok := f.target(client)
-	if !ok {
+	servers := f.serversFor(client)
+	if len(servers) == 0 {
 		return nil, syscall.ECONNREFUSED
 	}
-	source := netip.AddrPortFrom(f.sourceFor(client.Addr(), real.Addr()), 0)
+	real := servers[0]
+	source := netip.AddrPortFrom(f.sourceFor(client.Addr().Unmap(), real.Addr()), 0)
 	// The detour must be on record before the server can accept the connection, so we bind first.
 	dialer := net.Dialer{Control: func(_, _ string, raw syscall.RawConn) (bindErr error) {
 		err := raw.Control(func(fd uintptr) {
@@ -66,7 +67,7 @@ func (f *forwarder) dial(client netip.AddrPort) (*net.TCPConn, error) {
 			bindErr = s.bind(source)
 			f.table.mu.Lock()
 			defer f.table.mu.Unlock()
-			f.table.detours.note(flow{false, s.local(), real}, detour{to: named})
+			f.table.detours.note(flow{false, s.local(), real}, detour{to: f.named})
 		})
 		return errors.Join(err, bindErr)
 	}}

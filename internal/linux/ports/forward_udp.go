@@ -31,13 +31,13 @@ func (f *forwarder) forwardDatagrams(listener *net.UDPConn) {
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
-		server, _, ok := f.target(client)
-		if err != nil || !ok {
+		servers := f.serversFor(client)
+		if err != nil || len(servers) == 0 {
 			continue
 		}
 		known, ok := flows.Load(client)
 		if !ok {
-			flow := f.openFlow(client, server)
+			flow := f.openFlow(client, servers[0])
 			if flow == nil {
 				continue
 			}
@@ -52,7 +52,9 @@ func (f *forwarder) forwardDatagrams(listener *net.UDPConn) {
 		}
 		flow := known.(*datagramFlow)
 		flow.used.Store(true)
-		_, _ = flow.WriteToUDPAddrPort(buffer[:n], server) // a datagram may be lost
+		for _, server := range servers {
+			_, _ = flow.WriteToUDPAddrPort(buffer[:n], server) // a datagram may be lost
+		}
 	}
 }
 

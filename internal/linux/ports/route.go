@@ -3,10 +3,8 @@
 package ports
 
 import (
-	"net"
 	"net/netip"
 	"slices"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -59,8 +57,9 @@ func (t *Table) Answer(q Query) (netip.AddrPort, error) {
 	case !q.Remote || b.real.Addr().IsUnspecified():
 		return b.realFor(q.To.Addr()), nil
 	case b.remote == nil:
+		server := func(netip.AddrPort) []netip.AddrPort { return []netip.AddrPort{b.real} }
 		var err error
-		if b.remote, err = t.forward(netip.AddrPortFrom(netip.IPv4Unspecified(), 0), q.UDP, func(netip.AddrPort) (*binding, netip.AddrPort) { return b, q.To }); err != nil {
+		if b.remote, err = t.forward(netip.AddrPortFrom(netip.IPv4Unspecified(), 0), q.To, q.UDP, server); err != nil {
 			return netip.AddrPort{}, err
 		}
 	}
@@ -188,24 +187,4 @@ func (b *binding) realFor(addr netip.Addr) netip.AddrPort {
 		return netip.AddrPortFrom(addr, b.real.Port())
 	}
 	return b.real
-}
-
-// machineAddresses caches the addresses of the machine's interfaces.
-type machineAddresses struct {
-	addrs []netip.Addr
-	read  time.Time
-}
-
-func (m *machineAddresses) list() []netip.Addr {
-	if time.Since(m.read) < time.Second {
-		return m.addrs
-	}
-	m.addrs, m.read = []netip.Addr{localhost}, time.Now()
-	found, _ := net.InterfaceAddrs() // then we know only of loopback
-	for _, a := range found {
-		if p, err := netip.ParsePrefix(a.String()); err == nil && p.Addr() != localhost && isPlainUnicast(p.Addr()) {
-			m.addrs = append(m.addrs, p.Addr())
-		}
-	}
-	return m.addrs
 }

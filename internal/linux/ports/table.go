@@ -44,6 +44,7 @@ type Table struct {
 	detours   detours
 	retained  map[uint64]retained
 	machine   machineAddresses
+	groups    []netip.Addr // the multicast groups that programs have joined
 	timer     *time.Timer
 	nextSweep time.Time // zero if none is due
 }
@@ -77,6 +78,7 @@ type binding struct {
 	dual                 bool
 	reuseAddr, reusePort bool
 	listening            bool
+	since                time.Time
 	// client marks a connected UDP socket whose port the kernel chose.
 	client bool
 	// remote, if set, lets hosts on other machines reach the socket.
@@ -147,7 +149,7 @@ func (t *Table) bindings(key portKey) []*binding {
 // add records a socket that has just got its real address. A name with port 0 takes the real port.
 func (h *Host) add(s socket, name netip.AddrPort) *binding {
 	t := h.table
-	b := &binding{host: h, udp: s.udp, name: name, real: s.local(), dual: s.v6 && name.Addr().Is6() && s.takesIPv4()}
+	b := &binding{host: h, udp: s.udp, name: name, real: s.local(), since: time.Now(), dual: s.v6 && name.Addr().Is6() && s.takesIPv4()}
 	if name.Port() == 0 {
 		b.name = netip.AddrPortFrom(name.Addr(), b.real.Port())
 	}

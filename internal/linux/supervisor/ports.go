@@ -11,10 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ServePorts gives s each bind, listen, connect, getsockname and getpeername on the host, and each
-// sendto with an address, unless another Socket serves it. It also gets socket(2) for Multipath TCP
-// and, if not [CanBorrow], for all of AF_INET and AF_INET6. It may get other socket calls too.
-// ServePorts is called before the host's first program starts.
+// ServePorts gives s these calls of the host's programs, unless another Socket serves them: bind,
+// listen, connect, getsockname, getpeername, sendto with an address, and setsockopt that joins an
+// IPv4 group. It also gets socket(2) for Multipath TCP and, without [CanBorrow], for all of AF_INET
+// and AF_INET6. It may get other socket calls too. ServePorts is called before the first program starts.
 func (h *Host) ServePorts(s Socket) { h.ports = s }
 
 // CanBorrow reports whether this system allows Call.Borrow at all. Docker's default profile does not.
@@ -26,6 +26,9 @@ var CanBorrow = sync.OnceValue(func() bool {
 func (c *Call) servePorts() reply { return c.serveSocket(c.session.host.ports) }
 
 func ifPorts(w window, otherwise uint8) []bpf.Instruction { return holdsIf(w.Ports, otherwise) }
+
+var joinsGroup = both(ifPorts, both(oneOf(1, unix.IPPROTO_IP),
+	oneOf(2, unix.IP_ADD_MEMBERSHIP, unix.IP_ADD_SOURCE_MEMBERSHIP, unix.MCAST_JOIN_GROUP, unix.MCAST_JOIN_SOURCE_GROUP)))
 
 // makesIPSocket holds for the calls of socket(2) that ServePorts describes.
 func makesIPSocket(w window, otherwise uint8) []bpf.Instruction {

@@ -62,7 +62,7 @@ func socketTraps() []trap {
 		{unix.SYS_ACCEPT4, onOurs, sysOnSocket},
 		{unix.SYS_GETSOCKNAME, orPorts, sysOnSocket},
 		{unix.SYS_GETPEERNAME, orPorts, sysOnSocket},
-		{unix.SYS_SETSOCKOPT, onOurs, sysOnSocket},
+		{unix.SYS_SETSOCKOPT, either(onOurs, joinsGroup), sysOnSocket},
 		{unix.SYS_GETSOCKOPT, onOurs, sysOnSocket},
 	}
 }

@@ -58,6 +58,10 @@ def serve_in_child(address):
     return end
 
 
+def join(s, group):
+    s.setsockopt(IPPROTO_IP, IP_ADD_MEMBERSHIP, inet_aton(group) + inet_aton("0.0.0.0"))
+
+
 def show(name):
     return f"{name[0]}:{'P' if name[1] == P else name[1]}"
 
