@@ -3,6 +3,7 @@
 package ports
 
 import (
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -93,7 +94,7 @@ func TestPartsOnTwoMachines(t *testing.T) {
 	a, b := twoMachines(t)
 	s := startParts(t, a, b, "192.0.2.1,192.0.2.2")
 	acrossParts(s)
-	for _, mpirun := range []string{"mpirun.openmpi", "mpirun.mpich"} {
+	for _, mpirun := range []string{"mpirun.openmpi", "mpirun.mpich", filepath.Join(harness.MPI65(t), "bin", "mpirun")} {
 		harness.Require(t, mpirun)
 		harness.Contains(t, s.Softib("mpirun", "--mpirun", mpirun, "-n", "4", "hostname").Output(), "node1", "node4")
 	}

@@ -236,6 +236,17 @@ func TestPingPongsOnOnePort(t *testing.T) {
 	}
 }
 
+// Datagram rsockets choose their adapter by the source address of a UDP socket.
+func TestDatagramRsockets(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, harness.Up(t, harness.Config{}))
+	port := strconv.Itoa(s.port)
+	s.On("node3", "udpong", "-b", "node3", "-p", port).Start().WaitUntil("it was bound", func() bool {
+		return s.Command("ss", "-Hlun", "src 127.1.0.3:"+port).Output() != ""
+	})
+	harness.Contains(t, s.On("node1", "udpong", "-s", "node3", "-p", port, "-C", "10").Output(), "custom")
+}
+
 func TestTwoFabricsOnOneMachine(t *testing.T) {
 	t.Parallel()
 	a := newScene(t, harness.Up(t, harness.Config{}))

@@ -181,12 +181,7 @@ func TestQperf(t *testing.T) {
 	f, port := harness.Up(t, harness.Config{}), harness.FreePort(t)
 	f.On("node3", "qperf", "-lp", strconv.Itoa(port)).Start().WaitListening(port)
 	for test, figure := range map[string]string{"sdp_lat": "latency =", "sdp_bw": "bw =", "rds_lat": "latency =", "rds_bw": "bw ="} {
-		var r harness.Result
-		// Before its RDS tests, qperf's server names a TCP port and only then listens on it.
-		harness.Eventually(t, test+" to get past that race", func() bool {
-			r = f.On("node1", "chrt", "-b", "0", "qperf", "-lp", strconv.Itoa(port), "node3", "-t", "1", "-to", "20", "-v", test).Run()
-			return test[:3] != "rds" || !strings.Contains(r.String(), "connect failed")
-		})
+		r := f.On("node1", "qperf", "-lp", strconv.Itoa(port), "node3", "-t", "1", "-to", "20", "-v", test).Run()
 		if r.Status != 0 || !strings.Contains(strings.Join(strings.Fields(r.Stdout), " "), figure) {
 			t.Errorf("%s: %v", test, r)
 		}
