@@ -71,7 +71,7 @@ func (d *draft) claimName(name, kind string) error {
 	case notNode == nil || d.Index.IsHost(name):
 		return fmt.Errorf("the name %s is already in use", name)
 	}
-	return nil
+	return d.CheckNewHostName(name)
 }
 
 // giveAddress gives a new host or guest an address that no other has had.

@@ -50,3 +50,13 @@ func TestEachHostOfADumpResolvesToItsOwnAddress(t *testing.T) {
 		}
 	}
 }
+
+func TestAddedHostsAndGuestsNeedNamesThatResolve(t *testing.T) {
+	t.Parallel()
+	f := harness.Up(t, harness.Config{})
+	f.Softib("guest", "add", "vm1", "node1").Output()
+	for _, name := range []string{"NODE2", "VM1", "123", "localhost"} {
+		f.Softib("guest", "add", name, "node1").Fails(name, "choose another name")
+		f.Softib("host", "add", name, "spine1").Fails(name, "choose another name")
+	}
+}

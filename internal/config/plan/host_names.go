@@ -41,10 +41,25 @@ func (f *Fabric) CheckHostNames() error {
 			return fmt.Errorf("%w; rename %s", err, h.Name)
 		}
 	}
-	for _, g := range f.Guests {
+	for _, g := range f.AllGuests() {
 		if err := set.Add(g.Name); err != nil {
 			return fmt.Errorf("%w; rename %s", err, g.Name)
 		}
+	}
+	return nil
+}
+
+// CheckNewHostName returns an error unless programs could reach one more host or guest by a name.
+func (f *Fabric) CheckNewHostName(name string) error {
+	set := HostNames{}
+	for _, h := range f.Hosts() {
+		_ = set.Add(h.Name) // only the new name is at issue
+	}
+	for _, g := range f.AllGuests() {
+		_ = set.Add(g.Name) // likewise
+	}
+	if err := set.Add(name); err != nil {
+		return fmt.Errorf("%w; choose another name", err)
 	}
 	return nil
 }

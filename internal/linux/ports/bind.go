@@ -45,7 +45,7 @@ func (h *Host) bind(s socket, name netip.AddrPort) error {
 		return err
 	}
 	if b := h.add(s, name); !s.udp {
-		t.lastUser[b.real] = h
+		t.lastUser[b.actual] = h
 	}
 	return nil
 }
@@ -91,7 +91,7 @@ func (h *Host) place(s socket, wanted *binding) error {
 	// Sockets that share a name, as with SO_REUSEPORT, must share the real address too.
 	for _, b := range t.bindings(key) {
 		if b.host == h && b.name == wanted.name && b.dual == wanted.dual {
-			return s.bind(b.real)
+			return s.bind(b.actual)
 		}
 	}
 	best := wanted.name
@@ -119,26 +119,26 @@ var errOtherHost = errors.New("another host has the address")
 
 // bindAlone binds a socket unless the address belongs to someone other than the host. The kernel
 // would let SO_REUSEADDR or SO_REUSEPORT share it with them.
-func (h *Host) bindAlone(s socket, real netip.AddrPort, wanted *binding) error {
+func (h *Host) bindAlone(s socket, actual netip.AddrPort, wanted *binding) error {
 	shared := false
 	for _, b := range h.table.bindings(wanted.key()) {
-		if b.real.Port() == real.Port() && overlap(real.Addr(), false, b.real.Addr(), b.dual) {
+		if b.actual.Port() == actual.Port() && overlap(actual.Addr(), false, b.actual.Addr(), b.dual) {
 			if shared = true; b.host != h {
 				return errOtherHost
 			}
 		}
 	}
 	if !shared && (wanted.reusePort || wanted.reuseAddr && s.udp) {
-		if err := tryAddress(s, real); err != nil {
+		if err := tryAddress(s, actual); err != nil {
 			return err
 		}
 	}
-	return s.bind(real)
+	return s.bind(actual)
 }
 
 // tryAddress reports whether a socket like s, which shared with nobody, could have an address.
-func tryAddress(s socket, real netip.AddrPort) error {
-	trial, err := newSocket(s.udp, real.Addr().Is6())
+func tryAddress(s socket, actual netip.AddrPort) error {
+	trial, err := newSocket(s.udp, actual.Addr().Is6())
 	if err != nil {
 		return err
 	}
@@ -149,12 +149,12 @@ func tryAddress(s socket, real netip.AddrPort) error {
 	if !s.udp {
 		trial.set(unix.SOL_SOCKET, unix.SO_REUSEADDR, 1) // old connections do not count
 	}
-	return trial.bind(real)
+	return trial.bind(actual)
 }
 
 // spareAddress returns one of four million loopback addresses, far from those that hosts get.
 func spareAddress() netip.Addr {
-	n := rand.Uint32() //nolint:gosec // it need only be unlikely to repeat
+	n := rand.Uint32()
 	return netip.AddrFrom4([4]byte{127, 128 | byte(n>>16)&63, byte(n >> 8), byte(n)})
 }
 
@@ -207,7 +207,7 @@ func (h *Host) listen(s socket, backlog int) error {
 		if outcome = unix.Listen(s.fd, backlog); outcome != nil {
 			return outcome
 		}
-		if b == nil || b.real != s.local() { // the kernel has just chosen its port
+		if b == nil || b.actual != s.local() { // the kernel has just chosen its port
 			b = h.adopt(s)
 		}
 	}

@@ -68,7 +68,7 @@ func (t *Table) aboutToListen(to netip.AddrPort) bool {
 // connectTCP only starts the handshake. On a blocking socket the program's own call then goes on:
 // the kernel finds the socket connecting, ignores the address, and waits as it usually does.
 func (h *Host) connectTCP(s socket, to netip.AddrPort, r route) error {
-	if r.real == to && !r.toHost {
+	if r.actual == to && !r.toHost {
 		return supervisor.ErrProceed
 	}
 	if local := s.local(); r.toHost && local.Port() == 0 && local.Addr().IsUnspecified() {
@@ -86,7 +86,7 @@ func (h *Host) connectTCP(s socket, to netip.AddrPort, r route) error {
 		_ = unix.SetNonblock(s.fd, true)    // its flags could be read
 		defer unix.SetNonblock(s.fd, false) //nolint:errcheck // likewise
 	}
-	err = h.connectTo(s, to, r.real)
+	err = h.connectTo(s, to, r.actual)
 	if blocking && err == unix.EINPROGRESS { //nolint:errorlint // it comes straight from the kernel
 		return supervisor.ErrProceed
 	}
@@ -95,11 +95,11 @@ func (h *Host) connectTCP(s socket, to netip.AddrPort, r route) error {
 
 func (h *Host) connectUDP(s socket, to netip.AddrPort, r route) error {
 	t := h.table
-	if r.real == to && r.server == nil && !r.toHost {
+	if r.actual == to && r.server == nil && !r.toHost {
 		return supervisor.ErrProceed
 	}
 	if !r.toHost && t.hasForwarder(portKey{true, to.Port()}, to.Addr()) {
-		r.real = to // through the forwarder, replies come from the address that the program named
+		r.actual = to // through the forwarder, replies come from the address that the program named
 	}
 	b, local := t.byInode[s.inode], s.local()
 	if r.toHost && local.Addr().IsUnspecified() {
@@ -108,7 +108,7 @@ func (h *Host) connectUDP(s socket, to netip.AddrPort, r route) error {
 		}
 		b = nil
 	}
-	if err := h.connectTo(s, to, r.real); err != nil {
+	if err := h.connectTo(s, to, r.actual); err != nil {
 		return err
 	}
 	if b == nil {
@@ -129,12 +129,12 @@ func (h *Host) narrow(s socket, local netip.AddrPort) error {
 }
 
 // connectTo connects to the real address, and records what the program takes it to be.
-func (h *Host) connectTo(s socket, to, real netip.AddrPort) error {
-	if to.Addr().Is6() && real.Addr().Is4() {
+func (h *Host) connectTo(s socket, to, actual netip.AddrPort) error {
+	if to.Addr().Is6() && actual.Addr().Is4() {
 		s.set(unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 0)
 	}
-	err := unix.Connect(s.fd, sockaddr.To(real, s.v6))
-	h.table.detours.note(flow{s.udp, s.local(), real}, detour{to: to, connected: true})
+	err := unix.Connect(s.fd, sockaddr.To(actual, s.v6))
+	h.table.detours.note(flow{s.udp, s.local(), actual}, detour{to: to, connected: true})
 	return err
 }
 

@@ -25,7 +25,7 @@ func (h *Host) sendTo(c *supervisor.Call, s socket, to netip.AddrPort) (int, err
 	if r.refused {
 		return int(size), nil // Linux tells an unconnected sender nothing either
 	}
-	if s.fd == noCopy || r.real == to && !source.IsValid() {
+	if s.fd == noCopy || r.actual == to && !source.IsValid() {
 		return 0, supervisor.ErrProceed
 	}
 	data := make([]byte, size)
@@ -36,7 +36,7 @@ func (h *Host) sendTo(c *supervisor.Call, s socket, to netip.AddrPort) (int, err
 	if source.Is4() {
 		control = unix.PktInfo4(&unix.Inet4Pktinfo{Spec_dst: source.As4()})
 	}
-	return unix.SendmsgN(s.fd, data, control, sockaddr.To(r.real, s.v6), flags|unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
+	return unix.SendmsgN(s.fd, data, control, sockaddr.To(r.actual, s.v6), flags|unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
 }
 
 // routeDatagram also returns the source address to use, or the zero Addr for the kernel's choice.
@@ -49,17 +49,17 @@ func (h *Host) routeDatagram(s socket, to netip.AddrPort) (r route, source netip
 	b := t.byInode[s.inode]
 	if b != nil && b.moved() {
 		// A reply must come from the address that its request was sent to.
-		if d, ok := t.detours.find(flow{true, to, b.real}); ok && d.connected {
-			return route{real: to}, source
+		if d, ok := t.detours.find(flow{true, to, b.actual}); ok && d.connected {
+			return route{actual: to}, source
 		} else if ok {
-			return route{real: to}, d.to.Addr()
+			return route{actual: to}, d.to.Addr()
 		}
 	}
 	switch where {
 	case OtherPart:
-		r = route{real: to, toHost: true}
+		r = route{actual: to, toHost: true}
 	case OtherMachine:
-		return route{real: to}, source
+		return route{actual: to}, source
 	default:
 		r = h.route(true, to, where)
 	}
@@ -75,13 +75,13 @@ func (h *Host) routeDatagram(s socket, to netip.AddrPort) (r route, source netip
 		}
 		b = h.adopt(s)
 	}
-	if to.Addr().Is6() && r.real.Addr().Is4() {
+	if to.Addr().Is6() && r.actual.Addr().Is4() {
 		// An IPv4 socket cannot reply from an IPv6 address, but its forwarder can.
-		return route{real: to}, source
+		return route{actual: to}, source
 	}
 	from := b.sourceFor(r, to.Addr())
-	t.detours.note(flow{true, netip.AddrPortFrom(from, b.real.Port()), r.real}, detour{to: to})
-	if from != b.real.Addr() && (r.toHost || b.moved()) {
+	t.detours.note(flow{true, netip.AddrPortFrom(from, b.actual.Port()), r.actual}, detour{to: to})
+	if from != b.actual.Addr() && (r.toHost || b.moved()) {
 		source = from
 	}
 	return r, source
@@ -94,7 +94,7 @@ func (b *binding) sourceFor(r route, to netip.Addr) netip.Addr {
 		return b.name.Addr()
 	case r.toHost || b.moved() && to.Is4():
 		return b.host.addr
-	case r.real.Addr().Is4() && r.real.Addr().IsLoopback():
+	case r.actual.Addr().Is4() && r.actual.Addr().IsLoopback():
 		return localhost
 	}
 	return to
@@ -112,7 +112,7 @@ func (h *Host) fastOpen(to netip.AddrPort, flags int) error {
 	if where == NoHost || where == Here {
 		if r := h.route(false, to, where); r.refused {
 			return unix.ECONNREFUSED
-		} else if r.real == to {
+		} else if r.actual == to {
 			return supervisor.ErrProceed
 		}
 	}

@@ -20,10 +20,10 @@
 //	socket.go     our handle on a program's socket
 //	table.go      who has which port, and how we learn that a socket was closed
 //	bind.go       bind and listen; filter.go for wildcards with port 0
-//	route.go      where an address leads
+//	route.go      where an address leads; machine.go has the machine's own addresses
 //	connect.go    connect; datagram.go has sendto
 //	names.go      getsockname and getpeername
-//	forward*.go   forwarders
+//	forward*.go   forwarders; forward_port.go decides which a port needs
 //	retained.go   what we do where pidfd_getfd is forbidden
 //
 // # Threads and locks

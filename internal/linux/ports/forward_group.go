@@ -56,8 +56,8 @@ func (t *Table) groupAddresses(key portKey) []netip.Addr {
 // members returns the real addresses of the sockets that are to get a port's multicasts and broadcasts.
 func (t *Table) members(key portKey) (all []netip.AddrPort) {
 	for _, b := range t.bindings(key) {
-		if b.udp && !b.client && b.name.Addr().IsUnspecified() && b.real.Addr().Is4() && b.moved() && !slices.Contains(all, b.real) {
-			all = append(all, b.real)
+		if b.udp && !b.client && b.name.Addr().IsUnspecified() && b.actual.Addr().Is4() && b.moved() && !slices.Contains(all, b.actual) {
+			all = append(all, b.actual)
 		}
 	}
 	return all

@@ -58,20 +58,20 @@ func (f *forwarder) dial(client netip.AddrPort) (*net.TCPConn, error) {
 	if len(servers) == 0 {
 		return nil, syscall.ECONNREFUSED
 	}
-	real := servers[0]
-	source := netip.AddrPortFrom(f.sourceFor(client.Addr().Unmap(), real.Addr()), 0)
+	actual := servers[0]
+	source := netip.AddrPortFrom(f.sourceFor(client.Addr().Unmap(), actual.Addr()), 0)
 	// The detour must be on record before the server can accept the connection, so we bind first.
 	dialer := net.Dialer{Control: func(_, _ string, raw syscall.RawConn) (bindErr error) {
 		err := raw.Control(func(fd uintptr) {
-			s := socket{fd: int(fd), v6: real.Addr().Is6()}
+			s := socket{fd: int(fd), v6: actual.Addr().Is6()}
 			bindErr = s.bind(source)
 			f.table.mu.Lock()
 			defer f.table.mu.Unlock()
-			f.table.detours.note(flow{false, s.local(), real}, detour{to: f.named})
+			f.table.detours.note(flow{false, s.local(), actual}, detour{to: f.named})
 		})
 		return errors.Join(err, bindErr)
 	}}
-	conn, err := dialer.DialContext(f.table.life, "tcp", real.String())
+	conn, err := dialer.DialContext(f.table.life, "tcp", actual.String())
 	if err != nil {
 		return nil, err
 	}

@@ -54,10 +54,10 @@ func (t *Table) Answer(q Query) (netip.AddrPort, error) {
 	switch {
 	case b == nil:
 		return netip.AddrPort{}, nil
-	case !q.Remote || b.real.Addr().IsUnspecified():
+	case !q.Remote || b.actual.Addr().IsUnspecified():
 		return b.realFor(q.To.Addr()), nil
 	case b.remote == nil:
-		server := func(netip.AddrPort) []netip.AddrPort { return []netip.AddrPort{b.real} }
+		server := func(netip.AddrPort) []netip.AddrPort { return []netip.AddrPort{b.actual} }
 		var err error
 		if b.remote, err = t.forward(netip.AddrPortFrom(netip.IPv4Unspecified(), 0), q.To, q.UDP, server); err != nil {
 			return netip.AddrPort{}, err
@@ -68,8 +68,8 @@ func (t *Table) Answer(q Query) (netip.AddrPort, error) {
 
 // A route is where a host's traffic for some address goes.
 type route struct {
-	// real is the address to give the kernel.
-	real netip.AddrPort
+	// actual is the real address, to give the kernel.
+	actual netip.AddrPort
 	// server is the socket there, if it is in the table.
 	server *binding
 	// toHost says that the address is that of a host on this machine.
@@ -95,7 +95,7 @@ func (h *Host) Resolve(to netip.AddrPort) (netip.AddrPort, error) {
 	if r.refused {
 		err = unix.ECONNREFUSED
 	}
-	return r.real, err
+	return r.actual, err
 }
 
 // findRoute is route for any address. It is called without the table's lock, and may ask another part.
@@ -106,14 +106,14 @@ func (h *Host) findRoute(udp bool, to netip.AddrPort, where Location) (route, er
 		defer t.mu.Unlock()
 		return h.route(udp, to, where), nil
 	}
-	real, err := t.fabric.Ask(Query{To: to, UDP: udp})
+	actual, err := t.fabric.Ask(Query{To: to, UDP: udp})
 	switch {
 	case err != nil:
 		return route{}, unix.EHOSTUNREACH
-	case !real.IsValid():
-		return route{real: to, toHost: true, refused: true}, nil
+	case !actual.IsValid():
+		return route{actual: to, toHost: true, refused: true}, nil
 	}
-	return route{real: real, toHost: where == OtherPart, leaves: where == OtherMachine}, nil
+	return route{actual: actual, toHost: where == OtherPart, leaves: where == OtherMachine}, nil
 }
 
 // route finds the way to an address, unless that is a host's in another part.
@@ -121,33 +121,33 @@ func (h *Host) route(udp bool, to netip.AddrPort, where Location) route {
 	t, key, addr := h.table, portKey{udp, to.Port()}, to.Addr()
 	if where == Here {
 		b := t.serverOn(addr, key, addr)
-		if b != nil && b.real != to { // at its own address, the kernel knows whether it is still open
+		if b != nil && b.actual != to { // at its own address, the kernel knows whether it is still open
 			t.refresh(key)
 			b = t.serverOn(addr, key, addr)
 		}
 		if b == nil {
-			return route{real: to, toHost: true, refused: true}
+			return route{actual: to, toHost: true, refused: true}
 		}
-		return route{real: b.realFor(addr), server: b, toHost: true}
+		return route{actual: b.realFor(addr), server: b, toHost: true}
 	}
 	if !addr.IsLoopback() && !slices.Contains(t.machine.list(), addr) {
-		return route{real: to, leaves: true}
+		return route{actual: to, leaves: true}
 	}
 	t.refresh(key)
 	if addr.Is4() && addr.IsLoopback() && !machineLoopback.Contains(addr) && !t.hasName(key, to) {
-		return route{real: to} // it may be the address of a host that was removed, or of another fabric's
+		return route{actual: to} // it may be the address of a host that was removed, or of another fabric's
 	}
 	b := t.serverOn(h.addr, key, addr)
 	if b == nil && !t.takenByMachine(key, addr) {
 		var several bool
 		if b, several = t.onlyServer(key, addr); several {
-			return route{real: to, refused: true}
+			return route{actual: to, refused: true}
 		}
 	}
 	if b == nil {
-		return route{real: to}
+		return route{actual: to}
 	}
-	return route{real: b.realFor(addr), server: b}
+	return route{actual: b.realFor(addr), server: b}
 }
 
 func (t *Table) hasName(key portKey, name netip.AddrPort) bool {
@@ -183,8 +183,8 @@ func (t *Table) onlyServer(key portKey, addr netip.Addr) (b *binding, several bo
 
 // realFor returns where to send the socket's traffic for one of the addresses that it covers.
 func (b *binding) realFor(addr netip.Addr) netip.AddrPort {
-	if b.real.Addr().IsUnspecified() {
-		return netip.AddrPortFrom(addr, b.real.Port())
+	if b.actual.Addr().IsUnspecified() {
+		return netip.AddrPortFrom(addr, b.actual.Port())
 	}
-	return b.real
+	return b.actual
 }

@@ -71,9 +71,10 @@ type port struct {
 
 // A binding is a socket that has a port.
 type binding struct {
-	host       *Host
-	udp        bool
-	name, real netip.AddrPort
+	host *Host
+	udp  bool
+	// name is what the program asked for, and actual is the real address.
+	name, actual netip.AddrPort
 	// dual says that the name [::] stands for IPv4 addresses too.
 	dual                 bool
 	reuseAddr, reusePort bool
@@ -137,7 +138,7 @@ func covers(name netip.Addr, dual bool, addr netip.Addr) bool {
 func (b *binding) serves(addr netip.Addr) bool { return (b.udp || b.listening) && b.covers(addr) }
 
 // moved reports whether the kernel has the socket somewhere other than at its name.
-func (b *binding) moved() bool { return b.real != b.name }
+func (b *binding) moved() bool { return b.actual != b.name }
 
 func (t *Table) bindings(key portKey) []*binding {
 	if p := t.ports[key]; p != nil {
@@ -149,9 +150,9 @@ func (t *Table) bindings(key portKey) []*binding {
 // add records a socket that has just got its real address. A name with port 0 takes the real port.
 func (h *Host) add(s socket, name netip.AddrPort) *binding {
 	t := h.table
-	b := &binding{host: h, udp: s.udp, name: name, real: s.local(), since: time.Now(), dual: s.v6 && name.Addr().Is6() && s.takesIPv4()}
+	b := &binding{host: h, udp: s.udp, name: name, actual: s.local(), since: time.Now(), dual: s.v6 && name.Addr().Is6() && s.takesIPv4()}
 	if name.Port() == 0 {
-		b.name = netip.AddrPortFrom(name.Addr(), b.real.Port())
+		b.name = netip.AddrPortFrom(name.Addr(), b.actual.Port())
 	}
 	b.readOptions(s)
 	t.remove(s.inode)
