@@ -39,10 +39,19 @@ func (d *Draft) Finish() (*Description, error) {
 	}
 	d.Reindex()
 	d.tidyPartitions()
+	d.Guests, d.Tenants, d.VNICs, d.Managers = orNil(d.Guests), orNil(d.Tenants), orNil(d.VNICs), orNil(d.Managers)
 	if err := d.Validate(); err != nil {
 		return nil, WithoutPlace(err)
 	}
 	return &d.Description, d.checkVLANsStay()
+}
+
+// orNil returns nil for an empty list, so that a saved file leaves its section out.
+func orNil[T any](list []T) []T {
+	if len(list) == 0 {
+		return nil
+	}
+	return list
 }
 
 // WithoutPlace drops where a flaw lies in a fabric file that the user never wrote. Operations leave
