@@ -45,6 +45,8 @@ type Cluster struct {
 	// changes is nil until Follow is called. partitions has each subnet's, with the changes made.
 	changes    []manager.Changes
 	partitions []policy.Partitions
+	// changed is set once a policy has differed from the file's. Until then, programs are left to their own files.
+	changed bool
 	// lagging has the ports of the programs that are still to be given the changes.
 	lagging  map[*node.Port]bool
 	managers []*Manager

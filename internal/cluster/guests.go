@@ -119,12 +119,6 @@ func (c *Cluster) plug(g *Guest, a *adapter.Adapter, at topology.Endpoint, slot 
 func (c *Cluster) unplug(g *Guest) {
 	g.Unplug()
 	g.claim.release()
-	if !g.claim.isBusy() {
-		// The old host cannot speak, so the administrator's own tool frees the GUID.
-		for _, m := range c.Masters() {
-			_ = m.SetAlias(g.Trunk().GUID(0), g.Slot(), 0) // fails in a subnet that lacks the port
-		}
-	}
 }
 
 // AllowGuestKeys brings each guest's P_Key table up to date with the partitions of its subnet.

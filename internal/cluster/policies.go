@@ -33,7 +33,7 @@ func (c *Cluster) Changes() []manager.Changes { return c.changes }
 func (c *Cluster) Follow(changes []manager.Changes) {
 	c.changes = changes
 	for i := range changes {
-		c.partitions[i] = changes[i].Apply(c.policies[i].Partitions)
+		c.partitions[i], c.changed = changes[i].Apply(c.policies[i].Partitions), c.changed || !changes[i].IsEmpty()
 	}
 	for _, m := range c.managers {
 		if m.Running() {

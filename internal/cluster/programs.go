@@ -89,6 +89,9 @@ func (c *Cluster) SettlePrograms(ctx context.Context) {
 
 // UpdatePrograms gives the latest changes to the programs. One that cannot take them now gets them when it can.
 func (c *Cluster) UpdatePrograms(ctx context.Context) {
+	if !c.changed {
+		return
+	}
 	for _, p := range c.Programs(ctx) {
 		if !p.update(ctx) {
 			c.keepUpdating(p.Port)
@@ -114,7 +117,7 @@ func (p *Program) update(ctx context.Context) bool {
 
 // catchUp is told of a program that has just started a manager.
 func (c *Cluster) catchUp(port *node.Port) {
-	if slices.ContainsFunc(c.changes, func(changes manager.Changes) bool { return !changes.IsEmpty() }) {
+	if c.changed {
 		c.keepUpdating(port)
 	}
 }

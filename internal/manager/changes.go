@@ -29,18 +29,24 @@ type Changes struct {
 	Drained []wire.GUID `json:"drained,omitempty"`
 	// QoS, unless nil, replaces the policy's.
 	QoS *policy.QoS `json:"qos,omitempty"`
+	// Guests gives, by the alias GUID of each guest, the port that it is on. A port asks for an alias and
+	// gives it up by itself, but cannot while it is down. It would then keep the keys of a guest that has left.
+	Guests map[wire.GUID]wire.GUID `json:"guests,omitempty"`
 }
 
 // The keys of the records in the Policy table.
 const (
 	drainPrefix     = "drain/"
 	partitionPrefix = "partition/"
+	guestPrefix     = "guest/"
 	orderKey        = "order"
 	qosKey          = "qos"
 )
 
-// IsEmpty reports whether the changes leave the policy as it is.
-func (c *Changes) IsEmpty() bool { return len(c.records()) == 0 }
+// IsEmpty reports whether the changes leave the policy as it is. Guests are no part of the policy.
+func (c *Changes) IsEmpty() bool {
+	return len(c.Partitions)+len(c.Removed)+len(c.Drained) == 0 && c.QoS == nil
+}
 
 // Equal reports whether two sets of changes have the same effect.
 func (c *Changes) Equal(other *Changes) bool {
@@ -59,6 +65,9 @@ func (c *Changes) records() map[string][]byte {
 	}
 	for _, guid := range c.Drained {
 		records[drainPrefix+guidKey(guid)] = []byte{1}
+	}
+	for alias, port := range c.Guests {
+		records[guestPrefix+guidKey(alias)] = []byte(guidKey(port))
 	}
 	if len(c.Order) > 0 {
 		put(orderKey, c.Order)
@@ -99,11 +108,20 @@ func StoredChanges(store *state.Store) (c Changes, err error) {
 
 func drainedIn(store *state.Store) (guids []wire.GUID) {
 	for key := range store.All(state.Policy) {
-		if rest, ok := strings.CutPrefix(key, drainPrefix); ok && len(rest) == 8 {
-			guids = append(guids, wire.GUID(binary.BigEndian.Uint64([]byte(rest))))
+		if guid, ok := guidAfter(drainPrefix, key); ok {
+			guids = append(guids, guid)
 		}
 	}
 	return guids
+}
+
+// guidAfter reads the GUID in a key that has a prefix.
+func guidAfter(prefix, key string) (wire.GUID, bool) {
+	rest, ok := strings.CutPrefix(key, prefix)
+	if !ok || len(rest) != 8 {
+		return 0, false
+	}
+	return wire.GUID(binary.BigEndian.Uint64([]byte(rest))), true
 }
 
 // Apply returns a policy's partitions with the changes made, the default first.
@@ -140,22 +158,28 @@ func (m *Manager) Follow(c Changes) {
 		m.loadChanges()
 	}
 	if m.unrouted = m.unrouted || drains; drains || others {
-		m.commit()
 		m.Sweep(false)
 	}
+	m.commit()
 }
 
 // storeWanted puts the changes that Follow was given, if any, in place of the stored ones. It
-// reports whether that changed the drained switches, and whether it changed anything else.
+// reports whether that changed the drained switches, and whether it changed the partitions or the QoS.
 func (m *Manager) storeWanted() (drains, others bool) {
 	if m.wanted == nil {
 		return false, false
 	}
 	put := func(key string) {
-		if !bytes.Equal(m.store.Get(state.Policy, key), m.wanted[key]) {
-			isDrain := strings.HasPrefix(key, drainPrefix)
-			drains, others = drains || isDrain, others || !isDrain
-			m.store.Put(state.Policy, key, m.wanted[key])
+		if bytes.Equal(m.store.Get(state.Policy, key), m.wanted[key]) {
+			return
+		}
+		m.store.Put(state.Policy, key, m.wanted[key])
+		if alias, isGuest := guidAfter(guestPrefix, key); isGuest {
+			m.freeAlias(alias, m.guestPort(alias))
+		} else if strings.HasPrefix(key, drainPrefix) {
+			drains = true
+		} else {
+			others = true
 		}
 	}
 	for key := range m.store.All(state.Policy) {
@@ -175,4 +199,28 @@ func (m *Manager) loadChanges() {
 	}
 	m.partitions, m.policy.QoS = c.Apply(m.policy.Partitions), *cmp.Or(c.QoS, &m.firstQoS)
 	m.revision++
+}
+
+// guestPort returns the port that a guest is on, or 0 if no guest has that GUID.
+func (m *Manager) guestPort(alias wire.GUID) wire.GUID {
+	port, _ := guidAfter("", string(m.store.Get(state.Policy, guestPrefix+guidKey(alias))))
+	return port
+}
+
+// freeAlias takes an alias GUID from the port that has it, unless that is the port keep. The next sweep writes its tables.
+func (m *Manager) freeAlias(alias, keep wire.GUID) {
+	owner := m.aliases.Owner(alias)
+	if owner == 0 || owner == keep {
+		return
+	}
+	index, p := slices.Index(m.aliases.Of(owner), alias)+1, m.net.ByGUID(owner)
+	if p == nil || m.admin == nil {
+		m.aliases.Set(owner, index, 0)
+	} else {
+		m.admin.SetAlias(p, index, 0)
+	}
+	if p != nil {
+		p.Settled = 0
+		m.Sweep(false)
+	}
 }

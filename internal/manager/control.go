@@ -1,8 +1,6 @@
 package manager
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/softib/softib/internal/engine/wire"
@@ -10,30 +8,8 @@ import (
 	"github.com/softib/softib/internal/manager/policy"
 )
 
-// ErrNotMaster refuses a change to a manager that is not in charge.
-var ErrNotMaster = errors.New("the manager is not the master")
-
 // Partitions returns a master's partitions, the default first. The caller must not change them.
 func (m *Manager) Partitions() policy.Partitions { return m.partitions }
-
-// SetAlias gives an end port another GUID, at an index of its GUID table from 1 on, or frees
-// the entry if alias is 0. A port that had the alias loses it. The next sweep writes the tables.
-func (m *Manager) SetAlias(port wire.GUID, index int, alias wire.GUID) error {
-	if m.admin == nil {
-		return ErrNotMaster
-	}
-	p := m.net.ByGUID(port)
-	if p == nil || index < 1 || index >= int(p.Info.GUIDCap) {
-		return fmt.Errorf("the subnet has no port %v with an entry %d in its GUID table", port, index)
-	}
-	if old := m.net.ByGUID(m.aliases.Owner(alias)); old != nil {
-		old.Settled = 0
-	}
-	m.admin.SetAlias(p, index, alias)
-	p.Settled = 0
-	m.Sweep(false)
-	return nil
-}
 
 // Members returns the end ports of the subnet.
 func (m *Manager) Members() []policy.Member {

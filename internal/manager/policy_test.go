@@ -163,9 +163,11 @@ func TestAliases(t *testing.T) {
 	must(t, s.call("node2", mad.MethodDelete, mad.AttrGUIDInfoRecord, mask, &r).Err())
 	equal(t, "once deleted", s.end("node2").GUID(10), 0)
 
-	s.change(func() { must(t, s.master().SetAlias(s.end("node4").GUID(0), 3, 0xabc)) })
-	equal(t, "a moved alias", fmt.Sprint(s.end("node3").GUID(1), s.end("node4").GUID(3)), fmt.Sprint(wire.GUID(0), wire.GUID(0xabc)))
-	equal(t, "its path", lidOf(0xabc), s.end("node4").LID)
+	s.change(func() {
+		s.master().Follow(manager.Changes{Guests: map[wire.GUID]wire.GUID{0xabc: s.end("node4").GUID(0)}})
+	})
+	equal(t, "the alias of a guest that is to be elsewhere", s.end("node3").GUID(1), 0)
+	equal(t, "its path", lidOf(0xabc), 0)
 }
 
 func TestAGuestThatLeavesAPartitionLeavesItsGroupsAndServices(t *testing.T) {

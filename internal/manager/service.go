@@ -60,6 +60,8 @@ func (m service) Read(reads []admin.Read, done func(ok bool)) {
 	b.run(func() { done(b.failures == 0) })
 }
 
+func (m service) GuestPort(alias wire.GUID) wire.GUID { return m.guestPort(alias) }
+
 func (m service) Managers() []mad.SMInfoRecord {
 	list := []mad.SMInfoRecord{{LID: m.net.Home.LID, Info: *m.info()}}
 	for _, r := range m.rivals() {

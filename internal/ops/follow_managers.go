@@ -25,7 +25,7 @@ type management struct {
 	unsent bool
 }
 
-// followPolicy gives the managers the partitions, drains and QoS of a description.
+// followPolicy gives the managers the partitions, drains, QoS and guests of a description.
 func (f *Fabric) followPolicy(d *description.Description) error {
 	all := make([]manager.Changes, len(f.Policies()))
 	if f.management.qos == nil {
@@ -55,6 +55,16 @@ func (f *Fabric) followPolicy(d *description.Description) error {
 	for _, i := range drained {
 		changes := &all[f.SubnetOf(f.engineEnd(d, plan.Endpoint{Node: i}))]
 		changes.Drained = append(changes.Drained, d.Nodes[i].GUID)
+	}
+	for _, g := range d.AllGuests() {
+		at := f.endPort(d, g.At)
+		changes := &all[f.SubnetOf(at)]
+		if changes.Guests == nil {
+			changes.Guests = map[ib.GUID]ib.GUID{}
+		}
+		if placed := f.GuestNamed(g.Name); placed != nil {
+			changes.Guests[g.PortGUID()] = placed.Trunk().GUID(0)
+		}
 	}
 	equal := func(a, b manager.Changes) bool { return a.Equal(&b) }
 	if old := f.Changes(); old == nil || !slices.EqualFunc(old, all, equal) {

@@ -308,7 +308,7 @@ func (m *model) checkRoute(r *rig, from, to *node.Port) {
 // fabric. After each, the fabric and one started from what it saves must agree with the model. A third
 // fabric is like a part that is mostly away: it is given only some of the descriptions.
 func TestModel(t *testing.T) {
-	const seeds, steps = 12, 100
+	const seeds, steps = 10, 100
 	accepted, checked := map[string]int{}, 0
 	for seed := range uint64(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

@@ -147,3 +147,24 @@ func TestCommandsSteerAProgram(t *testing.T) {
 	f.Softib("sm", "sweep").Output()
 	f.Softib("sm", "stop").Fails("node1, which is a program")
 }
+
+func TestAProgramFollowsWhatWasAskedBeforeItStarted(t *testing.T) {
+	t.Parallel()
+	f := harness.Up(t, harness.Config{})
+	firstKey := func(host string) string {
+		return f.On(host, "cat", "/sys/class/infiniband/softib0/ports/1/pkeys/0").Output()
+	}
+	f.Softib("tenant", "create", "red", "node1", "--exclusive").Output()
+	f.Softib("sm", "stop").Output()
+	f.Softib("tenant", "create", "blue", "--guest-on", "node2", "--exclusive").Output()
+	f.Softib("sm", "qos", "set", f.WriteFile("qos.yaml", "qos: {sl-to-vl: [3, 2]}")).Output()
+	file := f.WriteFile("partitions.conf", "Default=0x7fff, ipoib : ALL=full;\nown=0x77 : ALL_CAS=limited;\n")
+	f.On("node4", "softib", "sm", "run", "--partitions", file).Start().WaitFor("subnet up")
+	harness.Eventually(t, "the tenants have their keys", func() bool { return firstKey("node1") == "0x8001\n" && firstKey("blue-1") == "0x8002\n" })
+	harness.Contains(t, f.On("node3", "smpquery", "-D", "sl2vl", "0").Output(), "| 3| 2|")
+
+	// A partition from the program's own file can be changed too, and is then saved.
+	f.Softib("sm", "partition", "create", "own").Fails("already a partition")
+	harness.Contains(t, f.Softib("sm", "partition", "add", "own", "node3").Output(), "own: P_Key 0x0077", "Full     node3")
+	harness.Contains(t, f.Softib("save").Output(), "{name: own, pkey: 0x0077, full: [node3], limited: [ALL_CAS]}")
+}

@@ -26,6 +26,8 @@ type Manager interface {
 	Settled() bool
 	// Managers lists the subnet managers, the master first.
 	Managers() []mad.SMInfoRecord
+	// GuestPort returns the port that the guest with an alias GUID is to be on, or 0.
+	GuestPort(alias wire.GUID) wire.GUID
 }
 
 // A Read is one attribute to get from a node.

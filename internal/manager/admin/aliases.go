@@ -117,6 +117,8 @@ func (a *Admin) changeAliases(q *query) {
 			continue
 		case guid == 0:
 			guid = a.freeGUID()
+		case a.Aliases.Owner(guid) == p.GUID && a.Manager.GuestPort(guid) == p.GUID:
+			// After a restart, a guest may have another entry than the one that was kept.
 		case a.portOf(a.Net.GID(guid)) != nil || a.Aliases.Owner(guid) != 0:
 			answer.Table[i] = 0
 			continue

@@ -78,7 +78,7 @@ type Member struct {
 	GUID wire.GUID
 	Type mad.NodeType
 	Self bool
-	// Aliases are the GUIDs of the port's virtual functions, whose keys it must hold too.
+	// Aliases are the GUIDs of the port's virtual functions, whose keys it must hold too. Zero is an empty entry.
 	Aliases []wire.GUID
 }
 
@@ -222,7 +222,9 @@ func (ps Partitions) keys(m Member) (keys []wire.PKey, pinned bool) {
 		place := p.Membership(m)
 		own := place != Outside
 		for _, alias := range m.Aliases {
-			place = max(place, p.Membership(Member{GUID: alias, Type: m.Type}))
+			if alias != 0 {
+				place = max(place, p.Membership(Member{GUID: alias, Type: m.Type}))
+			}
 		}
 		if place >= Full {
 			keys = append(keys, p.PKey|fullBit)
