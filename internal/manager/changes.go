@@ -220,7 +220,6 @@ func (m *Manager) freeAlias(alias, keep wire.GUID) {
 		m.admin.SetAlias(p, index, 0)
 	}
 	if p != nil {
-		p.Settled = 0
-		m.Sweep(false)
+		m.reconfigure(p)
 	}
 }

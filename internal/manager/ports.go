@@ -21,6 +21,15 @@ func (s *sweep) listPending() {
 	}
 }
 
+// reconfigure has the next sweep write a port's tables again. A sweep that is under way may already
+// have worked them out, and so must not mark the port as settled.
+func (m *Manager) reconfigure(p *subnet.Port) {
+	if p.Settled = 0; m.sweep != nil {
+		m.sweep.outdated[p] = true
+	}
+	m.Sweep(false)
+}
+
 // trouble notes that p could not be configured, and has the next sweep read it again.
 func (s *sweep) trouble(p *subnet.Port) {
 	if s.troubled == nil {
@@ -151,7 +160,7 @@ func (s *sweep) writePort(b *batch, p *subnet.Port, want *mad.PortInfo) {
 // publish tells subscribers of the new ports, and brings the multicast trees up to date.
 func (s *sweep) publish(b *batch) {
 	for _, p := range s.pending {
-		if !s.troubled[p] && (p.Number == 0 || p.Info.State == mad.PortActive) {
+		if !s.troubled[p] && !s.outdated[p] && (p.Number == 0 || p.Info.State == mad.PortActive) {
 			p.Settled = s.applied
 		}
 		if p.IsEnd() && !p.Announced {

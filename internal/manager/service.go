@@ -45,8 +45,7 @@ func (m service) WriteAliases(p *subnet.Port, done func()) {
 	m.writeAliases(b, p, func([]byte) {})
 	b.run(func() {
 		if b.failures > 0 || !m.partitions.Open() {
-			p.Settled = 0 // an alias may bring partitions with it
-			m.Sweep(false)
+			m.reconfigure(p) // an alias may bring partitions with it
 		}
 		done()
 	})

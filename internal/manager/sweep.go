@@ -49,6 +49,8 @@ type sweep struct {
 	// pending are the ports that may not follow the policy, and troubled those that then failed to.
 	pending  []*subnet.Port
 	troubled map[*subnet.Port]bool
+	// outdated are the ports whose aliases have changed during the sweep.
+	outdated map[*subnet.Port]bool
 }
 
 // A stage adds its requests to a batch. The next runs when they are all answered.
@@ -96,7 +98,7 @@ func (m *Manager) startSweep() {
 	m.serial++
 	m.sweep = &sweep{
 		Manager: m, number: m.serial, thorough: m.thorough, wary: m.wary, stages: allStages(),
-		began: m.clock.Now(), report: SweepReport{SMPs: -m.sent},
+		began: m.clock.Now(), report: SweepReport{SMPs: -m.sent}, outdated: map[*subnet.Port]bool{},
 	}
 	m.due, m.thorough, m.wary = false, false, false
 	m.sweep.advance()

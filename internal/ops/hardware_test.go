@@ -118,12 +118,12 @@ func TestGuestsMoveAndGo(t *testing.T) {
 	r.do(NewGuest{Name: "vm", At: "node1", QPs: 8}, NewPartition{Name: "red", Full: list("vm")})
 	r.refuses(NewGuest{Name: "other", At: "node2", GUID: r.port("vm").GUID(0)}, "already in use")
 	r.refuses(NewGuest{Name: "other", At: "vm"}, "vm is a guest")
-	r.do(GuestMove{"vm", "node3"})
+	r.do(GuestMove{Name: "vm", At: "node3"})
 	r.equal("its LID", r.port("vm").LID, r.port("node3").LID)
 	r.hasKeys("node1", "ffff")
 	r.hasKeys("node3", "ffff 8001")
 	r.equal("its quota after a save", view(r.reloaded(), ListGuests)[0].QPs.Quota, 8)
-	r.do(GuestRemoval{"vm"}, NewGuest{Name: "vm", At: "node3"})
+	r.do(GuestRemoval{Name: "vm"}, NewGuest{Name: "vm", At: "node3"})
 	r.hasKeys("vm", "ffff")
 }
 
@@ -150,7 +150,7 @@ func TestAMirrorEndsWithItsAnalyser(t *testing.T) {
 	if mirrors := view(r, ListMirrors); len(mirrors) != 1 || mirrors[0].Copied == 0 {
 		t.Errorf("got %+v", mirrors)
 	}
-	r.refuses(MirrorRemoval{"leaf1:4"}, "not mirrored")
+	r.refuses(MirrorRemoval{From: "leaf1:4"}, "not mirrored")
 	r.do(HostRemoval{"node2"})
 	r.equal("mirrors", len(view(r, ListMirrors)), 0)
 }

@@ -115,7 +115,7 @@ func (m *model) next() (Operation, func()) {
 	case 8:
 		return NewGuest{Name: guest, At: host}, func() { m.guests[guest] = host }
 	case 9:
-		return GuestMove{guest, host}, func() { m.guests[guest] = host }
+		return GuestMove{Name: guest, At: host}, func() { m.guests[guest] = host }
 	case 10:
 		return NewPartition{Name: fmt.Sprint("p", key), PKey: uint16(key), Full: list(member)},
 			func() { m.partitions[key] = &modelPartition{"none", map[string]string{member: "full"}} }
@@ -312,7 +312,9 @@ func TestModel(t *testing.T) {
 	accepted, checked := map[string]int{}, 0
 	for seed := range uint64(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			m, r, away := newModel(seed), startWith(t, small, keptIn(t.TempDir())), start(t, small)
+			opts := keptIn(t.TempDir())
+			opts.Engine.Timed = seed%2 == 1 // so that requests can arrive in the middle of a sweep
+			m, r, away := newModel(seed), startWith(t, small, opts), start(t, small)
 			for range steps {
 				op, done := m.next()
 				before := r.saved()

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/softib/softib/internal/config/plan"
+	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/ib"
@@ -97,12 +98,12 @@ func TestWhatIsDerivedFromATenantStays(t *testing.T) {
 	before := r.saved()
 	r.do(NewTenant{Name: "red", Hosts: list("node1"), GuestsOn: list("node3"), Exclusive: true})
 	r.refuses(PartitionRemoval("red"), "belongs to the tenant red")
-	r.refuses(GuestRemoval{"red-1"}, "belongs to the tenant red")
+	r.refuses(GuestRemoval{Name: "red-1"}, "belongs to the tenant red")
 	r.refuses(HostRemoval{"node1"}, "tenant red")
 	r.refuses(Members{"red", list("node1"), "none"}, "node1 is a full member")
 	r.refuses(Members{"red", list("ALL"), "full"}, "only by name")
 	r.refuses(Members{"default", list("red-1"), "full"}, "keeps red-1 a limited member")
-	r.do(Members{"default", list("ALL"), "full"}, Members{"red", list("node4"), "limited"}, GuestMove{"red-1", "node2"})
+	r.do(Members{"default", list("ALL"), "full"}, Members{"red", list("node4"), "limited"}, GuestMove{Name: "red-1", At: "node2"})
 	for _, fabric := range []*rig{r, r.reloaded()} {
 		fabric.hasKeys("node1", "8001 7fff")
 		fabric.hasKeys("node4", "1 ffff")
@@ -122,7 +123,7 @@ func TestExclusiveTenantsShareNothing(t *testing.T) {
 	r.refuses(NewTenant{Name: "x", GuestsOn: list("node1")}, "shares no host")
 	r.refuses(NewTenant{Name: "x", GuestsOn: list("node2"), Exclusive: true}, "shares no host")
 	r.refuses(NewTenant{Name: "x", Hosts: list("also-1")}, "belongs to no tenant")
-	r.refuses(GuestMove{"also-1", "node3"}, "shares no host")
+	r.refuses(GuestMove{Name: "also-1", At: "node3"}, "shares no host")
 	r.refuses(NewPartition{Name: "first", Full: list("node1"), Index0: true}, "first place")
 	r.refuses(NewTenant{Name: "x"}, "needs a host or a guest")
 	r.refuses(NewTenant{Name: "9", Hosts: list("node4")}, "cannot name a tenant")
@@ -130,7 +131,7 @@ func TestExclusiveTenantsShareNothing(t *testing.T) {
 	r.do(NewGuest{Name: "plain", At: "node1"})
 	r.hasKeys("node1", "8001 7fff")
 	r.hasKeys("plain", "7fff")
-	r.do(GuestMove{"plain", "node4"})
+	r.do(GuestMove{Name: "plain", At: "node4"})
 	r.hasKeys("plain", "ffff")
 }
 
@@ -237,9 +238,9 @@ func TestVLANsAndVirtualNICs(t *testing.T) {
 	r.equal("the networks after that", networks, "node1/vlan20 red-1/vlan20 1")
 	r.hasKeys("node2", "ffff")
 
-	r.do(VNIC{Host: "node1", Guest: "web", Name: "eth0", VLAN: 20}, VNICMove{"web", "node3"})
+	r.do(VNIC{Host: "node1", Guest: "web", Name: "eth0", VLAN: 20}, VNICMove{Guest: "web", Host: "node3"})
 	r.equal("moves", networks.moves, 1)
-	r.refuses(VNICMove{"web", "node2"}, "node2 is not")
+	r.refuses(VNICMove{Guest: "web", Host: "node2"}, "node2 is not")
 	r.refuses(TenantRemoval{"red"}, "web has the virtual NIC eth0")
 	r.do(VNICRemoval{Guest: "web", Name: "eth0"}, TenantRemoval{"red"}, NewTenant{Name: "blue", PKey: 9, Hosts: list("node2"), VLAN: 20})
 	r.equal("the VLAN's new partition", networks.vlans[20], "0x0009")
@@ -250,5 +251,18 @@ func TestOnlyOneSaveShowsKeys(t *testing.T) {
 	r := start(t, small+"keys: {sm-key: 0x7777}")
 	if public := view(r, Save); strings.Contains(public.YAML, "7777") || !public.HasKeys || !strings.Contains(r.saved(), "7777") {
 		t.Errorf("got %+v", public)
+	}
+}
+
+func TestAGuestThatArrivesDuringASweepGetsItsKey(t *testing.T) {
+	var opts Options
+	opts.Engine.Timed = true
+	for delay := range clock.Time(40) {
+		r := startWith(t, small+"partitions: [{name: default, full: ALL}, {name: red, full: '0xabc'}]", opts)
+		_, err := r.Make(t.Context(), NewPartition{Name: "blue"})
+		must(t, err)
+		r.RunUntil(r.Clock.Now()+delay*clock.Microsecond, nil)
+		r.do(NewGuest{Name: "vm", At: "node1", GUID: 0xabc})
+		r.hasKeys("vm", "ffff 8001")
 	}
 }

@@ -14,7 +14,7 @@ import (
 func (r *rig) restart(text string) *rig {
 	r.t.Helper()
 	must(r.t, r.Close())
-	return startWith(r.t, text, keptIn(r.opts.StateDir))
+	return startWith(r.t, text, r.opts)
 }
 
 func TestTheStateFolderKeepsTheDescription(t *testing.T) {
