@@ -5,7 +5,8 @@
 //	dev, err := fabric.Open("node1")
 //
 // Packages verbs, cm, sdp and rds work on the device. A [Fabric] can also pull cables, harm
-// packets, read counters, write captures, and say why something failed.
+// packets, read counters, write captures, and say why something failed. Its hosts, guests,
+// partitions, tenants and QoS can be changed while it runs.
 //
 // Where a method takes a place, that is NODE or NODE:PORT, as on the command line. A node is a
 // host, a switch or a GUID, and without a port it stands for all that have a cable.

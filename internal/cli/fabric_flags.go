@@ -35,7 +35,7 @@ func addFabricFlags(cmd *cobra.Command) *fabricFlags {
 	flags.Float64Var(&f.pace, "pace", 0, "hold link rates, latencies and lane weights, with time slowed by `FACTOR`: 0.01 or 100 makes 32 Gb/s show as 0.32")
 	flags.BoolVar(&f.options.Isolate, "isolate", false, "give each host a network of its own, with IPoIB on ib0")
 	flags.StringSliceVar(&f.managers, "sm", nil, "run subnet managers at these `NODE[:PORT]`s, or \"none\" to leave the fabric to OpenSM (default: as the fabric file says, else one in each subnet)")
-	flags.StringVar(&f.options.StateDir, "sm-state", "", "keep the managers' LIDs, groups and live changes in `DIR`, for the next start")
+	flags.StringVar(&f.options.StateDir, "sm-state", "", "keep all changes to the fabric, and its LIDs and groups, in `DIR`, for the next start")
 	f.parts.addTo(cmd)
 	return f
 }

@@ -24,6 +24,7 @@ type Options struct {
 	// Managers, unless empty, replaces the list in the fabric file.
 	Managers []topology.Manager
 	// StateDir, unless empty, holds a file for each manager, from which it starts the next time.
+	// Package ops keeps the description there too.
 	StateDir string
 	// Log, if set, is told what the managers do.
 	Log *slog.Logger

@@ -12,5 +12,7 @@
 //	unicast.go    route, and write the blocks that differ
 //	multicast.go  the trees of the groups that the administrator has
 //
+// changes.go has what is asked of a running subnet beyond its policy.
+//
 // It may import its own subpackages, clock and wire.
 package manager

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/softib/softib/internal/config/plan"
-	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/ib"
@@ -254,15 +253,11 @@ func TestOnlyOneSaveShowsKeys(t *testing.T) {
 	}
 }
 
+// A new master's first sweep has the guest ask for its alias, and is still under way when it does.
 func TestAGuestThatArrivesDuringASweepGetsItsKey(t *testing.T) {
 	var opts Options
 	opts.Engine.Timed = true
-	for delay := range clock.Time(40) {
-		r := startWith(t, small+"partitions: [{name: default, full: ALL}, {name: red, full: '0xabc'}]", opts)
-		_, err := r.Make(t.Context(), NewPartition{Name: "blue"})
-		must(t, err)
-		r.RunUntil(r.Clock.Now()+delay*clock.Microsecond, nil)
-		r.do(NewGuest{Name: "vm", At: "node1", GUID: 0xabc})
-		r.hasKeys("vm", "ffff 8001")
-	}
+	r := startWith(t, small, opts)
+	r.do(ManagerStop(""), NewTenant{Name: "red", GuestsOn: list("node1")}, NewManager{At: "leaf1"})
+	r.hasKeys("red-1", "ffff 8001")
 }

@@ -8,6 +8,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/lookup"
+	"github.com/softib/softib/topology"
 )
 
 // restart ends a fabric, and starts another from a file and the same state folder.
@@ -132,4 +136,28 @@ func FuzzStoredChanges(f *testing.F) {
 			parse(t, (&rig{fabric, t}).saved())
 		}
 	})
+}
+
+func TestEveryExampleStartsAndSavesAsItIs(t *testing.T) {
+	paths, err := filepath.Glob("../../examples/*.yaml")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no examples: %v", err)
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			file, err := topology.Load(path)
+			must(t, err)
+			opts := keptIn(t.TempDir())
+			opts.Engine.Virtual = true
+			f, err := Start(t.Context(), file, opts)
+			must(t, err)
+			defer f.Close()
+			var text strings.Builder
+			must(t, file.Write(&text, topology.YAML))
+			r := &rig{f, t}
+			r.equal("what it saves", r.saved(), text.String())
+			r.equal("the version", strings.HasPrefix(r.saved(), "version: 1\n"), true)
+			r.Find.EachCable(func(p *link.Port) { r.equal(lookup.PortName(p), p.State, link.Active) })
+		})
+	}
 }
