@@ -112,7 +112,7 @@ func (c *Cluster) findSlot(at topology.Endpoint) (int, error) {
 
 func (c *Cluster) plug(g *Guest, a *adapter.Adapter, at topology.Endpoint, slot int, previous *aliasClaim) {
 	g.Function, g.port = c.Adapter(at.Node).Plug(a, at.Port, slot), at
-	g.claim = c.claimAlias(c.Port(at), slot, wire.GUID(g.PortGUID()), previous)
+	g.claim = c.claimAlias(c.Port(at), slot, g.PortGUID(), previous)
 	c.allowKeys(g)
 }
 
@@ -135,7 +135,7 @@ func (c *Cluster) allowKeys(g *Guest) {
 	if c.opts.NoManager && len(c.managers) == 0 && (c.changes == nil || len(c.changes[subnet].Partitions) == 0) {
 		g.keys = nil
 	} else {
-		g.keys, _ = c.partitions[subnet].Table(policy.Member{GUID: wire.GUID(g.PortGUID()), Type: mad.NodeAdapter}, g.keys, node.PKeyCapacity)
+		g.keys, _ = c.partitions[subnet].Table(policy.Member{GUID: g.PortGUID(), Type: mad.NodeAdapter}, g.keys, node.PKeyCapacity)
 	}
 	g.AllowPKeys(g.keys)
 }

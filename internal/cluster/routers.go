@@ -154,7 +154,7 @@ func (plan *routerPlan) span() {
 func (c *Cluster) RouterTowards(subnet int, gid wire.GID) *node.Port {
 	var active []*node.Port
 	for _, guid := range c.policies[subnet].Routers[gid.Prefix()] {
-		if e, err := c.Index.EndPort(topology.GUID(guid).String()); err == nil && c.Port(e).State == link.Active {
+		if e, err := c.Index.EndPort(guid.String()); err == nil && c.Port(e).State == link.Active {
 			active = append(active, c.Port(e))
 		}
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
-	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/topology"
 )
 
@@ -63,7 +62,7 @@ func (f *Finder) portsOf(spec string) ([]*node.Port, error) {
 		return nil, fmt.Errorf("%s has no cable", spec)
 	}
 	if guid, err := topology.ParseGUID(spec); err == nil && !nodes[0].IsSwitch() {
-		if i := slices.IndexFunc(ports, func(p *node.Port) bool { return p.GUID(0) == wire.GUID(guid) }); i >= 0 {
+		if i := slices.IndexFunc(ports, func(p *node.Port) bool { return p.GUID(0) == guid }); i >= 0 {
 			return ports[i : i+1], nil
 		}
 	}

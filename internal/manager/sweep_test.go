@@ -212,7 +212,7 @@ func TestASilentNodeIsNamedAndLeftOut(t *testing.T) {
 
 func TestDrain(t *testing.T) {
 	s := start(t, small+"managers: [{at: leaf1, priority: 2}, leaf2]")
-	spine := wire.GUID(s.end("spine1").Node.Info.GUID)
+	spine := s.end("spine1").Node.Info.GUID
 	crossings := func() (n int) {
 		for _, from := range s.Hosts() {
 			for _, to := range s.Hosts() {

@@ -26,22 +26,22 @@ type draft struct {
 }
 
 // operation declares the route of an operation. Once the managers have settled, answer describes the result.
-func operation[Op Operation, Resp any](name, summary string, answer func(*Fabric, context.Context, Op) (Resp, error)) api.Route[Op, Resp] {
+func operation[Op Operation, Resp any](name, summary string, answer func(context.Context, *Fabric, Op) (Resp, error)) api.Route[Op, Resp] {
 	return api.Action(name, summary, api.AtLeader, func(f *Fabric, ctx context.Context, op Op) (resp Resp, err error) {
 		if err := f.Apply(ctx, op); err != nil {
 			return resp, err
 		}
-		return answer(f, ctx, op)
+		return answer(ctx, f, op)
 	})
 }
 
 // shown makes a view the answer of an operation.
-func shown[Op, Resp any](view api.Route[api.None, Resp]) func(*Fabric, context.Context, Op) (Resp, error) {
-	return func(f *Fabric, ctx context.Context, _ Op) (Resp, error) { return view.Call(ctx, f.API, api.None{}) }
+func shown[Op, Resp any](view api.Route[api.None, Resp]) func(context.Context, *Fabric, Op) (Resp, error) {
+	return func(ctx context.Context, f *Fabric, _ Op) (Resp, error) { return view.Call(ctx, f.API, api.None{}) }
 }
 
 // nothing is the answer of an operation that has none.
-func nothing[Op any](*Fabric, context.Context, Op) (api.None, error) { return api.None{}, nil }
+func nothing[Op any](context.Context, *Fabric, Op) (api.None, error) { return api.None{}, nil }
 
 // Apply is Make, and then waits until the managers have dealt with the change.
 func (f *Fabric) Apply(ctx context.Context, operations ...Operation) error {

@@ -174,9 +174,9 @@ func (f *Fabric) placeGuests(d *description.Description) (err error) {
 		physical := f.Port(at).Node
 		f.Place.Assign(want.Name, f.Place.PartOf(physical))
 		if g := f.GuestNamed(want.Name); g == nil {
-			err = errors.Join(err, f.Cluster.AddGuest(want, at, d.Addresses[want.Name]))
+			err = errors.Join(err, f.AddGuest(want, at, d.Addresses[want.Name]))
 		} else if g.At != want.At || g.Trunk().Node != physical {
-			err = errors.Join(err, f.Cluster.MoveGuest(g, want.At, at))
+			err = errors.Join(err, f.MoveGuest(g, want.At, at))
 		}
 	}
 	return err

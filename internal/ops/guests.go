@@ -136,7 +136,7 @@ type Usage struct {
 	Quota int32 `json:"quota"`
 }
 
-func namedGuest[Op interface{ guest() string }](f *Fabric, ctx context.Context, op Op) ([]GuestInfo, error) {
+func namedGuest[Op interface{ guest() string }](ctx context.Context, f *Fabric, op Op) ([]GuestInfo, error) {
 	list, err := ListGuests.Call(ctx, f.API, api.None{})
 	return slices.DeleteFunc(list, func(g GuestInfo) bool { return g.Name != op.guest() }), err
 }

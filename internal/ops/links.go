@@ -176,7 +176,7 @@ func (d *draft) eachCable(places []string, edit func(*plan.Link)) error {
 	return err
 }
 
-func selectedLinks[Op interface{ places() []string }](f *Fabric, ctx context.Context, op Op) ([]lookup.LinkInfo, error) {
+func selectedLinks[Op interface{ places() []string }](ctx context.Context, f *Fabric, op Op) ([]lookup.LinkInfo, error) {
 	return ListLinks.Call(ctx, f.API, lookup.Selection{At: op.places()})
 }
 

@@ -147,7 +147,7 @@ var awaitElection = api.Internal("managers/election", api.EachPart, func(f *Fabr
 	})
 })
 
-func afterElection(f *Fabric, ctx context.Context, _ ManagerStop) ([]ManagerInfo, error) {
+func afterElection(ctx context.Context, f *Fabric, _ ManagerStop) ([]ManagerInfo, error) {
 	_, _ = awaitElection.Call(ctx, f.API, api.None{}) // a part that fails is no longer waited for
 	if err := f.Settle(ctx); err != nil {
 		return nil, err

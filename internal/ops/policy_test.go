@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/softib/softib/internal/config/plan"
+	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/ib"
@@ -253,11 +255,13 @@ func TestOnlyOneSaveShowsKeys(t *testing.T) {
 	}
 }
 
-// A new master's first sweep has the guest ask for its alias, and is still under way when it does.
 func TestAGuestThatArrivesDuringASweepGetsItsKey(t *testing.T) {
-	var opts Options
-	opts.Engine.Timed = true
-	r := startWith(t, small, opts)
-	r.do(ManagerStop(""), NewTenant{Name: "red", GuestsOn: list("node1")}, NewManager{At: "leaf1"})
-	r.hasKeys("red-1", "ffff 8001")
+	for steps := range clock.Time(12) {
+		r := start(t, small+"partitions: [{name: default, full: ALL}, {name: red, full: '0xabc'}]")
+		_, err := r.Make(t.Context(), Fault{Action: "delay", Cables: cables("node4"), Delay: time.Millisecond}, NewPartition{Name: "blue", Full: list("node4")})
+		must(t, err)
+		r.RunUntil(r.Clock.Now()+steps*clock.Millisecond, nil)
+		r.do(NewGuest{Name: "vm", At: "node1", GUID: 0xabc})
+		r.hasKeys("vm", "ffff 8001")
+	}
 }

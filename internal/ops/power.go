@@ -6,7 +6,7 @@ import (
 )
 
 // SetPower returns the names of the nodes.
-var SetPower = operation("nodes/power", "Turn nodes off or on", func(f *Fabric, _ context.Context, op Power) (names []string, _ error) {
+var SetPower = operation("nodes/power", "Turn nodes off or on", func(_ context.Context, f *Fabric, op Power) (names []string, _ error) {
 	d := f.Description()
 	for _, name := range op.Nodes {
 		nodes, _ := d.Index.Nodes(name) // none, if it has just been removed

@@ -65,7 +65,7 @@ func (op QoSDocument) edit(d *draft) error {
 	if err := doc.Decode(&file); err != nil {
 		return err
 	}
-	err = ReplaceQoS{file.QoS}.edit(d)
+	err = ReplaceQoS(file).edit(d)
 	if flaw, ok := errors.AsType[*plan.Flaw](err); ok {
 		return textfile.Errorf(name, doc.Line(flaw.At...), "%v", flaw)
 	}

@@ -117,7 +117,7 @@ func (op VNICMove) edit(d *draft) error {
 	return err
 }
 
-func addedVNIC(f *Fabric, ctx context.Context, op VNIC) (VNIC, error) {
+func addedVNIC(ctx context.Context, f *Fabric, op VNIC) (VNIC, error) {
 	if h, err := f.Find.Host(op.Host); err == nil {
 		op.Host = h.Name
 	}

@@ -110,7 +110,7 @@ func (r *run) hostsNamed(name string) ([]*host, error) {
 		found = slices.Clone(r.hosts.all)
 	}
 	found = slices.DeleteFunc(found, func(h *host) bool {
-		return h == nil || !set.Has(topology.GUID(h.port.GUID(0)), topology.Adapter, false)
+		return h == nil || !set.Has(h.port.GUID(0), topology.Adapter, false)
 	})
 	if len(found) == 0 {
 		return nil, fmt.Errorf("%q is not a host with a cable", name)

@@ -77,7 +77,7 @@ func (h *Host) onChild(change func(wire.PKey) error) func(string) {
 }
 
 func (h *Host) createChild(pkey wire.PKey) error {
-	p := partition{Partition: topology.Partition{PKey: topology.PKey(pkey.Base())}}
+	p := partition{Partition: topology.Partition{PKey: pkey.Base()}}
 	if at := slices.IndexFunc(h.system.partitions, func(known partition) bool { return known.pkey() == pkey }); at >= 0 {
 		p = h.system.partitions[at]
 	}

@@ -73,7 +73,7 @@ type partition struct {
 	number int
 }
 
-func (p partition) pkey() wire.PKey { return wire.PKey(p.PKey) | fullMember }
+func (p partition) pkey() wire.PKey { return p.PKey | fullMember }
 
 // fullMember is the membership bit of a P_Key.
 const fullMember = 0x8000

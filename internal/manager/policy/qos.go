@@ -65,7 +65,7 @@ func (q *QoS) Match(f *Flow) *Rule {
 		return len(ranges) == 0 || v != nil && ranges.Contains(*v)
 	}
 	has := func(set *topology.PortSet, m Member) bool {
-		return set == nil || set.Has(topology.GUID(m.GUID), topology.Kind(m.Type), m.Self)
+		return set == nil || set.Has(m.GUID, topology.Kind(m.Type), m.Self)
 	}
 	pkey := uint64(f.PKey.Base())
 	for i := range q.Rules {

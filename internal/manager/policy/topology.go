@@ -55,7 +55,7 @@ func (p *Policy) readRouting(f *topology.Fabric, x *topology.Index, given topolo
 	r.AllowLoops = given.AllowCreditLoops
 	roots, err := x.NodeGUIDs(given.Roots)
 	for _, guid := range roots {
-		r.Roots = append(r.Roots, wire.GUID(guid))
+		r.Roots = append(r.Roots, guid)
 	}
 	if err != nil || given.File == "" {
 		return err
@@ -72,7 +72,7 @@ func (p *Policy) readRouting(f *topology.Fabric, x *topology.Index, given topolo
 	for i := range f.Nodes {
 		for port, lid := range f.Nodes[i].LIDs {
 			if lid != 0 {
-				p.LIDs[wire.GUID(f.Nodes[i].PortGUID(port))] = wire.LID(lid)
+				p.LIDs[f.Nodes[i].PortGUID(port)] = wire.LID(lid)
 			}
 		}
 	}
@@ -86,9 +86,9 @@ func (p *Policy) readAliases(f *topology.Fabric, x *topology.Index) error {
 		if err != nil {
 			return err
 		}
-		port := wire.GUID(f.Nodes[e.Node].PortGUID(e.Port))
+		port := f.Nodes[e.Node].PortGUID(e.Port)
 		for _, alias := range aliases {
-			p.Aliases[port] = append(p.Aliases[port], wire.GUID(alias))
+			p.Aliases[port] = append(p.Aliases[port], alias)
 		}
 	}
 	return nil
@@ -96,7 +96,7 @@ func (p *Policy) readAliases(f *topology.Fabric, x *topology.Index) error {
 
 // PartitionFromTopology turns the names in a partition into GUIDs.
 func PartitionFromTopology(x *topology.Index, given topology.Partition) (Partition, error) {
-	p := Partition{Name: given.Name, PKey: wire.PKey(given.PKey.Base()), First: given.Index0, SL: wire.SL(given.SL)}
+	p := Partition{Name: given.Name, PKey: given.PKey.Base(), First: given.Index0, SL: wire.SL(given.SL)}
 	for place, names := range [...][]string{Limited: given.Limited, Full: given.Full, Both: given.Both} {
 		set, err := x.Select(names)
 		if err != nil {
@@ -140,7 +140,7 @@ func (p *Partition) admit(set topology.PortSet, place Membership) {
 		p.Ports = map[wire.GUID]Membership{}
 	}
 	for guid := range set.GUIDs {
-		p.Ports[wire.GUID(guid)] = place
+		p.Ports[guid] = place
 	}
 	for _, r := range set.Ranges {
 		p.Ranges = append(p.Ranges, Range{wire.GUID(r.First), wire.GUID(r.Last), place})
@@ -249,10 +249,10 @@ func (p Partition) With(set topology.PortSet, place Membership, present []Member
 	}
 	// What else takes in a port that is absent is not known.
 	for guid := range set.GUIDs {
-		p.Exceptions[wire.GUID(guid)] = place
+		p.Exceptions[guid] = place
 	}
 	for _, m := range present {
-		if !set.Has(topology.GUID(m.GUID), topology.Kind(m.Type), m.Self) {
+		if !set.Has(m.GUID, topology.Kind(m.Type), m.Self) {
 			continue
 		}
 		if delete(p.Exceptions, m.GUID); p.Membership(m) != place {

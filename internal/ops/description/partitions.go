@@ -80,7 +80,7 @@ func (d *Description) PortNames(guids []ib.GUID) []string {
 func (d *Description) nameMembers(p *plan.Partition, from policy.Partition) {
 	var lists [policy.Both + 1][]string
 	add := func(place policy.Membership, names ...string) { lists[place] = append(lists[place], names...) }
-	if from.Adapters == from.Switches && from.Adapters == from.Routers {
+	if from.Adapters == from.Switches && from.Switches == from.Routers {
 		add(from.Adapters, plan.EveryPort)
 	} else {
 		add(from.Adapters, "ALL_CAS")
