@@ -8,6 +8,7 @@ import (
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon/networks"
+	"github.com/softib/softib/internal/ops"
 )
 
 func init() {
@@ -62,7 +63,7 @@ func newUplinkCommand(name, short string, up bool) *cobra.Command {
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		gateway, cable, one := strings.Cut(args[0], ":")
-		req := networks.Uplink{Gateway: gateway, Up: up}
+		req := ops.Uplink{Gateway: gateway, Up: up}
 		if req.Cable, err = strconv.Atoi(cable); one && (err != nil || req.Cable < 1) {
 			return usagef("%q is not the number of a cable: they count from 1", cable)
 		}

@@ -77,5 +77,9 @@ func (in *Instance) bringUpSubnet(ctx context.Context, file *topology.Fabric) er
 	}
 	in.API.Peers, in.Ops.Parts = in.Peers, in.Peers
 	in.onClose(in.Place.Mesh.Close)
-	return in.Ops.Restore()
+	if err := in.Ops.Restore(); err != nil {
+		return err
+	}
+	go in.Peers.FollowJoins(ctx)
+	return nil
 }

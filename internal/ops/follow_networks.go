@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/softib/softib/internal/api"
@@ -16,6 +17,8 @@ import (
 type Networks interface {
 	// SetVLANs gives the key of the partition that each VLAN is in, and has the gateways carry those VLANs.
 	SetVLANs(map[uint16]ib.PKey) error
+	// SetUplinks pulls and plugs the Ethernet cables of those gateways that are in this part.
+	SetUplinks([]plan.Gateway)
 	AddVNIC(plan.VNIC) error
 	RemoveVNIC(plan.VNIC) error
 	// MoveGuest puts a guest that has only Ethernet, with its virtual NICs, on another host.
@@ -51,7 +54,7 @@ func wantedVNICs(d *description.Description) (list []wantedVNIC) {
 }
 
 func sameNetworks(a, b *description.Description) bool {
-	return maps.Equal(a.VLANs(), b.VLANs()) && slices.Equal(wantedVNICs(a), wantedVNICs(b))
+	return maps.Equal(a.VLANs(), b.VLANs()) && slices.Equal(wantedVNICs(a), wantedVNICs(b)) && reflect.DeepEqual(a.Gateways, b.Gateways)
 }
 
 // SetNetworks is called once the hosts' networks have started, and makes the virtual NICs of the description.
@@ -66,7 +69,7 @@ var followNetworksRoute = api.Internal("description/networks", api.Gather, func(
 	return f.failures(f.followNetworks())
 })
 
-// followNetworks brings the VLANs and virtual NICs to the description. It is called without the fabric's lock.
+// followNetworks brings the uplinks, VLANs and virtual NICs to the description. It is called without the fabric's lock.
 func (f *Fabric) followNetworks() (err error) {
 	f.following.Lock()
 	defer f.following.Unlock()
@@ -74,6 +77,7 @@ func (f *Fabric) followNetworks() (err error) {
 	if n.Networks == nil {
 		return nil
 	}
+	n.SetUplinks(d.Gateways)
 	wanted := wantedVNICs(d)
 	err = n.moveGuests(wanted)
 	n.nics = slices.DeleteFunc(n.nics, func(v placedVNIC) bool {

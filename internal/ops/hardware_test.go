@@ -1,10 +1,15 @@
 package ops
 
 import (
+	"errors"
+	"fmt"
 	"math"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/lookup"
 )
@@ -153,4 +158,28 @@ func TestAMirrorEndsWithItsAnalyser(t *testing.T) {
 	r.refuses(MirrorRemoval{From: "leaf1:4"}, "not mirrored")
 	r.do(HostRemoval{"node2"})
 	r.equal("mirrors", len(view(r, ListMirrors)), 0)
+}
+
+func TestChangesFromManyGoroutinesAreAllMade(t *testing.T) {
+	f, err := Start(t.Context(), parse(t, small), Options{})
+	must(t, err)
+	defer f.Close()
+	var callers sync.WaitGroup
+	for i := range 4 {
+		callers.Go(func() {
+			host := fmt.Sprint("late", i)
+			for _, op := range []Operation{NewHost{host, "leaf1"}, NewTenant{Name: "t" + host, GuestsOn: list(host)}, Pull{cables(host)}, Plug{cables(host)}} {
+				_, listing := ListPartitions.Run(t.Context(), f, api.None{})
+				if err := errors.Join(listing, f.Apply(t.Context(), op)); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	callers.Wait()
+	r, keys := &rig{f, t}, map[int]bool{}
+	for _, g := range view(r, ListGuests) {
+		keys[slices.Min(g.PKeys)] = true
+	}
+	r.equal("the guests' own keys", keys, "map[32769:true 32770:true 32771:true 32772:true]")
 }

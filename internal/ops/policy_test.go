@@ -186,12 +186,14 @@ func TestAManagerThatCannotStartIsUndone(t *testing.T) {
 
 // fakeNetworks records what is asked of it, and cannot make an interface called "bad".
 type fakeNetworks struct {
-	vlans map[uint16]ib.PKey
-	nics  []VNIC
-	moves int
+	vlans    map[uint16]ib.PKey
+	nics     []VNIC
+	moves    int
+	gateways []plan.Gateway
 }
 
 func (n *fakeNetworks) SetVLANs(keys map[uint16]ib.PKey) error { n.vlans = keys; return nil }
+func (n *fakeNetworks) SetUplinks(gateways []plan.Gateway)     { n.gateways = gateways }
 func (n *fakeNetworks) VNICs() []VNIC                          { return n.nics }
 
 func (n *fakeNetworks) AddVNIC(v plan.VNIC) error {

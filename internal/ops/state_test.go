@@ -161,3 +161,15 @@ func TestEveryExampleStartsAndSavesAsItIs(t *testing.T) {
 		})
 	}
 }
+
+func TestPulledUplinksAreKept(t *testing.T) {
+	const file = small + "gateways: [{name: gw, in: leaf1, links: 3}]"
+	opts, networks := keptIn(t.TempDir()), new(fakeNetworks)
+	opts.Isolate = true
+	r := startWith(t, file, opts)
+	r.refuses(Uplink{Gateway: "gw", Cable: 4}, "it has 3")
+	r.do(Uplink{Gateway: "gw"}, Uplink{"gw", 2, true})
+	r.equal("the saved ones", parse(t, r.saved()).Gateways[0].Pulled, "[1 3]")
+	must(t, r.restart(file).SetNetworks(networks))
+	r.equal("those that are pulled after a restart", networks.gateways[0].Pulled, "[1 3]")
+}

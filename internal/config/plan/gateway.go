@@ -1,6 +1,9 @@
 package plan
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // LANName is the name by which programs run on the far side of the gateways.
 const LANName = "lan"
@@ -14,6 +17,8 @@ type Gateway struct {
 	In string `yaml:"in"`
 	// Links is the number of Ethernet cables in its bundle. Zero means one.
 	Links int `yaml:"links"`
+	// Pulled lists those of them that are pulled, counting from 1.
+	Pulled []int `yaml:"pulled"`
 	// Priority decides which gateway becomes active when none is. The highest wins.
 	Priority uint8 `yaml:"priority"`
 }
@@ -52,6 +57,8 @@ func checkGateways(c *checker) {
 			c.fail(at, "%s is a gateway already", g.Name)
 		case g.Links < 0 || g.Links > maxGatewayLinks:
 			c.fail(at.With("links"), "want 1 to %d, not %d", maxGatewayLinks, g.Links)
+		case slices.ContainsFunc(g.Pulled, func(cable int) bool { return cable < 1 || cable > max(g.Links, 1) }):
+			c.fail(at.With("pulled"), "the cables of %s are 1 to %d", g.Name, max(g.Links, 1))
 		case c.index().hosts[LANName] != nil:
 			c.fail(at, "a fabric with a gateway cannot have a host named %s, which is the name of its far side", LANName)
 		}

@@ -1,13 +1,16 @@
 package networks
 
 import (
+	"context"
+
 	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/ops"
 )
 
 // The routes for gateways, which need isolated hosts.
 var (
 	ListGateways = api.View("gateways", "List the Ethernet gateways", api.Gather, (*Service).listGateways)
-	SetUplink    = api.Action("gateways/uplink", "Pull or plug a gateway's Ethernet cable", api.AnyPart, (*Service).setUplink)
+	SetUplink    = api.Action("gateways/uplink", "Pull or plug a gateway's Ethernet cable", api.AtLeader, (*Service).setUplink)
 )
 
 // A GatewayInfo describes a gateway.
@@ -37,9 +40,9 @@ type GatewayVLAN struct {
 	State string `json:"state"`
 }
 
-// An Uplink asks to pull or plug a gateway's Ethernet cable. Cable counts from 1; 0 is all.
-type Uplink struct {
-	Gateway string `json:"gateway"`
-	Cable   int    `json:"cable" range:"0.."`
-	Up      bool   `json:"up"`
+func (svc *Service) setUplink(ctx context.Context, op ops.Uplink) ([]GatewayInfo, error) {
+	if err := svc.Ops.Apply(ctx, op); err != nil {
+		return nil, err
+	}
+	return ListGateways.Call(ctx, svc.API, api.None{})
 }

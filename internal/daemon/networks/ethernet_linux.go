@@ -2,8 +2,6 @@ package networks
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/engine/fabric"
@@ -47,28 +45,4 @@ func describeGateway(g *isolate.Gateway) GatewayInfo {
 		info.VLANs = append(info.VLANs, GatewayVLAN{uint16(n.VLAN), n.PKey.Base().String(), n.IPoIB, state})
 	}
 	return info
-}
-
-func (svc *Service) setUplink(ctx context.Context, req Uplink) ([]GatewayInfo, error) {
-	system, err := svc.isolated()
-	if err != nil {
-		return nil, err
-	}
-	at := slices.IndexFunc(system.Gateways(), func(g *isolate.Gateway) bool { return g.Name == req.Gateway })
-	if at < 0 {
-		return nil, api.NotHere(fmt.Errorf("there is no gateway %q; \"softib gateway list\" shows them", req.Gateway))
-	}
-	uplink := system.Gateways()[at].Uplink
-	if req.Cable < 0 || req.Cable > len(uplink.Cables) {
-		return nil, fmt.Errorf("%s has no Ethernet cable %d: it has %d", req.Gateway, req.Cable, len(uplink.Cables))
-	}
-	svc.Fabric.Do(func() {
-		for i := range uplink.Cables {
-			if req.Cable == 0 || req.Cable == i+1 {
-				uplink.Pull(i, !req.Up)
-			}
-		}
-	})
-	system.AwaitGateway()
-	return svc.listGateways(ctx, api.None{})
 }

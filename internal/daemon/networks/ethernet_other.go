@@ -12,15 +12,13 @@ import (
 )
 
 // A Service refuses every route on this platform.
-type Service struct{}
+type Service struct{ *service.Env }
 
 // Start cannot fail on this platform.
-func Start(*service.Env, *hosts.Service) (*Service, error) { return new(Service), nil }
+func Start(env *service.Env, _ *hosts.Service) (*Service, error) { return &Service{env}, nil }
 
 var errNoEthernet = errors.New("gateways need Linux")
 
 func (*Service) listGateways(context.Context, api.None) ([]GatewayInfo, error) {
 	return nil, errNoEthernet
 }
-
-func (*Service) setUplink(context.Context, Uplink) ([]GatewayInfo, error) { return nil, errNoEthernet }

@@ -42,8 +42,9 @@ func (ps *Peers) noteJoin() {
 	}
 }
 
-// followJoins catches up with each part that connects. Either of the two may have missed changes.
-func (ps *Peers) followJoins(ctx context.Context) {
+// FollowJoins catches up with each part that connects. Either of the two may have missed changes.
+// It returns when the context ends.
+func (ps *Peers) FollowJoins(ctx context.Context) {
 	for {
 		select {
 		case <-ps.joined:
@@ -64,7 +65,6 @@ func (ps *Peers) Meet(ctx context.Context) error {
 		ps.Fabric.Do(func() { err = ps.Ops.StartManagers() })
 		return err
 	})
-	go ps.followJoins(ctx)
 	for {
 		absent, err := ps.probeParts(ctx)
 		if err == nil {

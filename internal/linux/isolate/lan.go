@@ -59,6 +59,8 @@ func (l *lan) mirror(p *netqp.Packet) {
 type Gateway struct {
 	*ethernet.Gateway
 	Name string
+	// pulled is what SetUplinks was last given for it.
+	pulled []int
 }
 
 // hubOf returns a VLAN's hub, which is in the partition that has the VLAN, or else the default one.
@@ -131,7 +133,7 @@ func (s *System) startGateway(described topology.Gateway) error {
 	g := ethernet.New(ethernet.Config{CM: cm, Priority: described.Priority, Uplink: bundle, Seeking: s.wake, Changed: l.elected.Wake})
 	bundle.Mirror = l.mirror
 	bundle.Start(&s.fabric.Clock, [2]ether.MAC{g.MAC(), switchMAC}, uint16(len(l.gateways)+1))
-	l.gateways = append(l.gateways, &Gateway{g, described.Name})
+	l.gateways = append(l.gateways, &Gateway{Gateway: g, Name: described.Name})
 	return nil
 }
 
@@ -178,6 +180,26 @@ func (s *System) Gateways() []*Gateway {
 		return nil
 	}
 	return s.lan.gateways
+}
+
+// SetUplinks pulls and plugs the gateways' Ethernet cables, and after a change waits as AwaitGateway does.
+// The list has the gateways in the order of the fabric file.
+func (s *System) SetUplinks(described []topology.Gateway) {
+	changed := false
+	s.fabric.Do(func() {
+		for i, g := range s.Gateways() {
+			for cable := range g.Uplink.Cables {
+				if pulled := slices.Contains(described[i].Pulled, cable+1); pulled != slices.Contains(g.pulled, cable+1) {
+					g.Uplink.Pull(cable, pulled)
+					changed = true
+				}
+			}
+			g.pulled = described[i].Pulled
+		}
+	})
+	if changed {
+		s.AwaitGateway()
+	}
 }
 
 // AwaitGateway waits, for a short while at most, until a gateway is active.

@@ -33,6 +33,7 @@ type changes struct {
 	Partitions listChanges[plan.Partition] `yaml:"partitions"`
 	Subnets    listChanges[subnet]         `yaml:"subnets"`
 	VNICs      listChanges[plan.VNIC]      `yaml:"vnics"`
+	Gateways   listChanges[plan.Gateway]   `yaml:"gateways"`
 	PoweredOff listChanges[string]         `yaml:"powered-off"`
 	Drained    listChanges[string]         `yaml:"drained"`
 	// QoS is nil while it is the file's.
@@ -78,6 +79,7 @@ func managerKey(m plan.Manager) string     { return cmp.Or(m.At, "default") }
 func partitionKey(p plan.Partition) string { return p.PKey.String() }
 func subnetKey(s subnet) string            { return s.At }
 func vnicKey(v plan.VNIC) string           { return v.Owner() + " " + v.Name }
+func gatewayKey(g plan.Gateway) string     { return g.Name }
 func nameKey(name string) string           { return name }
 
 // listChanges turn one list into another: items are removed, changed where they are, or added at the end.
@@ -177,6 +179,7 @@ func (d *Description) Encode() []byte {
 		Partitions: compare(plan.CompletePartitions(file.Partitions), plan.CompletePartitions(d.Partitions), partitionKey, deeplySame),
 		Subnets:    compare(file.subnets(), d.subnets(), subnetKey, deeplySame),
 		VNICs:      compare(file.VNICs, d.VNICs, vnicKey, same),
+		Gateways:   compare(file.Gateways, d.Gateways, gatewayKey, deeplySame),
 		PoweredOff: compare(file.PoweredOff, d.PoweredOff, nameKey, same),
 		Drained:    compare(file.Drained, d.Drained, nameKey, same),
 	}
@@ -233,6 +236,11 @@ func (d *Draft) apply(c *changes) (dropped []string, _ error) {
 	for i := range d.Overrides {
 		if k := slices.IndexFunc(subnets, func(s subnet) bool { return s.At == d.Overrides[i].At }); k >= 0 {
 			d.Overrides[i].Partitions, d.Overrides[i].QoS = subnets[k].Partitions, subnets[k].QoS
+		}
+	}
+	for _, changed := range c.Gateways.Changed { // operations change nothing else of a gateway
+		if i := slices.IndexFunc(d.Gateways, func(g plan.Gateway) bool { return g.Name == changed.Name }); i >= 0 {
+			d.Gateways[i].Pulled = changed.Pulled
 		}
 	}
 	d.Guests, d.Tenants = c.Guests.apply(d.Guests, guestKey), c.Tenants.apply(d.Tenants, tenantKey)

@@ -23,7 +23,7 @@ func (d *Description) Edit() *Draft {
 	f, r := *d.Fabric, d.Run
 	f.Links, f.Addresses, f.Aliases = slices.Clone(f.Links), maps.Clone(f.Addresses), maps.Clone(f.Aliases)
 	f.Guests, f.Tenants, f.VNICs, f.Managers = slices.Clone(f.Guests), slices.Clone(f.Tenants), slices.Clone(f.VNICs), slices.Clone(f.Managers)
-	f.Partitions, f.Overrides = slices.Clone(f.Partitions), slices.Clone(f.Overrides)
+	f.Partitions, f.Overrides, f.Gateways = slices.Clone(f.Partitions), slices.Clone(f.Overrides), slices.Clone(f.Gateways)
 	r.Faults, r.Mirrors, r.Stopped, r.Adopted = slices.Clone(r.Faults), slices.Clone(r.Mirrors), slices.Clone(r.Stopped), slices.Clone(r.Adopted)
 	r.Cables, r.Beside = maps.Clone(r.Cables), maps.Clone(r.Beside)
 	return &Draft{Description{Fabric: &f, Index: d.Index, Run: r, Revision: d.Revision, file: d.file}, d}
