@@ -92,7 +92,7 @@ func decode(data []byte) (p Packet) {
 
 var nakNames = map[wire.Syndrome]string{
 	wire.NAKSequence: "sequence error", wire.NAKInvalidRequest: "invalid request", wire.NAKRemoteAccess: "remote access error",
-	wire.NAKRemoteOperation: "remote operation error", wire.NAKInvalidRDRequest: "invalid RD request",
+	wire.NAKRemoteOperation: "remote operation error", wire.NAKInvalidRDRequest: "invalid RD or XRC request",
 }
 
 // addExtended appends the extended transport headers, and returns what the packet's summary should say of them.
@@ -102,6 +102,9 @@ func (p *Packet) addExtended(h *wire.Header) (info []string) {
 	}
 	if h.Opcode.Has(wire.HasDETH) {
 		p.add("DETH", "Q_Key %#08x, SrcQP %#x", h.QKey, uint32(h.SrcQP))
+	}
+	if h.Opcode.Has(wire.HasXRCETH) {
+		info = append(info, p.add("XRCETH", "SRQ %#x", h.SRQ))
 	}
 	if h.Opcode.Has(wire.HasRETH) {
 		info = append(info, p.add("RETH", "VA %#x, R_Key %#x, DMALen %d", h.VA, h.RKey, h.DMALen))

@@ -50,6 +50,9 @@ func (m *Manager) Connect(r Request) (*Conn, error) {
 		RetryCount: l.RetryCount, RNRRetryCount: l.RNRRetryCount,
 		PKey: c.Primary.PKey, MTU: c.Primary.MTU, Primary: c.Primary.offer(),
 	}
+	if c.Transport == mad.TransportXRC { // the fields about a responder are reserved
+		req.ExtendedTransport, req.ResponderResources, req.RetryCount, req.RNRRetryCount, req.SRQ = mad.ExtendedXRC, 0, 0, 0, false
+	}
 	if c.Alternate.Port != nil {
 		req.Alternate = c.Alternate.offer()
 	}
@@ -84,6 +87,9 @@ func (c *Conn) onREP(rep *mad.REP) {
 		ResponderResources: rep.ResponderResources, InitiatorDepth: rep.InitiatorDepth,
 		RetryCount: c.Local.RetryCount, RNRRetryCount: rep.RNRRetryCount,
 		FlowControl: rep.FlowControl, SRQ: rep.SRQ, Private: rep.Private[:],
+	}
+	if c.Transport == mad.TransportXRC {
+		c.Remote.QPN = wire.QPN(rep.LocalEECN)
 	}
 	if !c.claim() {
 		_ = c.Reject(mad.RejectStaleConnection, nil) // the state allows it

@@ -100,7 +100,7 @@ type Conn struct {
 	Handle func(Event)
 
 	ServiceID uint64
-	// Transport is mad.TransportRC or mad.TransportUC.
+	// Transport is mad.TransportRC, TransportUC or TransportXRC. The active side of XRC sends, and the passive side receives.
 	Transport uint8
 	// Datagram marks a SIDR exchange.
 	Datagram bool

@@ -50,7 +50,7 @@ func (c *Conn) examine(req *mad.REQ, from *madport.Address) mad.RejectReason {
 	switch {
 	case c.manager.listeners[req.ServiceID] == nil:
 		return mad.RejectInvalidServiceID
-	case req.Transport > mad.TransportUC:
+	case req.Transport == mad.TransportRD, req.Transport == mad.TransportXRC && req.ExtendedTransport != mad.ExtendedXRC:
 		return mad.RejectInvalidTransport
 	case c.Primary.Port == nil:
 		return mad.RejectInvalidGID
@@ -93,6 +93,9 @@ func (c *Conn) Accept(local End) error {
 		ResponderResources: local.ResponderResources, InitiatorDepth: local.InitiatorDepth,
 		TargetAckDelay: targetAckDelay, FlowControl: local.FlowControl, SRQ: local.SRQ,
 		RNRRetryCount: min(local.RNRRetryCount, maxRetryCount), LocalCAGUID: c.port.NodeGUID(),
+	}
+	if c.Transport == mad.TransportXRC { // the number of an XRC receive QP goes in the field of an RD context
+		rep.LocalQPN, rep.LocalEECN, rep.InitiatorDepth, rep.FlowControl, rep.SRQ = 0, uint32(local.QPN), 0, false, true
 	}
 	copy(rep.Private[:], local.Private)
 	c.state = repSent

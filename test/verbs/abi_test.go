@@ -156,6 +156,7 @@ func TestTheAdaptersValuesAreThoseOfLibibverbs(t *testing.T) {
 		"ACCESS_REMOTE_ATOMIC": adapter.RemoteAtomic, "ACCESS_MW_BIND": adapter.MWBind, "ACCESS_ZERO_BASED": adapter.ZeroBased,
 		"ACCESS_ON_DEMAND": adapter.OnDemand, "ACCESS_FLUSH_GLOBAL": adapter.FlushGlobal, "ACCESS_FLUSH_PERSISTENT": adapter.FlushPersistent,
 		"MIG_MIGRATED": adapter.Migrated, "MIG_ARMED": adapter.Armed, "QPT_RC": adapter.RC, "QPT_UC": adapter.UC, "QPT_UD": adapter.UD,
+		"QPT_XRC_SEND": adapter.XRCSend, "QPT_XRC_RECV": adapter.XRCRecv,
 	}
 	// These print as libibverbs names them.
 	for s := adapter.Success; s <= adapter.Status(verbs.InvalidEECState); s++ {
@@ -203,11 +204,13 @@ var layouts = map[any]string{
 	abi.UcmaJoinMcast{}: "rdma_ucm_join_mcast", abi.UcmaSetOption{}: "rdma_ucm_set_option",
 	abi.UcmaEventResp{}: "rdma_ucm_event_resp+", abi.UcmaQPAttr{}: "ib_uverbs_qp_attr",
 
+	abi.UverbsOpenXRCD{}: "ib_uverbs_open_xrcd", abi.UverbsOpenQP{}: "ib_uverbs_open_qp",
+
 	abi.UverbsIoctlHdr{}: "ib_uverbs_ioctl_hdr", abi.UverbsAttr{}: "ib_uverbs_attr", abi.UverbsCmdHdr{}: "ib_uverbs_cmd_hdr",
 	abi.UverbsAsyncEventDesc{}: "ib_uverbs_async_event_desc", abi.UverbsGetContextResp{}: "ib_uverbs_get_context_resp",
 	abi.UverbsResponse{}: "ib_uverbs_get_context ib_uverbs_query_device ib_uverbs_alloc_pd ib_uverbs_create_comp_channel",
 	abi.UverbsHandle{}: "ib_uverbs_alloc_pd_resp ib_uverbs_dealloc_pd ib_uverbs_dereg_mr ib_uverbs_dealloc_mw+ " +
-		"ib_uverbs_create_ah_resp ib_uverbs_destroy_ah ib_uverbs_create_comp_channel_resp",
+		"ib_uverbs_create_ah_resp ib_uverbs_destroy_ah ib_uverbs_create_comp_channel_resp ib_uverbs_open_xrcd_resp ib_uverbs_close_xrcd",
 	abi.UverbsObject{}:          "ib_uverbs_resize_cq ib_uverbs_destroy_cq ib_uverbs_query_qp ib_uverbs_destroy_qp ib_uverbs_query_srq ib_uverbs_destroy_srq",
 	abi.UverbsQueryDeviceResp{}: "ib_uverbs_query_device_resp", abi.UverbsExQueryDevice{}: "ib_uverbs_ex_query_device",
 	abi.UverbsExQueryDeviceResp{}: "ib_uverbs_ex_query_device_resp+", abi.UverbsQueryPort{}: "ib_uverbs_query_port",

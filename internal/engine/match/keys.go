@@ -20,6 +20,7 @@ var keys = map[string]reader{
 	"pkey":      number(16, inBTH(func(h *wire.BTH) int { return int(h.PKey) })),
 	"op":        named(operations, number(8, inBTH(func(h *wire.BTH) int { return int(h.Opcode) }))),
 	"transport": named(transports, nil),
+	"srq":       number(24, srqNumber),
 
 	"class":  named(classes, number(8, inMAD(func(m mad.MAD) int { return int(m.Class()) }))),
 	"method": named(methods, number(8, inMAD(func(m mad.MAD) int { return int(m.Method()) }))),
@@ -33,6 +34,13 @@ func inBTH(get func(*wire.BTH) int) field {
 		}
 		return get(&h.BTH)
 	}
+}
+
+func srqNumber(h *wire.Header, _ []byte) int {
+	if h.IsRaw() || !h.Opcode.Has(wire.HasXRCETH) {
+		return absent
+	}
+	return int(h.SRQ)
 }
 
 func isMAD(h *wire.Header, _ []byte) bool { return !h.IsRaw() && h.DestQP <= wire.QP1 }
@@ -85,7 +93,7 @@ func transport(t wire.Opcode) Filter {
 
 var transports = map[string]Filter{
 	"rc": transport(wire.RC), "uc": transport(wire.UC), "rd": transport(wire.RD), "ud": transport(wire.UD),
-	"raw": func(h *wire.Header, _ []byte) bool { return h.IsRaw() },
+	"xrc": transport(wire.XRC), "raw": func(h *wire.Header, _ []byte) bool { return h.IsRaw() },
 }
 
 func class(values ...mad.Class) Filter {

@@ -17,6 +17,8 @@ type Extended struct {
 	SrcQP QPN
 	// EEC is the RDETH: the receiver's end-to-end context.
 	EEC uint32
+	// SRQ is the XRCETH: the number of the shared receive queue that a request is for.
+	SRQ uint32
 	// MSN and Syndrome are the AETH.
 	MSN      uint32
 	Syndrome Syndrome
@@ -37,6 +39,9 @@ func (x *Extended) append(b []byte, traits Traits) []byte {
 	}
 	if traits&HasDETH != 0 {
 		b = be.AppendUint32(be.AppendUint32(b, x.QKey), uint32(x.SrcQP)&low24)
+	}
+	if traits&HasXRCETH != 0 {
+		b = be.AppendUint32(b, x.SRQ&low24)
 	}
 	if traits&HasFETH != 0 {
 		b = be.AppendUint32(b, uint32(x.Selectivity&3<<4|x.Placement&15))
@@ -82,6 +87,9 @@ func (x *Extended) parse(w words, traits Traits) {
 	}
 	if traits&HasDETH != 0 {
 		x.QKey, x.SrcQP = w.u32(), QPN(w.u32()&low24)
+	}
+	if traits&HasXRCETH != 0 {
+		x.SRQ = w.u32() & low24
 	}
 	if traits&HasFETH != 0 {
 		v := uint8(w.u32())

@@ -7,10 +7,11 @@ type Opcode uint8
 
 // The transports. Add one to an operation to make an opcode.
 const (
-	RC Opcode = 0x00
-	UC Opcode = 0x20
-	RD Opcode = 0x40
-	UD Opcode = 0x60
+	RC  Opcode = 0x00
+	UC  Opcode = 0x20
+	RD  Opcode = 0x40
+	UD  Opcode = 0x60
+	XRC Opcode = 0xA0
 )
 
 // CNP is the opcode of a congestion notification packet.
@@ -55,6 +56,7 @@ type Traits uint32
 const (
 	HasRDETH Traits = 1 << iota
 	HasDETH
+	HasXRCETH
 	HasFETH
 	HasRETH
 	HasAtomicETH
@@ -127,6 +129,10 @@ func traitsOf(o Opcode) Traits {
 		return only | HasCNP
 	case transport == RC && op != Resync, transport == UC && op <= WriteOnlyImm:
 		return traits
+	case transport == XRC && traits&IsResponse != 0:
+		return traits
+	case transport == XRC && op != Resync && traits != 0:
+		return traits | HasXRCETH
 	case transport == RD && op <= Resync && traits&IsResponse != 0:
 		return traits | HasRDETH
 	case transport == RD && op <= Resync:
@@ -137,7 +143,7 @@ func traitsOf(o Opcode) Traits {
 	return 0
 }
 
-// Transport returns RC, UC, RD or UD.
+// Transport returns RC, UC, RD, UD or XRC.
 func (o Opcode) Transport() Opcode { return o &^ operationMask }
 
 // Operation returns o without its transport.
@@ -167,5 +173,5 @@ func (o Opcode) String() string {
 	case !o.Valid():
 		return fmt.Sprintf("opcode %#02x", uint8(o))
 	}
-	return [...]string{"RC ", "UC ", "RD ", "UD "}[o>>5] + operations[o.Operation()].name
+	return [...]string{"RC ", "UC ", "RD ", "UD ", XRC >> 5: "XRC "}[o>>5] + operations[o.Operation()].name
 }

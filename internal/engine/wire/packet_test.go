@@ -81,7 +81,7 @@ func samplePackets() (packets [][]byte) {
 		BTH: BTH{DestQP: 0xabcdef, PSN: 0x123456, PKey: 0x8001, Solicited: true, AckReq: true, FECN: true},
 		Extended: Extended{
 			VA: 1 << 60, RKey: 2, DMALen: 3, SwapAdd: 4 << 40, Compare: 5, Original: 6, Imm: 7, QKey: 8,
-			SrcQP: 9, EEC: 10, MSN: 11, Syndrome: NAKRemoteAccess, Selectivity: 1, Placement: 2,
+			SrcQP: 9, EEC: 10, SRQ: 12, MSN: 11, Syndrome: NAKRemoteAccess, Selectivity: 1, Placement: 2,
 		},
 		Ethertype: 0x800,
 	}
@@ -115,13 +115,14 @@ func TestHeaderLengths(t *testing.T) {
 		RC | SendOnly: 0, RC | SendOnlyImm: 4, RC | SendLastInvalidate: 4, RC | WriteFirst: 16, UC | WriteOnlyImm: 20,
 		RC | ReadRequest: 16, RC | ReadResponseMiddle: 0, RC | ReadResponseLast: 4, RC | CompareSwap: 28,
 		RC | AtomicAcknowledge: 12, RC | Flush: 20, UD | SendOnly: 8, RD | WriteOnly: 28, RD | Acknowledge: 8, CNP: 16,
+		XRC | SendMiddle: 4, XRC | WriteOnlyImm: 24, XRC | FetchAdd: 32, XRC | Acknowledge: 4, XRC | ReadResponseMiddle: 0,
 	} {
 		h := Header{LRH: LRH{Next: NextBTH}}
 		if got := h.Overhead(op) - LRHLen - BTHLen - ICRCLen; got != extended {
 			t.Errorf("%v has %d bytes of extended headers, want %d", op, got, extended)
 		}
 	}
-	for _, op := range []Opcode{UC | ReadRequest, UD | WriteOnly, RC | Resync, 0xff} {
+	for _, op := range []Opcode{UC | ReadRequest, UD | WriteOnly, RC | Resync, XRC | Resync, XRC | 0x18, 0xff} {
 		if op.Valid() {
 			t.Errorf("opcode %#x is valid", uint8(op))
 		}

@@ -22,6 +22,7 @@ const (
 	NAKInvalidRequest
 	NAKRemoteAccess
 	NAKRemoteOperation
+	// NAKInvalidRDRequest also answers an XRC request that names a wrong SRQ.
 	NAKInvalidRDRequest
 )
 

@@ -36,7 +36,7 @@ func (id *ID) Listen() error {
 // onRequest gives a request to the listener whose address fits it.
 func (h *Host) onRequest(c *ibcm.Conn) {
 	for _, l := range h.bound[c.ServiceID] {
-		if l.state != listening || l.Datagram != c.Datagram {
+		if l.state != listening || l.Datagram != c.Datagram || (l.Transport == mad.TransportXRC) != (c.Transport == mad.TransportXRC) {
 			continue
 		}
 		id := h.NewID(l.Space, l.Datagram, nil)

@@ -183,6 +183,21 @@ type UverbsCreateXSRQ struct {
 	MaxNumTags, XRCDHandle, CQHandle uint32
 }
 
+// UverbsOpenXRCD is struct ib_uverbs_open_xrcd.
+type UverbsOpenXRCD struct {
+	Response uint64
+	FD       int32
+	OFlags   uint32
+}
+
+// UverbsOpenQP is struct ib_uverbs_open_qp. Its PDHandle is that of an XRC domain.
+type UverbsOpenQP struct {
+	Response, UserHandle uint64
+	PDHandle, QPN        uint32
+	QPType               uint8
+	_                    [7]uint8
+}
+
 // UverbsCreateSRQResp is struct ib_uverbs_create_srq_resp.
 type UverbsCreateSRQResp struct{ SRQHandle, MaxWR, MaxSGE, SRQN uint32 }
 

@@ -18,6 +18,8 @@ const (
 	typeRC = 2 + iota
 	typeUC
 	typeUD
+	typeXRCSend = 9
+	typeXRCRecv = 10
 )
 
 // An endpoint is what the program knows as an rdma_cm_id.
@@ -76,8 +78,11 @@ func (f *file) createID(r *request, cmd *abi.UcmaCreateID) error {
 	if e == nil {
 		return unix.ENOMEM
 	}
-	if kind == typeUC {
+	switch kind {
+	case typeUC:
 		e.id.Transport = mad.TransportUC
+	case typeXRCSend, typeXRCRecv:
+		e.id.Transport = mad.TransportXRC
 	}
 	*handle = e.handle
 	return nil
@@ -157,7 +162,7 @@ func (e *endpoint) setOption(name uint32, value []byte) error {
 		e.id.ReuseAddr = on
 	case name == abi.RDMA_OPTION_ID_AFONLY && isInt && (e.id.IsIdle() || e.id.IsBound()):
 		e.id.FamilyOnly = on
-	case name == abi.RDMA_OPTION_ID_ACK_TIMEOUT && isByte && !e.id.Datagram && e.id.Transport == mad.TransportRC && value[0] <= maxTimeout:
+	case name == abi.RDMA_OPTION_ID_ACK_TIMEOUT && isByte && !e.id.Datagram && e.id.Transport != mad.TransportUC && value[0] <= maxTimeout:
 		e.ackTimeout = &value[0]
 	case name > abi.RDMA_OPTION_ID_ACK_TIMEOUT:
 		return unix.ENOSYS

@@ -80,14 +80,14 @@ func initAttr(a *abi.UcmaQPAttr, id *cma.ID) (err error) {
 func receiveAttr(a *abi.UcmaQPAttr, c *ibcm.Conn) {
 	a.Mask |= maskPeer
 	a.AHAttr, a.PathMTU, a.DestQPNum, a.RQPSN = ahAttr(&c.Primary), uint32(c.Primary.MTU), uint32(c.Remote.QPN), uint32(c.Local.PSN)
-	if c.Transport == mad.TransportRC {
+	if c.Transport != mad.TransportUC {
 		a.Mask, a.MaxDestRdAtomic = a.Mask|maskResponder, c.Local.ResponderResources
 	}
 }
 
 func sendAttr(a *abi.UcmaQPAttr, c *ibcm.Conn, ackTimeout *uint8) {
 	a.Mask, a.SQPSN = a.Mask|maskSendPSN, uint32(c.Remote.PSN)
-	if c.Transport == mad.TransportRC {
+	if c.Transport != mad.TransportUC {
 		a.Mask |= maskRequester
 		a.Timeout, a.RetryCnt, a.RNRRetry, a.MaxRdAtomic = c.Primary.AckTimeout(), c.Local.RetryCount, c.Remote.RNRRetryCount, c.Local.InitiatorDepth
 		if ackTimeout != nil {

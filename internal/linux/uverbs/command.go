@@ -99,7 +99,11 @@ var handlers = map[uint32]*handler{
 	abi.IB_USER_VERBS_CMD_CREATE_XSRQ: verb("ibv_create_srq_ex", (*Context).createSRQEx).that(createsQueue),
 	abi.IB_USER_VERBS_CMD_MODIFY_SRQ:  verb("ibv_modify_srq", (*Context).modifySRQ),
 	abi.IB_USER_VERBS_CMD_QUERY_SRQ:   verb("ibv_query_srq", (*Context).querySRQ),
-	abi.IB_USER_VERBS_CMD_DESTROY_SRQ: verb("ibv_destroy_srq", (*Context).destroySRQ).that(destroysQueue),
+	abi.IB_USER_VERBS_CMD_DESTROY_SRQ: verb("ibv_destroy_srq", (*Context).destroySRQ).that(destroysQueue).waitingForCopies(),
+
+	abi.IB_USER_VERBS_CMD_OPEN_XRCD:  verb("ibv_open_xrcd", (*Context).openXRCD).after(openDomainFile),
+	abi.IB_USER_VERBS_CMD_CLOSE_XRCD: verb("ibv_close_xrcd", (*Context).closeXRCD),
+	abi.IB_USER_VERBS_CMD_OPEN_QP:    verb("ibv_open_qp", (*Context).openQP),
 }
 
 // invokeWrite carries out the command that an ioctl wraps.

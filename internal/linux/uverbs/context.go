@@ -44,6 +44,8 @@ type Driver struct {
 
 	// locked is the memory that hardware would pin for each process, in a strict fabric.
 	locked map[*supervisor.Process]uint64
+	// domains holds the XRC domains that were opened by a file.
+	domains map[domainKey]*sharedDomain
 }
 
 // Mount gives a host the device file of one of its adapters.
@@ -85,6 +87,7 @@ type Context struct {
 	cqs     table[CQ]
 	srqs    table[SRQ]
 	qps     table[QP]
+	xrcds   table[xrcDomain]
 	// byKey finds the regions, in a strict fabric.
 	byKey map[uint32]*region
 }
@@ -94,6 +97,7 @@ func (d *Driver) Open(a *adapter.Adapter, p *Provider, file *supervisor.Descript
 	c := &Context{Driver: d, Adapter: a, File: file, provider: p, byKey: map[uint32]*region{}}
 	c.pds.kind, c.regions.kind, c.windows.kind = "protection domain", "memory region", "memory window"
 	c.ahs.kind, c.cqs.kind, c.srqs.kind, c.qps.kind = "address handle", "CQ", "SRQ", "QP"
+	c.xrcds.kind = "XRC domain"
 	c.failed.timer.Fire = c.flushLateReceives
 	c.rings = p.Open(c, memory)
 	return c
@@ -162,7 +166,7 @@ func (c *Context) destroyAll() {
 	c.Adapter.Env.Clock.Stop(&c.failed.timer)
 	for q := range c.qps.drain() {
 		q.DetachAll()
-		_ = q.Destroy()
+		_ = q.destroy()
 		q.release()
 	}
 	for w := range c.windows.drain() {
@@ -176,7 +180,10 @@ func (c *Context) destroyAll() {
 	}
 	for s := range c.srqs.drain() {
 		_ = s.Destroy()
-		s.Ring.Release()
+		s.release()
+	}
+	for d := range c.xrcds.drain() {
+		_ = c.closeDomain(d)
 	}
 	for cq := range c.cqs.drain() {
 		_ = cq.Destroy()

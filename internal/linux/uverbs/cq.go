@@ -28,7 +28,7 @@ type CQ struct {
 
 // Push implements adapter.CompletionQueue.
 func (cq *CQ) Push(c *adapter.Completion) bool {
-	if c.Status != adapter.Success {
+	if c.Status != adapter.Success && c.SRQ == nil {
 		c.QP.Context.(*QP).watchIfFailed()
 	}
 	return cq.Ring.Push(c) || cq.ignoreOverrun

@@ -25,7 +25,7 @@ type failedQPs struct {
 
 // watchIfFailed may be called from within the adapter.
 func (q *QP) watchIfFailed() {
-	if q.watched || q.srq != nil || q.State() != adapter.Error {
+	if q.watched || q.srq != nil || q.shared != nil || q.State() != adapter.Error {
 		return
 	}
 	f := &q.context.failed

@@ -42,6 +42,8 @@ type Command struct {
 	about *QP
 	// destroyed is the CQ that the command has ended.
 	destroyed *CQ
+	// domainFile is the file by which the command names an XRC domain.
+	domainFile *domainFile
 	// pipe is one that has been opened for the command, and pipeFD is the program's end.
 	pipe   eventPipe
 	pipeFD int

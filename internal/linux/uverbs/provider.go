@@ -66,6 +66,8 @@ type CQRing interface {
 type SRQRing interface {
 	adapter.RecvQueue
 	Capacity() (requests, sges uint32)
+	// Start is called once the SRQ has its number.
+	Start(cmd *Command, number uint32)
 	Resize(cmd *Command, requests int) error
 	Release()
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/softib/softib/internal/linux/abi"
 )
 
-// A QP is a queue pair and its rings.
+// A QP is a queue pair and its rings. An XRC receive QP has no rings or CQs, and one QP for each of its handles.
 type QP struct {
 	*adapter.QP
 	Rings QPRings
@@ -24,6 +24,9 @@ type QP struct {
 	SendCQ, RecvCQ *CQ
 	granted        abi.UverbsQPCap
 	signalAll      bool
+	// shared and domain are set for an XRC receive QP.
+	shared *sharedQP
+	domain *xrcDomain
 	// watched is set while it is among the context's failed QPs.
 	watched bool
 	// groups holds each LID with which a GID has been attached.
@@ -60,8 +63,17 @@ func (c *Context) createQPEx(cmd *Command, req *abi.UverbsExCreateQP, resp *abi.
 }
 
 func (c *Context) makeQP(cmd *Command, req *abi.UverbsQPInit, resp *abi.UverbsCreateQPResp) error {
-	if req.QPType < abi.IB_UVERBS_QPT_RC || req.QPType > abi.IB_UVERBS_QPT_UD {
-		return Unsupported("XRC, raw packet or vendor QPs")
+	switch req.QPType {
+	case abi.IB_UVERBS_QPT_RC, abi.IB_UVERBS_QPT_UC, abi.IB_UVERBS_QPT_UD:
+	case abi.IB_UVERBS_QPT_XRC_INI:
+		if err := c.provider.checkXRC(); err != nil {
+			return err
+		}
+		req.RecvCQHandle, req.IsSRQ, req.Cap.MaxRecvWR, req.Cap.MaxRecvSGE = req.SendCQHandle, 0, 0, 0 // it receives nothing
+	case abi.IB_UVERBS_QPT_XRC_TGT:
+		return c.createReceiveQP(req, resp)
+	default:
+		return Unsupported("raw packet or vendor QPs")
 	}
 	q := &QP{context: c, source: source{cookie: req.UserHandle}, signalAll: req.SQSigAll != 0}
 	var missing [4]error
@@ -112,14 +124,23 @@ func (q *QP) create(cmd *Command, pd *adapter.PD, req *abi.UverbsQPInit) (err er
 	return nil
 }
 
-// release follows the end of the adapter's QP.
+func (q *QP) destroy() error {
+	if q.shared != nil {
+		return q.closeShared()
+	}
+	return q.Destroy()
+}
+
+// release follows destroy.
 func (q *QP) release() {
 	q.strict.stop()
-	q.Rings.Release()
+	if q.Rings != nil {
+		q.Rings.Release()
+	}
 }
 
 func (c *Context) destroyQP(_ *Command, req *abi.UverbsObject, resp *abi.UverbsDestroyResp) error {
-	q, err := c.qps.destroy(req.Handle, (*QP).Destroy)
+	q, err := c.qps.destroy(req.Handle, (*QP).destroy)
 	if err != nil {
 		return err
 	}

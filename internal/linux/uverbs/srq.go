@@ -15,9 +15,16 @@ type SRQ struct {
 	source
 	// asked is the number of requests that the program asked room for.
 	asked int
+	// domain and cq are set for an XRC SRQ.
+	domain *xrcDomain
+	cq     *CQ
 }
 
 func (c *Context) createSRQ(cmd *Command, req *abi.UverbsCreateSRQ, resp *abi.UverbsCreateSRQResp) error {
+	return c.makeSRQ(cmd, new(SRQ), req, resp)
+}
+
+func (c *Context) makeSRQ(cmd *Command, s *SRQ, req *abi.UverbsCreateSRQ, resp *abi.UverbsCreateSRQResp) error {
 	pd, err := c.pds.find(req.PDHandle)
 	if err != nil {
 		return err
@@ -28,14 +35,21 @@ func (c *Context) createSRQ(cmd *Command, req *abi.UverbsCreateSRQ, resp *abi.Uv
 	if err := checkQueue("receive", req.MaxWR, adapter.MaxWR, req.MaxSGE, c.provider.MaxSRQSGE); err != nil {
 		return err
 	}
-	s := &SRQ{source: source{cookie: req.UserHandle}, asked: int(req.MaxWR)}
+	s.cookie, s.asked = req.UserHandle, int(req.MaxWR)
 	if s.Ring, err = c.rings.NewSRQ(cmd, int(req.MaxWR), int(req.MaxSGE)); err != nil {
 		return err
 	}
-	if s.SRQ, err = pd.CreateSRQ(s.Ring); err != nil {
+	if s.domain == nil {
+		s.SRQ, err = pd.CreateSRQ(s.Ring)
+	} else {
+		s.SRQ, err = s.domain.CreateSRQ(pd, s.Ring, s.cq.CQ)
+	}
+	if err != nil {
 		s.Ring.Release()
 		return err
 	}
+	s.Context = s
+	s.Ring.Start(cmd, s.Number())
 	s.OnEvent = func(event adapter.EventType) { s.raise(c, event) }
 	resp.SRQHandle = c.srqs.add(s)
 	resp.MaxWR, resp.MaxSGE = s.Ring.Capacity()
@@ -43,10 +57,23 @@ func (c *Context) createSRQ(cmd *Command, req *abi.UverbsCreateSRQ, resp *abi.Uv
 }
 
 func (c *Context) createSRQEx(cmd *Command, req *abi.UverbsCreateXSRQ, resp *abi.UverbsCreateSRQResp) error {
-	if req.SRQType != abi.IB_UVERBS_SRQT_BASIC {
-		return Unsupported("XRC or tag matching")
+	basic := &abi.UverbsCreateSRQ{UserHandle: req.UserHandle, PDHandle: req.PDHandle, UverbsSRQAttr: req.UverbsSRQAttr}
+	switch req.SRQType {
+	case abi.IB_UVERBS_SRQT_BASIC:
+		return c.createSRQ(cmd, basic, resp)
+	case abi.IB_UVERBS_SRQT_XRC:
+		return c.createXRCSRQ(cmd, req.XRCDHandle, req.CQHandle, basic, resp)
 	}
-	return c.createSRQ(cmd, &abi.UverbsCreateSRQ{UserHandle: req.UserHandle, PDHandle: req.PDHandle, UverbsSRQAttr: req.UverbsSRQAttr}, resp)
+	return Unsupported("tag matching")
+}
+
+// release follows the end of the adapter's SRQ.
+func (s *SRQ) release() {
+	s.Ring.Release()
+	if s.domain != nil {
+		s.domain.users--
+		s.cq.load.queued -= s.asked
+	}
 }
 
 func (c *Context) modifySRQ(cmd *Command, req *abi.UverbsModifySRQ, _ *none) error {
@@ -93,7 +120,7 @@ func (c *Context) querySRQ(_ *Command, req *abi.UverbsObject, resp *abi.UverbsQu
 func (c *Context) destroySRQ(_ *Command, req *abi.UverbsObject, resp *abi.UverbsDestroyResp) error {
 	s, err := c.srqs.destroy(req.Handle, (*SRQ).Destroy)
 	if err == nil {
-		s.Ring.Release()
+		s.release()
 		resp.EventsReported = s.withdraw(c)
 	}
 	return err

@@ -110,11 +110,14 @@ func (s *strictQP) start(asked *abi.UverbsQPCap) {
 	s.sends, s.receives = int(asked.MaxSendWR), int(asked.MaxRecvWR)
 	s.timer.Fire = s.release
 	s.load(1)
-	for _, cq := range []*CQ{q.SendCQ, q.RecvCQ} {
-		if l := &cq.load; l.total() > l.size && !l.warned {
-			l.warned = true
-			q.context.warn(q.Number(), "its CQ can overrun: the CQ was made for %d completions, and its queues for %d requests", l.size, l.total())
-		}
+	q.SendCQ.checkLoad(q.Number(), "its CQ")
+	q.RecvCQ.checkLoad(q.Number(), "its CQ")
+}
+
+func (cq *CQ) checkLoad(qp wire.QPN, name string) {
+	if l := &cq.load; l.total() > l.size && !l.warned {
+		l.warned = true
+		cq.context.warn(qp, "%s can overrun: the CQ was made for %d completions, and its queues for %d requests", name, l.size, l.total())
 	}
 }
 

@@ -230,7 +230,7 @@ static void absent_features_say_so(void)
 	struct ibv_xrcd_init_attr xrcd = {IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1, O_CREAT};
 	struct ibv_qp_init_attr raw = {.qp_type = IBV_QPT_RAW_PACKET, .send_cq = e.cq, .recv_cq = e.cq};
 	struct ibv_sge sge = piece(&e, 0, 1);
-	CHECK(!ibv_open_xrcd(e.ctx, &xrcd) && errno == EOPNOTSUPP);
+	CHECK(is_connectx(&e) || (!ibv_open_xrcd(e.ctx, &xrcd) && errno == EOPNOTSUPP));
 	CHECK(!ibv_create_qp(e.pd, &raw) && errno == EOPNOTSUPP);
 	CHECK(!ibv_reg_mr(e.pd, e.buf, e.size, IBV_ACCESS_ON_DEMAND) && errno == EOPNOTSUPP);
 	CHECK(!ibv_reg_dmabuf_mr(e.pd, 0, 0, 0, -1, 0) && errno == EOPNOTSUPP);

@@ -147,6 +147,9 @@ func (qp *QP) takeNAK(syndrome wire.Syndrome) {
 		qp.failOldest(RemoteAccessError, "was denied access by "+peer)
 	case syndrome == wire.NAKRemoteOperation:
 		qp.failOldest(RemoteOperationError, "could not be carried out by "+peer)
+	case syndrome == wire.NAKInvalidRDRequest && qp.xrc == XRCSend:
+		// Libibverbs has no status for the architecture's XRC violation. A ConnectX gives this one.
+		qp.failOldest(RemoteInvalidRequest, fmt.Sprintf("names SRQ %#x, which is not in the XRC domain of %s", qp.req.head.RemoteSRQ, peer))
 	case syndrome == wire.NAKInvalidRDRequest:
 		qp.failOldest(RemoteInvalidRDRequest, "was turned down by "+peer)
 	default:

@@ -36,6 +36,7 @@ type Adapter struct {
 	schedulers    [][wire.VL15 + 1]*scheduler
 	spareJobs     *job
 	spareRequests *request
+	srqs          table[SRQ]
 }
 
 // New returns an adapter with no cables.

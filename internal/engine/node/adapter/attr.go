@@ -122,6 +122,9 @@ type rule struct{ required, optional AttrMask }
 // ruleFor returns the rule for a change of state, if the architecture has that change.
 func ruleFor(kind QPType, from, to State) (rule, bool) {
 	switch {
+	case kind == XRCSend || kind == XRCRecv:
+		r, ok := ruleFor(RC, from, to)
+		return rule{r.required &^ ignoredAttrs[kind], r.optional}, ok
 	case from == Reset && to == Error: // Linux refuses it
 		return rule{}, false
 	case to == Reset, to == Error:

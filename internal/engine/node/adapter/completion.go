@@ -75,10 +75,12 @@ const (
 	WithInvalidate CompletionFlags = 8
 )
 
-// A Completion reports one request. If it failed, only ID, QP, Status and Op count.
+// A Completion reports one request. If it failed, only ID, QP, SRQ, Status and Op count.
 type Completion struct {
-	ID     uint64
-	QP     *QP
+	ID uint64
+	QP *QP
+	// SRQ is set if the request was an XRC SRQ's. SrcQP is then its number, as on a ConnectX.
+	SRQ    *SRQ
 	Status Status
 	Op     CompletionOp
 	Flags  CompletionFlags

@@ -11,6 +11,8 @@
 //	  ... the fabric ...
 //	acknowledge   retires requests, or has them sent again      acknowledge.go, retry.go
 //
+// RD (eec.go) and XRC (xrc.go) are built on the requester and the responder of RC.
+//
 // Whatever depends on a copy (a packet, a completion, an ACK, an event) is a job that
 // queues behind it on the adapter's DMA channel. So nothing is seen before its data.
 //

@@ -25,7 +25,7 @@ func (qp *QP) enterError(event EventType) {
 	qp.flushSends()
 	qp.stopReceiving(true)
 	qp.flushReceives()
-	if qp.config.SRQ != nil {
+	if qp.config.SRQ != nil || qp.xrc == XRCRecv {
 		qp.raise(EventLastWQE)
 	}
 }

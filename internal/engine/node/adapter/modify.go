@@ -18,8 +18,9 @@ func (qp *QP) Query() QPAttr {
 // Modify sets the attributes in mask. If it fails, it changes nothing.
 func (qp *QP) Modify(attr *QPAttr, mask AttrMask) error {
 	from, next := qp.attr.State, qp.attr
+	mask &^= ignoredAttrs[qp.xrc]
 	next.merge(attr, mask)
-	r, allowed := ruleFor(qp.config.Type, from, next.State)
+	r, allowed := ruleFor(qp.Type(), from, next.State)
 	var problem string
 	switch extra := mask &^ (r.required | r.optional | AttrState); {
 	case qp.destroyed:
@@ -38,7 +39,7 @@ func (qp *QP) Modify(attr *QPAttr, mask AttrMask) error {
 		problem = qp.checkAttr(&next, mask)
 	}
 	if problem != "" {
-		return qp.refuse(ErrInvalid, "modify_qp of a %v QP from %v to %v: %s", qp.config.Type, from, next.State, problem)
+		return qp.refuse(ErrInvalid, "modify_qp of a %v QP from %v to %v: %s", qp.Type(), from, next.State, problem)
 	}
 	qp.apply(&next, mask)
 	return nil

@@ -1,6 +1,8 @@
 package adapter
 
 import (
+	"cmp"
+
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/why"
@@ -10,7 +12,7 @@ import (
 // A QPType is a transport service.
 type QPType uint8
 
-// The services. Libibverbs has no name for the last three.
+// The services. Libibverbs has no name for the raw ones or for RD.
 const (
 	RC QPType = 2 + iota
 	UC
@@ -18,10 +20,14 @@ const (
 	RawIPv6
 	RawEthertype
 	RD
+	XRCSend QPType = 9
+	XRCRecv QPType = 10
 )
 
 func (t QPType) String() string {
-	return [...]string{RC: "RC", UC: "UC", UD: "UD", RawIPv6: "raw IPv6", RawEthertype: "raw Ethertype", RD: "RD"}[t]
+	return [...]string{
+		RC: "RC", UC: "UC", UD: "UD", RawIPv6: "raw IPv6", RawEthertype: "raw Ethertype", RD: "RD", XRCSend: "XRC send", XRCRecv: "XRC receive",
+	}[t]
 }
 
 func (t QPType) isConnected() bool { return t <= UC }
@@ -57,8 +63,10 @@ type QP struct {
 	port  *node.Port
 	// transport is the top of the QP's opcodes, and mtu its path MTU in bytes.
 	transport wire.Opcode
-	mtu       int
-	groups    int
+	// xrc is XRCSend or XRCRecv for those QPs, whose config.Type is RC. Otherwise it is 0.
+	xrc    QPType
+	mtu    int
+	groups int
 
 	// next links the QPs that wait at a scheduler, and waiting is set while this one does.
 	next    *QP
@@ -72,6 +80,8 @@ type QP struct {
 	exchange link.Exchange
 	// context is set if the QP is the hidden one that carries an EEC's packets.
 	context *EEC
+	// domain is set for an XRC receive QP.
+	domain *XRCDomain
 	// throttle is made when the QP first has to send below the link's rate.
 	throttle *throttle
 }
@@ -83,21 +93,17 @@ const firstQPN = 0x11
 func (pd *PD) CreateQP(c QPConfig) (*QP, error) {
 	a := pd.adapter
 	switch {
-	case c.Type < RC || c.Type > RD:
+	case (c.Type < RC || c.Type > RD) && c.Type != XRCSend:
 		return nil, a.Refuse(ErrUnsupported, 0, "QPs of type %d are not supported", c.Type)
 	case c.SendCQ == nil || c.RecvCQ == nil || c.SendCQ.adapter != a || c.RecvCQ.adapter != a || c.SendCQ.destroyed || c.RecvCQ.destroyed:
 		return nil, a.Refuse(ErrInvalid, 0, "a QP needs a send CQ and a receive CQ of its own adapter")
 	case c.SRQ != nil && (c.SRQ.adapter != a || c.SRQ.destroyed):
 		return nil, a.Refuse(ErrInvalid, 0, "the SRQ is not one of this adapter's")
 	}
-	if err := pd.claim(QPs); err != nil {
+	qp, err := pd.newQP(c)
+	if err != nil {
 		return nil, err
 	}
-	qp := &QP{object: object{adapter: a}, config: c, pd: pd}
-	first, last := a.numbers()
-	qp.number = wire.QPN(a.qps.add(qp, first, last))
-	qp.transport = [...]wire.Opcode{RC: wire.RC, UC: wire.UC, UD: wire.UD, RD: wire.RD}[c.Type]
-	qp.req.timer.Fire = qp.expire
 	c.SendCQ.users++
 	c.RecvCQ.users++
 	if c.SRQ != nil {
@@ -109,11 +115,27 @@ func (pd *PD) CreateQP(c QPConfig) (*QP, error) {
 	return qp, nil
 }
 
+func (pd *PD) newQP(c QPConfig) (*QP, error) {
+	if err := pd.claim(QPs); err != nil {
+		return nil, err
+	}
+	a := pd.adapter
+	qp := &QP{object: object{adapter: a}, config: c, pd: pd}
+	first, last := a.numbers()
+	qp.number = wire.QPN(a.qps.add(qp, first, last))
+	qp.transport = [...]wire.Opcode{RC: wire.RC, UC: wire.UC, UD: wire.UD, RD: wire.RD, XRCSend: wire.XRC, XRCRecv: wire.XRC}[c.Type]
+	if qp.transport == wire.XRC {
+		qp.xrc, qp.config.Type = c.Type, RC
+	}
+	qp.req.timer.Fire = qp.expire
+	return qp, nil
+}
+
 // Number returns the QP's number.
 func (qp *QP) Number() wire.QPN { return qp.number }
 
 // Type returns the QP's service.
-func (qp *QP) Type() QPType { return qp.config.Type }
+func (qp *QP) Type() QPType { return cmp.Or(qp.xrc, qp.config.Type) }
 
 // State returns the QP's state.
 func (qp *QP) State() State { return qp.attr.State }
@@ -131,6 +153,10 @@ func (qp *QP) Destroy() error {
 	a, c := qp.adapter, &qp.config
 	a.qps.remove(uint32(qp.number))
 	a.forgetRaw(qp)
+	if qp.domain != nil {
+		qp.domain.pd.release(QPs)
+		return nil
+	}
 	qp.pd.release(QPs)
 	c.SendCQ.users--
 	c.RecvCQ.users--
@@ -167,6 +193,8 @@ func (qp *QP) receive(p *node.Port, t *link.Train) {
 		qp.takeDatagram(t)
 	case t.Opcode.Has(wire.IsResponse):
 		qp.takeResponse(t)
+	case qp.xrc == XRCSend:
+		qp.drop(t, why.Malformed, "%v arrived at an XRC send QP: the peer must name an XRC receive QP", t.Opcode)
 	default:
 		qp.takeRequest(t)
 	}
@@ -178,7 +206,7 @@ func (qp *QP) admits(p *node.Port, t *link.Train) bool {
 	case state < RTR || state == Error:
 		qp.drop(t, why.NoReceiver, "a packet arrived while the QP was in state %v", state)
 	case t.Opcode.Transport() != qp.transport || qp.config.Type == RawIPv6 || qp.config.Type == RawEthertype:
-		qp.drop(t, why.Malformed, "%v arrived at a %v QP", t.Opcode, qp.config.Type)
+		qp.drop(t, why.Malformed, "%v arrived at a %v QP", t.Opcode, qp.Type())
 	case qp.attr.Migration != Migrated && !qp.followMigration(p, t):
 	case p != qp.port:
 		qp.drop(t, why.WrongAddress, "a packet arrived by port %d, but the QP uses port %d", p.Number, qp.port.Number)

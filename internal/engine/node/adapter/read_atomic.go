@@ -84,7 +84,7 @@ func (qp *QP) responseTo(t *link.Train) reply {
 	if t.Opcode.Has(wire.HasAtomicETH) {
 		response.op = wire.AtomicAcknowledge
 	} else if t.Opcode.Operation() == wire.ReadRequest {
-		response.va, response.rkey, response.length = t.VA, t.RKey, int(t.DMALen)
+		response.va, response.rkey, response.srq, response.length = t.VA, t.RKey, t.SRQ, int(t.DMALen)
 	}
 	return response
 }
@@ -107,6 +107,7 @@ func (qp *QP) repeatResponse(t *link.Train) {
 	// This may be a late duplicate of a read that completed long ago. The program may have
 	// withdrawn the key since then, which is no reason to fail the QP.
 	if response.length > 0 {
+		qp.useDomainOf(t.SRQ)
 		if _, problem := qp.remote(response.rkey, response.va, uint64(response.length), RemoteRead); problem != "" || qp.attr.Access&RemoteRead == 0 {
 			qp.drop(t, why.Rejected, "a repeated read %s", cmp.Or(problem, "arrived, but the QP's access flags lack REMOTE_READ"))
 			return

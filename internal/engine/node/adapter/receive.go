@@ -53,6 +53,8 @@ func (qp *QP) received(t *link.Train, completionOp CompletionOp, length int) *jo
 	c.PKeyIndex, c.Port, c.Ethertype = qp.attr.Path.PKeyIndex, uint8(qp.port.Number), t.Ethertype
 	if t.Last.Has(wire.HasDETH) {
 		c.SrcQP = t.SrcQP
+	} else if t.Last.Has(wire.HasXRCETH) {
+		c.SRQ, c.SrcQP = qp.resp.srq, wire.QPN(qp.resp.srq.number)
 	}
 	if t.Last.Has(wire.HasImm) {
 		c.Flags, c.Imm = WithImm, t.Imm
@@ -66,7 +68,7 @@ func (qp *QP) received(t *link.Train, completionOp CompletionOp, length int) *jo
 // failReceive completes the current receive request with an error.
 func (qp *QP) failReceive(status Status) {
 	j := qp.newReceiveJob()
-	j.wc = Completion{ID: qp.resp.recv.ID, QP: qp.owner(), Op: DidRecv, Status: status}
+	j.wc = Completion{ID: qp.resp.recv.ID, QP: qp.owner(), SRQ: qp.resp.srq, Op: DidRecv, Status: status}
 	qp.resp.hasRecv = false
 	j.submit()
 }
@@ -81,8 +83,12 @@ func (qp *QP) completeReceive(j *job) {
 	if r := &qp.resp; r.forcedStatus != Success {
 		j.wc.Status, r.forcedStatus = r.forcedStatus, Flushed
 	}
-	if owner := j.wc.QP; owner.epoch == j.attempt {
+	switch owner, srq := j.wc.QP, j.wc.SRQ; {
+	case owner.epoch != j.attempt:
+	case srq == nil:
 		owner.config.RecvCQ.push(&j.wc)
+	case !srq.destroyed:
+		srq.cq.push(&j.wc)
 	}
 }
 
@@ -126,7 +132,7 @@ func (qp *QP) reject(t *link.Train, syndrome wire.Syndrome, problem string) {
 	}
 	qp.explain(why.NAK, "%s", problem)
 	event, psn := EventQPRequestError, t.PSN
-	if syndrome == wire.NAKRemoteAccess {
+	if syndrome == wire.NAKRemoteAccess || syndrome == wire.NAKInvalidRDRequest {
 		event = EventQPAccessError
 	}
 	t.Free()

@@ -20,7 +20,7 @@ type reply struct {
 	msn      uint32
 
 	// These describe a read, of which sent packets have gone.
-	rkey         uint32
+	rkey, srq    uint32
 	va           uint64
 	length, sent int
 }
@@ -141,6 +141,7 @@ func (qp *QP) emitReply(sched *scheduler) {
 	count := min(packets-r.sent, chunkLen/qp.mtu, qp.adapter.Env.MaxTrain)
 	n, psn := min(count*qp.mtu, r.length-offset), r.psn.Add(r.sent)
 	reach := min(n+wordLen-1, r.length-offset)
+	qp.useDomainOf(r.srq)
 	source, problem := qp.remote(r.rkey, r.va+uint64(offset), uint64(reach), RemoteRead)
 	if problem != "" && r.repeated {
 		q.pop()

@@ -219,6 +219,7 @@ func (qp *QP) submitTrain(sched *scheduler, r *request, j *job, numbers int) {
 		s.ackRequested = max(s.ackRequested, s.next)
 		qp.startTimer()
 	}
+	j.train.SRQ = r.RemoteSRQ
 	if qp.context != nil {
 		qp.context.address(j.train, r)
 	}

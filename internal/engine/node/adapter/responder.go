@@ -26,6 +26,8 @@ type responder struct {
 	recv    RecvWR
 	room    int
 	hasRecv bool
+	// srq is the one that the latest request named, at an XRC receive QP.
+	srq *SRQ
 	// forcedStatus, unless it is Success, replaces the status of the next receive completion.
 	forcedStatus Status
 
@@ -70,6 +72,7 @@ func (qp *QP) takeRequest(t *link.Train) {
 		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("%v came out of order in its message", t.Opcode))
 	case !qp.fitsMTU(t):
 		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("%v has %d bytes, but the path MTU is %d: both ends must set the same", t.Opcode, t.Largest(), qp.mtu))
+	case qp.xrc == XRCRecv && !qp.selectSRQ(t):
 	case t.Opcode.Has(wire.IsSend):
 		qp.takeSend(t)
 	case t.Opcode.Has(wire.IsWrite):

@@ -81,6 +81,8 @@ type SendWR struct {
 	// EEC carries a reliable datagram, and Ethertype marks a raw one.
 	EEC       *EEC
 	Ethertype uint16
+	// RemoteSRQ is the number of the SRQ that an XRC request is for.
+	RemoteSRQ uint32
 
 	Bind Bind
 	// Malformed, if set, says why the queue could not read the request. It completes in error.

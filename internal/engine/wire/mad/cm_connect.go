@@ -33,7 +33,12 @@ const (
 	TransportRC uint8 = iota
 	TransportUC
 	TransportRD
+	// TransportXRC is the code of all extended transports. It stands for XRC if REQ.ExtendedTransport is ExtendedXRC.
+	TransportXRC
 )
+
+// ExtendedXRC is the only value of REQ.ExtendedTransport that has a meaning.
+const ExtendedXRC = 1
 
 // CommIDs names a connection as the sender of a message sees it. Every message
 // but REQ and the SIDR pair starts with it, and RTU and DREP need no more.

@@ -92,7 +92,7 @@ func (r *completionRing) Push(c *adapter.Completion) bool {
 	r.room--
 	var room [2 * cqeSize]byte
 	slot := room[:r.slotSize]
-	encodeCQE(slot, c, c.QP.Context.(*uverbs.QP).Rings.(*queuePair).user)
+	encodeCQE(slot, c, userIndex(c))
 	r.produce(slot)
 	solicited := c.Solicited || c.Status != adapter.Success
 	if solicited {
@@ -103,6 +103,14 @@ func (r *completionRing) Push(c *adapter.Completion) bool {
 	}
 	r.rings.Fabric.ExpectDoorbell()
 	return true
+}
+
+// userIndex returns the number by which the provider finds the queue of a completion.
+func userIndex(c *adapter.Completion) uint32 {
+	if c.SRQ != nil {
+		return c.SRQ.Context.(*uverbs.SRQ).Ring.(*sharedRing).user
+	}
+	return c.QP.Context.(*uverbs.QP).Rings.(*queuePair).user
 }
 
 func (r *completionRing) produce(slot []byte) {

@@ -20,8 +20,9 @@ const maxSlots = 1 << 15
 
 // Provider is that of every ConnectX.
 var Provider = &uverbs.Provider{
-	ABIVersion: abi.MLX5_IB_UVERBS_ABI_VERSION,
-	MaxWR:      maxSlots, MaxSGE: 30, MaxSRQSGE: 31, MaxReads: 16,
+	ABIVersion:   abi.MLX5_IB_UVERBS_ABI_VERSION,
+	Capabilities: abi.IB_UVERBS_DEVICE_XRC,
+	MaxWR:        maxSlots, MaxSGE: 30, MaxSRQSGE: 31, MaxReads: 16,
 	// These have the provider map its rings from the device, so that they can be shared.
 	Environment: []string{"MLX_QP_ALLOC_TYPE=PREFER_CONTIG", "MLX_CQ_ALLOC_TYPE=PREFER_CONTIG", "MLX_SRQ_ALLOC_TYPE=PREFER_CONTIG"},
 	Open: func(c *uverbs.Context, memory int) uverbs.Rings {
@@ -45,7 +46,7 @@ type rings struct {
 	qps map[uint32]*queuePair
 	// listening holds the CQs that have a channel.
 	listening []*completionRing
-	// lastNumber is that of the newest CQ or SRQ.
+	// lastNumber is that of the newest CQ.
 	lastNumber uint32
 	offers     offers
 
@@ -104,7 +105,7 @@ func (c *rings) Close() {
 	}
 }
 
-// nextNumber returns the number of a new CQ or SRQ. It has 24 bits, and is never 0.
+// nextNumber returns the number of a new CQ. It has 24 bits, and is never 0.
 func (c *rings) nextNumber() uint32 {
 	c.lastNumber = c.lastNumber%0xFFFFFF + 1
 	return c.lastNumber

@@ -84,8 +84,12 @@ func (f wqeFormat) decode(wr *adapter.SendWR, wqe []byte) {
 		wr.Malformed = fmt.Sprintf("softib has no WQE opcode %#02x", opcode)
 		return
 	}
-	if adapter.QPType(f) == adapter.UD {
+	switch adapter.QPType(f) {
+	case adapter.UD:
 		rest, operands = decodeAddress(wr, rest), 0
+	case adapter.XRCSend:
+		rest = decodeXRC(wr, rest)
+	default:
 	}
 	if len(rest) < operands {
 		wr.Malformed = tooShort
@@ -129,6 +133,16 @@ func decodeData(wr *adapter.SendWR, segments []byte) {
 	if len(wr.Data) > 0 && len(wr.SGEs) == 0 {
 		wr.Flags |= adapter.Inline
 	}
+}
+
+// decodeXRC reads the segment that names the peer's SRQ, and returns what follows it.
+func decodeXRC(wr *adapter.SendWR, segments []byte) []byte {
+	if len(segments) < segmentSize {
+		wr.Malformed = tooShort
+		return nil
+	}
+	wr.RemoteSRQ = be.Uint32(segments) & 0xFFFFFF
+	return segments[segmentSize:]
 }
 
 // decodeAddress reads a datagram's address vector, and returns what follows it.

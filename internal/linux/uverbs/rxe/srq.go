@@ -20,6 +20,9 @@ func (c *rings) NewSRQ(cmd *uverbs.Command, requests, sges int) (uverbs.SRQRing,
 	return &sharedRing{q, &c.arena}, err
 }
 
+// Start implements uverbs.SRQRing. The provider has no use for the number.
+func (*sharedRing) Start(*uverbs.Command, uint32) {}
+
 // Capacity implements uverbs.SRQRing.
 func (s *sharedRing) Capacity() (requests, sges uint32) {
 	return uint32(s.capacity()), uint32(s.maxSGE)
