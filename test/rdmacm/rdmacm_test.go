@@ -18,9 +18,13 @@ func connections(f *harness.Fabric, host string) string {
 	return f.Softib("connections", host).Output()
 }
 
+func awaitListener(f *harness.Fabric, server *harness.Process) {
+	server.WaitUntil("the server to listen", func() bool { return strings.Contains(connections(f, "node3"), "listening") })
+}
+
 // call runs a client on node1, once its server on node3 listens.
 func call(f *harness.Fabric, server *harness.Process, argv ...string) string {
-	server.WaitUntil("the server to listen", func() bool { return strings.Contains(connections(f, "node3"), "listening") })
+	awaitListener(f, server)
 	return f.On("node1", argv...).Output()
 }
 

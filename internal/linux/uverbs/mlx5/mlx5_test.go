@@ -123,10 +123,10 @@ func TestABadWQEFailsItsRequest(t *testing.T) {
 
 func FuzzWQE(f *testing.F) {
 	for _, opcode := range []byte{opSend, opWrite, opFetchAdd, opUMR} {
-		f.Add(append([]byte{3: opcode}, make([]byte, 200)...), opcode == opSend)
+		f.Add(append([]byte{3: opcode}, make([]byte, 200)...), opcode)
 	}
-	f.Fuzz(func(t *testing.T, wqe []byte, datagram bool) {
-		format := map[bool]wqeFormat{true: wqeFormat(adapter.UD), false: wqeFormat(adapter.RC)}[datagram]
+	f.Fuzz(func(t *testing.T, wqe []byte, service uint8) {
+		format := wqeFormat([]adapter.QPType{adapter.RC, adapter.UD, adapter.XRCSend}[service%3])
 		if wqe = wqe[:min(len(wqe), maxWQE)&^(segmentSize-1)]; len(wqe) == 0 {
 			return
 		}
