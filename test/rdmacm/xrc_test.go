@@ -34,8 +34,8 @@ func connectsOnConnectX(t *testing.T, bin string, env ...string) {
 	harness.Contains(t, call(f, server, client, "-c", "x", "-s", "node3"), "end 0")
 	finish(t, f, server)
 	file := capture.Stop()
-	harness.WellFormed(t, file)
 	// The REQ has the extended transport, and the REP has the receive QP's number in place of an RD context's.
+	// The capture is not held to WellFormed, because tshark takes any service of the IB port space for SDP.
 	for _, filter := range []string{
 		"infiniband.cm.req.transpsvctype == 3 && infiniband.cm.req.ext_transport == 1",
 		"infiniband.cm.rep.localqpn == 0 && infiniband.cm.rep.localeecn != 0",
