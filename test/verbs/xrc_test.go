@@ -26,6 +26,12 @@ func withEachRDMACore(t *testing.T, test func(t *testing.T, bin string, env []st
 func TestXRCCases(t *testing.T) {
 	f, program := harness.Up(t, harness.Config{File: twoDevices, Model: connectX, Unprivileged: true}), compile(t, "xrc.c")
 	withEachRDMACore(t, func(t *testing.T, _ string, env []string) { runCases(t, f, program, env...) })
+	t.Run("private rings", func(t *testing.T) {
+		runCases(t, f, program, "MLX_QP_ALLOC_TYPE=ANON", "MLX_CQ_ALLOC_TYPE=ANON", "MLX_SRQ_ALLOC_TYPE=ANON")
+	})
+	t.Run("strict", func(t *testing.T) {
+		runCases(t, harness.Up(t, harness.Config{File: twoDevices, Model: connectX, Args: []string{"--strict"}}), program)
+	})
 	matches(t, f.Softib("why").Output(), `names SRQ 0x\w+, which is in another XRC domain`, `which is not in the XRC domain of QP 0x\w+`,
 		`ibv_open_xrcd failed with EAGAIN.*lack O_CREAT`, `ibv_open_qp failed with EINVAL`)
 	harness.Eventually(t, "the shared QPs to end with their processes", func() bool {
@@ -69,6 +75,16 @@ func TestXRCStockPrograms(t *testing.T) {
 		perftest(t, f, "ib_send_lat -c XRC", "ib_write_lat -c XRC", "ib_read_lat -c XRC", "ib_atomic_lat -c XRC",
 			"ib_send_bw -c XRC", "ib_write_bw -c XRC", "ib_read_bw -c XRC", "ib_atomic_bw -c XRC", "ib_send_bw -c XRC -b")
 	})
+}
+
+func TestXRCInAGuest(t *testing.T) {
+	f := harness.Up(t, harness.Config{Model: connectX})
+	f.Softib("guest", "add", "vm1", "node3").Output()
+	xsrqPingPong(t, "", on(f, "vm1"), "vm1", on(f, "node1"))
+
+	port := harness.FreePort(t)
+	f.On("vm1", "ibv_xsrq_pingpong", "-p", strconv.Itoa(port)).Start().WaitListening(port)
+	matches(t, f.Softib("qps", "vm1").Output(), `XRC receive\s+INIT`, `XRC send\s+INIT`)
 }
 
 func TestXRCBetweenParts(t *testing.T) {

@@ -21,7 +21,7 @@ func resolve(name string) (func(wire.LID) bool, error) {
 
 func packet(from, to wire.LID, op wire.Opcode, qp wire.QPN, syndrome wire.Syndrome, payload []byte) []byte {
 	h := wire.Header{LRH: wire.LRH{SLID: from, DLID: to, Next: wire.NextBTH}, BTH: wire.BTH{Opcode: op, DestQP: qp}}
-	h.Syndrome = syndrome
+	h.Syndrome, h.SRQ = syndrome, 5
 	return h.AppendPacket(nil, payload)
 }
 
@@ -32,6 +32,7 @@ var packets = map[string][]byte{
 	"datagram": packet(3, 2, wire.UD|wire.SendOnly, 10, 0, mad.New(mad.ClassSM, mad.MethodGet, mad.AttrNodeInfo, 0)),
 	"nodeinfo": packet(3, 2, wire.UD|wire.SendOnly, 0, 0, mad.New(mad.ClassSMDirected, mad.MethodGet, mad.AttrNodeInfo, 0)),
 	"record":   packet(3, 1, wire.UD|wire.SendOnly, 1, 0, mad.New(mad.ClassSA, mad.MethodGetTable, mad.AttrNodeRecord, 0)),
+	"xrc":      packet(3, 2, wire.XRC|wire.FetchAdd, 0x13, 0, nil),
 	"raw":      new(wire.Header).AppendPacket(nil, nil),
 }
 
@@ -43,6 +44,9 @@ func TestFilters(t *testing.T) {
 		"op=0x11":                  "ack nak",
 		"op=mad":                   "nodeinfo record",
 		"op!=mad, transport=ud":    "datagram",
+		"transport=xrc":            "xrc",
+		"srq=0-5":                  "xrc",
+		"srq=6":                    "",
 		"transport=raw":            "raw",
 		"from=a/mlx5_0":            "write",
 		"from=a/b to!=a":           "write",
