@@ -60,61 +60,63 @@ func (x *xrcRig) to(p *xrcProcess, op Op, offset, n int) SendWR {
 	return wr
 }
 
-// Reads stay outstanding while later requests name the other SRQ, and receives are posted late.
 func TestXRCDeliversEachRequestOnceUnderFaults(t *testing.T) {
+	for seed := range uint64(60) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { xrcUnderFaults(t, seed) })
+	}
+}
+
+// Reads stay outstanding while later requests name the other SRQ, and receives are posted late.
+func xrcUnderFaults(t *testing.T, seed uint64) {
 	const requests, slot = 40, 12 << 10
 	ops := []Op{OpSend, OpSendImm, OpWrite, OpWriteImm, OpRead, OpRead, OpFetchAdd}
-	for seed := range uint64(60) {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			rng := rand.New(rand.NewPCG(seed, 0))
-			x := newXRCRig(newRig(t, fabric.Options{Virtual: true, Timed: seed%3 == 0, MaxTrain: rng.IntN(4)}, requests*slot))
-			x.a.scramble(1)
-			x.b.scramble(2)
-			for _, action := range []link.Action{link.Lose, link.Corrupt, link.Duplicate} {
-				for _, h := range []*host{x.a, x.b} {
-					h.harm(&link.Fault{Action: action, Chance: 0.02, Seed: rng.Uint64()})
-				}
-			}
-			wantA, wantB := slices.Clone(x.a.mem), slices.Clone(x.b.mem)
-			var wrs []SendWR
-			awaited := map[*xrcProcess][]uint64{}
-			for at := 0; at < requests*slot; at += slot {
-				p, op, n := x.processes[rng.IntN(2)], ops[rng.IntN(len(ops))], 1+rng.IntN(slot)
-				switch op {
-				case OpRead:
-					copy(wantA[at:at+n], wantB[at:])
-				case OpFetchAdd:
-					n = copy(wantA[at:at+8], wantB[at:])
-					binary.NativeEndian.PutUint64(wantB[at:], binary.NativeEndian.Uint64(wantB[at:])+1)
-				default:
-					if copy(wantB[at:at+n], wantA[at:]); op != OpWrite {
-						awaited[p] = append(awaited[p], uint64(at))
-					}
-				}
-				wr := x.to(p, op, at, n)
-				wr.SwapAdd = 1
-				wrs = append(wrs, wr)
-			}
-			x.sender.post(wrs...)
-			for _, p := range x.processes {
-				x.pass(50 * clock.Millisecond)
-				for _, at := range awaited[p] {
-					p.expect(int(at), slot)
-				}
-			}
-			x.pass(10 * clock.Second)
-			x.drain(&x.sender.sent, make([]Status, requests)...)
-			for _, p := range x.processes {
-				for i, c := range x.drain(&p.received, make([]Status, len(awaited[p]))...) {
-					x.equal("a completion's request, QP and SRQ", []any{c.ID, c.QP.Number(), c.SrcQP}, []any{awaited[p][i], x.receiver.Number(), p.Number()})
-				}
-			}
-			x.same("a's memory", x.a.mem, wantA)
-			x.same("b's memory", x.b.mem, wantB)
-			x.explains("receiver not ready")
-			x.conserved()
-		})
+	rng := rand.New(rand.NewPCG(seed, 0))
+	x := newXRCRig(newRig(t, fabric.Options{Virtual: true, Timed: seed%3 == 0, MaxTrain: rng.IntN(4)}, requests*slot))
+	x.a.scramble(1)
+	x.b.scramble(2)
+	for _, action := range []link.Action{link.Lose, link.Corrupt, link.Duplicate} {
+		for _, h := range []*host{x.a, x.b} {
+			h.harm(&link.Fault{Action: action, Chance: 0.02, Seed: rng.Uint64()})
+		}
 	}
+	wantA, wantB := slices.Clone(x.a.mem), slices.Clone(x.b.mem)
+	var wrs []SendWR
+	awaited := map[*xrcProcess][]uint64{}
+	for at := 0; at < requests*slot; at += slot {
+		p, op, n := x.processes[rng.IntN(2)], ops[rng.IntN(len(ops))], 1+rng.IntN(slot)
+		switch op {
+		case OpRead:
+			copy(wantA[at:at+n], wantB[at:])
+		case OpFetchAdd:
+			n = copy(wantA[at:at+8], wantB[at:])
+			binary.NativeEndian.PutUint64(wantB[at:], binary.NativeEndian.Uint64(wantB[at:])+1)
+		default:
+			if copy(wantB[at:at+n], wantA[at:]); op != OpWrite {
+				awaited[p] = append(awaited[p], uint64(at))
+			}
+		}
+		wr := x.to(p, op, at, n)
+		wr.SwapAdd = 1
+		wrs = append(wrs, wr)
+	}
+	x.sender.post(wrs...)
+	for _, p := range x.processes {
+		x.pass(50 * clock.Millisecond)
+		for _, at := range awaited[p] {
+			p.expect(int(at), slot)
+		}
+	}
+	x.pass(10 * clock.Second)
+	x.drain(&x.sender.sent, make([]Status, requests)...)
+	for _, p := range x.processes {
+		for i, c := range x.drain(&p.received, make([]Status, len(awaited[p]))...) {
+			x.equal("a completion's request, QP and SRQ", []any{c.ID, c.QP.Number(), c.SrcQP}, []any{awaited[p][i], x.receiver.Number(), p.Number()})
+		}
+	}
+	x.same("a's memory", x.a.mem, wantA)
+	x.same("b's memory", x.b.mem, wantB)
+	x.explains("receiver not ready")
+	x.conserved()
 }
 
 func TestXRCRequestsThatFail(t *testing.T) {
