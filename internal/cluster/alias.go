@@ -19,8 +19,8 @@ const (
 	aliasPause = clock.Second
 )
 
-// An aliasClaim is a physical function's standing request to the subnet administrator,
-// whoever that is, for one entry of its port's GUID table.
+// An aliasClaim asks the subnet administrator to put a guest's GUID in one entry of a port's GUID
+// table. It asks again whenever the port becomes active or gets a new manager.
 type aliasClaim struct {
 	cluster *Cluster
 	port    *madport.Port
@@ -82,7 +82,7 @@ func (a *aliasClaim) ask() {
 }
 
 func (a *aliasClaim) answered(error) {
-	a.cluster.news.Wake()
+	a.cluster.managerEvent.Wake()
 	switch {
 	case a.released:
 		a.end()

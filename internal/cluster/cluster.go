@@ -55,8 +55,8 @@ type Cluster struct {
 	claims   []*aliasClaim
 	// routers is nil if the fabric has none.
 	routers *routerPlan
-	// news is woken by each event of a manager.
-	news fabric.Signal
+	// managerEvent is woken by each event of a manager.
+	managerEvent fabric.Signal
 }
 
 // Start builds a valid topology, starts its managers, and returns when the subnets are up.
@@ -119,7 +119,7 @@ func (c *Cluster) UpWith(ctx context.Context, start func() error) (err error) {
 func (c *Cluster) Settle(ctx context.Context) error {
 	c.Do(func() {
 		for _, m := range c.managers {
-			m.tend()
+			m.checkOwnNode()
 		}
 	})
 	for {
@@ -128,7 +128,7 @@ func (c *Cluster) Settle(ctx context.Context) error {
 		busy := c.busy()
 		var err error
 		if busy {
-			err = c.Wait(ctx, &c.news, clock.Never)
+			err = c.Wait(ctx, &c.managerEvent, clock.Never)
 		} else if c.Timed() {
 			// Traps take time to arrive.
 			_ = c.Wait(ctx, nil, c.Clock.Now().Add(trapTime)) // it ends at the deadline

@@ -30,8 +30,8 @@ type Manager struct {
 
 	cluster *Cluster
 	spec    topology.Manager
-	// roams says that nobody chose At.
-	roams bool
+	// isDefault says that nobody chose At.
+	isDefault bool
 	// unpowered says that it stopped with its node, and is to start with it.
 	unpowered bool
 	check     link.Work
@@ -86,7 +86,7 @@ func (c *Cluster) StartManagerAt(e topology.Endpoint, spec topology.Manager) (*M
 
 func (c *Cluster) newManager(at topology.Endpoint, subnet int, spec topology.Manager) *Manager {
 	m := &Manager{At: at, Subnet: subnet, cluster: c, spec: spec}
-	m.check.Run = m.roam
+	m.check.Run = m.moveIfCutOff
 	return m
 }
 
@@ -138,7 +138,7 @@ func (m *Manager) StateError() error {
 
 func (m *Manager) start(current bool) error {
 	c := m.cluster
-	opts := manager.Options{Policy: c.policies[m.Subnet], Saved: m.saved, Current: current, Notify: m.hear}
+	opts := manager.Options{Policy: c.policies[m.Subnet], Saved: m.saved, Current: current, Notify: m.onEvent}
 	opts.Policy.SetRole(m.spec)
 	m.log = manager.Logger{Log: c.opts.Log.With("at", m.Name())}
 	if c.IsVirtual() {
@@ -168,10 +168,10 @@ func (m *Manager) Running() bool { return m.Manager != nil }
 func (m *Manager) Stopped() bool { return !m.Running() && !m.unpowered }
 
 // IsDefault reports whether nobody placed the manager. Such a one moves off a switch that is cut off.
-func (m *Manager) IsDefault() bool { return m.roams }
+func (m *Manager) IsDefault() bool { return m.isDefault }
 
 // Pin makes a default manager stay where it is, like one that was placed.
-func (m *Manager) Pin() { m.roams = false }
+func (m *Manager) Pin() { m.isDefault = false }
 
 // Stop ends the manager as a crash would. It does nothing to one that is stopped.
 func (m *Manager) Stop() {
@@ -186,7 +186,7 @@ func (c *Cluster) AwaitElection(ctx context.Context, guid wire.GUID) error {
 	const longest = 5 * clock.Second // for a standby that cannot tell
 	deadline := c.Clock.Now().Add(longest)
 	for slices.ContainsFunc(c.managers, func(other *Manager) bool { return other.Running() && other.Status().Master == guid }) {
-		if c.Wait(ctx, &c.news, deadline) != nil {
+		if c.Wait(ctx, &c.managerEvent, deadline) != nil {
 			break
 		}
 	}
@@ -196,9 +196,9 @@ func (c *Cluster) AwaitElection(ctx context.Context, guid wire.GUID) error {
 // Name returns the manager's place as commands take it.
 func (m *Manager) Name() string { return m.cluster.PortName(m.At) }
 
-func (m *Manager) hear(e manager.Event) {
+func (m *Manager) onEvent(e manager.Event) {
 	c := m.cluster
-	c.news.Wake()
+	c.managerEvent.Wake()
 	m.log.Print(m.Manager, e)
 	if e.Kind == manager.Swept {
 		m.adaptOrWarn()
@@ -209,7 +209,7 @@ func (m *Manager) hear(e manager.Event) {
 	switch {
 	case e.Kind == manager.Advanced && c.opts.Progress != nil:
 		c.opts.Progress("Subnet manager: " + e.Text)
-	case e.Kind == manager.Swept && m.roams:
+	case e.Kind == manager.Swept && m.isDefault:
 		c.Schedule(&m.check)
 	case e.Kind == manager.Warned:
 		c.Explain(why.Event{Place: c.Port(m.At).Node.Place(), Kind: why.Warning, Cause: "subnet manager: " + e.Text})

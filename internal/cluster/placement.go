@@ -36,7 +36,7 @@ func (c *Cluster) PlaceDefaultManagers(spec topology.Manager) error {
 			continue
 		}
 		m := c.newManager(c.usualPlace(i), i, spec)
-		m.roams = true
+		m.isDefault = true
 		if err := m.open(); err != nil {
 			return err
 		}
@@ -65,11 +65,11 @@ func cutOff(n *node.Base) bool {
 	return !slices.ContainsFunc(n.Ports[1:], func(p *node.Port) bool { return p.State != link.Down })
 }
 
-// tend tells a manager of what no trap can: that its own node has lost or regained its
-// power or its link.
-func (m *Manager) tend() {
-	if m.roams {
-		m.roam()
+// checkOwnNode stops, starts or moves a manager whose own node has lost or regained its power
+// or its links. No trap can tell the manager of that.
+func (m *Manager) checkOwnNode() {
+	if m.isDefault {
+		m.moveIfCutOff()
 	}
 	switch powered := m.cluster.Port(m.At).Node.Ports[1].Powered(); {
 	case m.Running() && !powered:
@@ -84,9 +84,9 @@ func (m *Manager) tend() {
 	}
 }
 
-// roam moves a manager that nobody placed, with its state, off a switch that has lost all its
+// moveIfCutOff moves a manager that nobody placed, with its state, off a switch that has lost all its
 // links. Otherwise removing one switch would leave the whole subnet with no manager.
-func (m *Manager) roam() {
+func (m *Manager) moveIfCutOff() {
 	c := m.cluster
 	if !m.Running() && !m.unpowered || !cutOff(c.Port(m.At).Node) {
 		return

@@ -135,7 +135,7 @@ func (c *Cluster) keepUpdating(port *node.Port) {
 		for pause := firstPause; ; pause = min(2*pause, longestPause) {
 			programs := c.Programs(ctx)
 			i := slices.IndexFunc(programs, func(p *Program) bool { return p.Port == port })
-			if i < 0 || programs[i].update(ctx) || errors.Is(c.Wait(ctx, &c.news, c.Clock.Now().Add(pause)), fabric.ErrClosed) {
+			if i < 0 || programs[i].update(ctx) || errors.Is(c.Wait(ctx, &c.managerEvent, c.Clock.Now().Add(pause)), fabric.ErrClosed) {
 				return
 			}
 		}

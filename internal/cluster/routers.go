@@ -16,8 +16,8 @@ type routerPort struct {
 	router *router.Router
 	// index is the router's among the nodes.
 	index, subnet int
-	// fell says that the port was active and is not. Avoided says that the routes leave it out.
-	fell, avoided bool
+	// wentDown says that the port was active and is not. Avoided says that the routes leave it out.
+	wentDown, avoided bool
 }
 
 // A routerPlan does an administrator's part for the routers, and does it again when one of
@@ -70,7 +70,7 @@ func (plan *routerPlan) add(e topology.Endpoint, subnet int) {
 	plan.ofSubnet[subnet], plan.ofRouter[r] = append(plan.ofSubnet[subnet], p), append(plan.ofRouter[r], p)
 	p.Watch(func(change node.Change) {
 		if change == node.BecameActive || change == node.BecameInactive {
-			p.fell = change == node.BecameInactive
+			p.wentDown = change == node.BecameInactive
 			c.Schedule(&plan.work)
 		}
 	})
@@ -81,7 +81,7 @@ func (plan *routerPlan) review() {
 	masters, changed := plan.cluster.Masters(), false
 	for _, p := range plan.ports {
 		i := slices.IndexFunc(masters, func(m *Manager) bool { return m.Subnet == p.subnet })
-		avoid := p.fell || i >= 0 && !masters[i].Reaches(p.GUID(0))
+		avoid := p.wentDown || i >= 0 && !masters[i].Reaches(p.GUID(0))
 		changed, p.avoided = changed || avoid != p.avoided, avoid
 	}
 	if changed {

@@ -94,7 +94,7 @@ func (d discovery) visitSwitch(zero *subnet.Port) {
 			// It was reset, or someone else has written to it.
 			sw.Linear, sw.MulticastKnown, sw.Suspect, d.unrouted = nil, false, true, true
 		}
-		if zero.Known && !d.thorough && !d.wary && !sw.Suspect && !sw.Info.PortStateChange {
+		if zero.Known && !d.thorough && !d.rereadPorts && !sw.Suspect && !sw.Info.PortStateChange {
 			d.trust(zero)
 			return
 		}

@@ -13,16 +13,16 @@ import (
 	"github.com/softib/softib/internal/manager/transport"
 )
 
-// A rival is another manager in the subnet.
-type rival struct {
+// An otherManager is what this manager knows of another in the subnet.
+type otherManager struct {
 	port *subnet.Port
 	info mad.SMInfo
 	feed
 }
 
-// rivals returns the other managers, the highest in rank first.
-func (m *Manager) rivals() []*rival {
-	return slices.SortedFunc(maps.Values(m.others), func(a, b *rival) int { return compareRank(&b.info, &a.info) })
+// otherManagers returns the other managers, the highest in rank first.
+func (m *Manager) otherManagers() []*otherManager {
+	return slices.SortedFunc(maps.Values(m.others), func(a, b *otherManager) int { return compareRank(&b.info, &a.info) })
 }
 
 // compareRank puts the higher priority above, and then the lower GUID.
@@ -59,17 +59,17 @@ func (m *Manager) askSMInfo(b *batch, p *subnet.Port, replicaKey uint64, done fu
 	b.queue[len(b.queue)-1].method = mad.MethodGet
 }
 
-// pollRivals asks each port that claims to have a manager. One that does not answer has none.
-func (s *sweep) pollRivals(b *batch) {
+// pollOtherManagers asks each port that claims to have a manager. One that does not answer has none.
+func (s *sweep) pollOtherManagers(b *batch) {
 	before := s.others
-	s.others = map[wire.GUID]*rival{}
+	s.others = map[wire.GUID]*otherManager{}
 	for _, p := range s.net.Ends {
 		if p == s.net.Home || p.Info.CapabilityMask&mad.CapIsSM == 0 {
 			continue
 		}
 		r := before[p.GUID]
 		if r == nil {
-			r = new(rival)
+			r = new(otherManager)
 		} else {
 			s.others[p.GUID] = r
 		}
@@ -82,17 +82,17 @@ func (s *sweep) pollRivals(b *batch) {
 // elect decides whether the sweep goes on, with this manager as the master.
 func (s *sweep) elect(b *batch) {
 	s.recheck = s.failed
-	maps.DeleteFunc(s.others, func(_ wire.GUID, r *rival) bool { return !r.answered || r.info.State == mad.SMNotActive })
-	var master, best *rival
-	for _, r := range s.rivals() {
-		stranger := r.info.SMKey != s.policy.SMKey
-		if stranger {
+	maps.DeleteFunc(s.others, func(_ wire.GUID, r *otherManager) bool { return !r.answered || r.info.State == mad.SMNotActive })
+	var master, best *otherManager
+	for _, r := range s.otherManagers() {
+		otherKey := r.info.SMKey != s.policy.SMKey
+		if otherKey {
 			s.warn("the manager at %v has another SM_Key, so neither can hand over to the other", r.port)
 		}
 		if master == nil && r.info.State == mad.SMMaster {
 			master = r
 		}
-		if best == nil && !stranger && compareRank(&r.info, s.info()) > 0 {
+		if best == nil && !otherKey && compareRank(&r.info, s.info()) > 0 {
 			best = r
 		}
 		s.recheck = s.recheck || r.info.State == mad.SMDiscovering
@@ -100,7 +100,7 @@ func (s *sweep) elect(b *batch) {
 	switch {
 	case s.state == mad.SMMaster:
 		s.defend(b, master, best)
-	case s.heir:
+	case s.handedOver:
 		s.takeOver()
 		// The old master may have missed the response, or there may be a third.
 		if master != nil {
@@ -119,7 +119,7 @@ func (s *sweep) elect(b *batch) {
 }
 
 // defend is a master's part of an election. When subnets merge, the lower master hands over.
-func (s *sweep) defend(b *batch, master, best *rival) {
+func (s *sweep) defend(b *batch, master, best *otherManager) {
 	s.contested = s.contested || master != nil
 	switch {
 	case master != nil && compareRank(&master.info, s.info()) > 0:
@@ -139,7 +139,7 @@ func (s *sweep) defend(b *batch, master, best *rival) {
 
 // takeOver makes the manager the master, within its sweep.
 func (s *sweep) takeOver() {
-	s.state, s.heir = mad.SMMaster, false
+	s.state, s.handedOver = mad.SMMaster, false
 	s.reregister, s.replica = !s.replica.complete, replica{}
 	s.standby.lost = 0
 	s.aliases = admin.LoadAliases(&s.store, s.policy.Aliases)
@@ -148,8 +148,8 @@ func (s *sweep) takeOver() {
 	s.notify(RoleChanged, StateName(s.state))
 }
 
-// handOver passes the subnet, and its state, to a rival. If that refuses, the sweep goes on.
-func (s *sweep) handOver(b *batch, to *rival) {
+// handOver passes the subnet, and its state, to another manager. If that refuses, the sweep goes on.
+func (s *sweep) handOver(b *batch, to *otherManager) {
 	release := b.hold()
 	s.flush(to, func() {
 		b.set(to.port, mad.AttrSMInfo, mad.SMHandover, s.info(), func(data []byte) {
@@ -179,7 +179,7 @@ func (m *Manager) receiveSMInfo(from *transport.Address, smp mad.MAD) {
 			m.noteReplicaKey(sender.GUID, request.secret)
 		}
 		m.noticeStandby(&sender)
-		m.noticeWalker(&sender)
+		m.noticeDiscovery(&sender)
 	case !hasMKey || sender.SMKey != m.policy.SMKey && m.policy.SMKey != policy.DefaultKey:
 		status = mad.StatusBadValue
 		m.warn("refused a command from the manager %v, which has other keys", sender.GUID)
@@ -225,7 +225,7 @@ func (m *Manager) obey(command uint32, sender *mad.SMInfo) bool {
 	case command == mad.SMHandover && m.state != mad.SMNotActive:
 		m.acknowledge(sender.GUID)
 		m.become(mad.SMDiscovering)
-		m.heir = true
+		m.handedOver = true
 	case command == mad.SMAcknowledge:
 	case command == mad.SMDisable && m.state == mad.SMStandby:
 		m.become(mad.SMNotActive)
@@ -249,6 +249,6 @@ func (m *Manager) acknowledge(old wire.GUID) {
 	smp.SetKey(m.policy.MKey.Value)
 	smp.SetPath(p.Path)
 	mad.Encode(smp.Data(), info)
-	m.standby.farewell.Fire = func() { _ = m.port.NewCall(func(mad.MAD) {}).Start(directed, smp, m.opts.Timeout, m.opts.Retries) }
-	m.clock.After(&m.standby.farewell, 0)
+	m.standby.ackTimer.Fire = func() { _ = m.port.NewCall(func(mad.MAD) {}).Start(directed, smp, m.opts.Timeout, m.opts.Retries) }
+	m.clock.After(&m.standby.ackTimer, 0)
 }

@@ -14,7 +14,7 @@ const inheritTimeout = 500 * clock.Millisecond
 // inherit copies the groups and services of a master that is about to hand over, by asking
 // its administrator. OpenSM replicates nothing, and its groups would otherwise get new LIDs
 // under their members. A master of our own replaces the copy with its whole store.
-func (s *sweep) inherit(master *rival, done func()) {
+func (s *sweep) inherit(master *otherManager, done func()) {
 	ask := func(attr mad.AttrID, table []state.Kind, keep func(response mad.MAD), then func()) {
 		request := sa.Request(mad.MethodGetTable, attr, 0, nil)
 		request.SetSMKey(s.policy.SAKey)

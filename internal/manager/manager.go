@@ -82,8 +82,8 @@ type Manager struct {
 	revision   uint32
 	// declared is the revision that the administrator was last told of.
 	declared uint32
-	// heir says that the master has handed over to this manager.
-	heir bool
+	// handedOver says that the master has handed over to this manager.
+	handedOver bool
 	// contested says that another master may have written to the subnet since this one read it.
 	contested bool
 	// reregister asks clients to join their groups again, because the manager may not know them all.
@@ -96,7 +96,7 @@ type Manager struct {
 	admin     *admin.Admin
 	aliases   *admin.Aliases
 	multicast multicast
-	others    map[wire.GUID]*rival
+	others    map[wire.GUID]*otherManager
 	standby   standby
 	replica   replica
 	// replicaKeys has the key that each standby gave in its last poll.
@@ -150,7 +150,7 @@ func (m *Manager) listen() error {
 func (m *Manager) Stop() []state.Change {
 	m.commit()
 	m.become(mad.SMNotActive)
-	m.clock.Stop(&m.standby.farewell)
+	m.clock.Stop(&m.standby.ackTimer)
 	m.port.Close()
 	return m.store.Snapshot()
 }
@@ -159,7 +159,7 @@ func (m *Manager) Stop() []state.Change {
 func (m *Manager) become(role mad.SMState) {
 	m.state = role
 	m.term++
-	m.sweep, m.due, m.retry, m.heir, m.multicast = nil, false, 0, false, multicast{}
+	m.sweep, m.due, m.retry, m.handedOver, m.multicast = nil, false, 0, false, multicast{}
 	m.undecided, m.contested = false, false
 	m.clock.Stop(&m.timer)
 	m.clock.Stop(&m.standby.timer)
@@ -188,7 +188,7 @@ func (m *Manager) commit() {
 	}
 	changes := m.store.TakeLog()
 	if m.state == mad.SMMaster {
-		for _, r := range m.rivals() {
+		for _, r := range m.otherManagers() {
 			m.replicate(r, changes)
 		}
 	}

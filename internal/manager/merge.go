@@ -2,17 +2,17 @@ package manager
 
 import "github.com/softib/softib/internal/engine/wire/mad"
 
-// A master trusts a switch whose PortStateChange flag is clear, and the tables that it last wrote
-// there. Another manager's discovery clears that flag, and another master writes those tables.
-// So neither is trusted once such a manager has been heard from.
+// A sweep usually skips a switch whose PortStateChange flag is clear, and assumes that its tables are
+// as this master last wrote them. But another manager clears that flag when it discovers the subnet,
+// and another master writes those tables. So after a poll from either, the master reads them again.
 
-// noticeWalker takes the poll that ends another manager's discovery. A master may have no other
-// sign of the cable by which that came: the trap can be lost, and the flag is gone.
-func (m *Manager) noticeWalker(sender *mad.SMInfo) {
+// noticeDiscovery handles the poll with which another manager ends its discovery. That poll may be the
+// only sign of a new cable to that manager, because the trap can be lost and the flag is now clear.
+func (m *Manager) noticeDiscovery(sender *mad.SMInfo) {
 	if sender.State != mad.SMDiscovering && sender.State != mad.SMMaster || sender.SMKey != m.policy.SMKey || sender.GUID == m.port.GUID() {
 		return
 	}
-	m.wary = true
+	m.rereadPorts = true
 	m.contested = m.contested || m.state == mad.SMMaster && sender.State == mad.SMMaster
 	// Sweeps already repeat while a second master is known, and each would set off the other's.
 	if r := m.others[sender.GUID]; r == nil || r.info.State != mad.SMMaster {

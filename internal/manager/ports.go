@@ -176,7 +176,7 @@ func (s *sweep) publish(b *batch) {
 		s.problem(problem)
 		release()
 	})
-	for _, r := range s.rivals() {
+	for _, r := range s.otherManagers() {
 		s.replicate(r, nil)
 	}
 }

@@ -77,7 +77,7 @@ func (m *Manager) noteReplicaKey(standby wire.GUID, key uint64) {
 
 // replicate sends changes to a standby, or the whole store if it is behind. One that has
 // given no key, such as OpenSM, is sent nothing.
-func (m *Manager) replicate(r *rival, changes []state.Change) {
+func (m *Manager) replicate(r *otherManager, changes []state.Change) {
 	if r.current {
 		r.backlog = append(r.backlog, changes...)
 	}
@@ -114,7 +114,7 @@ func (m *Manager) replicate(r *rival, changes []state.Change) {
 }
 
 // catchUp tries again with a standby that was cut off, and has been heard from.
-func (m *Manager) catchUp(r *rival) {
+func (m *Manager) catchUp(r *otherManager) {
 	if r.failures >= replicationTries && m.clock.Now() >= r.restUntil {
 		r.failures = 0
 	}
@@ -122,13 +122,13 @@ func (m *Manager) catchUp(r *rival) {
 }
 
 // flush calls done when a standby has all that it is going to take.
-func (m *Manager) flush(r *rival, done func()) {
+func (m *Manager) flush(r *otherManager, done func()) {
 	m.commit()
 	r.flushed = append(r.flushed, done)
 	m.replicate(r, nil)
 }
 
-func (m *Manager) stateMessage(r *rival) mad.MAD {
+func (m *Manager) stateMessage(r *otherManager) mad.MAD {
 	r.serial++
 	h := stateHeader{version: state.Version, whole: !r.current, serial: r.serial, master: m.net.Home.GUID, key: m.replicaKeys[r.port.GUID]}
 	changes := r.backlog

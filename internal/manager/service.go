@@ -63,7 +63,7 @@ func (m service) GuestPort(alias wire.GUID) wire.GUID { return m.guestPort(alias
 
 func (m service) Managers() []mad.SMInfoRecord {
 	list := []mad.SMInfoRecord{{LID: m.net.Home.LID, Info: *m.info()}}
-	for _, r := range m.rivals() {
+	for _, r := range m.otherManagers() {
 		list = append(list, mad.SMInfoRecord{LID: r.port.LID, Info: r.info})
 	}
 	return list

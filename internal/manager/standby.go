@@ -21,20 +21,20 @@ const (
 // standby is a standby's watch on the master.
 type standby struct {
 	master          *subnet.Port
-	timer, farewell clock.Timer
+	timer, ackTimer clock.Timer
 	misses, waited  int
 	// key is what the master must show with its state. keyGiven is set once a poll has been answered.
 	key      uint64
 	keyGiven bool
-	// unfed counts the polls that found a master whose state this manager lacks.
-	unfed int
+	// withoutState counts the polls that found a master whose state this manager lacks.
+	withoutState int
 	// lost is the last manager that was waited for in vain, and that is not waited for again.
 	lost wire.GUID
 }
 
 // standBy watches the manager at a port.
 func (m *Manager) standBy(master *subnet.Port) {
-	m.standby.master, m.standby.misses, m.standby.waited, m.standby.unfed = master, 0, 0, 0
+	m.standby.master, m.standby.misses, m.standby.waited, m.standby.withoutState = master, 0, 0, 0
 	m.standby.key, m.standby.keyGiven = m.opts.Random(), false
 	m.become(mad.SMStandby)
 	m.clock.After(&m.standby.timer, 0)
@@ -76,7 +76,7 @@ func (m *Manager) expireState(master *mad.SMInfo) {
 	if m.replica.complete || compareRank(m.info(), master) > 0 {
 		return
 	}
-	if m.standby.unfed++; m.standby.unfed > trustedPolls {
+	if m.standby.withoutState++; m.standby.withoutState > trustedPolls {
 		m.store.Clear(state.Groups, state.Members, state.Services, state.Subscriptions)
 		m.commit()
 	}

@@ -20,9 +20,9 @@ type schedule struct {
 	timer clock.Timer
 	// due says that another sweep is to start at once, and thorough that the next trusts nothing.
 	due, thorough bool
-	// wary says that the next sweep reads the ports of every switch, whatever its flag says.
-	wary  bool
-	retry clock.Time
+	// rereadPorts says that the next sweep reads the ports of every switch, whatever its flag says.
+	rereadPorts bool
+	retry       clock.Time
 	// undecided says that the next sweep, which is soon, may change who the master is.
 	undecided bool
 	// serial numbers the sweeps begun, and sweeps counts those finished as the master.
@@ -33,13 +33,13 @@ type schedule struct {
 // A sweep is one pass over the subnet.
 type sweep struct {
 	*Manager
-	number   uint32
-	thorough bool
-	wary     bool
-	stages   []stage
-	stage    string
-	began    clock.Time
-	report   SweepReport
+	number      uint32
+	thorough    bool
+	rereadPorts bool
+	stages      []stage
+	stage       string
+	began       clock.Time
+	report      SweepReport
 	// failed says that the stage just run had a failure.
 	failed bool
 	// applied is the revision of the policy that the sweep gives to ports.
@@ -63,7 +63,7 @@ func allStages() []stage {
 	return []stage{
 		{"discovering", (*sweep).discover},
 		{"discovering", (*sweep).prune},
-		{"electing", (*sweep).pollRivals},
+		{"electing", (*sweep).pollOtherManagers},
 		{"electing", (*sweep).elect},
 		{"assigning LIDs", (*sweep).assignLIDs},
 		{"reading tables", (*sweep).readLinear},
@@ -97,10 +97,10 @@ func (m *Manager) Sweep(thorough bool) {
 func (m *Manager) startSweep() {
 	m.serial++
 	m.sweep = &sweep{
-		Manager: m, number: m.serial, thorough: m.thorough, wary: m.wary, stages: allStages(),
+		Manager: m, number: m.serial, thorough: m.thorough, rereadPorts: m.rereadPorts, stages: allStages(),
 		began: m.clock.Now(), report: SweepReport{SMPs: -m.sent}, outdated: map[*subnet.Port]bool{},
 	}
-	m.due, m.thorough, m.wary = false, false, false
+	m.due, m.thorough, m.rereadPorts = false, false, false
 	m.sweep.advance()
 }
 

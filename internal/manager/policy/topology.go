@@ -54,9 +54,7 @@ func (p *Policy) readRouting(f *topology.Fabric, x *topology.Index, given topolo
 	}
 	r.AllowLoops = given.AllowCreditLoops
 	roots, err := x.NodeGUIDs(given.Roots)
-	for _, guid := range roots {
-		r.Roots = append(r.Roots, guid)
-	}
+	r.Roots = roots
 	if err != nil || given.File == "" {
 		return err
 	}
@@ -87,9 +85,7 @@ func (p *Policy) readAliases(f *topology.Fabric, x *topology.Index) error {
 			return err
 		}
 		port := f.Nodes[e.Node].PortGUID(e.Port)
-		for _, alias := range aliases {
-			p.Aliases[port] = append(p.Aliases[port], alias)
-		}
+		p.Aliases[port] = append(p.Aliases[port], aliases...)
 	}
 	return nil
 }
