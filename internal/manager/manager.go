@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/wire"
@@ -117,6 +119,9 @@ func Start(port transport.Port, opts Options) (*Manager, error) {
 	m.timer.Fire, m.standby.timer.Fire = m.startSweep, m.poll
 	if err := m.listen(); err != nil {
 		port.Close()
+		if errors.Is(err, fs.ErrPermission) {
+			return nil, fmt.Errorf("no subnet manager may run on this port, as on a host that belongs to a tenant: %w", err)
+		}
 		return nil, fmt.Errorf("another subnet manager seems to run on this port: %w", err)
 	}
 	port.Watch(func() { m.Sweep(false) })

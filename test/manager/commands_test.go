@@ -156,6 +156,7 @@ func TestAProgramFollowsWhatWasAskedBeforeItStarted(t *testing.T) {
 	}
 	f.Softib("tenant", "create", "red", "node1", "--exclusive").Output()
 	f.Softib("sm", "stop").Output()
+	f.On("node1", "softib", "sm", "run").Fails("belongs to a tenant")
 	f.Softib("tenant", "create", "blue", "--guest-on", "node2", "--exclusive").Output()
 	f.Softib("sm", "qos", "set", f.WriteFile("qos.yaml", "qos: {sl-to-vl: [3, 2]}")).Output()
 	file := f.WriteFile("partitions.conf", "Default=0x7fff, ipoib : ALL=full;\nown=0x77 : ALL_CAS=limited;\n")
