@@ -88,7 +88,7 @@ func runMPI(cmd *cobra.Command, m *launch.Job, dir string) error {
 		return err
 	}
 	slurm.Conceal()
-	return runJob(cmd, &job.Job{Host: command.Host, Argv: command.Args, Env: command.Env, NoTerminal: true}, dir)
+	return runWatchingFabric(cmd, &job.Job{Host: command.Host, Argv: command.Args, Env: command.Env, NoTerminal: true}, dir)
 }
 
 // anyChanged returns a test of whether any of the flags declared so far was given.

@@ -35,7 +35,7 @@ In a fabric that is in parts, as under srun, part 1 runs the program and the oth
 	cmd.Flags().StringVar(&j.Host, "host", "", "run on the host with this `NAME` (default: the first)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		j.setCommand(args)
-		return ownFailure(withPrivateFabric(cmd, fabric, func(dir string) error { return runJob(cmd, &j.Job, dir) }))
+		return ownFailure(withPrivateFabric(cmd, fabric, func(dir string) error { return runWatchingFabric(cmd, &j.Job, dir) }))
 	}
 	return cmd
 }

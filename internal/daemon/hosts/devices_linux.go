@@ -34,6 +34,7 @@ func (svc *Service) mountUverbs(h *Host) {
 		if adapter.Info.Model == plan.Generic {
 			provider = rxe.Provider
 		}
+		h.adapters = append(h.adapters, adapter)
 		driver.Mount(h.Root, h.Devices[i], adapter, provider)
 		h.defaults = append(h.defaults, provider.Environment...)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/daemon/control"
 	"github.com/softib/softib/internal/daemon/service"
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/isolate"
 	"github.com/softib/softib/internal/linux/ports"
 	"github.com/softib/softib/internal/linux/sockets"
@@ -34,7 +35,9 @@ type Host struct {
 	network *supervisor.Network
 	sockets *sockets.Server
 	// ports is nil if it has a network of its own.
-	ports *ports.Host
+	ports    *ports.Host
+	adapters []*adapter.Adapter
+	loads    loadCounts
 }
 
 // A Service has the hosts in use and the programs on them.
@@ -111,6 +114,7 @@ func (svc *Service) Open(name string) (*Host, error) {
 	}
 	h.system = svc.Supervisor.NewHost(h.Name, h.Root)
 	h.system.ExplainTo(svc.explainer(h))
+	h.watchMiddleware()
 	h.system.Join(h.network)
 	h.serveSockets(svc)
 	svc.hosts[h.Name] = h
@@ -120,12 +124,7 @@ func (svc *Service) Open(name string) (*Host, error) {
 // Run starts a program on a host. The caller waits for it, and then calls forget, which takes it off the list of programs.
 func (svc *Service) Run(h *Host, command supervisor.Command) (program *supervisor.Program, forget func(), err error) {
 	command.Env = withSettings(command.Env, control.DirVariable+"="+svc.Dir, HostVariable+"="+h.Name)
-	for _, setting := range h.defaults {
-		name, _, _ := strings.Cut(setting, "=")
-		if !slices.ContainsFunc(command.Env, func(own string) bool { return strings.HasPrefix(own, name+"=") }) {
-			command.Env = append(command.Env, setting)
-		}
-	}
+	command.Env = h.withMiddlewareSettings(withMissing(command.Env, h.defaults...))
 	svc.awaitServers(h.Name, command.Args)
 	if program, err = h.start(command); err != nil {
 		return nil, nil, err
@@ -162,6 +161,17 @@ func withSettings(env []string, settings ...string) []string {
 	for _, setting := range settings {
 		prefix := setting[:strings.IndexByte(setting, '=')+1]
 		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, prefix) }), setting)
+	}
+	return env
+}
+
+// withMissing returns env with each NAME=VALUE setting whose name it lacks.
+func withMissing(env []string, settings ...string) []string {
+	for _, setting := range settings {
+		name, _, _ := strings.Cut(setting, "=")
+		if !slices.ContainsFunc(env, func(own string) bool { return strings.HasPrefix(own, name+"=") }) {
+			env = append(env, setting)
+		}
 	}
 	return env
 }

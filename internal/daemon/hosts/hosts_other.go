@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 
+	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon/service"
 )
 
@@ -18,6 +19,8 @@ func Start(*service.Env) (*Service, error) { return new(Service), nil }
 
 // Programs is always empty.
 func (*Service) Programs() []ProgramInfo { return []ProgramInfo{} }
+
+func (*Service) listActivity(context.Context, api.None) ([]Activity, error) { return nil, nil }
 
 // EndPrograms has nothing to do.
 func (*Service) EndPrograms() error { return nil }

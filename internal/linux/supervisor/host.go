@@ -30,6 +30,9 @@ type Host struct {
 	mounts map[string]bool
 	// addedNames holds, by real directory, the names that a listing must add.
 	addedNames map[string][]string
+	// libraries are those that libraryLoaded is told of.
+	libraries     []string
+	libraryLoaded func(name string)
 }
 
 // A substitute is a real file that is read in place of another. The function gives its path.
@@ -38,7 +41,7 @@ type substitute func() (string, error)
 // Mode implements vfs.Node.
 func (substitute) Mode() fs.FileMode { return 0o644 }
 
-// NewHost makes a host. It takes over root, and adds /etc/hosts and the host name to it.
+// NewHost makes a host. It takes over root, and adds /etc/hosts and the host's name and ids to it.
 func (s *Supervisor) NewHost(name string, root vfs.Overlay) *Host {
 	h := &Host{
 		sup:        s,
@@ -49,8 +52,7 @@ func (s *Supervisor) NewHost(name string, root vfs.Overlay) *Host {
 		addedNames: map[string][]string{},
 	}
 	root.Mount("/etc/hosts", substitute(func() (string, error) { return (*s.hostsFile.Load())() }))
-	root.Mount("/etc/hostname", vfs.Line("%s", name))
-	root.Mount("/proc/sys/kernel/hostname", vfs.Line("%s", name))
+	mountIdentity(root, name)
 	h.compareWithReal("/", root)
 	return h
 }

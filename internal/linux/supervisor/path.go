@@ -21,6 +21,9 @@ func (c *Call) locate(dirfd int, addr uint64, follow bool) (vfs.Place, error) {
 	if !ok || len(text) == 0 {
 		return vfs.Place{}, errNative
 	}
+	if c.nr == unix.SYS_OPENAT {
+		c.session.host.noteLibrary(text)
+	}
 	if c.session.host.mentionsMount(text) || text[0] != '/' && c.session.enteredVirtual.Load() {
 		if place, err := c.resolve(dirfd, string(text), follow); !errors.Is(err, errNative) {
 			return place, err

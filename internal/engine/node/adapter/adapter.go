@@ -18,6 +18,8 @@ type Adapter struct {
 	// Quota is the most objects of each kind that can exist.
 	Quota Counts
 	used  Counts
+	// DataSent is the bytes sent by all QPs but the management QPs. Unlike a port's counters, it is never cleared.
+	DataSent uint64
 
 	qps    table[QP]
 	eecs   table[EEC]

@@ -75,6 +75,9 @@ func (sched *scheduler) add(qp *QP) {
 func (sched *scheduler) reserve(j *job) {
 	j.scheduler, j.cost = sched, max(j.train.Len, minCost)
 	sched.fetching += j.cost
+	if j.qp.number >= firstQPN {
+		j.qp.adapter.DataSent += uint64(j.train.Len)
+	}
 	if sched.port.Env.Timed {
 		j.qp.pace(j)
 	}

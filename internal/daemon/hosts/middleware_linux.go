@@ -1,0 +1,61 @@
+package hosts
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/config/plan"
+	"github.com/softib/softib/internal/engine/node/adapter"
+)
+
+// genericSettings have middleware use a generic adapter as it would a ConnectX.
+var genericSettings = []string{
+	// Open MPI takes UCX only for Mellanox's devices, and TCP for others.
+	"OMPI_MCA_opal_common_ucx_tls=any", "OMPI_MCA_opal_common_ucx_devices=any",
+	// UCX's strong fence reads with a key that only a ConnectX has. Old versions lack the setting, and would warn of it.
+	"UCX_FENCE_MODE=weak", "UCX_WARN_UNUSED_ENV_VARS=n",
+}
+
+// withMiddlewareSettings adds the genericSettings that env lacks, if the host has a generic adapter.
+func (h *Host) withMiddlewareSettings(env []string) []string {
+	if slices.ContainsFunc(h.adapters, func(a *adapter.Adapter) bool { return a.Info.Model == plan.Generic }) {
+		return withMissing(env, genericSettings...)
+	}
+	return env
+}
+
+// loadCounts counts the loads of each middleware on a host.
+type loadCounts struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+func (h *Host) watchMiddleware() {
+	h.loads.counts = map[string]int{}
+	h.system.WatchLibraries(slices.Collect(maps.Keys(middleware)), func(library string) {
+		h.loads.mu.Lock()
+		defer h.loads.mu.Unlock()
+		h.loads.counts[middleware[library]]++
+	})
+}
+
+func (svc *Service) listActivity(context.Context, api.None) (list []Activity, _ error) {
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(svc.hosts)) {
+		h := svc.hosts[name]
+		h.loads.mu.Lock()
+		a := Activity{Host: name, Loads: maps.Clone(h.loads.counts)}
+		h.loads.mu.Unlock()
+		svc.Fabric.Do(func() {
+			for _, adapter := range h.adapters {
+				a.Sent += adapter.DataSent
+			}
+		})
+		list = append(list, a)
+	}
+	return list, nil
+}
