@@ -19,8 +19,13 @@ var genericSettings = []string{
 	"UCX_FENCE_MODE=weak", "UCX_WARN_UNUSED_ENV_VARS=n",
 }
 
-// withMiddlewareSettings adds the genericSettings that env lacks, if the host has a generic adapter.
+// withMiddlewareSettings adds the settings that middleware needs on this host, unless env has its own.
 func (h *Host) withMiddlewareSettings(env []string) []string {
+	if h.network == nil {
+		// Open MPI's TCP transport would listen on the machine's address and port 1024 on each host, so that
+		// each rank connected to itself. Ports that the kernel chooses differ.
+		env = withMissing(env, "OMPI_MCA_btl_tcp_port_min_v4=0")
+	}
 	if slices.ContainsFunc(h.adapters, func(a *adapter.Adapter) bool { return a.Info.Model == plan.Generic }) {
 		return withMissing(env, genericSettings...)
 	}
