@@ -70,7 +70,8 @@ func (b *Batch) gather(op *Op) {
 	if data == nil {
 		return
 	}
-	for _, s := range op.Segments {
+	for i := range op.Segments {
+		s := &op.Segments[i]
 		local := data[:s.Len]
 		data = data[s.Len:]
 		if s.Space == nil || s.Len == 0 {
@@ -80,9 +81,11 @@ func (b *Batch) gather(op *Op) {
 			b.call()
 			b.space, b.writing = s.Space, writing
 		}
-		p := piece{op: op, local: local, remote: s.Range, offset: s.OffsetInWord(), isEnd: writing && len(data) == 0}
-		b.add(&p)
-		b.pieces = append(b.pieces, p)
+		// A literal would be built on the stack, and copying that stalls the processor.
+		b.pieces = append(b.pieces, piece{})
+		p := &b.pieces[len(b.pieces)-1]
+		p.op, p.local, p.remote, p.offset, p.isEnd = op, local, s.Range, s.OffsetInWord(), writing && len(data) == 0
+		b.add(p)
 	}
 }
 

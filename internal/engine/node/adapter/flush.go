@@ -82,6 +82,7 @@ func (qp *QP) flushReceives() {
 
 // reset forgets all but the QP's identity. Nothing completes.
 func (qp *QP) reset() {
+	qp.sendAck()
 	qp.withdraw()
 	qp.stopReceiving(false)
 	qp.epoch++

@@ -25,8 +25,10 @@ type job struct {
 	cost      int
 	request   *request
 	psn       wire.PSN
-	wc        Completion
-	small     [MaxScatter]byte
+	// ack, if it is due, follows then.
+	ack   ack
+	wc    Completion
+	small [MaxScatter]byte
 	// inline is a copy of the inline data that comes before a request's SGEs.
 	inline dma.Bytes
 	next   *job
@@ -126,7 +128,9 @@ func (j *job) submit() {
 
 func (j *job) finish() {
 	if j.epoch == j.qp.epoch {
-		j.then(j.qp, j)
+		if j.then(j.qp, j); j.ack.due {
+			j.qp.noteAck(j.ack)
+		}
 	}
 	j.discard()
 }
@@ -143,6 +147,7 @@ func (j *job) discard() {
 	clear(j.Segments)
 	j.Kind, j.Segments, j.Data, j.Into, j.Failed = dma.Barrier, j.Segments[:0], nil, nil, false
 	j.qp, j.train, j.scheduler, j.request, j.wc.QP = nil, nil, nil, nil, nil
+	j.ack.due = false
 	j.next, a.spareJobs = a.spareJobs, j
 }
 

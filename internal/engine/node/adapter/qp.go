@@ -74,8 +74,9 @@ type QP struct {
 	// responderWentLast is set if the responder made the latest train.
 	responderWentLast bool
 
-	req  requester
-	resp responder
+	req       requester
+	resp      responder
+	coalescer coalescer
 	// exchange tracks the requester's packets. It outlasts a reset, as they may.
 	exchange link.Exchange
 	// context is set if the QP is the hidden one that carries an EEC's packets.

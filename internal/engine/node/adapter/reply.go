@@ -169,6 +169,7 @@ func (qp *QP) emitReply(sched *scheduler) {
 var readResponse = operation{first: wire.ReadResponseFirst, last: wire.ReadResponseLast, only: wire.ReadResponseOnly}
 
 func (qp *QP) sendReply(j *job) {
+	qp.sendAck()
 	t, known := j.train, true
 	if t.Opcode.Has(wire.HasAtomicAckETH) {
 		t.Original, known = qp.resp.results.find(t.PSN)

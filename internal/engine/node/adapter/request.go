@@ -209,6 +209,12 @@ func (qp *QP) retire() {
 		s.reads--
 	}
 	s.received = r.receives
+	if r.status == Success && r.Flags&Signaled == 0 && !qp.config.SignalAll && !s.failed && qp.context == nil && !qp.adapter.Copying() {
+		// It has no completion and nothing to wait for, so it needs no job.
+		qp.config.Send.Retire()
+		qp.adapter.recycle(r)
+		return
+	}
 	j := qp.newJob((*QP).completeSend)
 	j.request = r
 	j.submit()

@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/softib/softib/internal/engine/link"
@@ -228,6 +229,9 @@ func (qp *QP) accept(t *link.Train, j *job, completionOp CompletionOp) {
 		}
 	}
 	j.train, j.psn = t, t.PSN
+	if askedAck && qp.mayCoalesce() {
+		cmp.Or(done, j).ack, askedAck = ack{true, qp.credits(), r.expected.Add(-1), r.msn}, false
+	}
 	if completionOp == DidRecv && done != nil && r.offset == t.Len && t.Len <= qp.config.RecvScatter {
 		done.wc.Data = append(done.small[:0], t.Payload()...)
 		j.discard()
