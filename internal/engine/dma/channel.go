@@ -133,6 +133,9 @@ func (e *Engine) enqueue(c *Channel) {
 // Ready reports whether Take would return a batch.
 func (e *Engine) Ready() bool { return e.head != nil }
 
+// ReadyAndLong reports whether Take would return a batch that starts with a long copy.
+func (e *Engine) ReadyAndLong() bool { return e.head != nil && len(e.head.head.Data) >= Long }
+
 // Prefer moves one of an owner's ready channels to the front, and reports whether it has any.
 // It chooses a channel that starts with a long Place, whose payload is still in the cache, over the others.
 func (e *Engine) Prefer(owner uint64) bool {

@@ -19,7 +19,8 @@ const (
 
 // A backlog is the payload that threads outside the engine are working on, such as the packets
 // that are being encrypted for another part. While it is large, the driver keeps cores free for
-// those threads: the copy worker stays away, and senders sleep in Throttle.
+// those threads: the copy workers stay away, the poller does not spin,
+// and senders sleep in Throttle.
 type backlog struct {
 	// bytes changes under the lock. Throttle reads it without.
 	bytes  atomic.Int64
@@ -31,7 +32,7 @@ type backlog struct {
 // AddBacklog says that threads outside the engine have so many more bytes to work on. It needs the lock.
 func (f *Fabric) AddBacklog(bytes int) {
 	if f.backlog.bytes.Add(int64(bytes)) >= busyBacklog {
-		f.worker.stayAway = busyCopies
+		f.workers.stayAway = busyCopies
 	}
 }
 

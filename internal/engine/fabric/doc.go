@@ -15,14 +15,17 @@
 //
 //	callers      Leave runs all that the caller has set off: packets cross the     driver.go
 //	             fabric, payload is placed, and completions are written.
-//	background   One goroutine finishes what exceeds the budget of a Leave. It     driver.go
-//	             ends when nothing is left.
+//	poller       One goroutine watches the doorbells that are not trapped, and     poller.go
+//	             runs what they set off. While it spins, it also takes what a      pace.go
+//	             Leave has left, and shares other threads' long copies.
+//	workers      During long transfers, threads on other cores share the copies.   worker.go
+//	             Each ends after 200 ms without work.
+//	background   If the poller is not spinning, a goroutine finishes what          driver.go
+//	             exceeds the budget of a Leave. It ends when nothing is left.
 //	alarm        A Go timer enters the fabric when an engine timer is due.         time.go
-//	copy worker  During a long transfer, one more thread shares the copies from    worker.go
-//	             another core. It ends after 200 ms without work.
 //
 // Goroutines block in Wait (task.go). Threads that carry on the engine's work outside the lock, such as
 // those that send packets to another part, slow their senders down through back_pressure.go.
 //
-// It imports node and the packages below it.
+// It imports cores, node and the packages below it.
 package fabric

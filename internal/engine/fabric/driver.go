@@ -1,16 +1,18 @@
 package fabric
 
 import (
+	"os"
 	"runtime"
 	"sync"
 	"time"
 
 	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/cores"
 	"github.com/softib/softib/internal/engine/dma"
 )
 
-// leaveBudget is how much work one Leave does before it passes the rest to the background
-// goroutine. A copy counts its bytes, and a step of the engine counts stepCost.
+// leaveBudget is how much work one Leave does before it passes the rest to the poller or the
+// background goroutine. A copy counts its bytes, and a step of the engine counts stepCost.
 const (
 	leaveBudget = 8 << 20
 	stepCost    = 256
@@ -35,7 +37,8 @@ type driver struct {
 	alarmAt clock.Time
 
 	watch   unlockWatch
-	worker  copyWorker
+	meter   *cores.Meter
+	workers copyWorkers
 	poller  poller
 	backlog backlog
 	tasks
@@ -47,6 +50,7 @@ func (f *Fabric) start(o Options) {
 		return
 	}
 	f.epoch, f.Live = time.Now(), true
+	f.meter, f.poller.wakeUp = cores.NewMeter(cores.Chosen(os.Getenv("SOFTIB_SPIN"))), make(chan struct{}, 1)
 	f.alarm = time.AfterFunc(time.Hour, f.onAlarm)
 	f.alarm.Stop()
 	switch {
@@ -92,7 +96,10 @@ func (f *Fabric) leave(scope copyScope) {
 	switch {
 	case f.virtual:
 		f.settle()
-	case !f.work(leaveBudget, scope) && !f.inBackground:
+	case f.work(leaveBudget, scope), f.inBackground:
+	case f.poller.spinning:
+		f.poller.called.Store(true)
+	default:
 		f.inBackground = true
 		go f.background()
 	}
@@ -121,14 +128,15 @@ func (f *Fabric) work(budget int, scope copyScope) bool {
 		for budget > 0 && f.Step() {
 			budget -= stepCost
 		}
-		// While the worker or the background goroutine copies, a caller shares their work. If it
+		// While a worker or the background goroutine copies, a caller shares their work. If it
 		// returned, its program would only spin on the core.
-		shares := f.worker.running || f.inBackground && scope == ownCopies
+		helped := f.workers.running > 0
+		shares := helped || f.inBackground && scope == ownCopies
 		switch {
 		case budget <= 0:
-		case f.worker.running && f.workerCanFinish():
+		case helped && f.workerCanFinish():
 			return true
-		case f.worker.running && f.DMA.Waits(f.DMA.Owner) && f.awaitCopy():
+		case helped && f.DMA.Waits(f.DMA.Owner) && f.awaitCopy():
 		case f.DMA.Prefer(f.DMA.Owner), f.DMA.Ready() && (scope == allCopies || shares || !f.DMA.Running()):
 			budget -= f.copy() + stepCost
 		case !shares || !f.awaitLongCopy():
@@ -152,7 +160,7 @@ func (f *Fabric) copy() int {
 			core := thisCore()
 			b.MoveTo(core)
 			f.beginLongCopy(core)
-			defer func() { f.worker.copiers-- }()
+			defer func() { f.workers.copiers-- }()
 		}
 		f.unlock()
 		b.Run()

@@ -14,14 +14,12 @@ const (
 	copySpin = 150 * time.Microsecond
 )
 
-var cores = runtime.NumCPU()
-
 // spin polls done for at most limit, and reports whether it became true. On one core it gives up at once.
 func spin(limit time.Duration, done func() bool) bool {
 	const pollsPerRound = 32
 	// A round takes more than a nanosecond. So counting rounds also ends the loop under
 	// testing/synctest, whose clock stands still.
-	for start, rounds := time.Now(), time.Duration(0); cores > 1 && rounds < limit && time.Since(start) < limit; rounds++ {
+	for start, rounds := time.Now(), time.Duration(0); runtime.NumCPU() > 1 && rounds < limit && time.Since(start) < limit; rounds++ {
 		for range pollsPerRound {
 			if done() {
 				return true

@@ -7,21 +7,20 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-)
 
-const hasWorker = true
+	"github.com/softib/softib/internal/engine/cores"
+)
 
 const (
 	futexWaitPrivate = 128
 	futexWakePrivate = 129
-	// shortSlice lets a thread that wakes take the core from one that spins (Linux 6.12 and later).
+	// shortSlice is below the default time slice on any machine.
 	shortSlice = 500 * time.Microsecond
 )
 
 // halves are the cores that we may use, dealt in turn into two sets.
 var halves = sync.OnceValue(func() (halves [2]unix.CPUSet) {
-	var allowed unix.CPUSet
-	_ = unix.SchedGetaffinity(0, &allowed)
+	allowed := cores.Allowed()
 	for core, dealt := 0, 0; dealt < allowed.Count(); core++ {
 		if allowed.IsSet(core) {
 			halves[dealt%2].Set(core)
@@ -45,21 +44,34 @@ func otherHalf(core int) int {
 	return 0
 }
 
-// pinThread keeps the calling thread to one half of the cores, and gives it a short time slice.
-// If the kernel refuses either, the thread is only less useful.
+// pinThread keeps the calling thread to one half of the cores. If the kernel refuses, the thread is only less useful.
 func pinThread(half int) {
 	set := halves()[half]
 	_ = unix.SchedSetaffinity(0, &set)
-	wakePromptly()
 }
 
-// wakePromptly gives the calling thread a short time slice, and exact timers.
+// wakePromptly gives the calling thread exact timers and a short time slice. With that slice it
+// can take the core from a thread that spins (Linux 6.12 and later).
 func wakePromptly() {
 	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)
-	if attr, err := unix.SchedGetAttr(0, 0); err == nil {
-		attr.Runtime = uint64(shortSlice)
-		_ = unix.SchedSetAttr(0, attr, 0)
+	setSlice(0, shortSlice)
+}
+
+// setSlice sets a thread's time slice, which the threads that it starts do not inherit. 0 stands for the default.
+func setSlice(thread int, slice time.Duration) {
+	if attr, err := unix.SchedGetAttr(thread, 0); err == nil {
+		attr.Runtime, attr.Flags = uint64(slice), unix.SCHED_FLAG_RESET_ON_FORK
+		_ = unix.SchedSetAttr(thread, attr, 0)
 	}
+}
+
+func thisThread() int { return unix.Gettid() }
+
+// threadTime returns the processor time that the calling thread has used.
+func threadTime() time.Duration {
+	var used unix.Timespec
+	_, _, _ = unix.RawSyscall(unix.SYS_CLOCK_GETTIME, unix.CLOCK_THREAD_CPUTIME_ID, uintptr(unsafe.Pointer(&used)), 0)
+	return time.Duration(used.Nano())
 }
 
 // A futex is where a worker's thread sleeps. A channel would wake it by way of a third thread.
@@ -72,6 +84,13 @@ func (x *futex) wakes() uint32 { return x.word.Load() }
 func (x *futex) sleep(seen uint32, limit time.Duration) {
 	timeout := unix.NsecToTimespec(int64(limit))
 	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&x.word)), futexWaitPrivate, uintptr(seen), uintptr(unsafe.Pointer(&timeout)), 0, 0)
+}
+
+// nap is a sleep so short that Go's scheduler is not told of it. Told, it would pass the thread's
+// processor to another thread and back, and those threads would wait behind spinning programs.
+func (x *futex) nap(seen uint32, limit time.Duration) {
+	timeout := unix.NsecToTimespec(int64(limit))
+	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&x.word)), futexWaitPrivate, uintptr(seen), uintptr(unsafe.Pointer(&timeout)), 0, 0)
 }
 
 func (x *futex) wake() {

@@ -4,17 +4,19 @@ package fabric
 
 import "time"
 
-// Only Go programs run here, and their copies are too quick to share.
-const hasWorker = false
+// Only Go programs run here. They have no doorbells to poll, and their copies are too quick to share.
 
-func thisCore() int     { return 0 }
-func otherHalf(int) int { return 0 }
-func pinThread(int)     {}
+func thisCore() int               { return 0 }
+func otherHalf(int) int           { return 0 }
+func pinThread(int)               {}
+func wakePromptly()               {}
+func setSlice(int, time.Duration) {}
+func thisThread() int             { return 0 }
+func threadTime() time.Duration   { return 0 }
 
 type futex struct{}
 
 func (*futex) wakes() uint32               { return 0 }
 func (*futex) sleep(uint32, time.Duration) {}
+func (*futex) nap(uint32, time.Duration)   {}
 func (*futex) wake()                       {}
-
-func wakePromptly() {}

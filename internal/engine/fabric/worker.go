@@ -2,69 +2,92 @@ package fabric
 
 import (
 	"runtime"
+	"slices"
 	"time"
 
+	"github.com/softib/softib/internal/engine/cores"
 	"github.com/softib/softib/internal/engine/dma"
 )
 
 const (
-	// busyCopies is for how many long copies the worker stays away, once all cores were found busy.
+	// busyCopies is for how many long copies the workers stay away, once all cores were found busy.
 	busyCopies = 256
 	// workerIdleLimit is how long a worker's thread sleeps before it ends.
 	workerIdleLimit = 200 * time.Millisecond
 )
 
-// A copyWorker is a second thread for long transfers: while one core places a piece of a
-// message, another fetches the next.
+// copyWorkers are more threads for long transfers: while one core places a piece of a
+// message, another fetches the next. There may be one for each core but the first.
 //
 // Programs spin on their completion queues, so a worker that has been woken may get no core for
-// milliseconds. Callers therefore leave work to it, or wait for it, only while it is running.
-type copyWorker struct {
-	// Each of threads is pinned to half of the cores, and a caller wakes the one in the other half.
-	// The scheduler would wake an unpinned thread on the caller's own core. One runs at a time.
-	threads [2]workerThread
-	running bool
-	// copiers counts the threads that are in a long copy. If copying is set, the worker is one of them.
-	copiers int
-	copying bool
-	// stayAway is the number of long copies that must pass before the worker is used again.
+// milliseconds. Callers therefore leave work to a worker, or wait for it, only while it is running.
+type copyWorkers struct {
+	// Each thread is pinned to one half of the cores, and a caller prefers one in the other half.
+	// The scheduler would wake an unpinned thread on the caller's own core.
+	threads [2][]*workerThread
+	// cores is how many threads can copy at once. It is read at the first long copy.
+	cores   int
+	running int
+	// copiers counts the threads that are in a long copy, and copying those of ours, with the poller, that are in any copy.
+	copiers, copying int
+	// stayAway is the number of long copies that must pass before a worker is used again.
 	stayAway int
 }
 
 type workerThread struct {
-	// started is set while the goroutine exists, and wanted from a call for it until it runs.
-	started, wanted bool
+	// wanted is set from a call for the thread until it runs.
+	wanted, running bool
 	futex           futex
 }
 
-// beginLongCopy notes that the caller starts a long copy on a core. It wakes the worker if more
-// such copies will follow, and a core may be free.
+// beginLongCopy notes that the caller starts a long copy on a core. It calls for help if more
+// such copies wait or will follow: the poller if that is spinning, and else a worker.
 func (f *Fabric) beginLongCopy(core int) {
-	w := &f.worker
-	w.copiers++
-	callers := w.copiers
-	if w.copying {
-		callers--
+	w := &f.workers
+	if w.cores == 0 {
+		w.cores = max(cores.System().Limits().Usable(), 1)
 	}
-	if w.stayAway = max(w.stayAway-1, 0); callers >= cores {
+	w.copiers++
+	if w.stayAway = max(w.stayAway-1, 0); w.copiers-w.copying >= w.cores {
 		w.stayAway = busyCopies
 	}
-	if w.running || w.stayAway > 0 || !hasWorker || !f.DMA.Streaming() {
+	if p := &f.poller; p.spinning && f.DMA.Owner != pollerOwner && f.DMA.Ready() && !p.called.Swap(true) {
 		return
 	}
-	half := otherHalf(core)
-	switch thread := &w.threads[half]; {
-	case thread.wanted:
-	case thread.started:
-		thread.wanted = true
-		thread.futex.wake()
-	default:
-		thread.started, thread.wanted = true, true
-		go f.runWorker(half)
+	oneStream := w.running == 0 && f.DMA.Streaming()
+	moreStreams := w.running <= w.copying && w.copiers+1 < w.cores && f.DMA.ReadyAndLong()
+	if w.stayAway > 0 || w.running >= w.cores-1 || !oneStream && !moreStreams {
+		return
+	}
+	// A trapped caller lends its core. The poller's programs are spinning on theirs, where a
+	// worker would be preempted in the middle of a copy, and hold the whole stream up.
+	if f.DMA.Owner == pollerOwner && !f.meter.FreeForAnother(time.Now()) {
+		w.stayAway = busyCopies
+	} else if half := otherHalf(core); !f.callWorker(half) {
+		f.callWorker(1 - half)
 	}
 }
 
-// workerCanFinish reports whether the worker alone can keep up with the rest of a long transfer.
+// callWorker wakes or starts a thread in one half of the cores. It reports false if that half is full.
+func (f *Fabric) callWorker(half int) bool {
+	w := &f.workers
+	switch i := slices.IndexFunc(w.threads[half], func(t *workerThread) bool { return !t.running }); {
+	case i >= 0:
+		if thread := w.threads[half][i]; !thread.wanted {
+			thread.wanted = true
+			thread.futex.wake()
+		}
+	case 2*len(w.threads[half]) < w.cores:
+		thread := &workerThread{wanted: true}
+		w.threads[half] = append(w.threads[half], thread)
+		go f.runWorker(thread, half)
+	default:
+		return false
+	}
+	return true
+}
+
+// workerCanFinish reports whether a worker alone can keep up with the rest of a long transfer.
 // The caller can then return, so that its program posts the next.
 func (f *Fabric) workerCanFinish() bool {
 	fetching, placing := f.DMA.Load()
@@ -78,24 +101,24 @@ func (f *Fabric) awaitLongCopy() bool {
 	return fetching+placing >= dma.Long && f.awaitCopy()
 }
 
-// runWorker is the worker's thread for one half of the cores.
-func (f *Fabric) runWorker(half int) {
-	w, thread := &f.worker, &f.worker.threads[half]
-	runtime.LockOSThread() // never unlocked, so that the pinned thread ends with the goroutine
+func (f *Fabric) runWorker(thread *workerThread, half int) {
+	w := &f.workers
+	runtime.LockOSThread() // never unlocked, so that the thread and its settings end with the goroutine
 	pinThread(half)
+	wakePromptly()
 	f.Enter()
 	for thread.wanted && !f.closed {
-		if thread.wanted = false; !w.running {
-			w.running = true
+		if thread.wanted = false; w.running < w.cores-1 {
+			thread.running, w.running = true, w.running+1
 			f.shareCopies()
-			w.running = false
+			thread.running, w.running = false, w.running-1
 		}
 		wakes := thread.futex.wakes()
 		f.leave(allCopies)
 		thread.futex.sleep(wakes, workerIdleLimit)
 		f.Enter()
 	}
-	thread.started, thread.wanted = false, false
+	w.threads[half] = slices.DeleteFunc(w.threads[half], func(t *workerThread) bool { return t == thread })
 	f.Leave()
 }
 
@@ -103,18 +126,25 @@ func (f *Fabric) runWorker(half int) {
 // fastest on their sender's core, so it returns after a run of those.
 func (f *Fabric) shareCopies() {
 	const maxShortSteps = 4096
-	for short := 0; short < maxShortSteps && !f.closed && f.worker.stayAway == 0; short++ {
-		switch {
-		case f.Step():
-		case f.DMA.Waits(f.DMA.Owner) && f.awaitCopy():
-		case f.DMA.Prefer(f.DMA.Owner), f.DMA.Ready():
-			f.worker.copying = true
-			if f.copy() >= dma.Long {
-				short = 0
-			}
-			f.worker.copying = false
-		case !f.awaitLongCopy():
+	for short := 0; short < maxShortSteps && !f.closed && f.workers.stayAway == 0; short++ {
+		switch cost := f.stepOrCopy(); {
+		case cost >= dma.Long:
+			short = 0
+		case cost == 0 && !f.awaitLongCopy():
 			return
 		}
 	}
+}
+
+// stepOrCopy does the next piece of work for a worker or the poller, and returns its cost, or 0 if there is none.
+func (f *Fabric) stepOrCopy() (cost int) {
+	switch {
+	case f.Step(), f.DMA.Waits(f.DMA.Owner) && f.awaitCopy():
+		return stepCost
+	case f.DMA.Prefer(f.DMA.Owner), f.DMA.Ready():
+		f.workers.copying++
+		defer func() { f.workers.copying-- }()
+		return f.copy() + stepCost
+	}
+	return 0
 }

@@ -56,6 +56,25 @@ func (w *closeWatch) add(d *Descriptor) {
 	w.watched[d.watch] = d
 }
 
+func (w *closeWatch) isWatched(d *Descriptor) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.watched[d.watch] == d
+}
+
+// reportWrites says whether a write to d's real file is an event too.
+func (w *closeWatch) reportWrites(d *Descriptor, report bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	events := uint32(unix.IN_CLOSE)
+	if report {
+		events |= unix.IN_MODIFY
+	}
+	if w.watched[d.watch] == d {
+		_, _ = unix.InotifyAddWatch(w.inotify, ownPath(d.backing), events) // it changes a watch that exists
+	}
+}
+
 func (w *closeWatch) remove(d *Descriptor) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -74,8 +93,12 @@ func (w *closeWatch) read() {
 		}
 		for event := range slices.Chunk(events[:n], unix.SizeofInotifyEvent) {
 			for _, d := range w.concerned(int(int32(binary.NativeEndian.Uint32(event)))) {
-				// The kernel sends the event just before it drops the lock.
-				if !w.check(d) {
+				mask := binary.NativeEndian.Uint32(event[4:])
+				if mask&(unix.IN_MODIFY|unix.IN_Q_OVERFLOW) != 0 {
+					d.noteWrite()
+				}
+				// The kernel sends the event of a close just before it drops the lock.
+				if mask != unix.IN_MODIFY && !w.check(d) {
 					w.recheck(d, firstRecheck, false)
 				}
 			}

@@ -46,6 +46,7 @@ type Descriptor struct {
 	// numbers are those that programs have been given for a Mappable device. See last_close.go.
 	numbers   []int
 	closeSeen atomic.Bool
+	bypass    atomic.Pointer[Bypass]
 }
 
 // SetReady says whether poll finds the descriptor readable; true also retries
@@ -190,12 +191,15 @@ func (d *Descriptor) closeBacking() {
 	defer d.mu.Unlock()
 	d.closed = true
 	unix.Close(d.backing)
+	if b := d.bypass.Load(); b != nil {
+		unix.Close(b.file)
+	}
 }
 
 // borrow returns a copy of the caller's descriptor fd. Containers often forbid that. Then it
 // opens the real file again, so the copy does not share O_NONBLOCK with the original.
 func (d *Descriptor) borrow(c *Call, fd int) (int, error) {
-	if borrowed, err := copyDescriptor(c.Process.pid, fd); err == nil {
+	if borrowed, err := copyDescriptor(c.Process.pid, d.bypass.Load().usual(fd)); err == nil {
 		return borrowed, nil
 	}
 	if !d.users.hold() {

@@ -13,6 +13,7 @@
 //	window.go       where devices are installed; fd.go has the calls on them
 //	descriptor.go   the real file behind an open device; closes.go finds its last close
 //	last_close.go   devices that end while they are still mapped
+//	bypass.go       writes to a device that are not trapped
 //	sockets.go      calls on sockets that a driver serves; ports.go for TCP and UDP
 //	park.go         calls that wait for an event
 //	tracer*.go      keeps signals from interrupting calls that do not wait

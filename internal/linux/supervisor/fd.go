@@ -105,6 +105,7 @@ func sysIoctl(c *Call) reply {
 	if request := uint32(c.arg(1)); d == nil || request == fionbio || request == fionclex || request == fioclex {
 		return proceed
 	}
+	defer d.bypass.Load().afterCommand(c)
 	return c.invoke(d, ioctlMethod)
 }
 
@@ -119,6 +120,9 @@ func sysClose(c *Call) reply {
 func sysDupOnto(c *Call) reply {
 	from, to := c.intArg(0), c.intArg(1)
 	if c.session.host.sup.window.index(to) >= 0 || to < 0 {
+		if d := c.occupant(to).device; d != nil && from != to {
+			d.bypass.Load().closing(c, to)
+		}
 		return c.vacate(to)
 	}
 	o := c.occupant(from)

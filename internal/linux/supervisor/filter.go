@@ -42,6 +42,11 @@ func inWindow(arg uint32) condition {
 	}
 }
 
+// onDevice is inWindow without the numbers of bypasses.
+func onDevice(w window, otherwise uint8) []bpf.Instruction {
+	return inWindow(0)(w.devices(), otherwise)
+}
+
 func oneOf(arg uint32, values ...uint32) condition {
 	return func(_ window, otherwise uint8) []bpf.Instruction {
 		code := []bpf.Instruction{loadArg(arg)}

@@ -40,6 +40,7 @@ func (c *Call) closing(first, last int) {
 				continue
 			}
 			if d := c.occupant(fd).device; d != nil {
+				d.bypass.Load().closing(c, fd)
 				d.closeSeen.Store(true)
 				d.revokeUnless(func() bool {
 					return d.isOpenIn(c.Thread, func(n int) bool { return n < first || n > last }) || d.isInherited(c.Process.pid)

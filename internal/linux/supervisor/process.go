@@ -60,6 +60,18 @@ func (p *Process) Write(src []byte, addr uint64) error {
 	return p.WriteV(src, []Range{{Addr: addr, Len: uint64(len(src))}})
 }
 
+// WriteInOrder copies first to addr, and then second after it. That is quicker than two ranges, which the kernel pins apart.
+func (p *Process) WriteInOrder(first, second []byte, addr uint64) error {
+	size := len(first) + len(second)
+	switch n, errno := p.copy(unix.SYS_PROCESS_VM_WRITEV, []unix.Iovec{iovecOf(first), iovecOf(second)}, []Range{{Addr: addr, Len: uint64(size)}}, size); {
+	case errno != 0:
+		return errno
+	case n < size:
+		return unix.EFAULT
+	}
+	return nil
+}
+
 // ReadV gathers the ranges, whose lengths add up to len(dst), into dst.
 func (p *Process) ReadV(dst []byte, from []Range) error {
 	return p.copyWhole(unix.SYS_PROCESS_VM_READV, dst, from)

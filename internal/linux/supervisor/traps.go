@@ -19,7 +19,7 @@ type trap struct {
 func traps() []trap {
 	onWindow := inWindow(0)
 	return slices.Concat([]trap{
-		{unix.SYS_WRITE, onWindow, sysWrite},
+		{unix.SYS_WRITE, onDevice, sysWrite},
 		{unix.SYS_READ, onWindow, sysRead},
 		{unix.SYS_IOCTL, onWindow, sysIoctl},
 		{unix.SYS_CLOSE, onWindow, sysClose},

@@ -12,7 +12,9 @@ import (
 
 const (
 	// The low part of the window ends where select(2) does.
-	lowSlots, lowEnd = 128, 1024
+	lowSlots, lowEnd = deviceSlots + 32, 1024
+	// Devices get its highest numbers. On the rest a write is not trapped: see Bypass.
+	deviceSlots = 128
 	// The high part is for programs that have filled the low.
 	highSlots, highEnd = 1024, 16384
 )
@@ -38,6 +40,15 @@ func newWindow() window {
 	top := int(min(limit.Max, highEnd))
 	low := min(top, lowEnd)
 	return window{Low: span{max(low-lowSlots, low/2), low}, High: span{max(top-highSlots, low), top}}
+}
+
+// bypasses returns the numbers on which a write is not trapped. There are none under a very low limit.
+func (w window) bypasses() span { return span{w.Low.Start, max(w.Low.Start, w.Low.End-deviceSlots)} }
+
+// devices returns the rest of the window.
+func (w window) devices() window {
+	w.Low.Start = w.bypasses().End
+	return w
 }
 
 // index returns fd's place in a slots, or -1 if it is outside the window.
@@ -132,25 +143,32 @@ func (c *Call) place(fd int, o *occupant, cloexec bool) (int, error) {
 	if !c.identify() {
 		return 0, unix.ENFILE
 	}
-	s := c.session
-	s.placing.Lock()
-	defer s.placing.Unlock()
-	w := s.host.sup.window
-	for _, part := range []span{w.Low, w.High} {
+	w := c.session.host.sup.window.devices()
+	if n, err := c.placeIn(fd, o, cloexec, w.Low, w.High); n >= 0 {
+		o.device.noteNumber(n)
+		return n, err
+	}
+	return 0, c.lacks(shortage{fmt.Sprintf("its descriptors %d to %d and %d to %d, where devices go, are all in use", w.Low.Start, w.Low.End-1, w.High.Start, w.High.End-1), unix.EMFILE})
+}
+
+// placeIn is place within some parts of the window. It returns -1 if they are full.
+func (c *Call) placeIn(fd int, o *occupant, cloexec bool, parts ...span) (int, error) {
+	c.session.placing.Lock()
+	defer c.session.placing.Unlock()
+	for _, part := range parts {
 		for n := part.End - 1; n >= part.Start; n-- {
 			slot := c.slot(n)
-			if slot.Load() != nil || c.taken(n) {
+			if old := slot.Load(); old != vacated && (old != nil || c.taken(n)) {
 				continue
 			}
 			if err := c.addAt(fd, n, cloexec); err != nil {
 				return 0, err
 			}
 			slot.Store(o)
-			o.device.noteNumber(n)
 			return n, nil
 		}
 	}
-	return 0, c.lacks(shortage{fmt.Sprintf("its descriptors %d to %d and %d to %d, where devices go, are all in use", w.Low.Start, w.Low.End-1, w.High.Start, w.High.End-1), unix.EMFILE})
+	return -1, nil
 }
 
 func (c *Call) taken(fd int) bool {

@@ -154,6 +154,9 @@ func (c *Context) execute(cmd *Command, h *handler) error {
 		copied   chan struct{}
 		suspect  bool
 	)
+	if h.waitsForCopies {
+		c.finishPosted()
+	}
 	if h.prepare != nil {
 		prepared = h.prepare(c, cmd)
 	}

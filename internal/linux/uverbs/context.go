@@ -32,6 +32,8 @@ type Fabric interface {
 	Poll(fabric.Doorbells)
 	StopPolling(fabric.Doorbells)
 	ExpectDoorbell()
+	// CanSpin reports whether the poller would have a core to itself.
+	CanSpin() bool
 	// Throttle may make a sender sleep for a moment. It is called without the lock.
 	Throttle(sender interface{ Behind() bool })
 }
@@ -131,7 +133,7 @@ func openAsyncPipe(c *Context, cmd *Command) (err error) {
 
 // Close implements supervisor.File.
 func (c *Context) Close() {
-	c.rings.CatchUp()
+	c.finishPosted()
 	c.Fabric.Enter()
 	c.destroyAll()
 	c.Fabric.Leave()
@@ -147,7 +149,7 @@ func (c *Context) Mapped() bool {
 
 // Revoke implements supervisor.Revocable. When it returns, no request touches the context's regions.
 func (c *Context) Revoke() {
-	c.rings.CatchUp()
+	c.finishPosted()
 	c.Fabric.Enter()
 	c.destroyAll()
 	copied := c.queuedCopies()

@@ -54,7 +54,7 @@ func (c *rings) allocUAR(cmd *uverbs.Command) error {
 		return err
 	}
 	if !c.polled.Swap(true) {
-		c.Fabric.Poll(c)
+		c.Poll(c)
 	}
 	for attr, value := range map[uint16]int{
 		abi.MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET: id * pageSize, abi.MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_LENGTH: pageSize, abi.MLX5_IB_ATTR_UAR_OBJ_ALLOC_PAGE_ID: id,

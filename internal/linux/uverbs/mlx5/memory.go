@@ -41,9 +41,7 @@ func (b *buffer) read(dst []byte, offset int) bool {
 func (b *buffer) publish(entry []byte, offset int) {
 	body := len(entry) - 4
 	if b.shared == nil {
-		at := b.addr + uint64(offset)
-		// If it fails, nobody is left to read the entry.
-		_ = b.process.WriteV(entry, []supervisor.Range{{Addr: at, Len: uint64(body)}, {Addr: at + uint64(body), Len: 4}})
+		_ = b.process.WriteInOrder(entry[:body], entry[body:], b.addr+uint64(offset)) // if it fails, nobody is left to read the entry
 		return
 	}
 	copy(b.shared[offset:], entry[:body])

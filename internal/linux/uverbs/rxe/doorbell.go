@@ -31,7 +31,7 @@ func (c *rings) Write(call *supervisor.Call, addr uint64, size int) (int, error)
 	if size != doorbellSize {
 		return 0, unix.EINVAL
 	}
-	if fresh, _ := c.peek(); !fresh {
+	if fresh, _ := c.peek(); !fresh && !c.polling.due.Load() {
 		return size, nil
 	}
 	defer c.Fabric.Throttle(c)
@@ -42,6 +42,8 @@ func (c *rings) Write(call *supervisor.Call, addr uint64, size int) (int, error)
 	} else {
 		found = c.submitGuessed(call.Thread)
 	}
+	c.countDoorbell()
+	c.pollIfDue(call)
 	c.Fabric.Leave()
 	if found {
 		return size, nil
@@ -59,6 +61,7 @@ func (c *rings) Anticipate() {
 	if _, brief := c.peek(); brief {
 		c.enterAndPrefetch()
 		c.submitAll()
+		c.countDoorbell()
 		c.Fabric.Leave()
 	}
 }
@@ -167,9 +170,8 @@ func (c *rings) submitNamed(call *supervisor.Call, addr uint64) error {
 		return c.Explain(0, "ibv_post_send", err)
 	}
 	q := named.Rings.(*queuePair)
-	if !q.submit(q.send.fresh()) {
-		q.send.Reset()
-		return c.Explain(q.Number(), "ibv_post_send", uverbs.Invalid("the QP is in state %v, and has not reached RTS", q.State()))
+	if err := c.submitOrRefuse(q); err != nil {
+		return err
 	}
 	g := &c.guesses
 	if g.last != nil && g.last != q {
@@ -179,12 +181,24 @@ func (c *rings) submitNamed(call *supervisor.Call, addr uint64) error {
 	return nil
 }
 
+// submitOrRefuse submits the fresh requests of a QP that a doorbell has named.
+func (c *rings) submitOrRefuse(q *queuePair) error {
+	if q.submit(q.send.fresh()) {
+		return nil
+	}
+	q.send.Reset()
+	return c.Explain(q.Number(), "ibv_post_send", uverbs.Invalid("the QP is in state %v, and has not reached RTS", q.State()))
+}
+
 // submit gives the adapter n more requests, if the QP's state allows that.
 func (q *queuePair) submit(n int) bool {
 	if q.State() < adapter.RTS {
 		return false
 	}
 	q.rings.rung = q
+	if n > 0 {
+		q.rings.polling.noteLength(q.send.nextLength())
+	}
 	q.send.announce(n)
 	return q.Doorbell()
 }

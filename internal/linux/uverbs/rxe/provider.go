@@ -34,7 +34,8 @@ type rings struct {
 	few     atomic.Pointer[[]*queuePair]
 	guesses guesses
 	// rung is the QP of the latest doorbell.
-	rung *queuePair
+	rung    *queuePair
+	polling polling
 
 	doorbells uint
 	footprint prefetch.Footprint
@@ -49,11 +50,14 @@ func (*rings) Map(*supervisor.Call, int64, int) (int, error) { return supervisor
 // Method implements uverbs.Rings.
 func (*rings) Method(*uverbs.Command, uint16, uint16) error { return unix.EPROTONOSUPPORT }
 
-// CatchUp implements uverbs.Rings. Each doorbell is a call, so none goes unnoticed.
-func (*rings) CatchUp() {}
-
 // Close implements uverbs.Rings.
-func (c *rings) Close() { c.arena.close() }
+func (c *rings) Close() {
+	c.Fabric.StopPolling(c)
+	c.Fabric.Enter()
+	c.polling.log.close()
+	c.Fabric.Leave()
+	c.arena.close()
+}
 
 // A queuePair is a QP and its rings.
 type queuePair struct {

@@ -52,6 +52,11 @@ func (q *sendQueue) peek() (n int, length uint32) {
 	return n, length
 }
 
+// nextLength returns the length that the first fresh request claims.
+func (q *sendQueue) nextLength() uint32 {
+	return uverbs.View[abi.RxeSendWQE](q.slot(q.index + uint32(q.announced))).DMA.Length
+}
+
 // announce counts n more requests as rung for.
 func (q *sendQueue) announce(n int) {
 	q.announced += n

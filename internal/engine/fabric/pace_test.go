@@ -1,0 +1,72 @@
+package fabric
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"github.com/softib/softib/internal/engine/cores"
+)
+
+// twoCores is a machine with so many runnable threads.
+type twoCores struct{ runnable int }
+
+func (*twoCores) Limits() cores.Limits {
+	return cores.Limits{Online: 2, Allowed: 2, Quota: math.Inf(1)}
+}
+func (m *twoCores) Runnable() int { return m.runnable }
+func (*twoCores) Use() cores.Use  { return cores.Use{} }
+
+func TestThePollerSpinsOnlyOnAFreeCore(t *testing.T) {
+	machine, now := &twoCores{2}, time.Now()
+	p := newPace(cores.NewMeter(machine))
+	p.begin(now)
+	for _, step := range []struct {
+		what     string
+		runnable int
+		lasts    time.Duration
+		// share is the part of the time that the poller has run.
+		share float64
+		free  bool
+	}{
+		{"one program spins", 2, time.Second, 1, true},
+		{"a thread has just gone to sleep", 3, 8 * time.Millisecond, 1, true},
+		{"it no longer counts", 2, readingPeriod, 1, true},
+		{"a second program spins", 3, crowdedTime, 1, false},
+		{"it blocks for a moment", 2, 2 * readingPeriod, 0.3, false},
+		{"it has ended", 2, time.Millisecond, 0.3, true},
+	} {
+		for end := now.Add(step.lasts); now.Before(end); {
+			now, machine.runnable = now.Add(readingPeriod), step.runnable
+			p.read(now, time.Duration(step.share*float64(readingPeriod)), false)
+		}
+		if p.spins(now, true); p.spins(now.Add(spinLimit/2), false) != step.free {
+			t.Errorf("%s: spinning is %v", step.what, !step.free)
+		}
+	}
+	machine.runnable = 3
+	if p.read(now.Add(4*time.Millisecond), readingPeriod, false); p.free {
+		t.Error("the poller goes on spinning after another thread has taken its core")
+	}
+}
+
+func TestNaps(t *testing.T) {
+	const used = 60 * time.Microsecond
+	for _, c := range []struct {
+		runnable    int
+		quiet, want time.Duration
+		owed        bool
+	}{
+		{3, linger, used + napCost, true},
+		{3, 4 * time.Millisecond, 500 * time.Microsecond, false},
+		{2, spinLimit, spinLimit / 8, false},
+		{2, time.Hour, longestNap, false},
+	} {
+		p, start := newPace(cores.NewMeter(&twoCores{c.runnable})), time.Now()
+		p.begin(start)
+		now := start.Add(c.quiet)
+		if nap, owed := p.nap(now, used); p.spins(now, false) || nap != c.want || owed != c.owed {
+			t.Errorf("with %d runnable and after %v, the nap is %v, and owed is %v", c.runnable, c.quiet, nap, owed)
+		}
+	}
+}

@@ -1,0 +1,181 @@
+//go:build linux
+
+package rxe
+
+import (
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/linux/supervisor"
+	"github.com/softib/softib/internal/linux/uverbs"
+)
+
+const (
+	// Polling begins after a streak of short doorbells, with no command among them, that came
+	// at most streakGap apart on average. Each try that finds no free core doubles the streak.
+	shortestStreak, longestStreak = 64, 1 << 16
+	streakGap                     = 100 * time.Microsecond
+	// A try that lasts so long has paid for itself.
+	goodTry = 100 * time.Millisecond
+
+	// commandFDOffset is that of cmd_fd in struct ibv_context, after the device and 32 functions.
+	commandFDOffset = 33 * 8
+)
+
+// polling is the state of a context's doorbells, which are either trapped or polled.
+//
+// A trapped doorbell costs the program 10 µs, and a polled one a quick system call. But polling needs a
+// free core, and a polled doorbell cannot fail, lend its core to a long copy, or make its
+// sender wait. So the doorbells go back to the trap when the poller stops spinning, at a long
+// message, and at each command, after which a QP may refuse requests.
+type polling struct {
+	on bool
+	// due is set if polling is to begin at the next doorbell. It is read without the lock.
+	due atomic.Bool
+	// sawLong is set by a long message.
+	sawLong bool
+	// bypass is nil until the first try. Impossible is set if that could not make one.
+	bypass     *supervisor.Bypass
+	impossible bool
+	log        doorbellLog
+
+	// streak counts the doorbells from since on. While on is set, since is when polling began.
+	streak, needed int
+	since          time.Time
+}
+
+// countDoorbell follows the requests of a trapped doorbell. A strict fabric is never polled,
+// because it must see each buffer as it is when it is posted.
+func (c *rings) countDoorbell() {
+	p := &c.polling
+	if p.on || p.impossible || c.Adapter.Env.Strict {
+		return
+	}
+	if p.streak++; p.streak == 1 {
+		p.since = time.Now()
+	}
+	if p.streak >= max(p.needed, shortestStreak) {
+		p.due.Store(time.Since(p.since) < time.Duration(p.streak)*streakGap && c.Fabric.CanSpin())
+		p.streak = 0
+	}
+}
+
+// pollIfDue is called while serving a doorbell, whose caller may need a second descriptor.
+func (c *rings) pollIfDue(call *supervisor.Call) {
+	p := &c.polling
+	if !p.due.Load() {
+		return
+	}
+	p.due.Store(false)
+	if p.bypass == nil {
+		p.impossible = c.makeBypass(call) != nil
+	}
+	mayRefuse := slices.ContainsFunc(c.live, func(q *queuePair) bool { return q.State() < adapter.RTS })
+	if p.impossible || mayRefuse || !p.bypass.Begin(call) {
+		p.backOff()
+		return
+	}
+	p.on, p.sawLong, p.since = true, false, time.Now()
+	c.Poll(c)
+}
+
+func (p *polling) backOff() { p.needed = min(2*max(p.needed, shortestStreak), longestStreak) }
+
+// makeBypass finds the provider's descriptor by way of a QP: struct ibv_qp begins with a pointer to its context.
+func (c *rings) makeBypass(call *supervisor.Call) (err error) {
+	p := &c.polling
+	if c.rung == nil || c.rung.position < 0 || c.arena.fileSize < supervisor.MemorySize {
+		return uverbs.Unsupported("polled doorbells")
+	}
+	var context uint64
+	if err := call.Process.Read(abi.Bytes(&context), c.rung.Cookie()); err != nil {
+		return err
+	}
+	if err := p.log.open(c.arena.fd); err != nil {
+		return err
+	}
+	if p.bypass, err = call.NewBypass(context+commandFDOffset, c.takeLate); err != nil {
+		p.log.close()
+		return err
+	}
+	p.log.seek = p.bypass.Seek
+	p.log.seek(pageOffset(0))
+	return nil
+}
+
+// Rung implements fabric.Doorbells.
+func (c *rings) Rung() bool { return c.polling.log.hasMore() }
+
+// Take implements fabric.Doorbells.
+func (c *rings) Take() {
+	if p := &c.polling; p.log.pages[0] != nil {
+		if p.log.drain(c.takeLogged); p.on && p.sawLong {
+			c.Trap(false)
+		}
+	}
+}
+
+func (c *rings) takeLogged(handle uint32) {
+	named, err := c.QP(handle)
+	if err != nil || c.guesses.unsure {
+		c.submitAll()
+	}
+	if err != nil {
+		return
+	}
+	// A post is refused here only if another thread or process has just reset the QP.
+	_ = c.submitOrRefuse(named.Rings.(*queuePair))
+}
+
+// Trap implements fabric.Trappable.
+func (c *rings) Trap(crowded bool) {
+	p := &c.polling
+	if !p.on {
+		return
+	}
+	if crowded && time.Since(p.since) < goodTry {
+		p.backOff()
+	} else {
+		p.needed /= 2
+	}
+	p.on = false
+	p.bypass.End()
+	c.Take()
+}
+
+// takeLate takes the doorbells that have bypassed the trap while nobody polled.
+func (c *rings) takeLate() {
+	c.Fabric.Enter()
+	defer c.Fabric.Leave()
+	c.Take()
+}
+
+// CatchUp implements uverbs.Rings.
+func (c *rings) CatchUp() {
+	c.Fabric.Enter()
+	defer c.Fabric.Leave()
+	if c.polling.on {
+		c.Trap(false)
+	} else {
+		c.Take()
+	}
+	c.polling.endStreak()
+}
+
+func (p *polling) endStreak() {
+	if p.streak = 0; p.due.Load() {
+		p.due.Store(false)
+	}
+}
+
+// noteLength is told the length of the first request of each doorbell.
+func (p *polling) noteLength(length uint32) {
+	if length > dma.Long {
+		p.sawLong = true
+		p.endStreak()
+	}
+}
