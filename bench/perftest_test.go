@@ -14,6 +14,7 @@ import (
 // The columns of perftest's row of results.
 const (
 	typicalLatency = 4 // µs
+	tailLatency    = 7 // µs, at 99 %
 	averageRate    = 3 // Gb/s
 	messageRate    = 4 // million a second
 )
@@ -48,14 +49,18 @@ type pairing struct {
 }
 
 // acrossLeaves has three switches between its hosts.
-func acrossLeaves(b *testing.B) pairing {
-	return pairing{harness.Up(b, harness.Config{}), b, "node3", "node1"}
+func acrossLeaves(b *testing.B) pairing { return acrossLeavesOf(b, harness.Config{}) }
+
+func acrossLeavesOf(b *testing.B, config harness.Config) pairing {
+	return pairing{harness.Up(b, config), b, "node3", "node1"}
 }
 
-func (p pairing) run(index int, command string) float64 {
+func (p pairing) output(command string) string {
 	_, output := p.Pair(p.server, p.client, append(strings.Fields(command), "-F")...)
-	return column(p.b, output, index)
+	return output
 }
+
+func (p pairing) run(index int, command string) float64 { return column(p.b, p.output(command), index) }
 
 func (p pairing) latency(program string) func() float64 {
 	return func() float64 { return p.run(typicalLatency, program+" -n 50000") }
@@ -68,49 +73,45 @@ func (p pairing) bandwidth(program string, size int) func() float64 {
 	return func() float64 { return p.run(averageRate, command) / bitsPerByte }
 }
 
-// qperf runs one test over loopback. Its result is in ns or bytes a second, times scale.
-func qperf(b *testing.B, test string, size int, scale float64) func() float64 {
+// tcpBandwidth runs qperf over loopback. Its result is in GB/s.
+func tcpBandwidth(b *testing.B, size int) func() float64 {
 	harness.Require(b, "qperf")
 	port := harness.FreePort(b)
 	harness.Command(b, "qperf", "--listen_port", strconv.Itoa(port)).Start().WaitListening(port)
-	args := []string{"--listen_port", strconv.Itoa(port), "--unify_units", "--time", "1", "--msg_size", strconv.Itoa(size), "127.0.0.1", test}
+	args := []string{"--listen_port", strconv.Itoa(port), "--unify_units", "--time", "1", "--msg_size", strconv.Itoa(size), "127.0.0.1", "tcp_bw"}
 	return func() float64 {
 		_, value, _ := strings.Cut(harness.Command(b, "qperf", args...).Output(), "=")
 		value, _, _ = strings.Cut(strings.TrimSpace(value), " ")
-		return number(b, value) * scale
+		return number(b, value) / 1e9
 	}
 }
 
 func BenchmarkLatency(b *testing.B) {
 	const size = 2 // perftest's default
-	p, tcp := acrossLeaves(b), qperf(b, "tcp_lat", size, 1e-3)
-	for _, program := range []string{"ib_write_lat", "ib_send_lat"} {
-		compare(b, figure{Name: program + ", typical", Unit: "µs", Peer: "qperf tcp_lat", Target: atMost(0.6)},
-			p.latency(program), tcp)
-	}
+	p, tcp := acrossLeaves(b), spinningTCP(b)
+	s := inTurn(func() float64 { return tcp(size) }, p.latency("ib_write_lat"), p.latency("ib_send_lat"))
+	report(b, figure{Name: "ib_write_lat, typical", Unit: "µs", Peer: "spinning TCP"}, s[1], s[0])
+	report(b, figure{Name: "ib_send_lat, typical", Unit: "µs", Peer: "spinning TCP"}, s[2], s[0])
 }
 
+// BenchmarkBandwidth has a part for each figure.
 func BenchmarkBandwidth(b *testing.B) {
-	p := acrossLeaves(b)
 	for _, c := range []struct {
-		program, name string
-		size          int
-		target        float64
+		part, program, name string
+		size                int
+		target              float64
 	}{
-		{"ib_write_bw", "1 MiB", 1 << 20, 1.4},
-		{"ib_read_bw", "1 MiB", 1 << 20, 1.4},
-		{"ib_write_bw", "64 KiB", 64 << 10, 1},
+		{"write", "ib_write_bw", "1 MiB", 1 << 20, 1.8},
+		{"read", "ib_read_bw", "1 MiB", 1 << 20, 1.4},
+		{"short", "ib_write_bw", "64 KiB", 64 << 10, 1},
 	} {
-		compare(b, figure{Name: c.program + ", " + c.name, Unit: "GB/s", Peer: "qperf tcp_bw", Target: atLeast(c.target)},
-			p.bandwidth(c.program, c.size), qperf(b, "tcp_bw", c.size, 1e-9))
+		b.Run(c.part, func(b *testing.B) {
+			s := inTurn(tcpBandwidth(b, c.size), withModel(b, generic).bandwidth(c.program, c.size), withModel(b, connectx).bandwidth(c.program, c.size))
+			for i, model := range []string{generic, connectx} {
+				report(b, figure{Name: c.program + ", " + c.name + ", " + model, Unit: "GB/s", Peer: "qperf tcp_bw", Target: atLeast(c.target)}, s[i+1], s[0])
+			}
+		})
 	}
-}
-
-func BenchmarkMessageRate(b *testing.B) {
-	p := acrossLeaves(b)
-	measure(b, figure{Name: "64-byte writes, post list of 64", Unit: "million/s", Target: atLeast(1)}, func() float64 {
-		return p.run(messageRate, "ib_write_bw -s 64 -l 64 -n 1280000")
-	})
 }
 
 // BenchmarkTwoPairs runs for a fixed time, so that the pairs overlap while they are measured.

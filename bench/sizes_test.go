@@ -58,13 +58,13 @@ func BenchmarkSizes(b *testing.B) {
 	count := func(size, volume int) string { return fmt.Sprintf(" -s %d -n %d", size, min(volume/size, 50_000)) }
 	latency := curves(b, "Latency one way, µs",
 		func(size int) float64 { return p.run(typicalLatency, "ib_write_lat"+count(size, 512<<20)) },
-		func(size int) float64 { return qperf(b, "tcp_lat", size, 1e-3)() })
+		spinningTCP(b))
 	latency.Y.Scale, latency.Y.Min, latency.Y.Tick.Marker = plot.LogScale{}, 1, plot.LogTicks{Prec: -1}
 	bandwidth := curves(b, "Bandwidth, GB/s",
 		func(size int) float64 {
 			return p.run(averageRate, "ib_write_bw -N --report_gbits"+count(size, 2<<30)) / bitsPerByte
 		},
-		func(size int) float64 { return qperf(b, "tcp_bw", size, 1e-9)() })
+		func(size int) float64 { return tcpBandwidth(b, size)() })
 
 	image := vgsvg.New(24*vg.Centimeter, 8*vg.Centimeter)
 	canvas := draw.New(image)

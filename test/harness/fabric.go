@@ -20,6 +20,8 @@ type Config struct {
 	File, Text string
 	// Model, if set, is that of all adapters.
 	Model string
+	// Binary, if set, is the path of another softib than the one under test.
+	Binary string
 	// Args are more arguments for "softib up".
 	Args []string
 	// Env holds NAME=VALUE settings for every command.
@@ -119,7 +121,7 @@ func (f *Fabric) Command(name string, args ...string) *Cmd {
 // Softib prepares a softib command that talks to this fabric.
 func (f *Fabric) Softib(args ...string) *Cmd {
 	f.t.Helper()
-	return f.Command(Binary(f.t), args...)
+	return f.Command(cmp.Or(f.config.Binary, Binary(f.t)), args...)
 }
 
 // On prepares a program that runs on a host. The program must be installed.
