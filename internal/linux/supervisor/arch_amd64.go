@@ -2,12 +2,19 @@
 
 package supervisor
 
-import "golang.org/x/sys/unix"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
 
 const (
 	auditArch          = unix.AUDIT_ARCH_X86_64
 	sysFstatatNumber   = unix.SYS_NEWFSTATAT
 	sysEpollWaitNumber = unix.SYS_EPOLL_WAIT
+	sysOpenNumber      = unix.SYS_OPEN
+	// resultOffset is where PTRACE_PEEKUSER finds a call's result.
+	resultOffset = uint64(unsafe.Offsetof(unix.PtraceRegs{}.Rax))
 )
 
 // legacyTraps lists the calls that newer architectures do without.
@@ -24,10 +31,13 @@ func legacyTraps() []trap {
 }
 
 // repeatAs rewinds a thread that has just made a system call, so that it makes this one.
-func repeatAs(r *unix.PtraceRegs, nr, arg uint64) {
+func repeatAs(r *unix.PtraceRegs, call *systemCall) {
 	const syscallLen = 2
-	r.Rip, r.Rax, r.Rdi = r.Rip-syscallLen, nr, arg
+	r.Rip, r.Rax = r.Rip-syscallLen, call.nr
+	r.Rdi, r.Rsi, r.Rdx, r.R10 = call.args[0], call.args[1], call.args[2], call.args[3]
 }
+
+func stackOf(r *unix.PtraceRegs) uint64 { return r.Rsp }
 
 func resultOf(r *unix.PtraceRegs) *uint64 { return &r.Rax }
 

@@ -12,6 +12,9 @@ const (
 	auditArch          = unix.AUDIT_ARCH_AARCH64
 	sysFstatatNumber   = unix.SYS_FSTATAT
 	sysEpollWaitNumber = math.MaxUint64 // there is only epoll_pwait
+	sysOpenNumber      = math.MaxUint64 // and only openat
+	// resultOffset is 0 because there is no PTRACE_PEEKUSER.
+	resultOffset = 0
 	// svcLen is the length of the instruction that makes a system call.
 	svcLen = 4
 )
@@ -19,9 +22,12 @@ const (
 func legacyTraps() []trap { return nil }
 
 // repeatAs rewinds a thread that has just made a system call, so that it makes this one.
-func repeatAs(r *unix.PtraceRegs, nr, arg uint64) {
-	r.Pc, r.Regs[8], r.Regs[0] = r.Pc-svcLen, nr, arg
+func repeatAs(r *unix.PtraceRegs, call *systemCall) {
+	r.Pc, r.Regs[8] = r.Pc-svcLen, call.nr
+	copy(r.Regs[:], call.args[:])
 }
+
+func stackOf(r *unix.PtraceRegs) uint64 { return r.Sp }
 
 func resultOf(r *unix.PtraceRegs) *uint64 { return &r.Regs[0] }
 

@@ -60,62 +60,21 @@ func sysGetcwd(c *Call) reply {
 	return c.answerWithData(c.arg(0), text, len(text))
 }
 
-// A directoryChange makes a thread that is returning from chdir call fchdir and close.
+// enter gives the caller a copy of our descriptor dir, and has it call fchdir and close.
 // Its chdir then has the result of fchdir.
-type directoryChange struct {
-	fd int
-	// calls counts the calls that the thread has been made to begin.
-	calls int
-	// saved and mask are the thread's own registers and signal mask.
-	saved unix.PtraceRegs
-	mask  signalSet
-}
-
-// enter begins a directoryChange for the caller, who gets a copy of our descriptor dir.
 func (t *tracer) enter(c *Call, dir int) error {
-	tid := threadID(c.Thread)
-	e := t.tracees[tid]
-	if e == nil {
-		if err := tid.seize(); err != nil {
-			return err
-		}
-		e = t.add(tid, c.session.filter())
-		e.leaving = true
+	e, err := t.borrow(c)
+	if err != nil {
+		return err
 	}
 	fd, err := c.session.listener.add(c.id, dir, lowestFree, true)
 	if err == nil {
-		e.entering = &directoryChange{fd: fd}
+		e.injecting = &injection{calls: func(results []int64, _ uint64) (*systemCall, int64) {
+			if numbers := []uint64{unix.SYS_FCHDIR, unix.SYS_CLOSE}; len(results) < len(numbers) {
+				return &systemCall{numbers[len(results)], [6]uint64{uint64(fd)}}, 0
+			}
+			return nil, results[0]
+		}}
 	}
-	return errors.Join(err, tid.interrupt())
-}
-
-// start runs at the thread's first stop after chdir. It does nothing at later ones, or on nil.
-func (d *directoryChange) start(e *tracee) {
-	if d != nil && d.calls == 0 {
-		d.saved, d.mask = e.registers(), e.block(allSignals)
-		d.call(e, unix.SYS_FCHDIR)
-	}
-}
-
-// advance runs each time that a call returns.
-func (d *directoryChange) advance(e *tracee, result int64) {
-	switch {
-	case d.calls == 0:
-		d.start(e)
-	case result == -int64(erestartsys): // SIGSTOP came, and the kernel restarts the call
-	case d.calls == 1:
-		*resultOf(&d.saved) = uint64(result)
-		d.call(e, unix.SYS_CLOSE)
-	default:
-		e.setRegisters(&d.saved)
-		e.restoreMask(d.mask)
-		e.entering = nil
-	}
-}
-
-func (d *directoryChange) call(e *tracee, nr uint64) {
-	regs := d.saved
-	repeatAs(&regs, nr, uint64(d.fd))
-	e.setRegisters(&regs)
-	d.calls++
+	return errors.Join(err, e.interrupt())
 }

@@ -58,6 +58,7 @@ func (c *Call) wait(wake *broadcast, attempt func(*Call) (int, error)) reply {
 				asleep = false
 			case <-timer.C:
 				if c.wasSignalled() {
+					c.session.host.sup.tracer.noteInterruptedWait(c.Thread)
 					return fail(erestartsys)
 				}
 				asleep = c.stillWaits()

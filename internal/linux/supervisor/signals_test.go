@@ -121,6 +121,22 @@ threading.Event().wait()`)
 	eventually(t, "the process to be traced again", func() bool { return r.traces(p.Pid()) })
 }
 
+func TestCallsUnderADebuggerAndSignalsEndAsTheyDoOutside(t *testing.T) {
+	program := compile(t, "debugged.c")
+	for _, debugger := range [][]string{{"strace", "-f", "-o", os.DevNull}, {"gdb", "-nx", "-batch", "-readnever", "-ex", "run", "--args"}} {
+		t.Run(debugger[0], func(t *testing.T) {
+			t.Parallel()
+			if need(t, debugger[0]); resultOffset == 0 {
+				t.Skip("a debugger cannot change a call's result on this architecture")
+			}
+			out := newRig(t).run(append(debugger, program, t.TempDir()+"/fifo")...)
+			if !strings.Contains(out, "failed: 0; 2 waits were interrupted") {
+				t.Error(out)
+			}
+		})
+	}
+}
+
 func TestWhyWarnsOfAProcessWithAnotherTracer(t *testing.T) {
 	r := newRig(t)
 	r.run("strace", "-o", os.DevNull, "python3", "-c", "")

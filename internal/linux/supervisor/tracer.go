@@ -22,6 +22,7 @@ const wakeSignal = unix.Signal(63)
 // that inherit the handler. A traced thread stops for signals, and not for system calls.
 //
 // tracer_signals.go says what happens at a signal, and tracer_seize.go who is traced.
+// tracer_debugged.go has the threads that a debugger traces.
 type tracer struct {
 	tid      atomic.Int32
 	requests chan func()
@@ -29,6 +30,9 @@ type tracer struct {
 	stopped chan struct{}
 	// holding counts the tracees with a held signal. While it is 0, a call needs no look at tracees.
 	holding atomic.Int32
+
+	// waited holds the ids of debugged threads whose parked call a signal has just ended.
+	waited sync.Map
 
 	// mu guards tracees, and the held field of each. Only the tracer's thread changes
 	// them, so it reads them without the lock.
@@ -47,10 +51,10 @@ type tracee struct {
 	threadID
 	// filter tells which of its calls are trapped.
 	filter *bpf.VM
-	// held, entering and resumed are work in progress. While there is any, the thread also stops at system calls.
-	held     *heldSignal
-	entering *directoryChange
-	resumed  *resumedCall
+	// held, injecting and resumed are work in progress. While there is any, the thread also stops at system calls.
+	held      *heldSignal
+	injecting *injection
+	resumed   *resumedCall
 	// leaving asks that the thread be detached once no work is in progress.
 	leaving bool
 	// left is closed when it is no longer traced.
@@ -150,7 +154,7 @@ func (t *tracer) handle(tid threadID, status unix.WaitStatus) {
 	case event != unix.PTRACE_EVENT_STOP:
 		t.resume(e, 0)
 	case sig == unix.SIGTRAP: // a new thread, an interrupt of ours, or SIGCONT
-		e.entering.start(e)
+		e.injecting.start(e)
 		t.resume(e, 0)
 	case e.mayLeave(): // the process is stopped, and stays so when detached
 		t.resume(e, 0)
@@ -164,17 +168,17 @@ func (e *tracee) atSystemCall() {
 	switch {
 	case !returned:
 		e.resumed.atEntry(e)
-	case e.entering != nil:
-		e.entering.advance(e, result)
+	case e.injecting != nil:
+		e.injecting.advance(e, result)
 	default:
 		e.resumed.restore(e)
 	}
-	if returned && e.held != nil && e.entering == nil {
+	if returned && e.held != nil && e.injecting == nil {
 		e.held.atReturn(result)
 	}
 }
 
-func (e *tracee) mayLeave() bool { return e.leaving && e.held == nil && e.entering == nil }
+func (e *tracee) mayLeave() bool { return e.leaving && e.held == nil && e.injecting == nil }
 
 // resume lets a stopped thread go on, and delivers sig to it unless that is 0.
 func (t *tracer) resume(e *tracee, sig unix.Signal) {
@@ -184,7 +188,7 @@ func (t *tracer) resume(e *tracee, sig unix.Signal) {
 		if e.request(unix.PTRACE_DETACH, 0, uintptr(sig)) == nil {
 			t.forget(e.threadID)
 		}
-	case e.held != nil || e.entering != nil || e.resumed != nil:
+	case e.held != nil || e.injecting != nil || e.resumed != nil:
 		_ = e.request(unix.PTRACE_SYSCALL, 0, uintptr(sig))
 	default:
 		_ = e.request(unix.PTRACE_CONT, 0, uintptr(sig))

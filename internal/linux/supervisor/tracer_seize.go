@@ -5,6 +5,7 @@ package supervisor
 import (
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -84,9 +85,15 @@ func (t *tracer) seizeThread(s *session, tid threadID) bool {
 	return !status.alive() || status.number("TracerPid", 10) == uint64(t.tid.Load())
 }
 
+// attachRequests are the requests of ptrace that begin tracing.
+var attachRequests = []uint32{unix.PTRACE_TRACEME, unix.PTRACE_ATTACH, unix.PTRACE_SEIZE}
+
 // sysPtrace gives up a thread that a debugger, strace or LeakSanitizer on a host is about to trace.
 // A thread can have only one tracer.
 func sysPtrace(c *Call) reply {
+	if !slices.Contains(attachRequests, uint32(c.arg(0))) {
+		return sysPassSignal(c)
+	}
 	t, self, target := c.session.host.sup.tracer, c.arg(0) == unix.PTRACE_TRACEME, c.intArg(1)
 	if self {
 		target = c.Thread

@@ -52,7 +52,7 @@ func traps() []trap {
 		{unix.SYS_EXECVE, always, sysExec},
 		{unix.SYS_EXECVEAT, always, sysExec},
 		{unix.SYS_RT_SIGACTION, notNull(1), sysSigaction},
-		{unix.SYS_PTRACE, oneOf(0, unix.PTRACE_TRACEME, unix.PTRACE_ATTACH, unix.PTRACE_SEIZE), sysPtrace},
+		{unix.SYS_PTRACE, either(oneOf(0, attachRequests...), passesSignal), sysPtrace},
 		{unix.SYS_PRCTL, both(oneOf(0, unix.PR_SET_DUMPABLE), oneOf(1, 0)), sysStopDumps},
 	}, unmapTraps(), socketTraps(), legacyTraps())
 }

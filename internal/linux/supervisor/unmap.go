@@ -7,6 +7,7 @@ import (
 	"math"
 	"sync"
 
+	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
 	"github.com/softib/softib/internal/engine/dma"
@@ -23,13 +24,15 @@ func unmapTraps() []trap {
 	return []trap{
 		{unix.SYS_MUNMAP, always, sysUnmap("munmap", memmap.Call.Munmap)},
 		{unix.SYS_MMAP, either(hasAny(3, unix.MAP_FIXED), inWindow(4)), sysMmap},
-		{unix.SYS_BRK, notNull(0), sysUnmap("shrinking its heap with brk", memmap.Call.Brk)},
+		{unix.SYS_BRK, both(ifBrk, notNull(0)), sysUnmap("shrinking its heap with brk", memmap.Call.Brk)},
 		{unix.SYS_MREMAP, always, sysUnmap("mremap", memmap.Call.Mremap)},
 		{unix.SYS_SHMDT, always, sysUnmap("shmdt", memmap.Call.Shmdt)},
 		{unix.SYS_SHMAT, hasAny(2, memmap.ShmRemap), sysUnmap("shmat with SHM_REMAP", memmap.Call.Shmat)},
 		{unix.SYS_REMAP_FILE_PAGES, always, sysUnmap("remap_file_pages", memmap.Call.RemapFilePages)},
 	}
 }
+
+func ifBrk(w window, otherwise uint8) []bpf.Instruction { return holdsIf(w.Brk, otherwise) }
 
 // sysUnmap makes the handler of a call that unmaps the given ranges.
 func sysUnmap(cause string, ranges func(memmap.Call) []Range) func(*Call) reply {

@@ -28,6 +28,8 @@ type window struct {
 	Ports bool
 	// Diverts has it trap the calls about a socket's name and options, whatever the number.
 	Diverts bool
+	// Brk has it trap brk, which is safe only if signals can be kept from failing that call.
+	Brk bool
 }
 
 // A span is the numbers from Start up to End.
@@ -39,7 +41,7 @@ func newWindow() window {
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // on failure, the value above is used
 	top := int(min(limit.Max, highEnd))
 	low := min(top, lowEnd)
-	return window{Low: span{max(low-lowSlots, low/2), low}, High: span{max(top-highSlots, low), top}}
+	return window{Low: span{max(low-lowSlots, low/2), low}, High: span{max(top-highSlots, low), top}, Brk: canTrace()}
 }
 
 // bypasses returns the numbers on which a write is not trapped. There are none under a very low limit.
