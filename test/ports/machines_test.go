@@ -81,6 +81,30 @@ func TestGroupsAndBroadcasts(t *testing.T) {
 	}
 }
 
+func TestIPv6WithDualStackSockets(t *testing.T) {
+	t.Parallel()
+	a, b := twoMachines(t)
+	a.enter("sh", "-ec", "ip address add 2001:db8::1/64 dev eth0 nodad; ip address add fe80::1/64 dev eth0 nodad").Output()
+	b.enter("sh", "-ec", "ip address add 2001:db8::2/64 dev eth0 nodad; ip address add fe80::2/64 dev eth0 nodad").Output()
+	a.enter("softib", "up").Start().WaitFor(" is up")
+	s := newScene(t, a.Fabric)
+	node2, node3, other := s.agent("node2"), s.agent("node3"), s.agentBy("the other machine", b.enter)
+	members := []*agent{node2, node3, other}
+	for _, member := range members {
+		member.eval("join6(s := bound(UDP, '::'), 'ff02::1234') or join6(s, 'ff05::1234')")
+	}
+	for _, sender := range []*agent{node2, other} {
+		for _, to := range []string{"ff02::1234", "ff05::1234", "ff02::1"} {
+			sender.want("s.sendto(b'"+to+"', ('"+to+"', P, 0, if_nametoindex('eth0'))) > 0", "True")
+			for _, member := range members {
+				member.want("s.recv(100).decode()", to)
+			}
+		}
+	}
+	node2.want("s.sendto(b'?', ('2001:db8::2', P))", "1")
+	other.want("show(s.recvfrom(9)[1])", "2001:db8::1:P")
+}
+
 func TestPartsOnOneMachine(t *testing.T) {
 	t.Parallel()
 	a, _ := twoMachines(t)

@@ -35,6 +35,8 @@ func (h *Host) sendTo(c *supervisor.Call, s socket, to netip.AddrPort) (int, err
 	var control []byte
 	if source.Is4() {
 		control = unix.PktInfo4(&unix.Inet4Pktinfo{Spec_dst: source.As4()})
+	} else if source.Is6() {
+		control = unix.PktInfo6(&unix.Inet6Pktinfo{Addr: source.As16()})
 	}
 	return unix.SendmsgN(s.fd, data, control, sockaddr.To(r.actual, s.v6), flags|unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
 }
@@ -64,7 +66,7 @@ func (h *Host) routeDatagram(s socket, to netip.AddrPort) (r route, source netip
 		r = h.route(true, to, where)
 	}
 	if r.leaves && b != nil && b.moved() && b.name.Addr().IsUnspecified() {
-		return r, netip.IPv4Unspecified() // in place of the loopback address that we bound it to
+		return r, machineSource(s, to) // in place of the loopback address that we bound it to
 	}
 	if r.refused || r.server == nil && !r.toHost || s.fd == noCopy {
 		return r, source
@@ -85,6 +87,22 @@ func (h *Host) routeDatagram(s socket, to netip.AddrPort) (r route, source netip
 		source = from
 	}
 	return r, source
+}
+
+// machineSource returns the source address that has a socket's datagram leave as from a wildcard.
+func machineSource(s socket, to netip.AddrPort) netip.Addr {
+	if to.Addr().Is4() {
+		return netip.IPv4Unspecified()
+	}
+	// For IPv6 the kernel would fall back on the socket's own address, so we ask what it would choose.
+	trial, err := newSocket(true, true)
+	if err != nil {
+		return netip.Addr{}
+	}
+	defer trial.close()
+	copyOption(s, trial, unix.IPPROTO_IPV6, unix.IPV6_MULTICAST_IF)
+	_ = unix.Connect(trial.fd, sockaddr.To(to, true)) // with no route, the datagram fails too
+	return trial.local().Addr()
 }
 
 // sourceFor returns the address from which a socket's datagrams are to come.

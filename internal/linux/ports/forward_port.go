@@ -30,7 +30,7 @@ func (t *Table) updateForwarders(key portKey) {
 		if at := netip.AddrPortFrom(addr, key.number); p.forwarders[addr] == nil {
 			p.forwarders[addr], _ = t.forward(at, at, key.udp, func(client netip.AddrPort) []netip.AddrPort {
 				if slices.Contains(groups, addr) {
-					return t.members(key)
+					return t.members(key, addr.Is6())
 				}
 				if b := t.serverForClient(key, addr, client); b != nil {
 					return []netip.AddrPort{b.realFor(addr)}

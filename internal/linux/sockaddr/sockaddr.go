@@ -5,6 +5,7 @@ package sockaddr
 import (
 	"encoding/binary"
 	"net/netip"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 
@@ -12,7 +13,7 @@ import (
 )
 
 // Offsets in struct sockaddr_in and sockaddr_in6.
-const offPort, offIn, offIn6 = 2, 4, 8
+const offPort, offIn, offIn6, offZone = 2, 4, 8, 24
 
 // Read reads a socket address from the caller. v6 says which struct it was in.
 func Read(c *supervisor.Call, at, size uint64) (a netip.AddrPort, v6 bool, err error) {
@@ -28,7 +29,11 @@ func Read(c *supervisor.Call, at, size uint64) (a netip.AddrPort, v6 bool, err e
 	case family == unix.AF_INET || family == supervisor.FamilySDP:
 		return netip.AddrPortFrom(netip.AddrFrom4([4]byte(b[offIn:])), port), false, nil
 	case (family == unix.AF_INET6 || family == supervisor.FamilySDP6) && len(b) >= offIn6+16:
-		return netip.AddrPortFrom(netip.AddrFrom16([16]byte(b[offIn6:])).Unmap(), port), true, nil
+		addr := netip.AddrFrom16([16]byte(b[offIn6:])).Unmap()
+		if ofLink := addr.IsLinkLocalUnicast() || addr.IsMulticast(); ofLink && len(b) == unix.SizeofSockaddrInet6 {
+			addr = addr.WithZone(strconv.Itoa(int(binary.NativeEndian.Uint32(b[offZone:]))))
+		}
+		return netip.AddrPortFrom(addr, port), true, nil
 	}
 	return a, false, unix.EAFNOSUPPORT
 }
@@ -89,9 +94,11 @@ func Peer(fd int) netip.AddrPort {
 }
 
 // To converts a for an AF_INET6 socket if v6 is set, and otherwise for an AF_INET one.
+// A zone is the index of an interface.
 func To(a netip.AddrPort, v6 bool) unix.Sockaddr {
 	if v6 {
-		return &unix.SockaddrInet6{Addr: a.Addr().As16(), Port: int(a.Port())}
+		zone, _ := strconv.ParseUint(a.Addr().Zone(), 10, 32) // 0 stands for none
+		return &unix.SockaddrInet6{Addr: a.Addr().As16(), Port: int(a.Port()), ZoneId: uint32(zone)}
 	}
 	return &unix.SockaddrInet4{Addr: a.Addr().As4(), Port: int(a.Port())}
 }

@@ -27,8 +27,8 @@ func (c *Call) servePorts() reply { return c.serveSocket(c.session.host.ports) }
 
 func ifPorts(w window, otherwise uint8) []bpf.Instruction { return holdsIf(w.Ports, otherwise) }
 
-var joinsGroup = both(ifPorts, both(oneOf(1, unix.IPPROTO_IP),
-	oneOf(2, unix.IP_ADD_MEMBERSHIP, unix.IP_ADD_SOURCE_MEMBERSHIP, unix.MCAST_JOIN_GROUP, unix.MCAST_JOIN_SOURCE_GROUP)))
+var joinsGroup = both(ifPorts, both(oneOf(1, unix.IPPROTO_IP, unix.IPPROTO_IPV6),
+	oneOf(2, unix.IP_ADD_MEMBERSHIP, unix.IP_ADD_SOURCE_MEMBERSHIP, unix.IPV6_JOIN_GROUP, unix.MCAST_JOIN_GROUP, unix.MCAST_JOIN_SOURCE_GROUP)))
 
 // makesIPSocket holds for the calls of socket(2) that ServePorts describes.
 func makesIPSocket(w window, otherwise uint8) []bpf.Instruction {

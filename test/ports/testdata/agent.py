@@ -62,6 +62,10 @@ def join(s, group):
     s.setsockopt(IPPROTO_IP, IP_ADD_MEMBERSHIP, inet_aton(group) + inet_aton("0.0.0.0"))
 
 
+def join6(s, group):
+    s.setsockopt(IPPROTO_IPV6, IPV6_JOIN_GROUP, inet_pton(AF_INET6, group) + if_nametoindex("eth0").to_bytes(4, sys.byteorder))
+
+
 def show(name):
     return f"{name[0]}:{'P' if name[1] == P else name[1]}"
 
