@@ -90,11 +90,16 @@ func (f *fabricFlags) logLevel() slog.Level {
 
 // startInstance starts a fabric in dir, showing progress.
 func startInstance(cmd *cobra.Command, opts daemon.Options, dir string) (*daemon.Instance, error) {
+	described := (*plan.Fabric)(opts.Topology)
+	warnings := described.StandInWarnings()
+	if !opts.Isolate { // isolated hosts have other addresses
+		warnings = append(warnings, described.MoveOffLocalhost()...)
+	}
 	shown := startProgress(cmd, "Building the fabric")
 	opts.Dir, opts.Progress = dir, func(text string) { shown.setf("%s", text) }
 	in, err := daemon.Start(cmd.Context(), opts)
 	if shown.stop(); err == nil {
-		for _, warning := range routecheck.Warnings(in.Cluster) {
+		for _, warning := range append(warnings, routecheck.Warnings(in.Cluster)...) {
 			warnf(cmd, "%s", warning)
 		}
 	}

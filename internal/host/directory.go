@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 
+	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/engine/deferred"
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node"
@@ -65,6 +66,9 @@ func (d *Directory) index() {
 func (d *Directory) enter(h topology.Host) {
 	e := &entry{Host: h}
 	d.byName[h.Name], d.byAddress[h.Address] = e, e
+	if misread, ok := plan.NameAsAddress(h.Name); ok {
+		d.byAddress[misread] = e
+	}
 }
 
 // Lookup returns the host that has a name.

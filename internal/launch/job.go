@@ -67,6 +67,7 @@ func (j *Job) Command(fabric []Host) (Command, error) {
 	if err != nil {
 		return Command{}, err
 	}
+	p.dealtOver = resolvable(p.dealtOver, fabric)
 	s := setup{Job: j, fabric: fabric, given: given, placement: p}
 	s.suggest(ucxSettings...)
 	if j.Family == MPICH {

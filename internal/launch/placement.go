@@ -1,11 +1,14 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/softib/softib/internal/config/plan"
 )
 
 // A placement says where a job runs.
@@ -47,6 +50,24 @@ func (j *Job) place(given options, fabric []Host) (placement, error) {
 		}
 	}
 	return placement{j.Hosts[0], j.Hosts}, nil
+}
+
+// standIns gives the names by which programs know the hosts whose own they cannot use.
+func standIns(fabric []Host) map[string]string {
+	var names []string
+	for _, h := range fabric {
+		names = append(names, h.Name)
+	}
+	return plan.StandInNames(names)
+}
+
+// resolvable returns hosts' names as mpirun must get them.
+func resolvable(names []string, fabric []Host) (usable []string) {
+	standIn := standIns(fabric)
+	for _, name := range names {
+		usable = append(usable, cmp.Or(standIn[name], name))
+	}
+	return usable
 }
 
 func noHost(name string) error {
@@ -116,6 +137,9 @@ func firstHost(mentions []mention, fabric []Host) (string, error) {
 	known := make(map[string]string, 2*len(fabric))
 	for _, h := range fabric {
 		known[h.Name], known[h.Address.String()] = h.Name, h.Name
+	}
+	for name, standIn := range standIns(fabric) {
+		known[standIn] = name
 	}
 	first, local := "", false
 	for _, m := range mentions {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/topology"
 )
@@ -51,7 +52,11 @@ func (f *Finder) Host(name string) (topology.Host, error) {
 	if name == "" {
 		return hosts[0], nil
 	}
-	if i := slices.IndexFunc(hosts, func(h topology.Host) bool { return h.Name == name || h.Address.String() == name }); i >= 0 {
+	if i := slices.IndexFunc(hosts, func(h topology.Host) bool { return h.Name == name }); i >= 0 {
+		return hosts[i], nil
+	}
+	standIns := plan.StandInsOf(hosts)
+	if i := slices.IndexFunc(hosts, func(h topology.Host) bool { return standIns[h.Name] == name || h.Address.String() == name }); i >= 0 {
 		return hosts[i], nil
 	}
 	if n := f.AddedAdapter(name); n != nil {

@@ -5,23 +5,51 @@ package commands
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/softib/softib/test/harness"
 )
 
-func TestNamesThatCannotResolveStopUpButStillLoad(t *testing.T) {
+func TestNamesThatDifferOnlyInCaseStopUpButStillLoad(t *testing.T) {
 	t.Parallel()
-	for name, cause := range map[string]string{
-		"NODE2": "cannot tell the host names", "123": "as an IP address", "0x7f": "as an IP address",
-		"1.2.3.4": "as an IP address", "localhost": "their own host",
-	} {
-		f := harness.New(t, harness.Config{})
-		file := f.WriteFile("f.yaml", fmt.Sprintf("version: 1\nswitches: s\nhosts: [node2, %q]\nlinks: [node2 s, %s s]\n", name, name))
-		f.Softib("run", "-f", file, "true").Fails("f.yaml", name, cause, "rename")
-		f.Softib("topo", "show", file).Output()
+	f := harness.New(t, harness.Config{})
+	file := f.WriteFile("f.yaml", "version: 1\nswitches: s\nhosts: [node2, NODE2]\nlinks: [node2 s, NODE2 s]\n")
+	f.Softib("run", "-f", file, "true").Fails("f.yaml", "NODE2", "cannot tell the host names", "rename")
+	f.Softib("topo", "show", file).Output()
+}
+
+func TestHostsWithNamesAndAddressesThatProgramsCannotUse(t *testing.T) {
+	t.Parallel()
+	f := harness.Up(t, harness.Config{Text: `version: 1
+switches: s
+hosts: ["0", "123", localhost, near, node1]
+links: [0 s, 123 s, localhost s, near s, node1 s]
+addresses: {near: 127.0.0.1}
+`})
+	harness.Contains(t, f.Daemon.Printed(), "know that host as host-123", "as host-localhost", "near has the address 127.1.0.5")
+	for name, hostname := range map[string]string{"0": "host-0", "123": "host-123", "localhost": "host-localhost", "near": "near"} {
+		if got := f.On(name, "hostname").Output() + f.On(hostname, "hostname").Output(); got != hostname+"\n"+hostname+"\n" {
+			t.Errorf("%s is called %q", name, got)
+		}
 	}
+
+	// Each host has a server on one port, and only that of the host that is named may answer.
+	port := strconv.Itoa(harness.FreePort(t))
+	const serve = `import socket, sys
+s = socket.create_server(("", int(sys.argv[1]))); print("ready", flush=True)
+while True: s.accept()[0].send(socket.gethostname().encode())`
+	for _, host := range []string{"0", "123", "localhost", "near", "node1"} {
+		f.On(host, "python3", "-c", serve, port).Start().WaitFor("ready")
+	}
+	const call = `import socket, sys; print(*(socket.create_connection((h, sys.argv[1])).recv(99).decode() for h in sys.argv[2:]))`
+	harness.Contains(t, f.On("node1", "python3", "-c", call, port, "0", "123", "host-123", "host-localhost", "near", "localhost").Output(),
+		"host-0 host-123 host-123 host-localhost near node1")
+
+	server := f.On("123", "rping", "-s", "-C", "1").Start()
+	server.WaitUntil("rping connects", func() bool { return f.On("node1", "rping", "-c", "-C", "1", "-a", "123").Run().Status == 0 })
+	f.Softib("host", "add", "host-123", "s").Fails("host-123")
 }
 
 func TestEachHostOfADumpResolvesToItsOwnAddress(t *testing.T) {

@@ -34,6 +34,12 @@ func rping(t *testing.T, f *harness.Fabric, server, client string) {
 	s.Output()
 }
 
+func TestStrictWarnsOfAProgramThatIgnoresTheRouter(t *testing.T) {
+	f := harness.Up(t, harness.Config{File: example("routers.yaml"), Args: []string{"--strict"}})
+	f.Pair("node4", "node1", "ibv_rc_pingpong", "-g", "0", "-n", "2")
+	f.Daemon.WaitFor("softib finds the router")
+}
+
 func TestStockProgramsCrossRouters(t *testing.T) {
 	f := harness.Up(t, harness.Config{File: example("routers.yaml")})
 	near, far := f.Capture("node1"), f.Capture("node4")

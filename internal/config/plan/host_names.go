@@ -2,9 +2,11 @@ package plan
 
 import (
 	"fmt"
-	"net/netip"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 )
 
 // numeric matches what a resolver takes for an IPv4 address, and never looks up: 123, 0x7f, 1.2.3.4.
@@ -16,47 +18,63 @@ type HostNames map[string]string
 
 // Add enters a name, or says why programs could not use it.
 func (set HostNames) Add(name string) error {
-	key := strings.ToLower(strings.TrimSuffix(name, "."))
-	switch other := set[key]; {
-	case numeric.MatchString(key):
-		return fmt.Errorf("programs would read the host name %s as an IP address", name)
-	case key == "localhost":
-		return fmt.Errorf("programs take %s to mean their own host", name)
-	case other != "" && other != name:
+	if err := neverLookedUp(name); err != nil {
+		return err
+	}
+	key := asCompared(name)
+	if other := set[key]; other != "" && other != name {
 		return fmt.Errorf("programs cannot tell the host names %s and %s apart", other, name)
 	}
 	set[key] = name
 	return nil
 }
 
-// CheckHostNames returns an error unless programs could reach each host and guest by its name.
-// Validate does not ask that, since a fabric on which no program runs has no need of it.
+func asCompared(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }
+
+// neverLookedUp returns an error for a name that means something else to every program.
+func neverLookedUp(name string) error {
+	switch key := asCompared(name); {
+	case key == "localhost":
+		return fmt.Errorf("programs take %s to mean their own host", name)
+	case key != "" && unicode.IsDigit(rune(key[0])) && numeric.MatchString(key):
+		return fmt.Errorf("programs would read the host name %s as an IP address", name)
+	}
+	return nil
+}
+
+// CheckHostNames returns an error if two hosts or guests have names that a resolver cannot tell
+// apart, so that one name would lead to the wrong host. Validate does not ask that, since a
+// fabric on which no program runs has no need of it.
 func (f *Fabric) CheckHostNames() error {
 	set := HostNames{}
-	for _, h := range f.Hosts() {
-		if h.Address == netip.AddrFrom4([4]byte{127, 0, 0, 1}) {
-			return fmt.Errorf("programs take %v to mean their own host; give %s another address", h.Address, h.Name)
-		}
-		if err := set.Add(h.Name); err != nil {
-			return fmt.Errorf("%w; rename %s", err, h.Name)
-		}
-	}
-	for _, g := range f.AllGuests() {
-		if err := set.Add(g.Name); err != nil {
-			return fmt.Errorf("%w; rename %s", err, g.Name)
+	for _, name := range f.hostAndGuestNames() {
+		if err := set.Add(name); err != nil && neverLookedUp(name) == nil {
+			return fmt.Errorf("%w; rename %s", err, name)
 		}
 	}
 	return nil
 }
 
+func (f *Fabric) hostAndGuestNames() (names []string) {
+	for _, h := range f.Hosts() {
+		names = append(names, h.Name)
+	}
+	for _, g := range f.AllGuests() {
+		names = append(names, g.Name)
+	}
+	return names
+}
+
 // CheckNewHostName returns an error unless programs could reach one more host or guest by a name.
 func (f *Fabric) CheckNewHostName(name string) error {
 	set := HostNames{}
-	for _, h := range f.Hosts() {
-		_ = set.Add(h.Name) // only the new name is at issue
+	names := f.hostAndGuestNames()
+	standIns := StandInNames(names)
+	for _, other := range slices.AppendSeq(names, maps.Values(standIns)) {
+		_ = set.Add(other) // only the new name is at issue
 	}
-	for _, g := range f.AllGuests() {
-		_ = set.Add(g.Name) // likewise
+	if slices.Contains(slices.Collect(maps.Values(standIns)), name) {
+		return fmt.Errorf("programs know another host as %s; choose another name", name)
 	}
 	if err := set.Add(name); err != nil {
 		return fmt.Errorf("%w; choose another name", err)

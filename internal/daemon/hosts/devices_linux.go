@@ -28,7 +28,7 @@ func (svc *Service) equip(h *Host) error {
 }
 
 func (svc *Service) mountUverbs(h *Host) {
-	driver := &uverbs.Driver{Fabric: svc.Fabric, Warn: svc.warnings.add}
+	driver := &uverbs.Driver{Fabric: svc.Fabric}
 	for i, index := range h.Adapters {
 		adapter, provider := svc.Fabric.Adapter(index), mlx5.Provider
 		if adapter.Info.Model == plan.Generic {

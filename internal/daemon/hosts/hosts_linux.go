@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -72,7 +73,10 @@ func Start(env *service.Env) (*Service, error) {
 		return nil, err
 	}
 	svc.Supervisor, svc.endPrograms, svc.warnings = sup, sync.OnceValue(sup.Close), newWarningLog(env.Log)
-	env.Fabric.Do(func() { env.Fabric.OnAdd = append(env.Fabric.OnAdd, func(topology.Host) { sup.NamesChanged() }) })
+	env.Fabric.Do(func() {
+		env.Fabric.OnAdd = append(env.Fabric.OnAdd, func(topology.Host) { sup.NamesChanged() })
+		env.Fabric.OnWarning = svc.warnings.add
+	})
 	return svc, nil
 }
 
@@ -88,10 +92,17 @@ func (svc *Service) Close() error {
 
 func (svc *Service) hostNames() []supervisor.Name {
 	names := svc.lanNames()
-	for _, h := range svc.Find.Hosts() {
-		names = append(names, supervisor.Name{Name: h.Name, Addr: h.Address})
+	hosts := svc.Find.Hosts()
+	standIns := plan.StandInsOf(hosts)
+	for _, h := range hosts {
+		names = append(names, supervisor.Name{Name: cmp.Or(standIns[h.Name], h.Name), Addr: h.Address})
 	}
 	return names
+}
+
+// hostname returns the name by which programs know a host.
+func (svc *Service) hostname(name string) string {
+	return cmp.Or(plan.StandInsOf(svc.Fabric.Hosts())[name], name)
 }
 
 // Open returns the host that name stands for, equipping it if this is its first use.
@@ -112,7 +123,7 @@ func (svc *Service) Open(name string) (*Host, error) {
 	if err := svc.equip(h); err != nil {
 		return nil, fmt.Errorf("%s: %w", h.Name, err)
 	}
-	h.system = svc.Supervisor.NewHost(h.Name, h.Root)
+	h.system = svc.Supervisor.NewHost(svc.hostname(h.Name), h.Root)
 	h.system.ExplainTo(svc.explainer(h))
 	h.watchMiddleware()
 	h.system.Join(h.network)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/linux/ports"
 	"github.com/softib/softib/topology"
 )
@@ -44,6 +45,9 @@ func (l *locator) hostAt(addr netip.Addr) *topology.Host {
 		l.hosts, l.byAddress = hosts, make(map[netip.Addr]*topology.Host, len(hosts))
 		for i := range hosts {
 			l.byAddress[hosts[i].Address] = &hosts[i]
+			if misread, ok := plan.NameAsAddress(hosts[i].Name); ok {
+				l.byAddress[misread] = &hosts[i]
+			}
 		}
 	}
 	return l.byAddress[addr]
@@ -66,6 +70,14 @@ func (l *locator) find(addr netip.Addr) (h *topology.Host, where ports.Location,
 		where = ports.OtherMachine
 	}
 	return h, where, machine
+}
+
+// Meant implements ports.Fabric.
+func (l *locator) Meant(addr netip.Addr) netip.Addr {
+	if h := l.hostAt(addr); h != nil {
+		return h.Address
+	}
+	return addr
 }
 
 // Locate implements ports.Fabric.

@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -8,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/softib/softib/internal/config/plan"
 )
 
 // A shell starts "softib exec a -- server &" and "softib exec b -- client a" at the same
@@ -29,8 +32,11 @@ type launch struct {
 // awaitServers waits until the programs just started on the other hosts that args name are all asleep.
 func (svc *Service) awaitServers(own string, args []string) {
 	var named []string
-	for _, h := range svc.Find.Hosts() {
-		if h.Name != own && (slices.Contains(args[1:], h.Name) || slices.Contains(args[1:], h.Address.String())) {
+	hosts := svc.Find.Hosts()
+	standIns := plan.StandInsOf(hosts)
+	for _, h := range hosts {
+		known := []string{h.Name, h.Address.String(), cmp.Or(standIns[h.Name], h.Name)}
+		if h.Name != own && slices.ContainsFunc(args[1:], func(arg string) bool { return slices.Contains(known, arg) }) {
 			named = append(named, h.Name)
 		}
 	}
@@ -48,7 +54,7 @@ func (svc *Service) awaitServers(own string, args []string) {
 		var now activity
 		for _, l := range young {
 			now.add(strconv.Itoa(l.PID))
-			now.working = now.working || svc.Supervisor.IsServing(l.Host)
+			now.working = now.working || svc.Supervisor.IsServing(svc.hostname(l.Host))
 		}
 		if quiet++; now.working || now != last {
 			quiet, last = 0, now

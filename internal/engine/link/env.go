@@ -44,6 +44,8 @@ type Env struct {
 	Dropped int
 	// Strict asks for warnings about what would fail on hardware.
 	Strict bool
+	// OnWarning, if set, gets each warning of a strict fabric. The fabric is locked, so it must not block.
+	OnWarning func(why.Event)
 	// Noting, if set, is told of the memory that the engine changes.
 	Noting *prefetch.Footprint
 
@@ -120,6 +122,14 @@ func (e *Env) Trains() int { return e.trains }
 func (e *Env) Explain(event why.Event) {
 	event.Time = e.Clock.Now()
 	e.Why.Add(event)
+}
+
+// Warn is Explain for something that worked here, and could fail on hardware.
+func (e *Env) Warn(event why.Event) {
+	event.Kind = why.Warning
+	if e.Explain(event); e.Strict && e.OnWarning != nil {
+		e.OnWarning(event)
+	}
 }
 
 // A queue is a list of trains, first in, first out.

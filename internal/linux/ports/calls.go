@@ -48,9 +48,9 @@ func (h *Host) Serve(c *supervisor.Call) (int, error) {
 	case number == unix.SYS_BIND:
 		return 0, h.bind(s, addr)
 	case number == unix.SYS_CONNECT:
-		return 0, h.connect(c, s, destination(addr))
+		return 0, h.connect(c, s, h.destination(addr))
 	case number == unix.SYS_SENDTO:
-		return h.sendTo(c, s, destination(addr))
+		return h.sendTo(c, s, h.destination(addr))
 	case number != unix.SYS_LISTEN:
 		return 0, h.table.giveName(c, s)
 	case s.udp:
@@ -59,8 +59,9 @@ func (h *Host) Serve(c *supervisor.Call) (int, error) {
 	return 0, h.listen(s, int(int32(c.Arg(1))))
 }
 
-// destination follows Linux in taking the wildcard address for loopback.
-func destination(a netip.AddrPort) netip.AddrPort {
+// destination returns the address that a client means. It follows Linux in taking the wildcard for loopback.
+func (h *Host) destination(a netip.AddrPort) netip.AddrPort {
+	a = netip.AddrPortFrom(h.table.fabric.Meant(a.Addr()), a.Port())
 	switch a.Addr() {
 	case netip.IPv4Unspecified():
 		return netip.AddrPortFrom(localhost, a.Port())

@@ -31,6 +31,8 @@ const (
 // A Fabric knows the hosts.
 type Fabric interface {
 	Locate(host netip.Addr) Location
+	// Meant returns the address of the host whose name resolvers read as addr, as they read 123 as 0.0.0.123. Any other stays.
+	Meant(addr netip.Addr) netip.Addr
 	// Ask has the part with the host at q.To give its [Table.Answer]. For a host on another machine,
 	// it sets q.Remote and puts that machine's address in the answer.
 	Ask(q Query) (netip.AddrPort, error)
@@ -90,7 +92,7 @@ func (t *Table) locate(addr netip.Addr) Location {
 // Resolve returns the address at which the kernel has the TCP server that a program on the host
 // would reach by connecting to an address.
 func (h *Host) Resolve(to netip.AddrPort) (netip.AddrPort, error) {
-	to = destination(to)
+	to = h.destination(to)
 	r, err := h.findRoute(false, to, h.table.locate(to.Addr()))
 	if r.refused {
 		err = unix.ECONNREFUSED

@@ -9,7 +9,6 @@ import (
 
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node/adapter"
-	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/linux/sysfs"
@@ -41,8 +40,6 @@ type Fabric interface {
 // A Driver serves the adapters of one host.
 type Driver struct {
 	Fabric Fabric
-	// Warn, if set, gets each warning of a strict fabric. The fabric is locked, so it must not block.
-	Warn func(why.Event)
 
 	// locked is the memory that hardware would pin for each process, in a strict fabric.
 	locked map[*supervisor.Process]uint64

@@ -27,12 +27,9 @@ const (
 func (c *Context) isStrict() bool { return c.Adapter.Env.Strict }
 
 func (c *Context) warn(qp wire.QPN, format string, args ...any) {
-	event := why.Event{Place: c.Adapter.Place(), Kind: why.Warning, Cause: fmt.Sprintf(format, args...)}
+	event := why.Event{Place: c.Adapter.Place(), Cause: fmt.Sprintf(format, args...)}
 	event.QP = qp
-	c.Adapter.Env.Explain(event)
-	if c.Warn != nil {
-		c.Warn(event)
-	}
+	c.Adapter.Env.Warn(event)
 }
 
 // pinnedSize returns the size of the pages that r touches.

@@ -1,6 +1,8 @@
 package adapter
 
 import (
+	"fmt"
+
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/nexthop"
@@ -54,8 +56,8 @@ func (a *Adapter) findRouter(p *node.Port, t *link.Train) {
 	}
 	if a.nextHops[p.Number] == nil {
 		a.nextHops[p.Number] = nexthop.New(p)
-		a.Explain(why.Warning, 0, "GID %v is in another subnet, but the hop limit is %d; softib finds the router, "+
-			"where hardware needs the program to take its LID and hop limit from a path record", t.DGID, t.HopLimit)
+		a.Env.Warn(why.Event{Place: a.Place(), Cause: fmt.Sprintf("GID %v is in another subnet, but the hop limit is %d; softib finds the router, "+
+			"where hardware needs the program to take its LID and hop limit from a path record", t.DGID, t.HopLimit)})
 	}
 	t.HopLimit = routedHopLimit
 	a.nextHops[p.Number].Send(t)
