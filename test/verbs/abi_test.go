@@ -191,6 +191,9 @@ var layouts = map[any]string{
 	abi.Mlx5CreateCQ{}: "mlx5_ib_create_cq", abi.Mlx5ResizeCQ{}: "mlx5_ib_resize_cq", abi.Mlx5CreateSRQ{}: "mlx5_ib_create_srq",
 	abi.Mlx5CreateQP{}: "mlx5_ib_create_qp+",
 
+	abi.Mlx5ClockInfo{}: "mlx5_ib_clock_info", abi.UverbsODPCaps{}: "ib_uverbs_odp_caps", abi.UverbsSGE{}: "ib_uverbs_sge",
+	abi.UverbsReregMR{}: "ib_uverbs_rereg_mr", abi.UverbsReregMRResp{}: "ib_uverbs_rereg_mr_resp", abi.UverbsExModifyCQ{}: "ib_uverbs_ex_modify_cq",
+
 	abi.UserMADHdr{}: "ib_user_mad_hdr", abi.UserMADRegReq{}: "ib_user_mad_reg_req", abi.UserMADRegReq2{}: "ib_user_mad_reg_req2",
 
 	abi.UcmaCmdHdr{}: "rdma_ucm_cmd_hdr", abi.UcmaCreateID{}: "rdma_ucm_create_id",
@@ -213,7 +216,7 @@ var layouts = map[any]string{
 		"ib_uverbs_create_ah_resp ib_uverbs_destroy_ah ib_uverbs_create_comp_channel_resp ib_uverbs_open_xrcd_resp ib_uverbs_close_xrcd",
 	abi.UverbsObject{}:          "ib_uverbs_resize_cq ib_uverbs_destroy_cq ib_uverbs_query_qp ib_uverbs_destroy_qp ib_uverbs_query_srq ib_uverbs_destroy_srq",
 	abi.UverbsQueryDeviceResp{}: "ib_uverbs_query_device_resp", abi.UverbsExQueryDevice{}: "ib_uverbs_ex_query_device",
-	abi.UverbsExQueryDeviceResp{}: "ib_uverbs_ex_query_device_resp+", abi.UverbsQueryPort{}: "ib_uverbs_query_port",
+	abi.UverbsExQueryDeviceResp{}: "ib_uverbs_ex_query_device_resp", abi.UverbsQueryPort{}: "ib_uverbs_query_port",
 	abi.UverbsQueryPortResp{}: "ib_uverbs_query_port_resp", abi.UverbsQueryPortRespEx{}: "ib_uverbs_query_port_resp_ex",
 	abi.UverbsRegMR{}: "ib_uverbs_reg_mr", abi.UverbsRegMRResp{}: "ib_uverbs_reg_mr_resp", abi.UverbsAllocMW{}: "ib_uverbs_alloc_mw",
 	abi.UverbsAllocMWResp{}: "ib_uverbs_alloc_mw_resp", abi.UverbsCreateCQ{}: "ib_uverbs_create_cq",

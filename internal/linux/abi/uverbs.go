@@ -136,9 +136,14 @@ type UverbsExQueryDevice struct{ CompMask, Reserved uint32 }
 type UverbsExQueryDeviceResp struct {
 	Base UverbsQueryDeviceResp
 	UverbsExResp
-	ODPCaps                     [3]uint64
-	TimestampMask, HCACoreClock uint64
-	DeviceCapFlagsEx            uint64
+	ODPCaps                                     UverbsODPCaps
+	TimestampMask, HCACoreClock                 uint64
+	DeviceCapFlagsEx                            uint64
+	_                                           [12]uint32 // the capabilities of RSS, raw packets and tag matching
+	MaxCQModerationCount, MaxCQModerationPeriod uint16
+	_                                           uint32
+	MaxDMSize                                   uint64
+	XRCODPCaps, _                               uint32
 }
 
 // UverbsQueryPort is struct ib_uverbs_query_port.

@@ -74,18 +74,20 @@ var handlers = map[uint32]*handler{
 	abi.IB_USER_VERBS_CMD_ALLOC_PD:   verb("ibv_alloc_pd", (*Context).allocPD),
 	abi.IB_USER_VERBS_CMD_DEALLOC_PD: verb("ibv_dealloc_pd", (*Context).deallocPD),
 	abi.IB_USER_VERBS_CMD_REG_MR:     verb("ibv_reg_mr", (*Context).regMR).after(checkRegion),
+	abi.IB_USER_VERBS_CMD_REREG_MR:   verb("ibv_rereg_mr", (*Context).reregMR).after(checkReregistration).waitingForCopies(),
 	abi.IB_USER_VERBS_CMD_DEREG_MR:   verb("ibv_dereg_mr", (*Context).deregMR).waitingForCopies(),
 	abi.IB_USER_VERBS_CMD_ALLOC_MW:   verb("ibv_alloc_mw", (*Context).allocMW),
 	abi.IB_USER_VERBS_CMD_DEALLOC_MW: verb("ibv_dealloc_mw", (*Context).deallocMW).waitingForCopies(),
 	abi.IB_USER_VERBS_CMD_CREATE_AH:  verb("ibv_create_ah", (*Context).createAH),
 	abi.IB_USER_VERBS_CMD_DESTROY_AH: verb("ibv_destroy_ah", (*Context).destroyAH),
 
-	abi.IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL:  verb("ibv_create_comp_channel", (*Context).createChannel).after(openPipe),
-	abi.IB_USER_VERBS_CMD_CREATE_CQ:            verb("ibv_create_cq", (*Context).createCQ).that(createsQueue),
-	abi.IB_USER_VERBS_CMD_CREATE_CQ | extended: verb("ibv_create_cq_ex", (*Context).createCQEx).that(createsQueue),
-	abi.IB_USER_VERBS_CMD_RESIZE_CQ:            verb("ibv_resize_cq", (*Context).resizeCQ),
-	abi.IB_USER_VERBS_CMD_REQ_NOTIFY_CQ:        verb("ibv_req_notify_cq", (*Context).reqNotifyCQ),
-	abi.IB_USER_VERBS_CMD_DESTROY_CQ:           verb("ibv_destroy_cq", (*Context).destroyCQ).that(destroysQueue).then((*Context).warnOfUnacknowledged),
+	abi.IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL:     verb("ibv_create_comp_channel", (*Context).createChannel).after(openPipe),
+	abi.IB_USER_VERBS_CMD_CREATE_CQ:               verb("ibv_create_cq", (*Context).createCQ).that(createsQueue),
+	abi.IB_USER_VERBS_CMD_CREATE_CQ | extended:    verb("ibv_create_cq_ex", (*Context).createCQEx).that(createsQueue),
+	abi.IB_USER_VERBS_CMD_RESIZE_CQ:               verb("ibv_resize_cq", (*Context).resizeCQ),
+	abi.IB_USER_VERBS_EX_CMD_MODIFY_CQ | extended: verb("ibv_modify_cq", (*Context).modifyCQ),
+	abi.IB_USER_VERBS_CMD_REQ_NOTIFY_CQ:           verb("ibv_req_notify_cq", (*Context).reqNotifyCQ),
+	abi.IB_USER_VERBS_CMD_DESTROY_CQ:              verb("ibv_destroy_cq", (*Context).destroyCQ).that(destroysQueue).then((*Context).warnOfUnacknowledged),
 
 	abi.IB_USER_VERBS_CMD_CREATE_QP:            verb("ibv_create_qp", (*Context).createQP).that(createsQueue),
 	abi.IB_USER_VERBS_CMD_CREATE_QP | extended: verb("ibv_create_qp_ex", (*Context).createQPEx).that(createsQueue),
@@ -119,8 +121,7 @@ func (c *Context) invokeWrite(cmd *Command) error {
 	if err := cmd.Read(abi.UVERBS_ATTR_CORE_IN, cmd.in[:h.requestSize]); err != nil {
 		return err
 	}
-	driverPart := min(int(cmd.Attr(abi.UVERBS_ATTR_UHW_IN).Len), len(cmd.driverIn))
-	if err := cmd.Read(abi.UVERBS_ATTR_UHW_IN, cmd.driverIn[:driverPart]); err != nil {
+	if err := cmd.readDriverPart(); err != nil {
 		return err
 	}
 	// An extended response is as long as the two sides both know it.
@@ -134,6 +135,11 @@ func (c *Context) invokeWrite(cmd *Command) error {
 		return err
 	}
 	return cmd.Write(abi.UVERBS_ATTR_UHW_OUT, cmd.driverOut[:])
+}
+
+func (cmd *Command) readDriverPart() error {
+	size := min(int(cmd.Attr(abi.UVERBS_ATTR_UHW_IN).Len), len(cmd.driverIn))
+	return cmd.Read(abi.UVERBS_ATTR_UHW_IN, cmd.driverIn[:size])
 }
 
 // destroyMethod serves the ioctl that stands for a command to destroy a CQ, a QP or an SRQ.

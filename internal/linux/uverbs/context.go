@@ -45,6 +45,8 @@ type Driver struct {
 	locked map[*supervisor.Process]uint64
 	// domains holds the XRC domains that were opened by a file.
 	domains map[domainKey]*sharedDomain
+	// deviceMemoryUsed counts the bytes that programs hold of each adapter's own.
+	deviceMemoryUsed map[*adapter.Adapter]uint64
 }
 
 // Mount gives a host the device file of one of its adapters.
@@ -70,6 +72,8 @@ type Context struct {
 	Adapter *adapter.Adapter
 	File    *supervisor.Descriptor
 
+	// memory is our descriptor of the file that the program's mmap reaches.
+	memory   int
 	provider *Provider
 	rings    Rings
 	failed   failedQPs
@@ -78,6 +82,7 @@ type Context struct {
 	// async is nil until the program has asked for its context.
 	async       eventPipe
 	unsubscribe func()
+	imports     []*importedEvents
 
 	pds     table[adapter.PD]
 	regions table[region]
@@ -87,16 +92,18 @@ type Context struct {
 	srqs    table[SRQ]
 	qps     table[QP]
 	xrcds   table[xrcDomain]
-	// byKey finds the regions, in a strict fabric.
-	byKey map[uint32]*region
+	// byKey finds the regions.
+	byKey          map[uint32]*region
+	deviceMemories table[deviceMemory]
 }
 
 // Open returns a context whose rings may be in the file memory.
 func (d *Driver) Open(a *adapter.Adapter, p *Provider, file *supervisor.Descriptor, memory int) *Context {
-	c := &Context{Driver: d, Adapter: a, File: file, provider: p, byKey: map[uint32]*region{}}
+	c := &Context{Driver: d, Adapter: a, File: file, memory: memory, provider: p, byKey: map[uint32]*region{}}
 	c.pds.kind, c.regions.kind, c.windows.kind = "protection domain", "memory region", "memory window"
 	c.ahs.kind, c.cqs.kind, c.srqs.kind, c.qps.kind = "address handle", "CQ", "SRQ", "QP"
 	c.xrcds.kind = "XRC domain"
+	c.deviceMemories.kind = "device memory"
 	c.failed.timer.Fire = c.flushLateReceives
 	c.rings = p.Open(c, memory)
 	return c
@@ -141,7 +148,7 @@ func (c *Context) Close() {
 func (c *Context) Mapped() bool {
 	c.Fabric.Enter()
 	defer c.Fabric.Leave()
-	return c.cqs.count() > 0 || c.srqs.count() > 0 // each QP has a CQ
+	return c.cqs.count() > 0 || c.srqs.count() > 0 || c.deviceMemories.count() > 0 // each QP has a CQ
 }
 
 // Revoke implements supervisor.Revocable. When it returns, no request touches the context's regions.
@@ -174,6 +181,9 @@ func (c *Context) destroyAll() {
 	for r := range c.regions.drain() {
 		_ = c.deregister(r)
 	}
+	for m := range c.deviceMemories.drain() {
+		_ = c.releaseDeviceMemory(m)
+	}
 	for ah := range c.ahs.drain() {
 		ah.Destroy()
 	}
@@ -186,7 +196,7 @@ func (c *Context) destroyAll() {
 	}
 	for cq := range c.cqs.drain() {
 		_ = cq.Destroy()
-		cq.Ring.Release()
+		cq.release()
 	}
 	for pd := range c.pds.drain() {
 		_ = pd.Dealloc()

@@ -16,6 +16,8 @@ import (
 type CQ struct {
 	*adapter.CQ
 	Ring CQRing
+	// Timestamps is set if the program wants the time of each completion.
+	Timestamps bool
 
 	source
 	context *Context
@@ -24,6 +26,7 @@ type CQ struct {
 	channel       eventPipe
 	notified      uint32
 	load          cqLoad
+	moderation    moderation
 }
 
 // Push implements adapter.CompletionQueue.
@@ -31,14 +34,16 @@ func (cq *CQ) Push(c *adapter.Completion) bool {
 	if c.Status != adapter.Success && c.SRQ == nil {
 		c.QP.Context.(*QP).watchIfFailed()
 	}
+	if cq.moderation.timer.IsSet() {
+		cq.countHeldCompletion()
+	}
 	return cq.Ring.Push(c) || cq.ignoreOverrun
 }
 
 // HasChannel reports whether the program can wait for the CQ's events.
 func (cq *CQ) HasChannel() bool { return cq.channel != nil }
 
-// Notify gives the program a completion event.
-func (cq *CQ) Notify() {
+func (cq *CQ) sendEvent() {
 	if cq.channel != nil && cq.context.send(cq.channel, abi.Bytes(&cq.cookie)) {
 		cq.notified++
 	}
@@ -56,8 +61,11 @@ func (c *Context) createCQ(cmd *Command, req *abi.UverbsCreateCQ, resp *abi.Uver
 }
 
 func (c *Context) createCQEx(cmd *Command, req *abi.UverbsExCreateCQ, resp *abi.UverbsExCreateCQResp) error {
-	if req.Flags&^abi.IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN != 0 {
-		return Unsupported("completion timestamps, nor any CQ flag but IGNORE_OVERRUN")
+	switch {
+	case req.Flags&^(abi.IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN|abi.IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION) != 0:
+		return Unsupported("CQ flag but IGNORE_OVERRUN and timestamps")
+	case req.Flags&abi.IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION != 0 && c.provider.ClockKHz == 0:
+		return onlyOnConnectX("completion timestamps")
 	}
 	resp.UverbsExResp = extendedResponse(cmd, resp)
 	return c.makeCQ(cmd, &req.UverbsCQInit, req.Flags, &resp.Base)
@@ -70,7 +78,8 @@ func (c *Context) makeCQ(cmd *Command, req *abi.UverbsCQInit, flags uint32, resp
 	if err := checkCQSize(req.CQE); err != nil {
 		return err
 	}
-	cq := &CQ{context: c, source: source{cookie: req.UserHandle}, ignoreOverrun: flags != 0}
+	cq := &CQ{context: c, source: source{cookie: req.UserHandle}, ignoreOverrun: flags&abi.IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN != 0}
+	cq.Timestamps = flags&abi.IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION != 0
 	if req.CompChannel >= 0 {
 		pipe := cmd.Pipe(int(req.CompChannel))
 		if pipe == nil {
@@ -121,7 +130,7 @@ func (c *Context) destroyCQ(cmd *Command, req *abi.UverbsObject, resp *abi.Uverb
 		return err
 	}
 	cmd.destroyed = cq
-	cq.Ring.Release()
+	cq.release()
 	resp.CompEventsReported = cq.withdrawFrom(cq.channel, int(unsafe.Sizeof(cq.cookie)), cq.notified)
 	resp.AsyncEventsReported = cq.withdraw(c)
 	return nil

@@ -3,6 +3,7 @@
 package uverbs
 
 import (
+	"cmp"
 	"unsafe"
 
 	"github.com/softib/softib/internal/engine/node/adapter"
@@ -33,7 +34,10 @@ func (c *Context) getContext(cmd *Command, _ *abi.UverbsResponse, resp *abi.Uver
 	}
 	c.async = cmd.pipe
 	c.unsubscribe = c.Adapter.Subscribe(func(e adapter.Event) {
-		c.raise(uint64(e.Port), e.Type)
+		c.raise(c.async, uint64(e.Port), e.Type)
+		for _, imported := range c.imports {
+			c.raise(imported.pipe, uint64(e.Port), e.Type)
+		}
 		if e.Type == adapter.EventDeviceFatal {
 			for q := range c.qps.all() {
 				q.watchIfFailed()
@@ -50,8 +54,8 @@ func (*Context) createChannel(cmd *Command, _ *abi.UverbsResponse, resp *abi.Uve
 }
 
 // raise gives the program an asynchronous event, and reports whether it could.
-func (c *Context) raise(element uint64, event adapter.EventType) bool {
-	return c.async != nil && c.send(c.async, abi.Bytes(&abi.UverbsAsyncEventDesc{Element: element, EventType: uint32(event)}))
+func (c *Context) raise(pipe eventPipe, element uint64, event adapter.EventType) bool {
+	return pipe != nil && c.send(pipe, abi.Bytes(&abi.UverbsAsyncEventDesc{Element: element, EventType: uint32(event)}))
 }
 
 func (c *Context) send(pipe eventPipe, record []byte) bool {
@@ -68,17 +72,19 @@ type source struct {
 	// cookie is the program's pointer to the object. Each event starts with it.
 	cookie uint64
 	raised uint32
+	// events is set if an imported context made the object. Otherwise its events go to Context.async.
+	events eventPipe
 }
 
 func (s *source) raise(c *Context, event adapter.EventType) {
-	if c.raise(s.cookie, event) {
+	if c.raise(cmp.Or(s.events, c.async), s.cookie, event) {
 		s.raised++
 	}
 }
 
 // withdraw takes back the asynchronous events not yet read, and returns how many were read.
 func (s *source) withdraw(c *Context) uint32 {
-	return s.withdrawFrom(c.async, int(unsafe.Sizeof(abi.UverbsAsyncEventDesc{})), s.raised)
+	return s.withdrawFrom(cmp.Or(s.events, c.async), int(unsafe.Sizeof(abi.UverbsAsyncEventDesc{})), s.raised)
 }
 
 func (s *source) withdrawFrom(pipe eventPipe, size int, sent uint32) uint32 {

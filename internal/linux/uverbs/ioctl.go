@@ -74,14 +74,15 @@ func (c *Context) Ioctl(call *supervisor.Call, request uint32, arg uint64) (int,
 		return 0, c.destroyMethod(cmd, abi.IB_USER_VERBS_CMD_DESTROY_QP)
 	case method{abi.UVERBS_OBJECT_SRQ, abi.UVERBS_METHOD_SRQ_DESTROY}:
 		return 0, c.destroyMethod(cmd, abi.IB_USER_VERBS_CMD_DESTROY_SRQ)
-	case method{abi.UVERBS_OBJECT_MR, abi.UVERBS_METHOD_ADVISE_MR}:
-		return 0, c.Run(cmd, "ibv_advise_mr", func() error { return Unsupported("on-demand paging") })
 	case method{abi.UVERBS_OBJECT_MR, abi.UVERBS_METHOD_REG_DMABUF_MR}:
 		// Libraries look for GPU memory with a descriptor of -1, and expect to fail.
 		if int32(cmd.Attr(abi.UVERBS_ATTR_REG_DMABUF_MR_FD).Data) < 0 {
 			return 0, unix.EOPNOTSUPP
 		}
 		return 0, c.Run(cmd, "ibv_reg_dmabuf_mr", func() error { return Unsupported("GPU memory, nor any other dma-buf") })
+	}
+	if serve := featureMethods[[2]uint16{cmd.message.ObjectID, cmd.message.MethodID}]; serve != nil {
+		return 0, serve(c, cmd)
 	}
 	return 0, c.rings.Method(cmd, cmd.message.ObjectID, cmd.message.MethodID)
 }

@@ -31,19 +31,32 @@ func (c *Context) deallocPD(_ *Command, req *abi.UverbsHandle, _ *none) error {
 type region struct {
 	*adapter.Region
 	owner *supervisor.Process
+	// deviceMemory is set if the region is a part of that instead.
+	deviceMemory *deviceMemory
 }
 
-func checkRegion(_ *Context, cmd *Command) error {
-	const writing = adapter.LocalWrite | adapter.RemoteWrite | adapter.RemoteAtomic | adapter.MWBind
-	req := View[abi.UverbsRegMR](cmd.in[:])
-	access := adapter.Access(req.AccessFlags)
-	if access&adapter.OnDemand != 0 {
-		return Unsupported("on-demand paging")
+// writing is the rights for which Linux pins pages as writable.
+const writing = adapter.LocalWrite | adapter.RemoteWrite | adapter.RemoteAtomic | adapter.MWBind
+
+func requestedMemory(cmd *Command, req *abi.UverbsRegMR) adapter.Memory {
+	return adapter.Memory{Space: cmd.Process.Space(), Addr: req.Start, Len: req.Length, IOVA: req.HCAVA, Access: adapter.Access(req.AccessFlags)}
+}
+
+func checkRegion(c *Context, cmd *Command) error {
+	return c.checkMemory(cmd, requestedMemory(cmd, View[abi.UverbsRegMR](cmd.in[:])))
+}
+
+// checkMemory is called without the lock.
+func (c *Context) checkMemory(cmd *Command, m adapter.Memory) error {
+	switch page := uint64(os.Getpagesize()); {
+	case m.Addr%page != m.IOVA%page:
+		return Invalid("the address %#x and the iova %#x are at different places in a page", m.Addr, m.IOVA)
+	case m.Access&adapter.OnDemand == 0:
+		return checkMapped(cmd.Thread, m.Addr, m.Len, m.Access&writing != 0)
+	case !c.provider.Paging:
+		return errNoPaging
 	}
-	if page := uint64(os.Getpagesize()); req.Start%page != req.HCAVA%page {
-		return Invalid("the address %#x and the iova %#x are at different places in a page", req.Start, req.HCAVA)
-	}
-	return checkMapped(cmd.Thread, req.Start, req.Length, access&writing != 0)
+	return nil
 }
 
 // checkMapped refuses memory that Linux would not pin for a region.
@@ -77,18 +90,26 @@ func (c *Context) regMR(cmd *Command, req *abi.UverbsRegMR, resp *abi.UverbsRegM
 	if err != nil {
 		return err
 	}
-	r := &region{owner: cmd.Process}
-	r.Region, err = pd.Register(adapter.Memory{
-		Space: cmd.Process.Space(), Addr: req.Start, Len: req.Length, IOVA: req.HCAVA, Access: adapter.Access(req.AccessFlags),
-	})
-	if err != nil {
-		return err
+	r, err := c.register(cmd, pd, requestedMemory(cmd, req), nil)
+	if err == nil {
+		*resp = abi.UverbsRegMRResp{MRHandle: c.regions.add(r), LKey: r.Key(), RKey: r.Key()}
+	}
+	return err
+}
+
+// register makes a region, which has no handle yet, of the program's memory or of dm.
+func (c *Context) register(cmd *Command, pd *adapter.PD, m adapter.Memory, dm *deviceMemory) (_ *region, err error) {
+	r := &region{owner: cmd.Process, deviceMemory: dm}
+	if r.Region, err = pd.Register(m); err != nil {
+		return nil, err
+	}
+	if c.byKey[r.Key()] = r; dm != nil {
+		dm.regions++
 	}
 	if c.isStrict() {
 		c.pin(r)
 	}
-	*resp = abi.UverbsRegMRResp{MRHandle: c.regions.add(r), LKey: r.Key(), RKey: r.Key()}
-	return nil
+	return r, nil
 }
 
 func (c *Context) deregMR(_ *Command, req *abi.UverbsHandle, _ *none) error {
@@ -97,11 +118,16 @@ func (c *Context) deregMR(_ *Command, req *abi.UverbsHandle, _ *none) error {
 }
 
 func (c *Context) deregister(r *region) error {
-	err := r.Deregister()
-	if err == nil && c.isStrict() {
+	if err := r.Deregister(); err != nil {
+		return err
+	}
+	if delete(c.byKey, r.Key()); r.deviceMemory != nil {
+		r.deviceMemory.regions--
+	}
+	if c.isStrict() {
 		c.unpin(r)
 	}
-	return err
+	return nil
 }
 
 func (c *Context) allocMW(_ *Command, req *abi.UverbsAllocMW, resp *abi.UverbsAllocMWResp) error {

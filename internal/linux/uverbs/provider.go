@@ -18,6 +18,7 @@ type Provider struct {
 	Capabilities uint64
 	// These limits are stated by ibv_query_device, and enforced before Rings is called.
 	MaxWR, MaxSGE, MaxSRQSGE, MaxReads uint32
+	Features
 	// Environment holds settings, as NAME=VALUE, that a program gets unless it has its own.
 	Environment []string
 	// Open is called for each open device. Memory is our descriptor of the file that the program's mmap reaches.

@@ -60,6 +60,7 @@ func (c *Context) queryDeviceEx(cmd *Command, req *abi.UverbsExQueryDevice, resp
 		return Invalid("comp_mask is not 0")
 	}
 	resp.UverbsExResp, resp.DeviceCapFlagsEx = extendedResponse(cmd, resp), capabilities|c.provider.Capabilities
+	c.provider.state(resp)
 	return c.queryDevice(cmd, nil, &resp.Base)
 }
 

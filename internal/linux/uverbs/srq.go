@@ -29,9 +29,6 @@ func (c *Context) makeSRQ(cmd *Command, s *SRQ, req *abi.UverbsCreateSRQ, resp *
 	if err != nil {
 		return err
 	}
-	if req.MaxWR == 0 {
-		return Invalid("an SRQ needs room for at least one request")
-	}
 	if err := checkQueue("receive", req.MaxWR, adapter.MaxWR, req.MaxSGE, c.provider.MaxSRQSGE); err != nil {
 		return err
 	}

@@ -32,9 +32,12 @@ func (c *Context) warn(qp wire.QPN, format string, args ...any) {
 	c.Adapter.Env.Warn(event)
 }
 
-// pinnedSize returns the size of the pages that r touches.
+// pinnedSize returns the size of the pages that hardware would pin for r.
 func pinnedSize(r *region) uint64 {
 	m, page := r.Memory(), uint64(os.Getpagesize())
+	if m.Access&adapter.OnDemand != 0 || r.deviceMemory != nil {
+		return 0
+	}
 	return (m.Addr%page + m.Len + page - 1) / page * page
 }
 
@@ -45,7 +48,7 @@ func (c *Context) pin(r *region) {
 	}
 	before := c.locked[r.owner]
 	after := before + pinnedSize(r)
-	c.locked[r.owner], c.byKey[r.Key()] = after, r
+	c.locked[r.owner] = after
 	var limit unix.Rlimit
 	if unix.Prlimit(r.owner.Pid(), unix.RLIMIT_MEMLOCK, nil, &limit) == nil && before <= limit.Cur && after > limit.Cur {
 		c.warn(0, "process %d has registered %d KiB, and its RLIMIT_MEMLOCK is %d KiB: on hardware, ibv_reg_mr would fail for an ordinary user",
@@ -54,7 +57,6 @@ func (c *Context) pin(r *region) {
 }
 
 func (c *Context) unpin(r *region) {
-	delete(c.byKey, r.Key())
 	if c.locked[r.owner] -= pinnedSize(r); c.locked[r.owner] == 0 {
 		delete(c.locked, r.owner)
 	}
@@ -213,7 +215,7 @@ func (c *Context) checksum(wr *adapter.SendWR) (sum uint32) {
 		m, sample := r.Memory(), make([]byte, min(e.Len, sampleLen))
 		start := m.Addr + (e.Addr - m.IOVA)
 		for _, addr := range [...]uint64{start, start + uint64(e.Len) - uint64(len(sample))} {
-			if r.owner.Read(sample, addr) == nil {
+			if m.Space.Read([][]byte{sample}, []supervisor.Range{{Addr: addr, Len: uint64(len(sample))}}) == len(sample) {
 				sum = crc32.Update(sum, crc32.IEEETable, sample)
 			}
 		}

@@ -56,6 +56,9 @@ func (t *table[T]) destroy(handle uint32, end func(*T) error) (*T, error) {
 	return object, nil
 }
 
+// replace gives a handle that is in use to another object.
+func (t *table[T]) replace(handle uint32, object *T) { t.slots[handle-1] = object }
+
 func (t *table[T]) all() iter.Seq[*T] {
 	return func(yield func(*T) bool) {
 		for _, object := range t.slots {

@@ -232,8 +232,11 @@ static void absent_features_say_so(void)
 	struct ibv_sge sge = piece(&e, 0, 1);
 	CHECK(is_connectx(&e) || (!ibv_open_xrcd(e.ctx, &xrcd) && errno == EOPNOTSUPP));
 	CHECK(!ibv_create_qp(e.pd, &raw) && errno == EOPNOTSUPP);
-	CHECK(!ibv_reg_mr(e.pd, e.buf, e.size, IBV_ACCESS_ON_DEMAND) && errno == EOPNOTSUPP);
 	CHECK(!ibv_reg_dmabuf_mr(e.pd, 0, 0, 0, -1, 0) && errno == EOPNOTSUPP);
+	if (is_connectx(&e))
+		return;
+	CHECK(!ibv_reg_mr(e.pd, e.buf, e.size, IBV_ACCESS_ON_DEMAND) && errno == EOPNOTSUPP);
+	CHECK(!ibv_alloc_dm(e.ctx, &(struct ibv_alloc_dm_attr){.length = 64}) && errno == EOPNOTSUPP);
 	EQUAL(ibv_advise_mr(e.pd, IBV_ADVISE_MR_ADVICE_PREFETCH, 0, &sge, 1), EOPNOTSUPP);
 }
 

@@ -20,6 +20,8 @@ type Adapter struct {
 	used  Counts
 	// DataSent is the bytes sent by all QPs but the management QPs. Unlike a port's counters, it is never cleared.
 	DataSent uint64
+	// HasNullKey makes NullKey valid.
+	HasNullKey bool
 
 	qps    table[QP]
 	eecs   table[EEC]

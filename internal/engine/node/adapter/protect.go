@@ -52,6 +52,9 @@ func (a Access) String() string {
 
 // local returns the region that allows access to all of e, or says why there is none.
 func (pd *PD) local(e *SGE, need Access) (*keyEntry, string) {
+	if e.LKey == NullKey && pd.adapter.HasNullKey {
+		return &nullEntry, ""
+	}
 	g := pd.adapter.keyEntry(e.LKey)
 	switch {
 	case g == nil || g.region == nil:

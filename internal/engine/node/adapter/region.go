@@ -88,6 +88,9 @@ func (pd *PD) Register(m Memory) (*Region, error) {
 	if m.Access&ZeroBased != 0 {
 		m.IOVA = 0
 	}
+	if m.Access&OnDemand != 0 {
+		m.Space = onDemand{m.Space.(dma.Process)}
+	}
 	r := new(Region)
 	r.keyEntry = keyEntry{pd: pd, access: m.Access, start: m.IOVA, length: m.Len, base: m.Addr, space: m.Space, region: r}
 	pd.adapter.addKey(&r.keyEntry)
@@ -99,8 +102,8 @@ func (pd *PD) Register(m Memory) (*Region, error) {
 
 func (a *Adapter) checkMemory(m Memory) error {
 	switch {
-	case m.Access&OnDemand != 0:
-		return a.Refuse(ErrUnsupported, 0, "on-demand paging is not supported")
+	case m.Access&OnDemand != 0 && !isProcess(m.Space):
+		return a.Refuse(ErrUnsupported, 0, "on-demand paging is only for the memory of a program on a host")
 	case m.Access&FlushPersistent != 0:
 		return a.Refuse(ErrUnsupported, 0, "flushing to persistent memory is not supported")
 	case m.Access&^(2*FlushPersistent-1)&^optionalAccess != 0:
@@ -119,6 +122,26 @@ func (g *keyEntry) Key() uint32 { return g.key }
 // Memory returns what the region was registered with.
 func (r *Region) Memory() Memory {
 	return Memory{Space: r.space, Addr: r.base, Len: r.length, IOVA: r.start, Access: r.access}
+}
+
+// PD returns the region's protection domain.
+func (r *Region) PD() *PD { return r.pd }
+
+// Windows returns how many windows are bound to the region.
+func (r *Region) Windows() int { return r.windows }
+
+// Modify gives a region that has no windows another domain of its adapter, and other rights.
+// OnDemand and ZeroBased must stay as they are.
+func (r *Region) Modify(pd *PD, access Access) error {
+	m := r.Memory()
+	m.Access = access
+	if err := pd.adapter.checkMemory(m); err != nil {
+		return err
+	}
+	r.pd.users--
+	pd.users++
+	r.pd, r.access = pd, access
+	return nil
 }
 
 // Deregister ends the region. Copies that are already queued still happen: see AfterCopies.

@@ -81,5 +81,8 @@ func (j *job) describeFailure() string {
 	if process, ok := first.Space.(dma.Process); ok && process.Ended() {
 		return "the program that registered the memory at " + where + " has exited, or has called exec"
 	}
+	if _, is := first.Space.(onDemand); is {
+		return "on-demand paging found no page for the request at " + where + ": the program has not mapped all of it, or its protection forbids the access"
+	}
 	return "the registered memory at " + where + " is no longer mapped, or its protection has changed"
 }

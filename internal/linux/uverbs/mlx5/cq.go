@@ -93,6 +93,9 @@ func (r *completionRing) Push(c *adapter.Completion) bool {
 	var room [2 * cqeSize]byte
 	slot := room[:r.slotSize]
 	encodeCQE(slot, c, userIndex(c))
+	if r.cq.Timestamps {
+		r.rings.stamp(slot)
+	}
 	r.produce(slot)
 	solicited := c.Solicited || c.Status != adapter.Success
 	if solicited {

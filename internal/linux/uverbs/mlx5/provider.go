@@ -23,6 +23,7 @@ var Provider = &uverbs.Provider{
 	ABIVersion:   abi.MLX5_IB_UVERBS_ABI_VERSION,
 	Capabilities: abi.IB_UVERBS_DEVICE_XRC,
 	MaxWR:        maxSlots, MaxSGE: 30, MaxSRQSGE: 31, MaxReads: 16,
+	Features: uverbs.Features{Paging: true, Moderation: true, ClockKHz: clockKHz, DeviceMemory: deviceMemorySize},
 	// These have the provider map its rings from the device, so that they can be shared.
 	Environment: []string{"MLX_QP_ALLOC_TYPE=PREFER_CONTIG", "MLX_CQ_ALLOC_TYPE=PREFER_CONTIG", "MLX_SRQ_ALLOC_TYPE=PREFER_CONTIG"},
 	Open: func(c *uverbs.Context, memory int) uverbs.Rings {
@@ -42,6 +43,10 @@ type rings struct {
 	polled atomic.Bool
 	// unsure is set if a page is still to be searched for lost doorbells.
 	unsure atomic.Bool
+	// clockPage is our mapping of the counter, if there is one. It is read without the lock.
+	clockPage atomic.Pointer[[]byte]
+	// greeting is the answer to the first command.
+	greeting abi.Mlx5AllocUcontextResp
 
 	qps map[uint32]*queuePair
 	// listening holds the CQs that have a channel.
@@ -68,7 +73,13 @@ func (c *rings) Greet(cmd *uverbs.Command) error {
 		MaxSQDescSz: maxWQE, MaxRQDescSz: maxRecvWQE, MaxSendWQEBB: maxSlots, MaxRecvWR: maxSlots, MaxSRQRecvWR: maxSlots,
 		NumPorts: uint16(c.Adapter.Info.Ports), ResponseLength: uint32(unsafe.Sizeof(*resp)),
 		CQEVersion: 1, LogUARSize: 12, NumUARsPerPage: 1,
+		CompMask: abi.MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_DUMP_FILL_MKEY, DumpFillMkey: adapter.NullKey,
 	}
+	if c.startClock(); c.clockPage.Load() != nil {
+		resp.CompMask |= abi.MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET
+		resp.ClockInfoVersions = 1 << abi.MLX5_IB_CLOCK_INFO_V1
+	}
+	c.Adapter.HasNullKey, c.greeting = true, *resp
 	return nil
 }
 
@@ -89,6 +100,14 @@ func (c *rings) Method(cmd *uverbs.Command, object, method uint16) error {
 		return c.allocUAR(cmd)
 	case [2]uint16{abi.MLX5_IB_OBJECT_UAR, abi.MLX5_IB_METHOD_UAR_OBJ_DESTROY}:
 		return c.freeUAR(cmd)
+	case [2]uint16{abi.UVERBS_OBJECT_DM, abi.UVERBS_METHOD_DM_ALLOC}:
+		return c.allocDeviceMemory(cmd)
+	case [2]uint16{abi.UVERBS_OBJECT_DM, abi.MLX5_IB_METHOD_DM_QUERY}:
+		return c.importDeviceMemory(cmd)
+	case [2]uint16{abi.UVERBS_OBJECT_DEVICE, abi.UVERBS_METHOD_QUERY_CONTEXT}:
+		return c.importContext(cmd)
+	case [2]uint16{abi.UVERBS_OBJECT_PD, abi.MLX5_IB_METHOD_PD_QUERY}:
+		return c.importPD(cmd)
 	}
 	return unix.EPROTONOSUPPORT
 }
@@ -99,6 +118,7 @@ func (c *rings) Close() {
 	c.Fabric.Enter()
 	c.uars.Store(nil)
 	c.Fabric.Leave()
+	c.stopClock()
 	c.offers.withdrawAll()
 	if c.uarMemory != nil {
 		_ = unix.Munmap(c.uarMemory) // it is a whole mapping

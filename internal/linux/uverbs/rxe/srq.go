@@ -15,6 +15,9 @@ type sharedRing struct {
 
 // NewSRQ implements uverbs.Rings.
 func (c *rings) NewSRQ(cmd *uverbs.Command, requests, sges int) (uverbs.SRQRing, error) {
+	if requests == 0 {
+		return nil, uverbs.Invalid("an SRQ needs room for at least one request")
+	}
 	q, err := newRecvQueue(&c.arena, requests, sges)
 	uverbs.DriverResponse[abi.RxeCreateSRQResp](cmd).MI = q.info()
 	return &sharedRing{q, &c.arena}, err
