@@ -34,8 +34,10 @@ type poller struct {
 	mu      sync.Mutex
 	watched atomic.Pointer[[]Doorbells]
 	running bool
-	// looks is odd while the poller calls Rung.
+	// looks is odd while the poller calls Rung or Tick.
 	looks atomic.Uint64
+	// ticked is when it last called Tick.
+	ticked time.Time
 
 	// spinning is set while the poller has a core to itself. Then other threads leave work to it.
 	// It needs the fabric's lock.
@@ -146,7 +148,9 @@ func (f *Fabric) runPoller() {
 			if p.ends() {
 				return
 			}
-			timer.Reset(pace.idleNap(time.Now()))
+			now := time.Now()
+			p.tick(now)
+			timer.Reset(pace.idleNap(now))
 			p.resting.Store(true)
 			select {
 			case <-timer.C:
@@ -173,6 +177,7 @@ func (f *Fabric) pollOnThread(pace *pace) {
 			f.takeTurn(rung)
 		}
 		now := time.Now()
+		p.tick(now)
 		if p.promised.Load() && p.promised.Swap(false) {
 			pace.promise(now)
 		}
