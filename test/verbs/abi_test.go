@@ -30,7 +30,7 @@ import (
 var (
 	kernelHeaders = []string{
 		"rdma/ib_user_verbs.h", "rdma/ib_user_ioctl_cmds.h", "rdma/ib_user_ioctl_verbs.h", "rdma/rdma_user_ioctl.h",
-		"rdma/rdma_user_rxe.h", "rdma/mlx5-abi.h", "rdma/mlx5_user_ioctl_cmds.h", "rdma/rdma_user_cm.h", "rdma/ib_user_mad.h",
+		"rdma/rdma_user_rxe.h", "rdma/mlx5-abi.h", "rdma/mlx5_user_ioctl_cmds.h", "rdma/mlx5_user_ioctl_verbs.h", "rdma/rdma_user_cm.h", "rdma/ib_user_mad.h",
 	}
 	// libraryHeaders have the values that the kernel keeps out of its own.
 	libraryHeaders = []string{"infiniband/verbs.h", "rdma/rdma_cma.h"}
