@@ -93,16 +93,26 @@ func Decode(name string, data []byte) (string, error) {
 			return "", err
 		}
 	}
-	// A byte order mark names the encoding. Without one the text is UTF-8, and any byte that
-	// is not valid there is Windows' superset of Latin-1.
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(runes.If(notUTF8, charmap.Windows1252.NewDecoder(), nil)), data)
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(unmarkedEncoding(data)), data)
 	text := strings.TrimRight(string(decoded), "\x00\x1a")
-	if err != nil || strings.Contains(text, "\x00\x00") {
+	if err != nil || strings.Contains(text, "\x00") {
 		return "", Errorf(name, 0, "this is not a text file")
 	}
-	// A mark can also be in the middle, where two files were joined. Single NULs are the high
-	// bytes of UTF-16 that has no mark.
-	return unixLines(strings.ReplaceAll(strings.ReplaceAll(text, "\ufeff", ""), "\x00", "")), nil
+	// A mark can also be in the middle, where two files were joined.
+	return unixLines(strings.ReplaceAll(text, "\ufeff", "")), nil
+}
+
+// unmarkedEncoding returns the decoder for a file with no byte order mark. As in YAML, a zero in
+// its first two bytes means UTF-16. Otherwise it is UTF-8, and any byte that is not valid there is
+// Windows' superset of Latin-1.
+func unmarkedEncoding(data []byte) transform.Transformer {
+	switch bytes.IndexByte(data[:min(2, len(data))], 0) {
+	case 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	case 1:
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	}
+	return runes.If(notUTF8, charmap.Windows1252.NewDecoder(), nil)
 }
 
 var notUTF8 = runes.Predicate(func(r rune) bool { return r == utf8.RuneError })

@@ -3,10 +3,12 @@ package textfile
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -27,6 +29,16 @@ func TestDecode(t *testing.T) {
 	for _, data := range []string{"\x7fELF\x00\x00\x01", zipped.String()[:zipped.Len()-4]} {
 		if _, err := Decode("f", []byte(data)); err == nil || !strings.HasPrefix(err.Error(), "f: ") {
 			t.Errorf("Decode(%q): %v", data, err)
+		}
+	}
+}
+
+func TestUTF16WithNoMarkKeepsEveryCharacter(t *testing.T) {
+	const want = "# 東京 Ā一 😀\n"
+	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
+		data, _ := binary.Append(nil, order, utf16.Encode([]rune(want)))
+		if got, err := Decode("f", data); got != want {
+			t.Errorf("%v gives %q, %v", order, got, err)
 		}
 	}
 }
