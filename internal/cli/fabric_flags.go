@@ -3,6 +3,7 @@ package cli
 import (
 	"log/slog"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -99,7 +100,7 @@ func startInstance(cmd *cobra.Command, opts daemon.Options, dir string) (*daemon
 	opts.Dir, opts.Progress = dir, func(text string) { shown.setf("%s", text) }
 	in, err := daemon.Start(cmd.Context(), opts)
 	if shown.stop(); err == nil {
-		for _, warning := range append(warnings, routecheck.Warnings(in.Cluster)...) {
+		for _, warning := range slices.Concat(warnings, in.Ops.Warnings, routecheck.Warnings(in.Cluster)) {
 			warnf(cmd, "%s", warning)
 		}
 	}

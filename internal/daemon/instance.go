@@ -82,6 +82,13 @@ func (in *Instance) start(ctx context.Context, opts Options) error {
 		return err
 	}
 	in.onClose(socket.Release)
+	if opts.StateDir != "" {
+		release, err := socket.ClaimState(opts.StateDir, opts.Parts != nil)
+		if err != nil {
+			return err
+		}
+		in.onClose(release)
+	}
 
 	f, err := ops.New(opts.Topology, ops.Options{Isolate: opts.Isolate, Options: cluster.Options{
 		Engine: opts.Engine, NoManager: opts.NoManager, Managers: opts.Managers, StateDir: opts.StateDir, Log: opts.Log, Progress: opts.Progress,

@@ -40,6 +40,8 @@ type Fabric struct {
 	API *api.Server
 	// Parts is nil unless the fabric is in parts. It is set before Restore.
 	Parts Parts
+	// Warnings are for the user who started the fabric. Restore sets them.
+	Warnings []string
 
 	opts               Options
 	editing, following sync.Mutex

@@ -51,7 +51,8 @@ func (f *Fabric) readState(file *description.Description) (*description.Descript
 	}
 	restored, dropped, err := file.Restore(f.opts.StateDir)
 	if len(dropped) > 0 {
-		f.opts.Log.Warn("the kept changes name what this fabric lacks, and that is left out", "names", strings.Join(dropped, ", "))
+		f.Warnings = append(f.Warnings, fmt.Sprintf("the changes kept in %s name what this fabric lacks: %s. That is left out, and the next change removes it from the folder",
+			f.opts.StateDir, strings.Join(dropped, ", ")))
 	}
 	if restored != nil || err != nil {
 		return restored, err

@@ -48,6 +48,9 @@ func TestKeptChangesApplyToAnEditedFile(t *testing.T) {
 	r = r.restart(three + "qos: {sl-to-vl: [2]}")
 	r.hasKeys("node2", "ffff 8002")
 	r.hasKeys("node3", "8001 7fff")
+	if len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "node4, spine1") {
+		t.Errorf("the warnings are %q", r.Warnings)
+	}
 	r.equal("the new file's QoS", laneOf(r.port("node1"), 0), 2)
 
 	must(t, r.Close())
@@ -70,7 +73,18 @@ func TestAChangeThatCannotBeStoredFails(t *testing.T) {
 }
 
 func TestDamagedChangesAreLeftAlone(t *testing.T) {
-	for text, words := range map[string]string{"version: 9": "reads version 1", "": "changes.yaml", "version: 1\ntenants: {added: [{nam": "changes.yaml:2"} {
+	r := startWith(t, small, keptIn(t.TempDir()))
+	r.do(red, Pull{cables("node2")}, Drain{Switches: list("spine1")})
+	whole, err := os.ReadFile(filepath.Join(r.opts.StateDir, "changes.yaml"))
+	must(t, err)
+	damaged := map[string]string{
+		strings.Replace(string(whole), "version: 1", "version: 9", 1): "reads version 1",
+		strings.Replace(string(whole), "name:", "nam:", 1):            "changes.yaml:5",
+	}
+	for size := range len(whole) - 1 {
+		damaged[string(whole[:size])] = "cut short"
+	}
+	for text, words := range damaged {
 		dir := t.TempDir()
 		path := filepath.Join(dir, "changes.yaml")
 		must(t, os.WriteFile(path, []byte(text), 0o600))

@@ -20,6 +20,15 @@ func claim(dir *os.File) bool {
 	return unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil
 }
 
+// claimState fails only if another process has the lock. A network file system may have no locks for directories.
+func claimState(dir *os.File, shared bool) bool {
+	how := unix.LOCK_EX
+	if shared {
+		how = unix.LOCK_SH
+	}
+	return !errors.Is(unix.Flock(int(dir.Fd()), how|unix.LOCK_NB), unix.EWOULDBLOCK)
+}
+
 // socketPath names the socket through the open directory, because a socket's
 // address holds only 107 bytes.
 func socketPath(dir *os.File) string {

@@ -26,3 +26,5 @@ func claim(dir *os.File) bool {
 	}
 	return err != nil
 }
+
+func claimState(*os.File, bool) bool { return true }

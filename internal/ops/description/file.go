@@ -1,6 +1,7 @@
 package description
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,8 +12,13 @@ import (
 	"github.com/softib/softib/internal/savefile"
 )
 
-// fileName is the description's file in a state folder.
-const fileName = "changes.yaml"
+// The description's file in a state folder, and its first and last lines. YAML that is cut short is
+// often still valid, so only the last line shows that the file is whole.
+const (
+	fileName  = "changes.yaml"
+	firstLine = "# How the fabric differs from its file. softib rewrites this at each change."
+	lastLine  = "# End of the changes."
+)
 
 // NextRevision returns the revision of the change after d. Changes have even revisions. A description
 // that is read from a state folder has one less than it was stored with, so that it gives way to the
@@ -24,23 +30,24 @@ func (d *Description) Store(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	const heading = "# How the fabric differs from its file. softib rewrites this at each change.\n"
-	return savefile.Write(filepath.Join(dir, fileName), append([]byte(heading), d.Encode()...), savefile.Private)
+	return savefile.Write(filepath.Join(dir, fileName), fmt.Appendf(nil, "%s\n%s%s\n", firstLine, d.Encode(), lastLine), savefile.Private)
 }
 
 // Restore returns the description in a state folder, without what ends with a fabric, or nil
 // if the folder has none. Dropped is as for Decode.
 func (d *Description) Restore(dir string) (restored *Description, dropped []string, err error) {
 	path := filepath.Join(dir, fileName)
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, nil
-	}
 	text, err := textfile.Read(path)
-	if err == nil {
-		restored, dropped, err = d.Decode(path, text)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil, nil
+	case err != nil:
+		return nil, nil, err
+	case !bytes.HasSuffix(bytes.TrimSpace(text), []byte(lastLine)):
+		return nil, nil, fmt.Errorf("%s is cut short or damaged, since its last line is not %q; restore it from a copy, or move the whole folder away to start afresh", path, lastLine)
 	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("%w; start with the fabric file that it was made for, or move it away to start afresh", err)
+	if restored, dropped, err = d.Decode(path, text); err != nil {
+		return nil, nil, fmt.Errorf("%w; start with the fabric file that it was made for, or move the whole folder away to start afresh", err)
 	}
 	r := &restored.Run
 	r.Faults, r.Mirrors, r.Stopped, r.LastFault = nil, nil, nil, 0
