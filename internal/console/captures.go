@@ -25,7 +25,7 @@ var (
 	_ = api.NewStream("packets/pcapng", "Download a capture", api.Views, "application/x-pcapng", (*Console).servePcapng)
 )
 
-// A console keeps its captures in memory. A capture ends when it is full, and is then dropped when a newer one needs its place.
+// A console keeps its captures in memory. A capture ends when it is full.
 const (
 	maxCaptures    = 4
 	defaultPackets = 1000
@@ -109,30 +109,23 @@ func (c *Console) startCapture(_ context.Context, req NewCapture) (Capture, erro
 		return Capture{}, err
 	}
 	r := &recording{Capture: Capture{NewCapture: req, Running: true}, ports: packets.Ports, stop: stop, ended: make(chan struct{})}
-	if err := c.captures.add(r); err != nil {
-		stop()
-		stream.Close()
-		return Capture{}, err
-	}
+	c.captures.add(r)
 	started := r.Capture
 	go c.captures.record(r, packets, stream)
 	return started, nil
 }
 
-// add gives r its ID and keeps it. If there is no room, it drops the oldest capture that has ended.
-func (s *recordings) add(r *recording) error {
+// add gives r its ID and keeps it. If there is no room, it drops the oldest capture that has ended, or else the oldest.
+func (s *recordings) add(r *recording) {
 	s.Lock()
 	defer s.Unlock()
 	if len(s.list) == maxCaptures {
-		i := slices.IndexFunc(s.list, func(old *recording) bool { return !old.Running })
-		if i < 0 {
-			return fmt.Errorf("%d captures are running, which is the most that the console keeps; stop one first", maxCaptures)
-		}
+		i := max(0, slices.IndexFunc(s.list, func(old *recording) bool { return !old.Running }))
+		s.list[i].stop()
 		s.list = slices.Delete(s.list, i, i+1)
 	}
 	s.lastID++
 	r.ID, s.list = s.lastID, append(s.list, r)
-	return nil
 }
 
 func (s *recordings) record(r *recording, packets *capture.Reader, stream io.Closer) {

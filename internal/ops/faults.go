@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/softib/softib/internal/api"
-	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/ops/description"
@@ -41,7 +40,7 @@ type Fault struct {
 	Filter    string `json:"filter,omitempty"`
 	// Rate is the share of the chosen packets that are harmed. If it is left out, all are.
 	Rate *float64 `json:"rate" range:"0..1"`
-	// Skip spares so many chosen packets first. Limit ends the harm after so many hits.
+	// Skip spares so many chosen packets first. Limit ends the harm after so many hits. Each part of a fabric counts for itself.
 	Skip  int           `json:"skip,omitempty" range:"0.."`
 	Limit int           `json:"limit,omitempty" range:"0.."`
 	Delay time.Duration `json:"delay_ns,omitempty"`
@@ -64,13 +63,9 @@ func (op Fault) edit(d *draft) error {
 	case len(d.Run.Faults) >= maxFaults:
 		return fmt.Errorf(`there are already %d faults; "softib fault clear" removes them`, maxFaults)
 	}
-	ports, err := d.cabledPorts(op.At)
+	_, err := d.cabledPorts(op.At)
 	if err := cmp.Or(checkDirection(fault.Direction), err, d.checkFilter(op.Filter)); err != nil {
 		return err
-	}
-	elsewhere := func(e plan.Endpoint) bool { return d.partOf(e.Node) != d.partOf(ports[0].Node) }
-	if op.Skip+op.Limit > 0 && slices.ContainsFunc(ports, elsewhere) {
-		return errors.New("those ports are in several parts of the fabric, which cannot share one count of packets to skip or to harm; add a fault for each part")
 	}
 	d.Run.Faults, d.Run.LastFault = append(d.Run.Faults, fault), fault.ID
 	return nil

@@ -86,6 +86,7 @@ func TestCommandsReachOtherParts(t *testing.T) {
 	if softib(parts[0], "fault clear --json").JSON(&faults); fmt.Sprint(faults) != "[{1}]" {
 		t.Errorf("the faults are %v", faults)
 	}
+	softib(f, "fault drop node1 node3 --filter op=write --limit 1").Output() // each of their parts counts for itself
 	file := capture.Stop()
 	harness.WellFormed(t, file)
 	if sends := len(harness.Tshark(t, file, "infiniband.bth.opcode == 0")); sends < 39 {

@@ -122,6 +122,9 @@ class PacketList {
   }
 }
 
+/** The most captures that the console keeps. */
+const maxCaptures = 4;
+
 /** @type {import('./main.js').Page} */
 export function packetsPage(signal, query) {
   const [status, list] = [h('div', {className: 'capture-status'}), new PacketList()];
@@ -132,6 +135,8 @@ export function packetsPage(signal, query) {
     if (shown) await list.update(shown, signal);
   }, (message) => fill(status, problem(message)));
   const start = form('Start capture', async ({at, filter, limit}) => {
+    const running = (await call('packets/captures', {})).filter((capture) => capture.running).length;
+    if (running >= maxCaptures) throw new Error(`${running} captures are running, and another would replace the oldest; stop one first`);
     const {id} = await call('packets/start', {at: words(at), filter, limit: number(limit)});
     remember(lastViewed, {id: String(id)});
   }, [hostField('At NODE[:PORT]', 'at'), field('Filter', 'filter', {placeholder: 'every packet'}), field('Most packets', 'limit', {placeholder: '1000'})]);
