@@ -14,7 +14,7 @@ import (
 	"github.com/softib/softib/internal/savefile"
 )
 
-func init() { register("", newCaptureCommand) }
+func init() { registerTop(topicInspect, newCaptureCommand) }
 
 const filterHelp = `A filter is conditions that must all hold, such as "op=write/read,to=node3,sl!=0". The keys are
 from, to, slid, dlid, sl, vl, qp, psn, pkey, op and transport; and for MADs, class, method and attr.`

@@ -9,7 +9,7 @@ import (
 	"github.com/softib/softib/internal/lookup"
 )
 
-func init() { register("", newConnectionsCommand) }
+func init() { registerTop(topicInspect, newConnectionsCommand) }
 
 func newConnectionsCommand() *cobra.Command {
 	cmd := &cobra.Command{

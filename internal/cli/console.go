@@ -20,7 +20,7 @@ import (
 	"github.com/softib/softib/internal/ops"
 )
 
-func init() { register("", newConsoleCommand) }
+func init() { registerTop(topicInspect, newConsoleCommand) }
 
 type consoleFlags struct {
 	console.Config

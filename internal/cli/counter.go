@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	registerGroup("", "counter", "Read, set and reset port counters")
+	registerTop(topicBreak, group("counter", "Read, set and reset port counters"))
 	register("counter", newCounterShowCommand)
 	register("counter", newCounterSetCommand)
 	register("counter", newCounterResetCommand)

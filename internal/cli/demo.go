@@ -17,7 +17,7 @@ import (
 	"github.com/softib/softib/internal/ops"
 )
 
-func init() { register("", newDemoCommand) }
+func init() { registerTop(topicRun, newDemoCommand) }
 
 const demoPicture = `The fabric is up, and its subnet manager has routed it:
 

@@ -14,7 +14,7 @@ import (
 	"github.com/softib/softib/topology"
 )
 
-func init() { register("", newDesignCommand) }
+func init() { registerTop(topicOffline, newDesignCommand) }
 
 // designFlags are those of every shape.
 type designFlags struct {

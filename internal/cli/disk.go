@@ -15,7 +15,7 @@ import (
 )
 
 func init() {
-	registerGroup("", "disk", "Use a disk across the fabric, by SRP or iSER")
+	registerTop(topicServices, group("disk", "Use a disk across the fabric, by SRP or iSER"))
 	register("disk", newDiskAttachCommand)
 	register("disk", newDiskListCommand)
 	register("disk", newDiskDiscoverCommand)

@@ -1,8 +1,8 @@
 // Package cli is the softib command line. It may import any other package, and only main
 // packages and tests import it.
 //
-// Each command has a file that calls register from init. A command parses its arguments, calls
-// the route or the package that does the work, and prints through a printer, which gives it
+// Each command has a file that calls register or registerTop from init. A command parses its arguments,
+// calls the route or the package that does the work, and prints through a printer, which gives it
 // --json and text that is safe for a terminal. Its Use line also checks its arguments.
 //
 // These files serve all commands:

@@ -10,7 +10,7 @@ import (
 	"github.com/softib/softib/internal/doctor"
 )
 
-func init() { register("", newDoctorCommand) }
+func init() { registerTop(topicInspect, newDoctorCommand) }
 
 func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{

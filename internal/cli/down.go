@@ -9,7 +9,7 @@ import (
 	"github.com/softib/softib/internal/daemon/control"
 )
 
-func init() { register("", newDownCommand) }
+func init() { registerTop(topicRun, newDownCommand) }
 
 func newDownCommand() *cobra.Command {
 	cmd := &cobra.Command{

@@ -15,7 +15,7 @@ import (
 	"github.com/softib/softib/internal/daemon/programs"
 )
 
-func init() { register("", newExecCommand) }
+func init() { registerTop(topicRun, newExecCommand) }
 
 // jobFlags are the flags of the commands that run one program.
 type jobFlags struct {

@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	registerGroup("", "fault", "Harm packets, queue pairs and devices on demand")
+	registerTop(topicBreak, group("fault", "Harm packets, queue pairs and devices on demand"))
 	for action, short := range map[string]string{
 		"drop":      "Lose packets on a cable",
 		"corrupt":   "Flip a bit in packets",

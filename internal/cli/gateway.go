@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	registerGroup("", "gateway", "Show the Ethernet gateways, and pull their cables to the LAN")
+	registerTop(topicServices, group("gateway", "Show the Ethernet gateways, and pull their cables to the LAN"))
 	register("gateway", newGatewayListCommand)
 	register("gateway", func() *cobra.Command { return newUplinkCommand("unplug", "Pull a gateway's cables to the LAN", false) })
 	register("gateway", func() *cobra.Command { return newUplinkCommand("plug", "Put back a gateway's cables to the LAN", true) })

@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	registerGroup("", "guest", "Add, move and remove hosts that own a virtual function")
+	registerTop(topicManage, group("guest", "Add, move and remove hosts that own a virtual function"))
 	register("guest", newGuestAddCommand)
 	register("guest", func() *cobra.Command {
 		return newGuestChange(ops.MoveGuest, func(args []string) ops.GuestMove { return ops.GuestMove{Name: args[0], At: args[1]} }, &cobra.Command{

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	registerGroup("", "host", "Add hosts to the running fabric, and remove them")
+	registerTop(topicManage, group("host", "Add hosts to the running fabric, and remove them"))
 	register("host", func() *cobra.Command {
 		cmd := &cobra.Command{
 			Use: "add NAME SWITCH[:PORT]", Short: "Cable a new host to a free port of a switch",

@@ -9,7 +9,7 @@ import (
 	"github.com/softib/softib/internal/daemon/inspect"
 )
 
-func init() { register("", newHostsCommand) }
+func init() { registerTop(topicInspect, newHostsCommand) }
 
 func newHostsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "hosts", Short: "List the hosts, with their addresses and devices"}

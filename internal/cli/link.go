@@ -16,7 +16,7 @@ import (
 const portHelp = `NODE is a host, a switch or a GUID. Without a port, it stands for all its cables.`
 
 func init() {
-	registerGroup("", "link", "List, pull, plug in, move and degrade cables")
+	registerTop(topicBreak, group("link", "List, pull, plug in, move and degrade cables"))
 	register("link", newLinkListCommand)
 	register("link", newLinkDegradeCommand)
 	register("link", newLinkConnectCommand)
@@ -61,9 +61,17 @@ func printLinks(out *printer, links []lookup.LinkInfo) error {
 			} else if l.Degraded {
 				state += ", degraded"
 			}
-			p.row(l.A, l.B, l.Rate, state)
+			p.row(l.A, l.B, rateOf(l), state)
 		}
 	})
+}
+
+// rateOf returns a link's rate for a table, or a dash if the link is down.
+func rateOf(l lookup.LinkInfo) string {
+	if !l.Rate.Valid() {
+		return "-"
+	}
+	return l.Rate.String()
 }
 
 func newLinkListCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	registerGroup("", "mirror", "Copy the packets at a switch's port to an analyser host")
+	registerTop(topicManage, group("mirror", "Copy the packets at a switch's port to an analyser host"))
 	register("mirror", newMirrorAddCommand)
 	register("mirror", func() *cobra.Command {
 		cmd := &cobra.Command{Use: "remove SWITCH:PORT", Short: "Stop mirroring a port"}

@@ -16,7 +16,7 @@ import (
 	"github.com/softib/softib/internal/slurm"
 )
 
-func init() { register("", newMPIRunCommand) }
+func init() { registerTop(topicRun, newMPIRunCommand) }
 
 func newMPIRunCommand() *cobra.Command {
 	var m launch.Job

@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	registerGroup("", "nfs", "Carry NFS across the fabric by RPC-over-RDMA")
+	registerTop(topicServices, group("nfs", "Carry NFS across the fabric by RPC-over-RDMA"))
 	register("nfs", newNFSExportCommand)
 	register("nfs", newNFSImportCommand)
 	register("nfs", func() *cobra.Command {

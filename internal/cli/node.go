@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	registerGroup("", "node", "Take switches and adapters out of the fabric, and put them back")
+	registerTop(topicBreak, group("node", "Take switches and adapters out of the fabric, and put them back"))
 	register("node", func() *cobra.Command { return newPowerCommand("down", "Take nodes out of the fabric", false) })
 	register("node", func() *cobra.Command { return newPowerCommand("up", "Put nodes back in the fabric", true) })
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	register("", func() *cobra.Command {
+	registerTop(topicInspect, func() *cobra.Command {
 		return onQPs(ops.ListQPs, &cobra.Command{Use: "qps HOST", Short: "List a host's queue pairs"})
 	})
 	register("fault", func() *cobra.Command {

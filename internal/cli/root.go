@@ -26,30 +26,32 @@ func register(parent string, build func() *cobra.Command) {
 	registrations = append(registrations, registration{strings.Fields(parent), build})
 }
 
-// registerGroup adds a command that only holds others.
-func registerGroup(parent, name, short string) {
-	register(parent, func() *cobra.Command { return &cobra.Command{Use: name, Short: short} })
+// A topic is a heading in the main help.
+type topic string
+
+const (
+	topicRun      topic = "Start a fabric, and run programs on it:"
+	topicInspect  topic = "Look at it:"
+	topicBreak    topic = "Break it:"
+	topicManage   topic = "Manage it:"
+	topicServices topic = "Networks and storage over it:"
+	topicOffline  topic = "With no fabric running:"
+)
+
+var topics = []topic{topicRun, topicInspect, topicBreak, topicManage, topicServices, topicOffline}
+
+// registerTop adds a command at the top, which the main help lists under a topic.
+func registerTop(t topic, build func() *cobra.Command) {
+	register("", func() *cobra.Command {
+		cmd := build()
+		cmd.GroupID = string(t)
+		return cmd
+	})
 }
 
-// topics sort the commands in the main help.
-var topics = []struct{ title, commands string }{
-	{"Start a fabric, and run programs on it:", "demo run up down exec mpirun"},
-	{"Look at it:", "status hosts qps connections trace top why doctor capture console"},
-	{"Break it:", "link node fault counter"},
-	{"Manage it:", "sm host guest tenant mirror save"},
-	{"Networks and storage over it:", "vnic gateway disk san nfs"},
-	{"With no fabric running:", "topo design sim"},
-}
-
-func sortByTopic(root *cobra.Command) {
-	for _, topic := range topics {
-		root.AddGroup(&cobra.Group{ID: topic.title, Title: topic.title})
-		for _, cmd := range root.Commands() {
-			if slices.Contains(strings.Fields(topic.commands), cmd.Name()) {
-				cmd.GroupID = topic.title
-			}
-		}
-	}
+// group builds a command that only holds others.
+func group(name, short string) func() *cobra.Command {
+	return func() *cobra.Command { return &cobra.Command{Use: name, Short: short} }
 }
 
 // Commands returns the tree of commands.
@@ -75,7 +77,9 @@ SOFTIB_DIR selects which running fabric the commands talk to.`,
 		parent.AddCommand(r.build())
 	}
 	root.SetVersionTemplate(buildVersion().String() + "\n")
-	sortByTopic(root)
+	for _, t := range topics {
+		root.AddGroup(&cobra.Group{ID: string(t), Title: string(t)})
+	}
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"}) // it was just added

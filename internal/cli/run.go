@@ -11,7 +11,7 @@ import (
 	"github.com/softib/softib/internal/daemon"
 )
 
-func init() { register("", newRunCommand) }
+func init() { registerTop(topicRun, newRunCommand) }
 
 func newRunCommand() *cobra.Command {
 	var j jobFlags

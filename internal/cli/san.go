@@ -13,8 +13,8 @@ import (
 )
 
 func init() {
-	registerGroup("", "san", "See and change the Fibre Channel SAN behind the gateways")
-	registerGroup("san", "link", "Pull and plug Fibre Channel cables")
+	registerTop(topicServices, group("san", "See and change the Fibre Channel SAN behind the gateways"))
+	register("san", group("link", "Pull and plug Fibre Channel cables"))
 	register("san link", func() *cobra.Command { return newSANLinkCommand(false, "Pull") })
 	register("san link", func() *cobra.Command { return newSANLinkCommand(true, "Plug") })
 	register("san", newSANCaptureCommand)

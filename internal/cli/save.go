@@ -7,7 +7,7 @@ import (
 	"github.com/softib/softib/internal/ops"
 )
 
-func init() { register("", newSaveCommand) }
+func init() { registerTop(topicManage, newSaveCommand) }
 
 func newSaveCommand() *cobra.Command {
 	cmd := &cobra.Command{

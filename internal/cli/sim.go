@@ -14,7 +14,7 @@ import (
 	"github.com/softib/softib/topology"
 )
 
-func init() { register("", newSimCommand) }
+func init() { registerTop(topicOffline, newSimCommand) }
 
 // simParameters are the scenario's parameters that have a flag of their own.
 var simParameters = [][2]string{

@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	registerGroup("", "sm", "Inspect and steer the subnet manager")
+	registerTop(topicManage, group("sm", "Inspect and steer the subnet manager"))
 	register("sm", func() *cobra.Command {
 		cmd := &cobra.Command{Use: "status", Short: "List the subnet managers, and say how the master routes"}
 		return managersCommand(cmd, ops.ListManagers, noRequest)

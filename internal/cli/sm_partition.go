@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	registerGroup("sm", "partition", "List and change partitions while the fabric runs")
+	register("sm", group("partition", "List and change partitions while the fabric runs"))
 	register("sm partition", func() *cobra.Command {
 		cmd := &cobra.Command{Use: "list", Short: "List the partitions, their members and their multicast groups"}
 		return settledCommand(cmd, ops.ListPartitions, noRequest, printPartitions)

@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	registerGroup("sm", "qos", "Show and replace the QoS while the fabric runs")
+	register("sm", group("qos", "Show and replace the QoS while the fabric runs"))
 	register("sm qos", func() *cobra.Command {
 		cmd := &cobra.Command{Use: "show", Short: "Print the QoS, as the qos section of a fabric file"}
 		return settledCommand(cmd, ops.GetQoS, noRequest, printDocument)

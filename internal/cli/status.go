@@ -12,7 +12,7 @@ import (
 	"github.com/softib/softib/internal/daemon"
 )
 
-func init() { register("", newStatusCommand) }
+func init() { registerTop(topicInspect, newStatusCommand) }
 
 func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status", Short: "Show the state of the running fabric"}

@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	registerGroup("", "tenant", "Provision a partition with its guests, virtual NICs and VLAN in one step")
+	registerTop(topicManage, group("tenant", "Provision a partition with its guests, virtual NICs and VLAN in one step"))
 	register("tenant", newTenantCreateCommand)
 	register("tenant", func() *cobra.Command {
 		cmd := &cobra.Command{Use: "delete NAME", Short: "End a tenant, with all that was made for it"}

@@ -14,7 +14,7 @@ import (
 	"github.com/softib/softib/internal/daemon/monitoring"
 )
 
-func init() { register("", newTopCommand) }
+func init() { registerTop(topicInspect, newTopCommand) }
 
 var topOrders = map[string]func(monitoring.PortLoad) float64{
 	"load":    func(p monitoring.PortLoad) float64 { return float64(p.XmitGbps) },

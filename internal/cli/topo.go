@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	registerGroup("", "topo", "Show, convert and compare fabric files")
+	registerTop(topicOffline, group("topo", "Show, convert and compare fabric files"))
 	register("topo", newTopoConvertCommand)
 }
 

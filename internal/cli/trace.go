@@ -10,7 +10,7 @@ import (
 	"github.com/softib/softib/internal/daemon/inspect"
 )
 
-func init() { register("", newTraceCommand) }
+func init() { registerTop(topicInspect, newTraceCommand) }
 
 func newTraceCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -28,7 +28,7 @@ func newTraceCommand() *cobra.Command {
 		err = out.print(t, func(p *page) {
 			p.row("OUT", "IN", "RATE", "STATE")
 			for _, hop := range t.Hops {
-				p.row(hop.A, hop.B, hop.Rate, hop.State)
+				p.row(hop.A, hop.B, rateOf(hop), hop.State)
 			}
 		})
 		if err == nil && t.Problem != "" {

@@ -14,7 +14,7 @@ import (
 	"github.com/softib/softib/topology"
 )
 
-func init() { register("", newUpCommand) }
+func init() { registerTop(topicRun, newUpCommand) }
 
 func newUpCommand() *cobra.Command {
 	cmd := &cobra.Command{

@@ -118,6 +118,9 @@ func TestCommandsAreAlike(t *testing.T) {
 		if !cmd.HasSubCommands() && !slices.Contains(noResult, cmd.Name()) && cmd.Flags().Lookup("json") == nil {
 			t.Errorf("%s has no --json", cmd.CommandPath())
 		}
+		if cmd.Parent() == cmd.Root() && cmd.GroupID == "" && !slices.Contains([]string{"help", "completion", "version"}, cmd.Name()) {
+			t.Errorf("%s has no topic in the main help: add it with registerTop", cmd.CommandPath())
+		}
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			if placeholder, _ := pflag.UnquoteUsage(f); placeholder != strings.ToUpper(placeholder) {
 				t.Errorf("%s shows the value of --%s as %q: name it in capitals", cmd.CommandPath(), f.Name, placeholder)

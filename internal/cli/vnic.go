@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	registerGroup("", "vnic", "Give hosts and guests Ethernet adapters that go by EoIB")
+	registerTop(topicServices, group("vnic", "Give hosts and guests Ethernet adapters that go by EoIB"))
 	register("vnic", newVNICAddCommand)
 	register("vnic", newVNICListCommand)
 	register("vnic", newVNICMoveCommand)

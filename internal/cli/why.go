@@ -9,7 +9,7 @@ import (
 	"github.com/softib/softib/internal/daemon/inspect"
 )
 
-func init() { register("", newWhyCommand) }
+func init() { registerTop(topicInspect, newWhyCommand) }
 
 func newWhyCommand() *cobra.Command {
 	cmd := &cobra.Command{

@@ -43,8 +43,8 @@ type LinkInfo struct {
 	State string `json:"state"`
 	// Cause says why a link is down: "pulled", "no power", "part away", "disabled" or "untrained".
 	Cause string `json:"cause,omitempty"`
-	// Rate is what the link runs at, or last ran at.
-	Rate         topology.Rate `json:"rate"`
+	// Rate is what the link runs at. One that is down has none.
+	Rate         topology.Rate `json:"rate,omitzero"`
 	Degraded     bool          `json:"degraded"`
 	BitErrorRate float64       `json:"bit_error_rate"`
 }
@@ -53,11 +53,12 @@ type LinkInfo struct {
 func (f *Finder) DescribeLink(p *link.Port) LinkInfo {
 	c, peer := p.Cable(), p.Peer()
 	info := LinkInfo{
-		A: PortName(p), B: PortName(peer), State: min(p.State, peer.State).String(), Rate: p.Rate,
+		A: PortName(p), B: PortName(peer), State: min(p.State, peer.State).String(),
 		Degraded: c.Limit() != topology.Rate{} || c.BitErrorRate() != 0, BitErrorRate: c.BitErrorRate(),
 	}
 	switch {
-	case p.State != link.Down:
+	case min(p.State, peer.State) != link.Down:
+		info.Rate = p.Rate
 	case c.IsCut():
 		info.Cause = "pulled"
 	case !f.place.IsPresent(f.partAt(p)) || !f.place.IsPresent(f.partAt(peer)):

@@ -49,7 +49,8 @@ type Sample struct {
 type Port struct {
 	Node   string
 	Number int
-	Rate   topology.Rate
+	// Rate is zero while the link is down.
+	Rate topology.Rate `json:",omitzero"`
 	// Peer names the other end of the cable, as NODE:PORT.
 	Peer string
 	// Answers says whether the latest poll reached it. Counters are from the last that did.
@@ -95,10 +96,15 @@ func (p *Port) addSample(s Sample) {
 	p.Latest, p.History = s, append(p.History, s)
 }
 
-// NoteDown says that a port's link is down now. If the latest sample has traffic from before
-// that, a sample with none is added, so that a reader does not take the old rate for the present one.
+// NoteDown says that a port's link is down now, and so has no rate. If the latest sample has traffic
+// from before that, a sample with none is added, so that a reader does not take it for the present load.
 func (m *Monitor) NoteDown(node string, number int) {
-	if p := m.Port(node, number); p != nil && p.Latest.XmitGbps+p.Latest.RcvGbps+p.Latest.Waiting > 0 {
+	p := m.Port(node, number)
+	if p == nil {
+		return
+	}
+	p.Rate = topology.Rate{}
+	if p.Latest.XmitGbps+p.Latest.RcvGbps+p.Latest.Waiting > 0 {
 		p.addSample(Sample{At: m.Clock.Now()})
 	}
 }

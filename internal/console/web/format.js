@@ -45,7 +45,7 @@ export const clock = (time) => new Date(time).toTimeString().slice(0, 8);
 export function linkState(link) {
   if (link.state === 'Down') return pill(`Down: ${link.cause}`, 'bad');
   if (link.state !== 'Active') return pill(link.degraded ? `${link.state}, degraded` : link.state, 'warn');
-  return link.degraded ? pill(`${link.rate}, degraded`, 'warn') : pill(link.rate, 'good');
+  return link.degraded ? pill(`${link.rate}, degraded`, 'warn') : pill(`${link.rate}`, 'good');
 }
 
 /** @param {string} name a custom property of the style sheet, without its hyphens */

@@ -20,7 +20,7 @@ type Plan struct {
 	States []lookup.LinkInfo
 }
 
-// PresentPlan returns the plan. It has the links in the order of the file, also those that are down.
+// PresentPlan returns the plan. It has the links in the order of the description, also those that are down.
 func (svc *Service) PresentPlan(ctx context.Context) (*Plan, error) {
 	links, err := ops.ListLinks.Call(ctx, svc.API, lookup.Selection{})
 	if err != nil {
@@ -34,41 +34,23 @@ func (svc *Service) PresentPlan(ctx context.Context) (*Plan, error) {
 			p.Nodes[len(p.Nodes)-1].Description = n.Description
 		}
 	})
-	place := make(map[string]int, len(links))
+	d, index := svc.Ops.Description(), topology.NewIndex(p.Fabric)
+	states := make(map[string]lookup.LinkInfo, len(links))
 	for _, info := range links {
-		place[info.A] = svc.placeInFile(info)
+		states[info.A], states[info.B] = info, info
 	}
-	slices.SortStableFunc(links, func(a, b lookup.LinkInfo) int { return place[a.A] - place[b.A] })
-	index := topology.NewIndex(p.Fabric)
-	for _, info := range links {
+	for _, l := range d.Links {
+		info, listed := states[d.Fabric.PortName(l.A)]
 		a, errA := index.Ports(info.A)
 		b, errB := index.Ports(info.B)
-		if cmp.Or(errA, errB) != nil {
-			continue // its host has just been removed
-		}
-		l := topology.Link{Rate: info.Rate}
-		if i := place[info.A]; i < len(svc.Topology.Links) {
-			l = svc.Topology.Links[i]
+		if !listed || cmp.Or(errA, errB) != nil {
+			continue // its host has just been added or removed
 		}
 		l.A, l.B = a[0], b[0]
 		p.Links, p.States = append(p.Links, l), append(p.States, info)
 	}
 	p.Index = topology.NewIndex(p.Fabric)
 	return p, nil
-}
-
-// placeInFile returns the position among the file's links of a cable that is still where it was.
-// For any other it returns their number.
-func (svc *Service) placeInFile(info lookup.LinkInfo) int {
-	index := svc.Fabric.Index
-	a, errA := index.Ports(info.A)
-	b, errB := index.Ports(info.B)
-	if errA == nil && errB == nil {
-		if i, cabled := index.LinkAt(a[0]); cabled && svc.Topology.Links[i].Other(a[0]) == b[0] {
-			return i
-		}
-	}
-	return len(svc.Topology.Links)
 }
 
 // LivePort returns the running port at one end of a link.

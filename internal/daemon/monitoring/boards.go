@@ -37,7 +37,7 @@ type BoardPart struct {
 	Unit    string `json:"unit"`
 }
 
-// A PartChange makes a part fail, or mends it.
+// A PartChange makes a part fail, or mends it. A host's name stands for all its adapters.
 type PartChange struct {
 	Node   string `json:"node"`
 	Part   string `json:"part"`
@@ -69,22 +69,27 @@ func (svc *Service) monitorBoards(ctx context.Context, _ api.None) ([]BoardInfo,
 }
 
 func (svc *Service) setPart(_ context.Context, c PartChange) (BoardPart, error) {
-	return fabric.Locked(svc.Fabric, func() (BoardPart, error) {
-		n, err := svc.oneNode(c.Node)
+	return fabric.Locked(svc.Fabric, func() (part BoardPart, _ error) {
+		nodes, err := svc.Find.Nodes(c.Node)
 		if err != nil {
-			return BoardPart{}, err
+			return part, err
 		}
 		var names []string
-		a := agent.Of(n)
-		for _, s := range a.Sensors() {
-			if names = append(names, boardPart(s).Name); boardPart(s).Name == c.Part {
-				s = a.SetFailed(s, c.Failed)
-				if w := svc.watch; w.Polls > 0 {
-					w.Poll()
+		for _, n := range nodes {
+			a := agent.Of(n)
+			names = nil
+			for _, s := range a.Sensors() {
+				if names = append(names, boardPart(s).Name); boardPart(s).Name == c.Part {
+					part = boardPart(a.SetFailed(s, c.Failed))
 				}
-				return boardPart(s), nil
 			}
 		}
-		return BoardPart{}, fmt.Errorf("%s has no part %q, only %s", c.Node, c.Part, strings.Join(names, ", "))
+		if part.Name == "" {
+			return part, fmt.Errorf("%s has no part %q, only %s", c.Node, c.Part, strings.Join(names, ", "))
+		}
+		if w := svc.watch; w.Polls > 0 {
+			w.Poll()
+		}
+		return part, nil
 	})
 }

@@ -82,7 +82,7 @@ func (s *survey) collectPorts(emit func(*prometheus.Desc, prometheus.ValueType, 
 		{describePort("link_downed_total", "Times that the link went down."), 1, []mad.Counter{mad.LinkDowned}},
 	}
 	answers := describePort("answers", "1 if the latest poll reached the port.")
-	rate := describePort("rate_bytes_per_second", "The link's data rate.")
+	rate := describePort("rate_bytes_per_second", "The link's data rate, or 0 while it is down.")
 	waiting := describePort("waiting_ratio", "The share of the time in which the port had data and no credits.")
 	for i := range s.Ports {
 		p := &s.Ports[i]

@@ -24,7 +24,7 @@ import (
 // minutes or so after the last.
 var (
 	MonitorPorts   = api.View("monitor/ports", "List the rates and errors of every port that has a cable", api.Gather, (*Service).monitorPorts)
-	MonitorHistory = api.View("monitor/history", "List a port's recent samples", api.AtOwner, (*Service).monitorHistory)
+	MonitorHistory = api.View("monitor/history", "List a port's recent samples. A host's name stands for its first adapter", api.AtOwner, (*Service).monitorHistory)
 	MonitorEvents  = api.View("monitor/events", "List the thresholds that were crossed", api.Gather, (*Service).monitorEvents)
 )
 
@@ -193,24 +193,13 @@ func (svc *Service) monitorPorts(ctx context.Context, _ api.None) ([]PortLoad, e
 	})
 }
 
-// oneNode resolves a name that must mean one node, and so cannot be that of a host with several adapters.
-func (svc *Service) oneNode(name string) (*node.Base, error) {
-	nodes, err := svc.Find.Nodes(name)
-	if err != nil {
-		return nil, err
-	} else if len(nodes) > 1 {
-		return nil, fmt.Errorf("%s has %d adapters: name one, such as %s", name, len(nodes), nodes[0].Info.Name)
-	}
-	return nodes[0], nil
-}
-
 func (svc *Service) monitorHistory(ctx context.Context, q inspect.PortQuery) ([]TimedSample, error) {
 	return watching(ctx, svc, false, func(w *watch) ([]TimedSample, error) {
-		n, err := svc.oneNode(q.Node)
+		nodes, err := svc.Find.Nodes(q.Node)
 		if err != nil {
 			return nil, err
 		}
-		p := w.Port(n.Info.Name, q.Port)
+		p := w.Port(nodes[0].Info.Name, q.Port)
 		if p == nil {
 			return nil, fmt.Errorf("%s has no cable at port %d", q.Node, q.Port)
 		}
