@@ -110,6 +110,9 @@ const (
 // A Gateway joins the fabric to an Ethernet LAN. All gateways are on one LAN, and one is active.
 type Gateway = plan.Gateway
 
+// A CableSet is some of a gateway's Ethernet cables. The lowest bit is cable 1.
+type CableSet = plan.CableSet
+
 // LANName is "lan", the name by which programs run on the far side of the gateways.
 const LANName = plan.LANName
 

@@ -2,19 +2,21 @@ package ops
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/config/plan"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/topology"
 )
 
 // The routes that return the description as a fabric file.
 var (
 	Save = api.View("save", "Return the running fabric as a fabric file, without its secret keys", api.Here,
-		func(f *Fabric, _ context.Context, _ api.None) (Saved, error) { return f.save(false) })
+		func(f *Fabric, ctx context.Context, _ api.None) (Saved, error) { return f.save(ctx, false) })
 	SaveWithKeys = api.Private("save/keys", "Return the running fabric as a fabric file", api.Here,
-		func(f *Fabric, _ context.Context, _ api.None) (Saved, error) { return f.save(true) })
+		func(f *Fabric, ctx context.Context, _ api.None) (Saved, error) { return f.save(ctx, true) })
 )
 
 const keysLeftOut = "# This file lacks the fabric's secret keys. \"softib save\" writes them too.\n"
@@ -30,9 +32,10 @@ type Saved struct {
 	HasKeys bool `json:"has_keys,omitempty"`
 }
 
-func (f *Fabric) save(withKeys bool) (saved Saved, err error) {
+func (f *Fabric) save(ctx context.Context, withKeys bool) (saved Saved, err error) {
 	d := f.Description()
 	file := d.Saved()
+	file.Nodes = f.withNodeDescriptions(ctx, file.Nodes)
 	var text strings.Builder
 	if saved.HasKeys = len(plan.SecretKeys(&file.Sections)) > 0; saved.HasKeys && !withKeys {
 		plan.RemoveSecretKeys(&file.Sections)
@@ -44,4 +47,34 @@ func (f *Fabric) save(withKeys bool) (saved Saved, err error) {
 	err = (*topology.Fabric)(file).Write(&text, topology.YAML)
 	saved.YAML = text.String()
 	return saved, err
+}
+
+// A renaming is a NodeDescription that a program has set, as rdma-ndd does.
+type renaming struct{ Node, Description string }
+
+var renamingsRoute = api.Internal("save/descriptions", api.Gather, func(f *Fabric, _ context.Context, _ api.None) ([]renaming, error) {
+	return fabric.Locked(f.Fabric, func() (list []renaming, _ error) {
+		for _, n := range f.Find.PhysicalNodes() {
+			if n.Description != n.Info.Description {
+				list = append(list, renaming{n.Info.Name, strings.ToValidUTF8(n.Description, "?")})
+			}
+		}
+		return list, nil
+	})
+})
+
+// withNodeDescriptions returns a copy of some nodes, with the descriptions that programs have given them.
+func (f *Fabric) withNodeDescriptions(ctx context.Context, nodes []plan.Node) []plan.Node {
+	renamings, _ := renamingsRoute.Call(ctx, f.API, api.None{}) // the nodes of a part that fails keep those of the file
+	descriptions := map[string]string{}
+	for _, r := range renamings {
+		descriptions[r.Node] = r.Description
+	}
+	nodes = slices.Clone(nodes)
+	for i := range nodes {
+		if text, renamed := descriptions[nodes[i].Name]; renamed {
+			nodes[i].Description = text
+		}
+	}
+	return nodes
 }

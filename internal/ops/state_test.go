@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node/agent"
 	"github.com/softib/softib/internal/lookup"
 	"github.com/softib/softib/topology"
 )
@@ -183,7 +184,29 @@ func TestPulledUplinksAreKept(t *testing.T) {
 	r := startWith(t, file, opts)
 	r.refuses(Uplink{Gateway: "gw", Cable: 4}, "it has 3")
 	r.do(Uplink{Gateway: "gw"}, Uplink{"gw", 2, true})
-	r.equal("the saved ones", parse(t, r.saved()).Gateways[0].Pulled, "[1 3]")
+	r.equal("the saved ones", parse(t, r.saved()).Gateways[0].Pulled, 0b101)
+	r.do(Uplink{"gw", 1, true})
+	r.equal("the only saved one", parse(t, r.saved()).Gateways[0].Pulled, 0b100)
+	r.do(Uplink{"gw", 1, false})
 	must(t, r.restart(file).SetNetworks(networks))
-	r.equal("those that are pulled after a restart", networks.gateways[0].Pulled, "[1 3]")
+	r.equal("those that are pulled after a restart", networks.gateways[0].Pulled, 0b101)
+}
+
+func TestSaveHasTheDescriptionsThatProgramsHaveSet(t *testing.T) {
+	r := startWith(t, small, Options{})
+	r.do(HostRemoval{"node1"}, NewHost{"late", "leaf1"})
+	r.Do(func() {
+		for host, text := range map[string]string{"node2": "gpu-7 mlx5_0", "late": "caf\xe9: #1"} {
+			nodes, _ := r.Find.Nodes(host)
+			agent.Of(nodes[0]).SetDescription(text)
+		}
+	})
+	var got []string
+	for _, n := range parse(t, r.saved()).Nodes {
+		if n.Host != "" {
+			got = append(got, n.Description)
+		}
+	}
+	slices.Sort(got)
+	r.equal("the descriptions", got, "[caf?: #1 gpu-7 mlx5_0 node3 softib0 node4 softib0]")
 }

@@ -24,19 +24,16 @@ func (op Uplink) edit(d *draft) error {
 		return fmt.Errorf(`there is no gateway %q; "softib gateway list" shows them`, op.Gateway)
 	}
 	g := &d.Gateways[i]
-	cables, before := cmp.Or(g.Links, 1), g.Pulled
-	if op.Cable > cables {
-		return fmt.Errorf("%s has no Ethernet cable %d: it has %d", g.Name, op.Cable, cables)
+	chosen := g.Cables()
+	if count := cmp.Or(g.Links, 1); op.Cable > count {
+		return fmt.Errorf("%s has no Ethernet cable %d: it has %d", g.Name, op.Cable, count)
+	} else if op.Cable > 0 {
+		chosen = 1 << (op.Cable - 1)
 	}
-	g.Pulled = nil
-	for cable := 1; cable <= cables; cable++ {
-		pulled := slices.Contains(before, cable)
-		if op.Cable == 0 || op.Cable == cable {
-			pulled = !op.Up
-		}
-		if pulled {
-			g.Pulled = append(g.Pulled, cable)
-		}
+	if op.Up {
+		g.Pulled &^= chosen
+	} else {
+		g.Pulled |= chosen
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ func versionFor(f *plan.Fabric) int {
 	if len(f.Tenants)+len(f.VNICs)+len(f.PoweredOff)+len(f.Drained) > 0 ||
 		slices.ContainsFunc(f.Links, func(l plan.Link) bool { return l.State != plan.LinkState{} }) ||
 		slices.ContainsFunc(plan.ListedPartitions(&f.Sections), func(p plan.Partition) bool { return len(p.Except) > 0 }) ||
-		slices.ContainsFunc(f.Gateways, func(g plan.Gateway) bool { return len(g.Pulled) > 0 }) ||
+		slices.ContainsFunc(f.Gateways, func(g plan.Gateway) bool { return g.Pulled != 0 }) ||
 		slices.ContainsFunc(f.Guests, func(g plan.Guest) bool { return f.Addresses[g.Name].IsValid() }) {
 		return latestVersion
 	}

@@ -2,7 +2,9 @@ package plan
 
 import (
 	"cmp"
-	"slices"
+	"fmt"
+	"strconv"
+	"strings"
 )
 
 // LANName is the name by which programs run on the far side of the gateways.
@@ -17,8 +19,8 @@ type Gateway struct {
 	In string `yaml:"in"`
 	// Links is the number of Ethernet cables in its bundle. Zero means one.
 	Links int `yaml:"links"`
-	// Pulled lists those of them that are pulled, counting from 1.
-	Pulled []int `yaml:"pulled"`
+	// Pulled are those of them that are pulled.
+	Pulled CableSet `yaml:"pulled"`
 	// Priority decides which gateway becomes active when none is. The highest wins.
 	Priority uint8 `yaml:"priority"`
 }
@@ -26,6 +28,39 @@ type Gateway struct {
 // UnmarshalText reads the short form, which is the name.
 func (g *Gateway) UnmarshalText(text []byte) error {
 	g.Name = string(text)
+	return nil
+}
+
+// Cables returns all the gateway's Ethernet cables.
+func (g *Gateway) Cables() CableSet { return 1<<max(g.Links, 1) - 1 }
+
+// A CableSet is some of a gateway's Ethernet cables. The lowest bit is cable 1.
+type CableSet uint8
+
+// Has reports whether the set has a cable, counting from 1.
+func (s CableSet) Has(cable int) bool { return s>>(cable-1)&1 != 0 }
+
+// MarshalText writes the numbers of the cables, as in "1 3".
+func (s CableSet) MarshalText() ([]byte, error) {
+	var numbers []string
+	for cable := 1; cable <= maxGatewayLinks; cable++ {
+		if s.Has(cable) {
+			numbers = append(numbers, strconv.Itoa(cable))
+		}
+	}
+	return []byte(strings.Join(numbers, " ")), nil
+}
+
+// UnmarshalText reads what MarshalText writes.
+func (s *CableSet) UnmarshalText(text []byte) error {
+	*s = 0
+	for number := range strings.FieldsSeq(string(text)) {
+		cable, err := strconv.Atoi(number)
+		if err != nil || cable < 1 || cable > maxGatewayLinks {
+			return fmt.Errorf(`want numbers from 1 to %d, as in "1 3", not %q`, maxGatewayLinks, text)
+		}
+		*s |= 1 << (cable - 1)
+	}
 	return nil
 }
 
@@ -57,7 +92,7 @@ func checkGateways(c *checker) {
 			c.fail(at, "%s is a gateway already", g.Name)
 		case g.Links < 0 || g.Links > maxGatewayLinks:
 			c.fail(at.With("links"), "want 1 to %d, not %d", maxGatewayLinks, g.Links)
-		case slices.ContainsFunc(g.Pulled, func(cable int) bool { return cable < 1 || cable > max(g.Links, 1) }):
+		case g.Pulled&^g.Cables() != 0:
 			c.fail(at.With("pulled"), "the cables of %s are 1 to %d", g.Name, max(g.Links, 1))
 		case c.index().hosts[LANName] != nil:
 			c.fail(at, "a fabric with a gateway cannot have a host named %s, which is the name of its far side", LANName)

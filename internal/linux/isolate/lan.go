@@ -60,7 +60,7 @@ type Gateway struct {
 	*ethernet.Gateway
 	Name string
 	// pulled is what SetUplinks was last given for it.
-	pulled []int
+	pulled topology.CableSet
 }
 
 // hubOf returns a VLAN's hub, which is in the partition that has the VLAN, or else the default one.
@@ -189,7 +189,7 @@ func (s *System) SetUplinks(described []topology.Gateway) {
 	s.fabric.Do(func() {
 		for i, g := range s.Gateways() {
 			for cable := range g.Uplink.Cables {
-				if pulled := slices.Contains(described[i].Pulled, cable+1); pulled != slices.Contains(g.pulled, cable+1) {
+				if pulled := described[i].Pulled.Has(cable + 1); pulled != g.pulled.Has(cable+1) {
 					g.Uplink.Pull(cable, pulled)
 					changed = true
 				}
