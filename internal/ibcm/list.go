@@ -24,3 +24,8 @@ func (m *Manager) Conns() []*Conn {
 		return cmp.Or(cmp.Compare(a.ServiceID, b.ServiceID), cmp.Compare(a.Local.QPN, b.Local.QPN), cmp.Compare(a.ids.Local, b.ids.Local))
 	})
 }
+
+// IsEnding reports whether either end has disconnected.
+func (c *Conn) IsEnding() bool {
+	return c.state == dreqSent || c.state == dreqReceived || c.state == timeWait
+}

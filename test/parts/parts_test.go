@@ -40,6 +40,21 @@ func managers(f *harness.Fabric) string {
 
 func pingpong(f *harness.Fabric) { f.Pair("node3", "node1", "ibv_rc_pingpong", "-e", "-c", "-n", "20") }
 
+func moveData(f *harness.Fabric) {
+	for _, program := range []string{"ib_write_bw -s 1048576", "ib_read_bw -s 300000", "ib_atomic_lat", "ib_send_bw -c UD"} {
+		f.Pair("node3", "node1", strings.Fields(program+" -F -n 20")...)
+	}
+}
+
+func TestAConnectXWorksAcrossParts(t *testing.T) {
+	f := harness.UpParts(t, harness.PartConfigs(t, 2, harness.Config{Model: "connectx6"}))[0]
+	for _, host := range []string{"node1", "node3"} {
+		harness.Contains(t, f.On(host, "ibv_devices").Output(), "mlx5_0")
+	}
+	moveData(f)
+	pingpong(f)
+}
+
 func TestPartsAreOneFabric(t *testing.T) {
 	parts, _ := threeParts(t)
 	harness.Contains(t, parts[0].Daemon.Printed(), "Part 1 of 3 is up. Still to join: 2, 3.")
@@ -53,9 +68,7 @@ func TestPartsAreOneFabric(t *testing.T) {
 	if got := managers(f); got != "[{leaf1 master} {leaf2 standby}]" {
 		t.Errorf("the managers are %s", got)
 	}
-	for _, program := range []string{"ib_write_bw -s 1048576", "ib_read_bw -s 300000", "ib_atomic_lat", "ib_send_bw -c UD"} {
-		f.Pair("node3", "node1", strings.Fields(program+" -F -n 20")...)
-	}
+	moveData(f)
 	harness.Contains(t, softib(f, "status").Output(), "8, all active", "joined", "here")
 	softib(parts[1], "down").Output()
 	for _, part := range parts {

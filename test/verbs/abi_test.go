@@ -31,6 +31,7 @@ var (
 	kernelHeaders = []string{
 		"rdma/ib_user_verbs.h", "rdma/ib_user_ioctl_cmds.h", "rdma/ib_user_ioctl_verbs.h", "rdma/rdma_user_ioctl.h",
 		"rdma/rdma_user_rxe.h", "rdma/mlx5-abi.h", "rdma/mlx5_user_ioctl_cmds.h", "rdma/mlx5_user_ioctl_verbs.h", "rdma/rdma_user_cm.h", "rdma/ib_user_mad.h",
+		"rdma/rdma_netlink.h",
 	}
 	// libraryHeaders have the values that the kernel keeps out of its own.
 	libraryHeaders = []string{"infiniband/verbs.h", "rdma/rdma_cma.h"}

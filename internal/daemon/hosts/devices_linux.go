@@ -21,29 +21,30 @@ func (svc *Service) equip(h *Host) error {
 		}
 	}
 	mountSCSIClass(h)
-	ucma.Mount(h.Root, svc.Fabric, func() (*cma.Host, error) { return svc.Cluster.Directory.CM(h.Name) })
-	svc.mountUmad(h)
+	h.netlink.Fabric = svc.Fabric
+	ucma.Mount(h.Root, &h.netlink, svc.Fabric, func() (*cma.Host, error) { return svc.Cluster.Directory.CM(h.Name) })
 	svc.mountUverbs(h)
+	svc.mountUmad(h)
 	return nil
 }
 
 func (svc *Service) mountUverbs(h *Host) {
 	driver := &uverbs.Driver{Fabric: svc.Fabric}
+	h.netlink.Drivers = append(h.netlink.Drivers, driver.ListResources)
 	for i, index := range h.Adapters {
 		adapter, provider := svc.Fabric.Adapter(index), mlx5.Provider
 		if adapter.Info.Model == plan.Generic {
 			provider = rxe.Provider
 		}
 		h.adapters = append(h.adapters, adapter)
-		driver.Mount(h.Root, h.Devices[i], adapter, provider)
+		h.netlink.Add(driver.Mount(h.Root, h.Devices[i], adapter, provider))
 		h.defaults = append(h.defaults, provider.Environment...)
 	}
 }
 
 func (svc *Service) mountUmad(h *Host) {
 	ports := 0
-	for i, index := range h.Adapters {
-		adapter := svc.Find.Node(index)
+	for i, adapter := range h.netlink.Devices {
 		umad.Mount(h.Root, h.Devices[i], svc.Fabric, adapter, ports)
 		ports += adapter.Info.Ports
 	}

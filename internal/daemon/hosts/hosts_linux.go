@@ -14,6 +14,7 @@ import (
 	"github.com/softib/softib/internal/daemon/service"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/isolate"
+	"github.com/softib/softib/internal/linux/nldev"
 	"github.com/softib/softib/internal/linux/ports"
 	"github.com/softib/softib/internal/linux/sockets"
 	"github.com/softib/softib/internal/linux/supervisor"
@@ -35,6 +36,7 @@ type Host struct {
 	// network, unless nil, is where its programs run.
 	network *supervisor.Network
 	sockets *sockets.Server
+	netlink nldev.Host
 	// ports is nil if it has a network of its own.
 	ports    *ports.Host
 	adapters []*adapter.Adapter

@@ -8,7 +8,7 @@ import (
 	"github.com/softib/softib/internal/linux/supervisor"
 )
 
-// serveSockets gives a host its own TCP and UDP ports and, if it has an adapter, SDP and RDS.
+// serveSockets gives a host its own TCP and UDP ports and, if it has an adapter, SDP, RDS and RDMA netlink.
 func (h *Host) serveSockets(svc *Service) {
 	if h.network == nil {
 		h.ports = svc.ports.Host(h.Address)
@@ -18,6 +18,7 @@ func (h *Host) serveSockets(svc *Service) {
 		svc.Fabric.Do(func() {
 			h.sockets = sockets.NewServer(svc.Cluster.Directory, svc.Fabric.Adapter(h.Adapters[0]), h.ports)
 		})
+		h.sockets.Netlink = &h.netlink
 		h.system.ServeSockets(h.sockets)
 	}
 }

@@ -56,17 +56,8 @@ func (s *Server) openRDS(c *supervisor.Call, flags int) (int, error) {
 
 // Serve implements supervisor.Socket.
 func (r *rdsSocket) Serve(c *supervisor.Call) (int, error) {
-	switch c.Number() {
-	case unix.SYS_SENDTO:
-		return r.send(c, &request{data: one(c.Arg(1), c.Arg(2)), flags: intArg(c, 3), name: c.Arg(4), nameSize: c.Arg(5)})
-	case unix.SYS_RECVFROM:
-		got, err := r.receive(c, &request{data: one(c.Arg(1), c.Arg(2)), flags: intArg(c, 3)})
-		if err == nil && c.Arg(4) != 0 {
-			err = sockaddr.Give(c, c.Arg(4), c.Arg(5), got.name, true)
-		}
-		return got.n, err
-	case unix.SYS_SENDMSG, unix.SYS_RECVMSG:
-		return r.serveMessage(c)
+	if isMessageCall(c) {
+		return serveMessageCall(c, r)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

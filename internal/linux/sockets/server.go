@@ -17,6 +17,7 @@ import (
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/host"
+	"github.com/softib/softib/internal/linux/nldev"
 	"github.com/softib/softib/internal/linux/ports"
 	"github.com/softib/softib/internal/linux/sockaddr"
 	"github.com/softib/softib/internal/linux/supervisor"
@@ -25,6 +26,9 @@ import (
 
 // A Server makes the sockets of one host. It is called without the fabric's lock.
 type Server struct {
+	// Netlink answers RDMA netlink. It is set before the first call.
+	Netlink *nldev.Host
+
 	directory *host.Directory
 	adapter   *adapter.Adapter
 	device    func() *verbs.Device
@@ -61,6 +65,8 @@ func (s *Server) Serve(c *supervisor.Call) (int, error) {
 	const flagBits = unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC
 	family, kind, flags := intArg(c, 0), intArg(c, 1)&^flagBits, intArg(c, 1)&flagBits
 	switch {
+	case family == unix.AF_NETLINK:
+		return s.openNetlink(c, kind, flags)
 	case kind == unix.SOCK_SEQPACKET && family != supervisor.FamilySDP:
 		return s.openRDS(c, flags)
 	case kind == unix.SOCK_STREAM && family != supervisor.FamilyRDS:

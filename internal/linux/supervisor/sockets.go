@@ -29,7 +29,7 @@ const (
 	FamilySDP6 = 28
 )
 
-// ServeSockets gives s the host's calls of socket(2) for our families and, from programs that were
+// ServeSockets gives s the host's calls of socket(2) for our families and for RDMA netlink and, from programs that were
 // started with Command.Divert, each connect and listen that names no Socket.
 func (h *Host) ServeSockets(s Socket) { h.sockets = s }
 
@@ -70,7 +70,9 @@ func socketTraps() []trap {
 func sysSocket(c *Call) reply {
 	switch c.intArg(0) {
 	case unix.AF_NETLINK:
-		return sysRDMANetlink(c)
+		if c.session.host.sockets == nil {
+			return fail(unix.EPROTONOSUPPORT) // the kernel would show the machine's own adapters
+		}
 	case unix.AF_INET, unix.AF_INET6:
 		return c.servePorts()
 	}

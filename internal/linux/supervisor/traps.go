@@ -65,6 +65,3 @@ func init() {
 		handlers[t.nr] = t.serve
 	}
 }
-
-// sysRDMANetlink hides the machine's own adapters. Libraries then look in /sys.
-func sysRDMANetlink(*Call) reply { return fail(unix.EPROTONOSUPPORT) }

@@ -38,6 +38,7 @@ func (d *Device) port(p *node.Port) vfs.Entries {
 		"link_layer":     vfs.Line("InfiniBand"),
 		"has_smi":        d.fresh(func() any { return hasSMI(p) }),
 		"counters":       vfs.DirFunc(func() vfs.Entries { return d.counters(p) }),
+		"hw_counters":    vfs.DirFunc(func() vfs.Entries { return d.hwCounters(p) }),
 		"gids": table{d, node.GUIDCapacity, func(i int) string {
 			var gid wire.GID // libibverbs takes only zeros for an empty entry
 			if p.GUID(i) != 0 {
@@ -97,6 +98,14 @@ func (d *Device) counters(p *node.Port) vfs.Entries {
 	files := vfs.Entries{}
 	for name, counter := range counterFiles {
 		files[name] = d.fresh(func() any { return agent.Counter(p, counter) })
+	}
+	return files
+}
+
+func (d *Device) hwCounters(p *node.Port) vfs.Entries {
+	files := vfs.Entries{"lifespan": vfs.Line("0")} // how long a value is cached, in milliseconds
+	for counter := range node.HWCounters {
+		files[counter.String()] = d.fresh(func() any { return p.HW(counter) })
 	}
 	return files
 }

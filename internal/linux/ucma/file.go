@@ -10,6 +10,7 @@ import (
 
 	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/linux/nldev"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/linux/vfs"
 )
@@ -29,18 +30,20 @@ type device struct {
 	unread int // events, in all files
 }
 
-// Mount adds the device to a host's files. The fabric's lock is held while open is called,
+// Mount adds the device to a host's files and its netlink. The fabric's lock is held while open is called,
 // which is when a program first opens the device.
-func Mount(root vfs.Overlay, fabric Fabric, open func() (*cma.Host, error)) {
+func Mount(root vfs.Overlay, netlink *nldev.Host, fabric Fabric, open func() (*cma.Host, error)) {
 	d := &device{fabric: fabric}
+	netlink.CM = nldev.CharDevice{Name: "rdma_cm", Major: major, Minor: minor, ABIVersion: abi.RDMA_USER_CM_ABI_VERSION}
+	netlink.Drivers = append(netlink.Drivers, d.listResources)
 	root.Dir("/dev/infiniband")["rdma_cm"] = supervisor.Device{
 		Major: major, Minor: minor,
-		Open: func(_ *supervisor.Call, descriptor *supervisor.Descriptor) (_ supervisor.File, err error) {
+		Open: func(call *supervisor.Call, descriptor *supervisor.Descriptor) (_ supervisor.File, err error) {
 			fabric.Do(func() { d.host, err = open() })
 			if err != nil {
 				return nil, err
 			}
-			return &file{device: d, descriptor: descriptor}, nil
+			return &file{device: d, descriptor: descriptor, pid: call.Process.Pid()}, nil
 		},
 	}
 	root.Mount("/sys/class/misc/rdma_cm", vfs.Entries{
@@ -53,6 +56,7 @@ func Mount(root vfs.Overlay, fabric Fabric, open func() (*cma.Host, error)) {
 type file struct {
 	*device
 	descriptor interface{ SetReady(bool) }
+	pid        int // of the process that opened it
 	queue      []*event
 	waiting    int // events in queue that have not been withdrawn
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/linux/nldev"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/linux/sysfs"
 	"github.com/softib/softib/internal/linux/vfs"
@@ -26,7 +27,7 @@ const (
 
 // Mount adds the devices of one adapter's ports. A host's ports are numbered from 0
 // across its adapters, and first is the number of this adapter's port 1.
-func Mount(root vfs.Overlay, device *sysfs.Device, fabric Fabric, adapter *node.Base, first int) {
+func Mount(root vfs.Overlay, device *sysfs.Device, fabric Fabric, adapter *nldev.Device, first int) {
 	const class = "infiniband_mad"
 	root.Dir("/sys/class/" + class)["abi_version"] = vfs.Line("%d", abi.IB_USER_MAD_ABI_VERSION)
 	for i, p := range adapter.Ports[1:] {
@@ -34,13 +35,16 @@ func Mount(root vfs.Overlay, device *sysfs.Device, fabric Fabric, adapter *node.
 		for kind, d := range [...]struct {
 			prefix string
 			open   func(*supervisor.Call, *supervisor.Descriptor) (supervisor.File, error)
-		}{{"umad", end.openMAD}, {"issm", end.openSM}} {
+			listed *[]nldev.CharDevice
+		}{{"umad", end.openMAD, &adapter.MAD}, {"issm", end.openSM, &adapter.SM}} {
+			name := d.prefix + strconv.Itoa(first+i)
 			major, minor := deviceNumber(kind, first+i)
 			device.AddCharDevice(sysfs.CharDevice{
-				Class: class, Name: d.prefix + strconv.Itoa(first+i), Major: major, Minor: minor,
+				Class: class, Name: name, Major: major, Minor: minor,
 				Node:  supervisor.Device{Major: major, Minor: minor, Open: d.open},
 				Files: vfs.Entries{"port": vfs.Line("%d", p.Number)},
 			})
+			*d.listed = append(*d.listed, nldev.CharDevice{Name: name, Major: major, Minor: minor, ABIVersion: abi.IB_USER_MAD_ABI_VERSION})
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/linux/nldev"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/linux/sysfs"
 	"github.com/softib/softib/internal/linux/vfs"
@@ -41,6 +42,8 @@ type Fabric interface {
 type Driver struct {
 	Fabric Fabric
 
+	// open has the open devices, oldest first.
+	open []openContext
 	// locked is the memory that hardware would pin for each process, in a strict fabric.
 	locked map[*supervisor.Process]uint64
 	// domains holds the XRC domains that were opened by a file.
@@ -49,20 +52,24 @@ type Driver struct {
 	deviceMemoryUsed map[*adapter.Adapter]uint64
 }
 
-// Mount gives a host the device file of one of its adapters.
-func (d *Driver) Mount(root vfs.Overlay, device *sysfs.Device, a *adapter.Adapter, p *Provider) {
-	minor := firstMinor + uint32(device.Index)
+// Mount gives a host the device file of one of its adapters, and returns the adapter as netlink describes it.
+func (d *Driver) Mount(root vfs.Overlay, device *sysfs.Device, a *adapter.Adapter, p *Provider) *nldev.Device {
+	name, minor := "uverbs"+strconv.Itoa(device.Index), firstMinor+uint32(device.Index)
 	root.Dir("/sys/class/" + class)["abi_version"] = vfs.Line("%d", abi.IB_USER_VERBS_ABI_VERSION)
 	device.AddCharDevice(sysfs.CharDevice{
-		Class: class, Name: "uverbs" + strconv.Itoa(device.Index), Major: major, Minor: minor,
+		Class: class, Name: name, Major: major, Minor: minor,
 		Files: vfs.Entries{"abi_version": vfs.Line("%d", p.ABIVersion)},
 		Node: supervisor.Device{
 			Major: major, Minor: minor, Mappable: true,
-			Open: func(_ *supervisor.Call, file *supervisor.Descriptor) (supervisor.File, error) {
-				return d.Open(a, p, file, file.Memory()), nil
+			Open: func(call *supervisor.Call, file *supervisor.Descriptor) (supervisor.File, error) {
+				return d.remember(d.Open(a, p, file, file.Memory()), call.Process.Pid()), nil
 			},
 		},
 	})
+	return &nldev.Device{
+		Adapter: a, Capabilities: capabilities | p.Capabilities, DriverID: p.DriverID,
+		Verbs: nldev.CharDevice{Name: name, Major: major, Minor: minor, ABIVersion: p.ABIVersion},
+	}
 }
 
 // A Context is an open device, and all that the program has made through it.
@@ -140,6 +147,7 @@ func (c *Context) Close() {
 	c.finishPosted()
 	c.Fabric.Enter()
 	c.destroyAll()
+	c.forget(c)
 	c.Fabric.Leave()
 	c.rings.Close()
 }

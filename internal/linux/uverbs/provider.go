@@ -14,6 +14,8 @@ import (
 type Provider struct {
 	// ABIVersion is what libibverbs checks in sysfs.
 	ABIVersion int
+	// DriverID is how netlink names the provider.
+	DriverID uint32
 	// Capabilities are the device capability flags beyond those of every model.
 	Capabilities uint64
 	// These limits are stated by ibv_query_device, and enforced before Rings is called.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
@@ -29,6 +30,7 @@ func (qp *QP) takeResponse(t *link.Train) {
 	switch {
 	case !qp.acknowledge(sequence):
 		t.Free()
+		qp.port.AddHW(node.ImpliedNAKs, 1)
 		qp.retryOnce("a response was lost: a later one came first")
 		return
 	case !plain:
@@ -138,8 +140,10 @@ func (qp *QP) takeNAK(syndrome wire.Syndrome) {
 	switch {
 	case qp.req.head == nil:
 	case syndrome.Kind() == wire.RNRNAK:
+		qp.port.AddHW(node.RNRNAKs, 1)
 		qp.waitAfterRNR(syndrome)
 	case syndrome == wire.NAKSequence:
+		qp.port.AddHW(node.SequenceNAKs, 1)
 		qp.retryOnce("the peer missed a packet")
 	case syndrome == wire.NAKInvalidRequest:
 		qp.failOldest(RemoteInvalidRequest, "was turned down as invalid by "+peer)

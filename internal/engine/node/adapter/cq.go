@@ -63,6 +63,9 @@ func (cq *CQ) Destroy() error {
 }
 
 func (cq *CQ) push(c *Completion) {
+	if c.Status != Success {
+		countFailure(c)
+	}
 	if cq.overrun || !cq.queue.Push(c) {
 		cq.overflow(c.QP)
 		return

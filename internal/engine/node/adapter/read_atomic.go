@@ -6,6 +6,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/dma"
 	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
@@ -28,6 +29,14 @@ func (qp *QP) takeReadOrAtomic(t *link.Train) {
 	target, ok := qp.checkReadOrAtomic(t)
 	if !ok {
 		return
+	}
+	switch t.Opcode.Operation() {
+	case wire.ReadRequest:
+		qp.port.AddHW(node.ReadRequests, 1)
+	case wire.AtomicWrite, wire.Flush:
+		qp.port.AddHW(node.WriteRequests, 1)
+	default:
+		qp.port.AddHW(node.AtomicRequests, 1)
 	}
 	r.msn++
 	response := qp.responseTo(t)

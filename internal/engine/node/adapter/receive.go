@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
@@ -94,6 +95,7 @@ func (qp *QP) completeReceive(j *job) {
 
 // notReady rejects a message for which there is no receive request.
 func (qp *QP) notReady(t *link.Train) {
+	qp.port.AddHW(node.OutOfBuffer, 1)
 	if qp.config.Type != RC {
 		qp.resp.midMessage = 0
 		qp.drop(t, why.NoReceiver, "a message from LID %d was lost, because no receive request was posted", t.SLID)
@@ -134,6 +136,7 @@ func (qp *QP) reject(t *link.Train, syndrome wire.Syndrome, problem string) {
 	event, psn := EventQPRequestError, t.PSN
 	if syndrome == wire.NAKRemoteAccess || syndrome == wire.NAKInvalidRDRequest {
 		event = EventQPAccessError
+		qp.port.AddHW(node.ResponderAccessErrors, 1)
 	}
 	t.Free()
 	qp.sendFatalNAK(psn, syndrome, event)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
@@ -94,7 +95,13 @@ func (qp *QP) fitsMTU(t *link.Train) bool {
 // now holds only new ones.
 func (qp *QP) outOfSequence(t *link.Train) bool {
 	r := &qp.resp
-	switch behind := -t.PSN.Sub(r.expected); {
+	behind := -t.PSN.Sub(r.expected)
+	if behind < 0 {
+		qp.port.AddHW(node.OutOfSequence, t.Count)
+	} else {
+		qp.port.AddHW(node.DuplicateRequests, min(behind, t.Count))
+	}
+	switch {
 	case behind < 0 && r.sentNAK:
 		t.Free()
 	case behind < 0:
@@ -209,6 +216,9 @@ func (qp *QP) takeWrite(t *link.Train) {
 		return
 	}
 	r.midMessage = wire.IsWrite
+	if ends {
+		qp.port.AddHW(node.WriteRequests, 1)
+	}
 	j := qp.newJob((*QP).placedWrite)
 	target.Len = uint64(r.held.n + t.Len)
 	j.Segments = append(j.Segments, target)

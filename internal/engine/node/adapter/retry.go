@@ -5,6 +5,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
@@ -56,6 +57,7 @@ func (qp *QP) expire() {
 		env.Clock.After(&s.timer, firstDelay<<s.doublings)
 		s.doublings = min(s.doublings+1, maxDoublings)
 	default:
+		qp.port.AddHW(node.AckTimeouts, 1)
 		qp.retry("no ACK came in time")
 	}
 }

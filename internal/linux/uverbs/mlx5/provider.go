@@ -21,6 +21,7 @@ const maxSlots = 1 << 15
 // Provider is that of every ConnectX.
 var Provider = &uverbs.Provider{
 	ABIVersion:   abi.MLX5_IB_UVERBS_ABI_VERSION,
+	DriverID:     abi.RDMA_DRIVER_MLX5,
 	Capabilities: abi.IB_UVERBS_DEVICE_XRC,
 	MaxWR:        maxSlots, MaxSGE: 30, MaxSRQSGE: 31, MaxReads: 16,
 	Features: uverbs.Features{Paging: true, Moderation: true, ClockKHz: clockKHz, DeviceMemory: deviceMemorySize},

@@ -17,6 +17,7 @@ import (
 // Provider is that of the generic adapter.
 var Provider = &uverbs.Provider{
 	ABIVersion: abi.RXE_UVERBS_ABI_VERSION,
+	DriverID:   abi.RDMA_DRIVER_RXE,
 	Capabilities: abi.IB_UVERBS_DEVICE_CURR_QP_STATE_MOD | abi.IB_UVERBS_DEVICE_SRQ_RESIZE |
 		abi.IB_UVERBS_DEVICE_FLUSH_GLOBAL | abi.IB_UVERBS_DEVICE_ATOMIC_WRITE,
 	MaxWR: adapter.MaxWR, MaxSGE: adapter.MaxSGE, MaxSRQSGE: adapter.MaxSGE, MaxReads: adapter.MaxReads,

@@ -1,0 +1,51 @@
+//go:build linux
+
+package uverbs
+
+import (
+	"slices"
+
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/linux/nldev"
+)
+
+// An openContext is a context with the process that opened it.
+type openContext struct {
+	*Context
+	pid int
+}
+
+// remember has c listed by ListResources until it is closed. It is called without the lock.
+func (d *Driver) remember(c *Context, pid int) *Context {
+	d.Fabric.Enter()
+	defer d.Fabric.Leave()
+	d.open = append(d.open, openContext{c, pid})
+	return c
+}
+
+func (d *Driver) forget(c *Context) {
+	d.open = slices.DeleteFunc(d.open, func(o openContext) bool { return o.Context == c })
+}
+
+// ListResources adds what programs have made on an adapter. It is called with the lock.
+func (d *Driver) ListResources(a *adapter.Adapter, all *nldev.Resources) {
+	for _, c := range d.open {
+		if c.Adapter != a || c.unsubscribe == nil { // then the program has not asked for a context, or has ended it
+			continue
+		}
+		owner := nldev.Owner{Pid: c.pid, Context: c.Context}
+		all.AddContext(owner)
+		for pd := range c.pds.all() {
+			all.AddPD(owner, pd)
+		}
+		for cq := range c.cqs.all() {
+			all.AddCQ(owner, cq.CQ, cq.Ring.Capacity())
+		}
+		for r := range c.regions.all() {
+			all.AddRegion(owner, r.Region)
+		}
+		for s := range c.srqs.all() {
+			all.AddSRQ(owner, s.SRQ)
+		}
+	}
+}
