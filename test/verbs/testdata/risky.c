@@ -41,8 +41,13 @@ static void never_signals(void)
 	struct ibv_sge sge = piece(&a, 0, 1);
 	struct ibv_send_wr wr = request(&a, IBV_WR_RDMA_WRITE, &sge), *bad;
 	wr.send_flags = 0;
-	for (int sent = 0; sent < 8; sched_yield())
-		sent += !ibv_post_send(a.qp, &wr, &bad);
+	if (is_connectx(&a)) /* its queue stays full for ever */
+		while (!ibv_post_send(a.qp, &wr, &bad))
+			continue;
+	else
+		for (int sent = 0; sent < 8; sched_yield())
+			sent += !ibv_post_send(a.qp, &wr, &bad);
+	CHECK(!ibv_destroy_qp(a.qp));
 }
 
 static void locks_too_much(void)
