@@ -104,9 +104,9 @@ func TestResourcesLastAsLongAsTheirProgram(t *testing.T) {
 		listener := f.On("node1", "rping", "-s", "-p", "7100").Start()
 		defer listener.Kill()
 		harness.Eventually(t, "a listener", func() bool {
-			return strings.Contains(rdma(f, "node1", "resource show cm_id").Output(), "state LISTEN ps TCP")
+			return strings.Count(rdma(f, "node1", "resource show cm_id").Output(), "state LISTEN ps TCP") == 1
 		})
-		client := f.On("node3", "rping", "-c", "-a", "node1", "-p", "7100", "-S", "65000").Start()
+		client := f.On("node3", "rping", "-c", "-a", "node1", "-p", "7100").Start()
 		defer client.Kill()
 		harness.Eventually(t, "a connection", func() bool {
 			ids := rdma(f, "node3", "resource show cm_id").Output()

@@ -229,7 +229,7 @@ func (h *Host) list(r *request, kind int) (replies []attributes, err error) {
 	for _, found := range all.byKind[kind] {
 		number := all.numberOf(kind, found.object)
 		switch {
-		case port != 0 && found.port != 0 && uint32(found.port) != port:
+		case port != 0 && (kind == qpKind || kind == cmKind) && uint32(found.port) != port:
 		case r.dump:
 			table = append(table, attribute{kinds[kind].entry, found.describe(number)})
 		case named && number.value == wanted:
