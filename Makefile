@@ -63,6 +63,7 @@ cross:
 tools:
 	@scripts/install-debian $$(grep -v '^#' scripts/debian-packages)
 	@scripts/install-conda rdma65 rdma-core=65 ucx openmpi=5 || true
+	@scripts/install-conda containers apptainer bubblewrap=0.11 || true
 
 clean:
 	rm -rf bin dist .tools

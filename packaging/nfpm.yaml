@@ -13,7 +13,11 @@ description: |
   cluster, with no hardware, kernel module or root.
 recommends: [ibverbs-providers]
 suggests: [ibverbs-utils, perftest, infiniband-diags, tshark]
+scripts:
+  postinstall: debian/postinst
+  postremove: debian/postrm
 contents:
+  - {src: debian/apparmor, dst: /usr/share/softib/apparmor/softib}
   - {src: bin/softib, dst: /usr/bin/softib}
   - {src: share/man/man1/*, dst: /usr/share/man/man1/}
   - {src: share/doc/softib, dst: /usr/share/doc/softib, type: tree}

@@ -69,20 +69,28 @@ sleep() {
 }
 `
 
-func TestTutorial(t *testing.T) { follow(t, "docs/tutorial.md", 20) }
-func TestREADME(t *testing.T)   { follow(t, "README.md", 5) }
+var ordinaryUser = harness.Config{Unprivileged: true}
 
-// follow runs a page's commands as an ordinary user, and compares their output with the page's.
-func follow(t *testing.T, page string, leastSteps int) {
+func TestTutorial(t *testing.T) { follow(t, "docs/tutorial.md", 20, ordinaryUser, "env") }
+func TestREADME(t *testing.T)   { follow(t, "README.md", 5, ordinaryUser, "env") }
+
+// A container's programs are root's by default, so this test does not drop root.
+func TestTutorialUnderDockersDefaults(t *testing.T) {
+	follow(t, "docs/tutorial.md", 20, harness.Config{}, harness.LikeDocker(t))
+}
+
+// follow runs a page's commands in a shell that wrapper starts, and compares their output with the page's.
+func follow(t *testing.T, page string, leastSteps int, config harness.Config, wrapper string) {
 	const mark = "\n@@@\n"
 	harness.Require(t, "ibv_rc_pingpong", "ib_write_bw", "ibnetdiscover", "tshark", "ss")
-	f := harness.New(t, harness.Config{Unprivileged: true, Env: []string{"PORT=" + strconv.Itoa(harness.FreePort(t))}})
+	config.Env = []string{"PORT=" + strconv.Itoa(harness.FreePort(t))}
+	f := harness.New(t, config)
 	t.Cleanup(func() { f.Softib("down").Output() })
 	tutorial, script := steps(read(t, page)), prelude
 	for _, s := range tutorial {
 		script += fmt.Sprintf("%s\nprintf %q\n", s.command, mark)
 	}
-	outputs := strings.Split(f.Command("bash", "-c", script).Output(), mark)
+	outputs := strings.Split(f.Command(wrapper, "bash", "-c", script).Output(), mark)
 	if len(tutorial) < leastSteps || len(outputs) != len(tutorial)+1 {
 		t.Fatalf("%d commands gave %d outputs", len(tutorial), len(outputs)-1)
 	}

@@ -102,6 +102,12 @@ func Compile(t testing.TB, compiler string, args ...string) string {
 	return path
 }
 
+// LikeDocker returns a program that runs its arguments with the system calls and the capabilities that Docker allows by default.
+func LikeDocker(t testing.TB) string {
+	t.Helper()
+	return Compile(t, "cc", filepath.Join(Root(), "test", "harness", "testdata", "like_docker.c"))
+}
+
 // writeProgram writes an executable file. A child forked meanwhile would hold it
 // open for writing, and running it would fail with ETXTBSY.
 func writeProgram(path string, image []byte) error {

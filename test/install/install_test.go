@@ -29,6 +29,22 @@ func runsTheDemo(t *testing.T, binary string) {
 	harness.Contains(t, f.Command(binary, "demo").Output(), "1000 iters in", "BW average", "the other uplink")
 }
 
+// The scripts work on the tree at DPKG_ROOT, and then load nothing.
+func TestTheProfileIsEnabledOnlyForAppArmor4(t *testing.T) {
+	const script = `mkdir -p etc/apparmor.d/abi; export DPKG_ROOT=$PWD; scripts=$CHECKOUT/packaging/debian
+		show() { echo "$1: $(readlink etc/apparmor.d/softib)"; }
+		$scripts/postinst configure; show old
+		touch etc/apparmor.d/abi/4.0
+		$scripts/postinst configure; $scripts/postinst configure 1.0; $scripts/postrm upgrade; show new
+		$scripts/postrm remove; $scripts/postrm purge; show removed
+		echo own >etc/apparmor.d/softib
+		$scripts/postinst configure; $scripts/postrm purge; cat etc/apparmor.d/softib`
+	const want = "old: \nnew: /usr/share/softib/apparmor/softib\nremoved: \nown\n"
+	if got := build(t, harness.TempDir(t), script); got != want {
+		t.Errorf("got:\n%swant:\n%s", got, want)
+	}
+}
+
 func TestTheDemo(t *testing.T) { runsTheDemo(t, harness.Binary(t)) }
 
 func TestTheDemoNeedsNoStockProgram(t *testing.T) {
@@ -45,7 +61,7 @@ func TestPackages(t *testing.T) {
 		mkdir archive arm64 deb deb/admin deb/admin/updates; : >deb/admin/status
 		tar -xf softib-1.2.3-linux-$ARCH.tar.gz --strip-components 1 -C archive
 		dpkg --extract softib_1.2.3_arm64.deb arm64
-		dpkg --force-not-root --log=/dev/null --instdir=deb --admindir=deb/admin --install softib_1.2.3_$ARCH.deb`, "ARCH="+runtime.GOARCH)
+		dpkg --force-not-root --force-script-chrootless --log=/dev/null --instdir=deb --admindir=deb/admin --install softib_1.2.3_$ARCH.deb`, "ARCH="+runtime.GOARCH)
 
 	for _, prefix := range []string{dir + "/archive", dir + "/deb/usr"} {
 		runsTheDemo(t, prefix+"/bin/softib")
@@ -53,6 +69,7 @@ func TestPackages(t *testing.T) {
 			bash -c '. share/bash-completion/completions/softib; complete -p softib'; cat share/doc/softib/docs/tutorial.md`),
 			"softib v1.2.3,", "Pull cables", "__start_softib", "# Tutorial")
 	}
+	harness.Contains(t, build(t, dir, "cat deb/usr/share/softib/apparmor/softib deb/admin/info/softib.postinst"), "userns,", "apparmor_parser")
 	binary, err := elf.Open(dir + "/arm64/usr/bin/softib")
 	if err != nil {
 		t.Fatal(err)

@@ -266,7 +266,7 @@ func TestTwoFabricsOnOneMachine(t *testing.T) {
 func TestWherePidfdGetfdIsForbidden(t *testing.T) {
 	t.Parallel()
 	f := harness.New(t, harness.Config{})
-	f.Command(harness.Compile(t, "cc", "testdata/no_getfd.c"), harness.Binary(t), "up").Start().WaitFor(" is up")
+	f.Command(harness.LikeDocker(t), harness.Binary(t), "up").Start().WaitFor(" is up")
 	for name, test := range map[string]func(scene){
 		"two TCP servers": twoTCPServers, "servers that end": serversThatEnd, "old connections": oldConnections, "iperf3": iperf3,
 	} {

@@ -26,6 +26,7 @@ func legacyTraps() []trap {
 		{unix.SYS_LSTAT, always, func(c *Call) reply { return c.stat(cwd, c.arg(0), unix.AT_SYMLINK_NOFOLLOW, c.arg(1), asStat) }},
 		{unix.SYS_ACCESS, always, func(c *Call) reply { return c.access(cwd, c.arg(0), c.intArg(1), 0) }},
 		{unix.SYS_READLINK, always, func(c *Call) reply { return c.readlink(cwd, c.arg(0), c.arg(1), c.intArg(2)) }},
+		{unix.SYS_MKDIR, always, func(c *Call) reply { return c.mkdir(cwd, c.arg(0)) }},
 		{unix.SYS_DUP2, either(inWindow(0), inWindow(1)), sysDupOnto},
 	}
 }

@@ -10,6 +10,7 @@
 //	traps.go        which calls are trapped; filter.go compiles that table
 //	session.go      a session: one program, its descendants, and the thread that receives their calls
 //	path*.go        calls that name a path; mirror.go, listing.go and chdir.go for directories
+//	containers.go   bind mounts of virtual files
 //	window.go       where devices are installed; fd.go has the calls on them
 //	descriptor.go   the real file behind an open device; closes.go finds its last close
 //	last_close.go   devices that end while they are still mapped

@@ -28,6 +28,9 @@ func (c *Call) locate(dirfd int, addr uint64, follow bool) (vfs.Place, error) {
 		if place, err := c.resolve(dirfd, string(text), follow); !errors.Is(err, errNative) {
 			return place, err
 		}
+		if path := c.throughBind(dirfd, string(text), false); path != "" {
+			return c.resolve(dirfd, path, follow)
+		}
 	}
 	if path := c.throughLinks(dirfd, text, follow); path != "" {
 		return c.resolve(dirfd, path, follow)
@@ -137,6 +140,21 @@ func (c *Call) readlink(dirfd int, addr, buffer uint64, size int) reply {
 	}
 	n = min(n, size)
 	return c.answerWithData(buffer, c.text[:n], n)
+}
+
+func sysMkdirat(c *Call) reply { return c.mkdir(c.intArg(0), c.arg(1)) }
+
+// mkdir keeps a program from making a real directory where a virtual one is.
+func (c *Call) mkdir(dirfd int, addr uint64) reply {
+	switch place, err := c.locate(dirfd, addr, false); {
+	case errors.Is(err, vfs.ErrNoEntry):
+		return fail(unix.EACCES)
+	case err != nil:
+		return refuse(err)
+	case place.Real():
+		return proceed
+	}
+	return fail(unix.EEXIST)
 }
 
 // Virtual files have no extended attributes, for which "ls -l" asks.

@@ -14,10 +14,20 @@ func sysOpenat(c *Call) reply { return c.open(c.intArg(0), c.arg(1), c.intArg(2)
 
 func sysOpenat2(c *Call) reply {
 	var how unix.OpenHow
-	if !c.peek(bytesOf(&how), c.arg(2)) || how.Resolve&unix.RESOLVE_IN_ROOT != 0 {
+	if !c.peek(bytesOf(&how), c.arg(2)) {
 		return proceed
 	}
-	return c.open(c.intArg(0), c.arg(1), int(how.Flags))
+	flags := int(how.Flags)
+	if how.Resolve&unix.RESOLVE_IN_ROOT == 0 {
+		return c.open(c.intArg(0), c.arg(1), flags)
+	}
+	text, _ := c.peekString(c.arg(1))
+	path := c.throughBind(c.intArg(0), string(text), true)
+	if path == "" {
+		return proceed
+	}
+	place, err := c.resolve(c.intArg(0), path, flags&unix.O_NOFOLLOW == 0)
+	return c.openPlace(place, err, flags)
 }
 
 func (c *Call) open(dirfd int, addr uint64, flags int) reply {
@@ -25,6 +35,11 @@ func (c *Call) open(dirfd int, addr uint64, flags int) reply {
 		c.session.listings.restart(c.Thread)
 	}
 	place, err := c.locate(dirfd, addr, flags&unix.O_NOFOLLOW == 0)
+	return c.openPlace(place, err, flags)
+}
+
+// openPlace opens what locate has found, or answers for the error that it gave.
+func (c *Call) openPlace(place vfs.Place, err error, flags int) reply {
 	if flags&unix.O_CREAT != 0 && errors.Is(err, vfs.ErrNoEntry) {
 		return fail(unix.EACCES)
 	}
@@ -98,5 +113,8 @@ func (c *Call) openDir(path string, dir vfs.Dir, flags int) reply {
 		return fail(err)
 	}
 	c.session.enteredVirtual.Store(true)
+	if flags&unix.O_PATH != 0 {
+		mirror = c.mountable(mirror)
+	}
 	return c.openForCaller(mirror, flags)
 }

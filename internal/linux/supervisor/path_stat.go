@@ -5,6 +5,7 @@ package supervisor
 import (
 	"hash/fnv"
 	"io/fs"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
@@ -73,6 +74,24 @@ func (c *Call) fstat(fd int, out uint64, format statFormat) reply {
 		return c.answerWithData(out, format(virtualStat(o.file.path, o.file)), 0)
 	}
 	return proceed
+}
+
+// sysStatfs puts a virtual file on the file system of the nearest real directory above it.
+func sysStatfs(c *Call) reply {
+	place, err := c.locate(unix.AT_FDCWD, c.arg(0), true)
+	if err != nil {
+		return refuse(err)
+	}
+	var st unix.Statfs_t
+	err = unix.Statfs(place.Path, &st)
+	for path := place.Path; err != nil && !place.Real() && path != "/"; {
+		path = filepath.Dir(path)
+		err = unix.Statfs(path, &st)
+	}
+	if err != nil {
+		return fail(err)
+	}
+	return c.answerWithData(c.arg(1), bytesOf(&st), 0)
 }
 
 // Mode implements vfs.Node.

@@ -47,6 +47,9 @@ func traps() []trap {
 		{unix.SYS_GETDENTS64, always, sysGetdents},
 		{unix.SYS_CHDIR, always, sysChdir},
 		{unix.SYS_GETCWD, always, sysGetcwd},
+		{unix.SYS_STATFS, always, sysStatfs},
+		{unix.SYS_MKDIRAT, always, sysMkdirat},
+		{unix.SYS_MOUNT, hasAny(3, unix.MS_BIND), sysBindMount},
 
 		{unix.SYS_UNAME, always, sysUname},
 		{unix.SYS_EXECVE, always, sysExec},

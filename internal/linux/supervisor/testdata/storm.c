@@ -11,6 +11,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/shm.h>
@@ -74,7 +75,11 @@ static void paths(void)
 	REPEAT(lseek(dir, 0, SEEK_SET) ?: SYS(getdents64, dir, buffer, 24)); /* one entry: a signal may cut a longer list */
 	REPEAT(SYS(chdir, "."));
 	REPEAT(ok(SYS(getcwd, buffer, sizeof buffer)));
+	REPEAT(SYS(statfs, "file", buffer));
+	REPEAT(SYS(mkdirat, AT_FDCWD, "file", 0700));
+	REPEAT(SYS(mount, "file", "absent", NULL, MS_BIND, NULL));
 #ifdef SYS_open
+	REPEAT(SYS(mkdir, "file", 0700));
 	REPEAT(closed(SYS(open, "file", O_RDONLY)));
 	REPEAT(SYS(stat, "link", buffer));
 	REPEAT(SYS(lstat, "link", buffer));
