@@ -137,6 +137,25 @@ func TestCallsUnderADebuggerAndSignalsEndAsTheyDoOutside(t *testing.T) {
 	}
 }
 
+func TestAProgramThatUsesTheMarkerSignal(t *testing.T) {
+	out := newRig(t).run("python3", "-c", `
+import ctypes, os, signal, time
+stat, buffer, got, marker = ctypes.CDLL(None).stat, ctypes.create_string_buffer(999), [], 16
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.signal(marker, lambda *_: got.append(1))
+signal.setitimer(signal.ITIMER_REAL, 0.0005, 0.0005)
+if (sender := os.fork()) == 0:
+    while True: os.kill(os.getppid(), marker); time.sleep(0.0002)
+failed = 0
+while len(got) < 1000: failed -= stat(b"/etc/passwd", buffer)
+os.kill(sender, signal.SIGKILL); os.waitpid(sender, 0)
+signal.setitimer(signal.ITIMER_REAL, 0)
+print(failed)`)
+	if out != "0" {
+		t.Errorf("%s calls failed", out)
+	}
+}
+
 func TestWhyWarnsOfAProcessWithAnotherTracer(t *testing.T) {
 	r := newRig(t)
 	r.run("strace", "-o", os.DevNull, "python3", "-c", "")

@@ -15,7 +15,8 @@ import (
 )
 
 // wakeSignal ends the tracer's wait, so that it looks for requests. Nothing else uses it.
-const wakeSignal = unix.Signal(63)
+// It is no real-time signal, since those cannot be sent once programs have used up "ulimit -i".
+const wakeSignal = unix.SIGPWR
 
 // The tracer is the one thread that uses ptrace. It traces a process from when that installs
 // a signal handler without SA_RESTART until it runs another program, and likewise the children

@@ -34,6 +34,8 @@ type heldSignal struct {
 	info unix.Siginfo
 	// mask is the thread's own signal mask.
 	mask signalSet
+	// owesMarker is set if the program was itself sent markerSignal meanwhile.
+	owesMarker bool
 	// received is set once the receiver has the restarted call.
 	received atomic.Bool
 
@@ -46,8 +48,14 @@ type heldSignal struct {
 // atSignal returns the signal to deliver to a thread that has stopped for sig, or 0 for none.
 func (t *tracer) atSignal(e *tracee, sig unix.Signal) unix.Signal {
 	if h := e.held; h != nil && sig == markerSignal {
+		if !h.wasMarked() { // the program uses that signal too, and gets it after the held one
+			h.owesMarker = true
+			return 0
+		}
 		t.setHeld(e, nil)
-		e.restoreMask(h.mask)
+		if e.restoreMask(h.mask); h.owesMarker {
+			e.signal(markerSignal)
+		}
 		e.transfer(unix.PTRACE_SETSIGINFO, 0, unsafe.Pointer(&h.info))
 		return unix.Signal(h.info.Signo)
 	}
@@ -110,9 +118,20 @@ func (h *heldSignal) sendMarker() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if !h.marked {
-		_, _, errno := unix.RawSyscall(unix.SYS_TKILL, uintptr(h.thread), uintptr(markerSignal), 0)
-		h.marked = errno == 0
+		h.marked = h.thread.signal(markerSignal)
 	}
+}
+
+func (h *heldSignal) wasMarked() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.marked
+}
+
+// signal reports whether the thread still exists. Any thread may call it.
+func (t threadID) signal(sig unix.Signal) bool {
+	_, _, errno := unix.RawSyscall(unix.SYS_TKILL, uintptr(t), uintptr(sig), 0)
+	return errno == 0
 }
 
 func (h *heldSignal) moveTo(tid threadID) {
