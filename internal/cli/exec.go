@@ -13,6 +13,7 @@ import (
 	"github.com/softib/softib/internal/cli/job"
 	"github.com/softib/softib/internal/daemon/control"
 	"github.com/softib/softib/internal/daemon/programs"
+	"github.com/softib/softib/internal/launch"
 )
 
 func init() { registerTop(topicRun, newExecCommand) }
@@ -77,6 +78,9 @@ command, it is your shell.
 			}
 			if err := cmd.PreRunE(cmd, nil); err != nil {
 				return err
+			}
+			if j.shell { // as with ssh
+				j.Host = launch.WithoutUser(j.Host)
 			}
 			j.setCommand(cmd.Flags().Args())
 			return ownFailure(runJob(cmd, &j.Job, control.Dir()))

@@ -28,6 +28,14 @@ var (
 	})
 )
 
+// optionOfParameter has Open MPI's parameters that do the same as one of those options.
+var optionOfParameter = map[string]string{
+	"orte_default_hostfile": "default-hostfile", "prte_default_hostfile": "default-hostfile",
+	"orte_default_dash_host": "host", "prte_default_dash_host": "host", "rmaps_rank_file_path": "rankfile", "orte_rankfile": "rankfile",
+	"rmaps_base_mapping_policy": "map-by", "rmaps_default_mapping_policy": "map-by",
+	"hwloc_base_binding_policy": "bind-to", "hwloc_default_binding_policy": "bind-to",
+}
+
 // An option is one that the user has given to mpirun.
 type option struct{ name, value string }
 
@@ -48,6 +56,9 @@ func (f Family) options(args []string) (found options) {
 		if args = args[1:]; !joined {
 			count := min(f.valueCount(name, args), len(args))
 			value, args = strings.Join(args[:count], " "), args[count:]
+		}
+		if parameter, setting, _ := strings.Cut(value, " "); strings.HasSuffix(name, "mca") && optionOfParameter[parameter] != "" {
+			name, value = optionOfParameter[parameter], setting
 		}
 		found = append(found, option{name, value})
 	}

@@ -126,9 +126,12 @@ func readHostFile(file, text string) (all []mention) {
 	return all
 }
 
-// hostOf drops the number of slots from an entry.
+// WithoutUser returns the host of USER@HOST. All hosts have the same users, and programs run as the fabric's.
+func WithoutUser(login string) string { return login[strings.LastIndexByte(login, '@')+1:] }
+
+// hostOf drops the user and the number of slots from an entry.
 func hostOf(entry string) string {
-	name, _, _ := strings.Cut(entry, ":")
+	name, _, _ := strings.Cut(WithoutUser(entry), ":")
 	return name
 }
 

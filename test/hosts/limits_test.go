@@ -166,3 +166,11 @@ func TestProgramsThatCloseTheirMemory(t *testing.T) {
 		harness.Contains(t, f.Softib("why", "both").Output(), cause)
 	})
 }
+
+func TestProgramsRunWhenNoSignalCanBeQueued(t *testing.T) {
+	t.Parallel()
+	f := harness.New(t, harness.Config{})
+	up(t, f, "prlimit", "--sigpending=0")
+	// The shell is traced, so the tracer is waiting when Python needs it.
+	harness.Contains(t, f.On("both", "sh", "-c", `trap : INT; python3 -c 'print(6 * 7)'; :`).Output(), "42")
+}

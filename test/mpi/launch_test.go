@@ -47,10 +47,16 @@ func TestTheUsersListOfHostsIsFollowed(t *testing.T) {
 	eachLauncher(t, func(t *testing.T, l launcher) {
 		l.WriteFile("slots", "# the job\nnode4 slots=2\nnode2 slots=1\n")
 		l.WriteFile("colons", "node4:2\nnode2:1\n")
+		l.WriteFile("users", "me@node4 slots=2\nnode2 slots=1\n")
 		const listed = "node4 node4 node2"
 		cases := map[string]string{
 			"--hostfile slots": listed, "-H node4:2,node2": listed, "--machinefile slots --map-by node": "node4 node2 node4",
-			"--map-by ppr:2:node": "node1 node1 node2",
+			"--map-by ppr:2:node": "node1 node1 node2", "--hostfile users": listed,
+			"--mca orte_default_hostfile slots": listed,
+		}
+		if filepath.IsAbs(l.mpirun) { // Open MPI 5
+			delete(cases, "--mca orte_default_hostfile slots")
+			cases["--prtemca prte_default_hostfile slots"] = listed
 		}
 		if l.hydra {
 			cases = map[string]string{"-f colons": listed, "-machinefile colons": listed, "-hosts node4:2,node2": listed, "-ppn 2": "node1 node1 node2"}
