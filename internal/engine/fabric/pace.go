@@ -19,7 +19,7 @@ const (
 	longestDebt = 200 * time.Microsecond
 	// From timerNap on, Go's timers are exact enough.
 	timerNap   = time.Millisecond
-	longestNap = 4 * time.Millisecond
+	longestNap = 10 * time.Millisecond
 
 	// readingPeriod is the time between readings of the cores.
 	readingPeriod = 250 * time.Microsecond

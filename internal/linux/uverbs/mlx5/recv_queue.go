@@ -2,7 +2,11 @@
 
 package mlx5
 
-import "github.com/softib/softib/internal/engine/node/adapter"
+import (
+	"slices"
+
+	"github.com/softib/softib/internal/engine/node/adapter"
+)
 
 // maxRecvWQE is the most bytes in a receive WQE.
 const maxRecvWQE = 512
@@ -21,6 +25,18 @@ type recvQueue struct {
 	// taken and posted count requests, and wrap at 65,536. next is the position of the oldest.
 	taken, posted, next uint16
 	wqe                 *[maxRecvWQE]byte
+	ahead               readAhead
+}
+
+// maxReadAhead is the most bytes in a readAhead. It is a multiple of each size of slot.
+const maxReadAhead = 2 * maxRecvWQE
+
+// A readAhead is a copy of a part of a private ring, so that one system call serves many requests.
+type readAhead struct {
+	bytes  []byte
+	offset int
+	// requests counts those that were posted when the copy was made, and have not been taken. It is good for no others.
+	requests uint16
 }
 
 // Take implements adapter.RecvQueue.
@@ -28,8 +44,8 @@ func (q *recvQueue) Take(wr *adapter.RecvWR) bool {
 	if q.taken == q.posted && q.Len() == 0 {
 		return false
 	}
-	wqe := q.wqe[:q.slotSize]
-	if !q.ring.read(wqe, int(q.next)&(q.slots-1)*q.slotSize) {
+	wqe := q.copyNext()
+	if wqe == nil {
 		return false
 	}
 	wr.ID = uint64(q.next)
@@ -39,6 +55,25 @@ func (q *recvQueue) Take(wr *adapter.RecvWR) bool {
 		q.next = be.Uint16(wqe[2:]) & uint16(q.slots-1)
 	}
 	return true
+}
+
+// copyNext returns a copy of the oldest WQE, or nil if the program has ended.
+func (q *recvQueue) copyNext() []byte {
+	offset := int(q.next) & (q.slots - 1) * q.slotSize
+	if shared := q.ring.shared; shared != nil {
+		return q.wqe[:copy(q.wqe[:q.slotSize], shared[offset:])]
+	}
+	a := &q.ahead
+	if a.requests == 0 || offset < a.offset || offset >= a.offset+len(a.bytes) {
+		size := min(int(q.posted-q.taken)*q.slotSize, q.slots*q.slotSize-offset, maxReadAhead)
+		a.bytes, a.offset, a.requests = slices.Grow(a.bytes[:0], size)[:size], offset, q.posted-q.taken
+		if !q.ring.read(a.bytes, offset) {
+			a.requests = 0
+			return nil
+		}
+	}
+	a.requests--
+	return a.bytes[offset-a.offset:][:q.slotSize]
 }
 
 // Len implements adapter.RecvQueue.
@@ -53,4 +88,4 @@ func (q *recvQueue) Len() int {
 }
 
 // Reset implements adapter.RecvQueue. The provider then starts again at position 0.
-func (q *recvQueue) Reset() { q.taken, q.posted, q.next = 0, 0, 0 }
+func (q *recvQueue) Reset() { q.taken, q.posted, q.next, q.ahead.requests = 0, 0, 0, 0 }

@@ -53,10 +53,23 @@ func (q *sendQueue) announce(position uint16) bool {
 	return true
 }
 
-// confirms reports whether a shared ring holds the WQE that a doorbell describes. If so, the
-// doorbell was written whole, and the record need not be read.
+// confirms reports whether the ring holds the WQE that a doorbell describes. If so, the doorbell
+// was written whole, and the record need not be read. From a private ring it copies all the new
+// WQEs, so that one system call serves for both.
 func (q *sendQueue) confirms(c control) bool {
-	return q.ring.shared != nil && q.blocks > 0 && q.controlAt(c.index()) == c
+	if q.ring.shared != nil {
+		return q.blocks > 0 && q.controlAt(c.index()) == c
+	}
+	start := int(c.index()-q.next) * blockSize
+	end := start + int(c.blocks())*blockSize
+	if end > min(len(q.window.room), int(q.blocks)*blockSize) {
+		return false
+	}
+	if wqes := q.copyBlocks(end); wqes != nil && control(be.Uint64(wqes[start:])) == c {
+		return true
+	}
+	q.window.of = nil // it may hold blocks that are not posted yet
+	return false
 }
 
 // mayHaveMore is false if a shared ring shows that nothing follows what was announced.
