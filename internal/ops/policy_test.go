@@ -267,3 +267,14 @@ func TestAGuestThatArrivesDuringASweepGetsItsKey(t *testing.T) {
 		r.hasKeys("vm", "ffff 8001")
 	}
 }
+
+func TestNoManagerOpensAnExclusiveMember(t *testing.T) {
+	const refusal = "node1 cannot both run a subnet manager and be in the exclusive tenant red"
+	r := start(t, small)
+	r.do(NewManager{At: "node1"})
+	r.refuses(red, refusal)
+	r.do(ManagerStop("node1"), red)
+	r.refuses(NewManager{At: "node1"}, refusal)
+	r.do(NewManager{At: "node2"})
+	r.hasKeys("node1", "8001 7fff")
+}

@@ -66,7 +66,10 @@ func (op NewTenant) edit(d *draft) (err error) {
 	}
 	d.Tenants = append(plan.KeyedTenants(&d.Sections), t)
 	d.Reindex()
-	return nil
+	for _, p := range d.programs {
+		err = cmp.Or(err, d.Index.CheckManagerPlace(p.Name))
+	}
+	return err
 }
 
 // resolveAll resolves each name of a list that may have ranges.

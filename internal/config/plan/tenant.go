@@ -203,6 +203,24 @@ func checkTenants(c *checker) {
 		others = append(others, Partition{Name: t.Name, PKey: t.PKey, VLAN: t.VLAN})
 	}
 	c.checkExclusion()
+	for i, m := range c.Managers {
+		if err := c.index().CheckManagerPlace(m.At); err != nil {
+			c.fail(Path{"managers", i}, "%v", err)
+		}
+	}
+}
+
+// CheckManagerPlace refuses a subnet manager at NODE[:PORT] if that is on a member of an exclusive
+// tenant. A master is a full member of the default partition, so every other tenant could reach the host.
+func (x *Index) CheckManagerPlace(at string) error {
+	host := x.HostOf(at)
+	for _, t := range x.fabric.Tenants {
+		if host != "" && t.Exclusive && slices.Contains(ExpandAll(t.Hosts), host) {
+			return fmt.Errorf("%s cannot both run a subnet manager and be in the exclusive tenant %s, because every port can reach a manager's; "+
+				"run the manager on a switch or on another host", host, t.Name)
+		}
+	}
+	return nil
 }
 
 func (c *checker) checkTenant(at Path, t *Tenant) {
