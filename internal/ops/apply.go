@@ -61,7 +61,7 @@ func (f *Fabric) Make(ctx context.Context, operations ...Operation) (*descriptio
 	if err != nil {
 		return nil, err
 	}
-	if err := f.store(next); err != nil {
+	if err := f.storeChange(next); err != nil {
 		return nil, fmt.Errorf("nothing was changed, because the change cannot be kept: %w", err)
 	}
 	ctx = context.WithoutCancel(ctx) // a change that has begun is finished
@@ -102,6 +102,9 @@ func (f *Fabric) prepare(ctx context.Context, operations []Operation) (*descript
 		}
 	}
 	d.Revision = d.NextRevision()
+	if mesh := f.Place.Mesh; mesh != nil {
+		d.CountEdit(mesh.Part)
+	}
 	return d.Finish()
 }
 
@@ -121,7 +124,8 @@ func (f *Fabric) publish(ctx context.Context, before, next *description.Descript
 // undo goes back to the description before one that could not be followed.
 func (f *Fabric) undo(ctx context.Context, before, failed *description.Description) {
 	back := *before
-	back.Revision, back.Run.LastCable, back.Run.Addresses = failed.NextRevision(), failed.Run.LastCable, failed.Run.Addresses
+	back.Revision = failed.NextRevision()
+	back.Run.Edits, back.Run.LastCable, back.Run.Addresses = failed.Run.Edits, failed.Run.LastCable, failed.Run.Addresses
 	if err := errors.Join(f.store(&back), f.publish(ctx, failed, &back)); err != nil {
 		f.opts.Log.Error("a change that failed could not be wholly undone", "error", err)
 	}

@@ -18,6 +18,9 @@ func (f *Fabric) adopt(ctx context.Context, r *revision) (err error) {
 	}
 	f.Enter()
 	defer f.Leave()
+	if lost := before.MissingFrom(r.Description); lost > 0 {
+		f.reportLostChanges(lost)
+	}
 	f.current.Store(r)
 	err = f.follow(before.Description, r.Description)
 	if f.management.unsent {

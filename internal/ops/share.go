@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/softib/softib/internal/api"
+	"github.com/softib/softib/internal/engine/why"
 )
 
 // The part that makes a change sends the new description to the others. One that was away asks for it.
@@ -67,7 +68,7 @@ func (f *Fabric) takePushed(ctx context.Context, s sharedRevision) ([]string, er
 	}
 	r, err := f.decode(s)
 	if err == nil {
-		err = f.store(r.Description)
+		err = f.storeChange(r.Description)
 	}
 	if err == nil {
 		err = f.adopt(context.WithoutCancel(ctx), r)
@@ -106,4 +107,13 @@ func (f *Fabric) CatchUp(ctx context.Context) {
 			f.opts.Log.Warn("this part could not follow all that changed while it was away", "error", err)
 		}
 	}
+}
+
+// reportLostChanges tells the user, in the log and in "softib why", that this part's description
+// has given way to one that lacks some of its changes. It needs the fabric's lock.
+func (f *Fabric) reportLostChanges(lost int) {
+	event := why.Event{Place: why.Place{Node: fmt.Sprintf("part %d", f.Place.Mesh.Part+1)}, Kind: why.Warning, Cause: fmt.Sprintf(
+		"its latest changes are undone (%d of them), because parts from which it was cut off changed the fabric too; make them again", lost)}
+	f.opts.Log.Warn(event.String())
+	f.Env.Explain(event)
 }

@@ -24,6 +24,15 @@ func (f *Fabric) store(d *description.Description) error {
 	return d.Store(f.opts.StateDir)
 }
 
+// storeChange is store for the description after the present one. If the next start would not
+// show the change, as with a packet fault, it does not matter that the folder is full.
+func (f *Fabric) storeChange(next *description.Description) error {
+	if err := f.store(next); err != nil && !description.SameAfterRestart(f.Description(), next) {
+		return err
+	}
+	return nil
+}
+
 // Restore brings a fabric that has just been built to its first description: that of its state
 // folder, or else that of its file. It is called once, without the lock.
 func (f *Fabric) Restore() error {

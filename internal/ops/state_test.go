@@ -71,6 +71,7 @@ func TestAChangeThatCannotBeStoredFails(t *testing.T) {
 	r.refuses(red, "cannot be kept")
 	r.refuses(Pull{cables("node1")}, "cannot be kept")
 	r.hasKeys("node1", "ffff")
+	r.do(Fault{Action: "duplicate", Cables: cables("node4")}, FaultIDs{}, ManagerStop("")) // a restart undoes these anyway
 }
 
 func TestDamagedChangesAreLeftAlone(t *testing.T) {

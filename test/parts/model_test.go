@@ -165,3 +165,24 @@ func TestModel(t *testing.T) {
 		s.check()
 	}
 }
+
+func TestChangesThatAreLostToAnotherPartAreReported(t *testing.T) {
+	configs := harness.PartConfigs(t, 2, harness.Config{})
+	for i, partitions := range [][]string{{"lost"}, {"kept", "also"}} {
+		configs[i].Args = append(slices.Clone(configs[i].Args), "--sm-state", t.TempDir())
+		alone := harness.Up(t, configs[i])
+		for _, name := range partitions {
+			softib(alone, "sm partition create "+name).Output()
+		}
+		softib(alone, "down --this-part").Output()
+		alone.Daemon.Output()
+	}
+	parts := harness.UpParts(t, configs)
+	harness.Eventually(t, "the loss is reported", func() bool {
+		return strings.Contains(softib(parts[1], "why").Output(), "part 1: its latest changes are undone (1 of them)")
+	})
+	if said := softib(parts[0], "why").Output(); strings.Contains(said, "part 2:") {
+		t.Errorf("the part that won has lost changes too:\n%s", said)
+	}
+	harness.Contains(t, softib(parts[0], "save").Output(), "kept", "also")
+}

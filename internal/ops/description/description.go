@@ -39,6 +39,8 @@ type Run struct {
 	Beside map[string]string `yaml:"beside"`
 	// Addresses counts those that added hosts and guests have had. No address is used twice.
 	Addresses int `yaml:"addresses"`
+	// Edits counts the changes that each part has made, in the order of the parts.
+	Edits []int `yaml:"edits"`
 	// LastCable and LastFault are the last numbers that were given.
 	LastCable int `yaml:"last-cable"`
 	LastFault int `yaml:"last-fault"`
@@ -72,6 +74,18 @@ func New(file *plan.Fabric, index *plan.Index) *Description {
 	d := &Description{Fabric: file, Index: index}
 	d.file = d
 	return d
+}
+
+// MissingFrom returns how many of the changes that led to d did not lead to another description.
+// There are some only if parts of a fabric made changes while they were cut off from each other.
+func (d *Description) MissingFrom(other *Description) (missing int) {
+	for part, edits := range d.Run.Edits {
+		if part < len(other.Run.Edits) {
+			edits -= other.Run.Edits[part]
+		}
+		missing += max(edits, 0)
+	}
+	return missing
 }
 
 // File returns the description that the fabric file gave.

@@ -81,6 +81,14 @@ func (d *Draft) checkVLANsStay() error {
 	return nil
 }
 
+// CountEdit records that a part of the fabric has made this change.
+func (d *Draft) CountEdit(part int) {
+	edits := make([]int, max(len(d.Run.Edits), part+1))
+	copy(edits, d.Run.Edits)
+	edits[part]++
+	d.Run.Edits = edits
+}
+
 // SetAddress fixes the address of a host or a guest.
 func (d *Draft) SetAddress(name string, address netip.Addr) { put(&d.Addresses, name, address) }
 

@@ -49,10 +49,25 @@ func (d *Description) Restore(dir string) (restored *Description, dropped []stri
 	if restored, dropped, err = d.Decode(path, text); err != nil {
 		return nil, nil, fmt.Errorf("%w; start with the fabric file that it was made for, or move the whole folder away to start afresh", err)
 	}
-	r := &restored.Run
-	r.Faults, r.Mirrors, r.Stopped, r.LastFault = nil, nil, nil, 0
+	restored.Run = restored.Run.lasting()
 	if restored.Revision > 0 && restored.Revision%2 == 0 {
 		restored.Revision--
 	}
 	return restored, dropped, nil
+}
+
+// lasting returns r without what ends with a fabric.
+func (r Run) lasting() Run {
+	r.Faults, r.Mirrors, r.Stopped, r.LastFault = nil, nil, nil, 0
+	return r
+}
+
+// SameAfterRestart reports whether two descriptions differ only in what ends with a fabric.
+func SameAfterRestart(a, b *Description) bool {
+	text := func(d Description) []byte {
+		d.Revision, d.Run = 0, d.Run.lasting()
+		d.Run.Edits = nil
+		return d.Encode()
+	}
+	return bytes.Equal(text(*a), text(*b))
 }
