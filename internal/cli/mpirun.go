@@ -10,6 +10,7 @@ import (
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/cli/job"
+	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/daemon/control"
 	"github.com/softib/softib/internal/daemon/inspect"
 	"github.com/softib/softib/internal/launch"
@@ -81,7 +82,7 @@ func runMPI(cmd *cobra.Command, m *launch.Job, dir string) error {
 	}
 	var hosts []launch.Host
 	for _, h := range listed {
-		hosts = append(hosts, launch.Host{Name: h.Name, Address: h.Address, Part: h.Part})
+		hosts = append(hosts, launch.Host{Name: h.Name, Address: h.Address, Part: h.Part, ConnectX: !slices.Contains(h.Models, plan.Generic.String())})
 	}
 	command, err := m.Command(hosts)
 	if err != nil {

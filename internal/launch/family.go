@@ -19,11 +19,20 @@ const (
 	MPICH
 )
 
-var ucxSettings = []string{
-	// Hosts on one machine would prefer shared memory or TCP.
-	"UCX_TLS=rc_verbs,ud_verbs,self",
-	// A strong fence reads with a key that only mlx5 devices have. Old versions lack the setting.
-	"UCX_FENCE_MODE=weak", "UCX_WARN_UNUSED_ENV_VARS=n",
+// ucx names UCX's transports, because hosts on one machine would prefer shared memory or TCP.
+func (s *setup) ucx() {
+	needsVerbs := func(h Host) bool {
+		return !h.ConnectX && (len(s.dealtOver) == 0 || slices.Contains(s.dealtOver, h.Name))
+	}
+	if !slices.ContainsFunc(s.fabric, needsVerbs) {
+		s.suggest("UCX_TLS=rc_mlx5,ud_mlx5,self")
+		return
+	}
+	// All ranks take the same transports. Otherwise some would do atomic operations in the adapter
+	// and some in software, and UCX cannot mix the two.
+	s.suggest("UCX_TLS=rc_verbs,ud_verbs,self")
+	// A strong fence reads with a key that only a ConnectX has. Old versions lack the setting.
+	s.suggest("UCX_FENCE_MODE=weak", "UCX_WARN_UNUSED_ENV_VARS=n")
 }
 
 func (s *setup) openMPI() {

@@ -17,6 +17,8 @@ type Host struct {
 	Address netip.Addr
 	// Part tells apart the hosts of different processes, which may be on different machines.
 	Part int
+	// ConnectX is set if each of its adapters is one.
+	ConnectX bool
 }
 
 // A Job is one MPI program to run.
@@ -69,7 +71,7 @@ func (j *Job) Command(fabric []Host) (Command, error) {
 	}
 	p.dealtOver = resolvable(p.dealtOver, fabric)
 	s := setup{Job: j, fabric: fabric, given: given, placement: p}
-	s.suggest(ucxSettings...)
+	s.ucx()
 	if j.Family == MPICH {
 		s.hydra()
 	} else {

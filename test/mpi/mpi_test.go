@@ -67,7 +67,8 @@ func field(t *testing.T, output, name string) (value int) {
 	return value
 }
 
-func runChecked(t *testing.T, f *harness.Fabric, m implementation, hosts int) {
+// runChecked runs checked.c, and returns what it printed.
+func runChecked(t *testing.T, f *harness.Fabric, m implementation, hosts int) string {
 	output := m.command(f, hosts, nil).Output()
 	for _, step := range steps {
 		harness.Contains(t, output, step+" ok\n")
@@ -79,6 +80,7 @@ func runChecked(t *testing.T, f *harness.Fabric, m implementation, hosts int) {
 	if got, least := sent(t, f, "node1", "0,1", 1), 2*(hosts-1)*largeMessage; got < least {
 		t.Errorf("node1's switch sent it %d bytes, want at least %d", got, least)
 	}
+	return output
 }
 
 func TestFourHosts(t *testing.T) {

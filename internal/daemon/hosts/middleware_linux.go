@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/softib/softib/internal/api"
@@ -15,8 +16,15 @@ import (
 var genericSettings = []string{
 	// Open MPI takes UCX only for Mellanox's devices, and TCP for others.
 	"OMPI_MCA_opal_common_ucx_tls=any", "OMPI_MCA_opal_common_ucx_devices=any",
-	// UCX's strong fence reads with a key that only a ConnectX has. Old versions lack the setting, and would warn of it.
-	"UCX_FENCE_MODE=weak", "UCX_WARN_UNUSED_ENV_VARS=n",
+}
+
+// UCX's strong fence reads with a key that the peer makes through DEVX, even if the peer has no DEVX.
+// Old versions lack the setting, and would warn of it.
+var weakFence = []string{"UCX_FENCE_MODE=weak", "UCX_WARN_UNUSED_ENV_VARS=n"}
+
+func turnsOffDEVX(setting string) bool {
+	name, value, _ := strings.Cut(setting, "=")
+	return (name == "UCX_IB_MLX5_DEVX" || name == "UCX_MLX5_DEVX") && slices.Contains([]string{"n", "no", "off", "0"}, strings.ToLower(value))
 }
 
 // withMiddlewareSettings adds the settings that middleware needs on this host, unless env has its own.
@@ -27,7 +35,11 @@ func (h *Host) withMiddlewareSettings(env []string) []string {
 		env = withMissing(env, "OMPI_MCA_btl_tcp_port_min_v4=0")
 	}
 	if slices.ContainsFunc(h.adapters, func(a *adapter.Adapter) bool { return a.Info.Model == plan.Generic }) {
-		return withMissing(env, genericSettings...)
+		return withMissing(withMissing(env, genericSettings...), weakFence...)
+	}
+	if slices.ContainsFunc(env, turnsOffDEVX) {
+		// UCX 1.22 would still move the address of each atomic operation, to suit another key that only DEVX makes.
+		return withMissing(withMissing(env, "UCX_IB_INDIRECT_ATOMIC=n"), weakFence...)
 	}
 	return env
 }

@@ -1,7 +1,5 @@
 package dma
 
-import "encoding/binary"
-
 const maxBatchOps = 512
 
 // A Batch is a run of operations from one channel. Consecutive operations that copy in
@@ -54,7 +52,7 @@ func (b *Batch) Run() {
 		switch op.Kind {
 		case Fetch, Place:
 			b.gather(op)
-		case CompareSwap, FetchAdd:
+		case CompareSwap, FetchAdd, MaskedCompareSwap, MaskedFetchAdd:
 			b.call()
 			b.atomic(op)
 		case Barrier:
@@ -136,30 +134,4 @@ func (b *Batch) retryFrom(done int) {
 			p.op.Failed = b.move() < len(p.local)
 		}
 	}
-}
-
-func (b *Batch) atomic(op *Op) {
-	target := op.Segments[0]
-	if target.Space == nil {
-		op.Original = 0
-		return
-	}
-	b.engine.atomics.Lock()
-	defer b.engine.atomics.Unlock()
-
-	b.locals, b.ranges = append(b.locals, b.word[:]), append(b.ranges, target.Range)
-	locals, ranges := b.locals, b.ranges
-	b.locals, b.ranges = locals[:0], ranges[:0]
-	if op.Failed = target.Space.Read(locals, ranges) < WordLen; op.Failed {
-		return
-	}
-	op.Original = binary.NativeEndian.Uint64(b.word[:])
-	value := op.SwapAdd
-	if op.Kind == FetchAdd {
-		value += op.Original
-	} else if op.Original != op.Compare {
-		return
-	}
-	binary.NativeEndian.PutUint64(b.word[:], value)
-	op.Failed = target.Space.Write(locals, ranges) < WordLen
 }

@@ -17,9 +17,11 @@ const (
 	// Place scatters Data into Segments. Its end becomes visible after the rest of it,
 	// and before any of the next Place.
 	Place
-	// CompareSwap and FetchAdd work on the word in Segments[0], in host byte order.
+	// The atomic operations work on the word of 4 or 8 bytes in Segments[0], in host byte order.
 	CompareSwap
 	FetchAdd
+	MaskedCompareSwap
+	MaskedFetchAdd
 )
 
 // An Op is one access to memory. It belongs to the channel from Submit until Done is called.
@@ -33,6 +35,7 @@ type Op struct {
 	Into *Buffer
 	// Compare and SwapAdd are an atomic operation's operands, and Original is its result.
 	Compare, SwapAdd, Original uint64
+	Masks                      Masks
 
 	// Failed is set if the memory could not be reached.
 	Failed bool
@@ -191,7 +194,7 @@ func (e *Engine) Take() *Batch {
 
 // cost returns the number of bytes that op copies.
 func (op *Op) cost() int {
-	if op.Kind == CompareSwap || op.Kind == FetchAdd {
+	if op.Kind.isAtomic() {
 		return WordLen
 	}
 	return len(op.Data)

@@ -45,6 +45,9 @@ const (
 	SendOnlyInvalidate
 	Flush       Opcode = 0x1C
 	AtomicWrite Opcode = 0x1D
+	// NVIDIA does not publish the packets of its masked atomic operations. Ours take two reserved opcodes.
+	MaskedCompareSwap Opcode = 0x1E
+	MaskedFetchAdd    Opcode = 0x1F
 
 	operationMask Opcode = 0x1F
 )
@@ -107,6 +110,8 @@ var operations = [operationMask + 1]struct {
 	SendOnlyInvalidate: {"Send Only with Invalidate", IsSend | HasPayload | only | HasIETH},
 	Flush:              {"Flush", only | HasFETH | HasRETH},
 	AtomicWrite:        {"Atomic Write", only | HasRETH | HasPayload},
+	MaskedCompareSwap:  {"Masked Compare and Swap", only | HasAtomicETH | HasPayload},
+	MaskedFetchAdd:     {"Masked Fetch and Add", only | HasAtomicETH | HasPayload},
 }
 
 // opcodes has the traits of each opcode, and the length of its extended headers.

@@ -102,6 +102,7 @@ type Context struct {
 	// byKey finds the regions.
 	byKey          map[uint32]*region
 	deviceMemories table[deviceMemory]
+	indirectKeys   table[adapter.IndirectKey]
 }
 
 // Open returns a context whose rings may be in the file memory.
@@ -110,7 +111,7 @@ func (d *Driver) Open(a *adapter.Adapter, p *Provider, file *supervisor.Descript
 	c.pds.kind, c.regions.kind, c.windows.kind = "protection domain", "memory region", "memory window"
 	c.ahs.kind, c.cqs.kind, c.srqs.kind, c.qps.kind = "address handle", "CQ", "SRQ", "QP"
 	c.xrcds.kind = "XRC domain"
-	c.deviceMemories.kind = "device memory"
+	c.deviceMemories.kind, c.indirectKeys.kind = "device memory", "indirect key"
 	c.failed.timer.Fire = c.flushLateReceives
 	c.rings = p.Open(c, memory)
 	return c
@@ -182,6 +183,9 @@ func (c *Context) destroyAll() {
 		q.DetachAll()
 		_ = q.destroy()
 		q.release()
+	}
+	for k := range c.indirectKeys.drain() {
+		k.Destroy()
 	}
 	for w := range c.windows.drain() {
 		w.Dealloc()

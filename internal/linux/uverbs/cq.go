@@ -40,11 +40,14 @@ func (cq *CQ) Push(c *adapter.Completion) bool {
 	return cq.Ring.Push(c) || cq.ignoreOverrun
 }
 
+// IgnoresOverrun reports whether the program has asked that a full ring be no error.
+func (cq *CQ) IgnoresOverrun() bool { return cq.ignoreOverrun }
+
 // HasChannel reports whether the program can wait for the CQ's events.
 func (cq *CQ) HasChannel() bool { return cq.channel != nil }
 
 func (cq *CQ) sendEvent() {
-	if cq.channel != nil && cq.context.send(cq.channel, abi.Bytes(&cq.cookie)) {
+	if cq.channel != nil && cq.context.SendEvent(cq.channel, abi.Bytes(&cq.cookie)) {
 		cq.notified++
 	}
 }
@@ -72,10 +75,7 @@ func (c *Context) createCQEx(cmd *Command, req *abi.UverbsExCreateCQ, resp *abi.
 }
 
 func (c *Context) makeCQ(cmd *Command, req *abi.UverbsCQInit, flags uint32, resp *abi.UverbsCreateCQResp) (err error) {
-	if req.CompVector >= completionVectors {
-		return Invalid("completion vector %d is not below %d", int32(req.CompVector), completionVectors)
-	}
-	if err := checkCQSize(req.CQE); err != nil {
+	if err := cmp.Or(CheckVector(req.CompVector), checkCQSize(req.CQE)); err != nil {
 		return err
 	}
 	cq := &CQ{context: c, source: source{cookie: req.UserHandle}, ignoreOverrun: flags&abi.IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN != 0}

@@ -20,6 +20,14 @@ type eventPipe interface {
 // completionVectors is how many interrupts a program may choose among. They are all alike.
 const completionVectors = 8
 
+// CheckVector refuses a completion vector that the adapter does not have.
+func CheckVector(vector uint32) error {
+	if vector >= completionVectors {
+		return Invalid("completion vector %d is not below %d", int32(vector), completionVectors)
+	}
+	return nil
+}
+
 func openPipe(_ *Context, cmd *Command) (err error) {
 	cmd.pipe, cmd.pipeFD, err = cmd.NewPipe(nil)
 	return err
@@ -55,10 +63,11 @@ func (*Context) createChannel(cmd *Command, _ *abi.UverbsResponse, resp *abi.Uve
 
 // raise gives the program an asynchronous event, and reports whether it could.
 func (c *Context) raise(pipe eventPipe, element uint64, event adapter.EventType) bool {
-	return pipe != nil && c.send(pipe, abi.Bytes(&abi.UverbsAsyncEventDesc{Element: element, EventType: uint32(event)}))
+	return pipe != nil && c.SendEvent(pipe, abi.Bytes(&abi.UverbsAsyncEventDesc{Element: element, EventType: uint32(event)}))
 }
 
-func (c *Context) send(pipe eventPipe, record []byte) bool {
+// SendEvent writes an event to a pipe, and reports whether it could.
+func (c *Context) SendEvent(pipe eventPipe, record []byte) bool {
 	sent := pipe.Send(record)
 	if !sent {
 		c.Adapter.Explain(why.Drop, 0, "an event was lost: the program has closed its descriptor, or has left too many unread")
@@ -74,10 +83,14 @@ type source struct {
 	raised uint32
 	// events is set if an imported context made the object. Otherwise its events go to Context.async.
 	events eventPipe
+	// Listener, if set, takes the asynchronous events in place of either descriptor.
+	Listener func(adapter.EventType)
 }
 
 func (s *source) raise(c *Context, event adapter.EventType) {
-	if c.raise(cmp.Or(s.events, c.async), s.cookie, event) {
+	if s.Listener != nil {
+		s.Listener(event)
+	} else if c.raise(cmp.Or(s.events, c.async), s.cookie, event) {
 		s.raised++
 	}
 }

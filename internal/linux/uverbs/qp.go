@@ -73,7 +73,11 @@ func (c *Context) makeQP(cmd *Command, req *abi.UverbsQPInit, resp *abi.UverbsCr
 	case abi.IB_UVERBS_QPT_XRC_TGT:
 		return c.createReceiveQP(req, resp)
 	default:
-		return Unsupported("raw packet or vendor QPs")
+		// UCX looks for DC by making a QP on a CQ of one entry, and expects to fail. This error is not recorded.
+		if cq := c.cqs.at(req.RecvCQHandle); cq != nil && cq.load.size == 1 {
+			return adapter.ErrUnsupported
+		}
+		return Unsupported("DC, raw packet or other vendor QPs")
 	}
 	q := &QP{context: c, source: source{cookie: req.UserHandle}, signalAll: req.SQSigAll != 0}
 	var missing [4]error

@@ -1,7 +1,6 @@
 package adapter
 
 import (
-	"encoding/binary"
 	"fmt"
 
 	"github.com/softib/softib/internal/engine/link"
@@ -93,9 +92,9 @@ func (qp *QP) placeResponse(t *link.Train) {
 	j := qp.newJob((*QP).placedResponse)
 	j.train, j.request = t, r
 	offset, count := int(s.acked-r.start)*qp.mtu, uint64(t.Count)
-	data, n, isAtomic := t.Payload(), t.Len, r.Op == OpCompareSwap || r.Op == OpFetchAdd
+	data, n, isAtomic := t.Payload(), t.Len, r.Op.isAtomic()
 	if isAtomic {
-		data, n = binary.NativeEndian.AppendUint64(j.small[:0], t.Original), wordLen
+		data, n = appendResult(j.small[:0], t.Original, r.length), r.length
 	}
 	if offset == 0 {
 		s.held.n = 0
@@ -115,7 +114,7 @@ func (qp *QP) placeResponse(t *link.Train) {
 		qp.failOldest(status, problem)
 		return
 	}
-	if n == r.length && n <= qp.config.SendScatter && (r.Flags&Signaled != 0 || qp.config.SignalAll) {
+	if !isAtomic && n == r.length && n <= qp.config.SendScatter && (r.Flags&Signaled != 0 || qp.config.SignalAll) {
 		r.Data, r.scattered = append(r.Data[:0], data...), true
 		j.discard()
 	} else {

@@ -19,6 +19,9 @@ func (g *keyEntry) String() string {
 	if g.window != nil {
 		return fmt.Sprintf("window %#x", g.key)
 	}
+	if g.indirect != nil {
+		return fmt.Sprintf("indirect key %#x", g.key)
+	}
 	return fmt.Sprintf("region %#x", g.key)
 }
 
@@ -57,7 +60,7 @@ func (pd *PD) local(e *SGE, need Access) (*keyEntry, string) {
 	}
 	g := pd.adapter.keyEntry(e.LKey)
 	switch {
-	case g == nil || g.region == nil:
+	case g == nil || g.window != nil:
 		return nil, fmt.Sprintf("has L_Key %#x, which no region has", e.LKey)
 	case g.pd != pd:
 		return nil, fmt.Sprintf("uses %v, which is in another protection domain", g)

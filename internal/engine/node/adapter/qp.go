@@ -42,9 +42,12 @@ type QPConfig struct {
 	SRQ  *SRQ
 	// SignalAll gives each send request a completion.
 	SignalAll bool
-	// A send of up to RecvScatter bytes, or a response of up to SendScatter to a signalled
-	// request, comes in its completion and is not placed. Both are at most MaxScatter.
+	// A send of up to RecvScatter bytes, or the response of up to SendScatter to a signalled
+	// read, comes in its completion and is not placed. Both are at most MaxScatter. The result of an
+	// atomic operation is always placed: UCX and rdma-core expect other byte orders of it in a completion.
 	RecvScatter, SendScatter int
+	// MaskedAtomics lets the QP send and serve masked atomic operations.
+	MaskedAtomics bool
 	// NoCredits keeps the length of Recv out of ACKs, for a queue that is costly to ask.
 	NoCredits bool
 	// Domain is the reliable datagram domain of an RD QP.

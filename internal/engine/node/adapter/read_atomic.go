@@ -49,6 +49,10 @@ func (qp *QP) takeReadOrAtomic(t *link.Train) {
 		j.Kind, j.Compare, j.SwapAdd, j.then = dma.CompareSwap, t.Compare, t.SwapAdd, (*QP).keepResult
 	case wire.FetchAdd:
 		j.Kind, j.SwapAdd, j.then = dma.FetchAdd, t.SwapAdd, (*QP).keepResult
+	case wire.MaskedCompareSwap:
+		j.Kind, j.Compare, j.SwapAdd, j.Masks, j.then = dma.MaskedCompareSwap, t.Compare, t.SwapAdd, masksOf(t), (*QP).keepResult
+	case wire.MaskedFetchAdd:
+		j.Kind, j.SwapAdd, j.Masks, j.then = dma.MaskedFetchAdd, t.SwapAdd, masksOf(t), (*QP).keepResult
 	case wire.AtomicWrite:
 		j.place(t.Payload())
 	default:
@@ -61,7 +65,13 @@ func (qp *QP) takeReadOrAtomic(t *link.Train) {
 // checkReadOrAtomic returns the memory that t names, or rejects t.
 func (qp *QP) checkReadOrAtomic(t *link.Train) (dma.Segment, bool) {
 	name, need, n, aligned := "atomic operation", RemoteAtomic, uint64(wordLen), true
+	payload := wordLen
 	switch t.Opcode.Operation() {
+	case wire.MaskedCompareSwap, wire.MaskedFetchAdd:
+		if t.Len == 2*halfWordLen {
+			n = halfWordLen
+		}
+		payload = 2 * int(n)
 	case wire.ReadRequest:
 		name, need, n, aligned = "read", RemoteRead, uint64(t.DMALen), false
 	case wire.AtomicWrite:
@@ -74,10 +84,12 @@ func (qp *QP) checkReadOrAtomic(t *link.Train) (dma.Segment, bool) {
 	}
 	target, problem := qp.remote(t.RKey, t.VA, n, need)
 	switch {
-	case n > MaxMessage && need == RemoteRead || need == 0 || t.Opcode.Has(wire.HasPayload) && t.Len != wordLen:
+	case n > MaxMessage && need == RemoteRead || need == 0 || t.Opcode.Has(wire.HasPayload) && t.Len != payload:
 		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("%s of %d bytes is malformed", name, n))
-	case aligned && t.VA%wordLen != 0:
-		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("%s at %#x is not aligned to 8 bytes", name, t.VA))
+	case isMaskedRequest(t) && !qp.config.MaskedAtomics:
+		qp.reject(t, wire.NAKInvalidRequest, "a masked atomic operation arrived, which only a ConnectX serves")
+	case aligned && t.VA%n != 0:
+		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("%s at %#x is not aligned to %d bytes", name, t.VA, n))
 	case qp.attr.Access&need != need:
 		qp.reject(t, wire.NAKInvalidRequest, fmt.Sprintf("%s arrived, but the QP's access flags lack %v", name, need))
 	case problem != "" && n > 0:

@@ -26,7 +26,7 @@ const (
 	optionalAccess Access = 0x3FF << 20
 )
 
-// A keyEntry is what a key gives access to: a region, or the part of one that a window is bound to.
+// A keyEntry is what a key gives access to: a region, the part of one that a window is bound to, or the pieces of an indirect key.
 type keyEntry struct {
 	pd     *PD
 	key    uint32
@@ -35,8 +35,9 @@ type keyEntry struct {
 	start, length, base uint64
 	space               dma.Space
 	// Exactly one of these is set.
-	region *Region
-	window *Window
+	region   *Region
+	window   *Window
+	indirect *IndirectKey
 }
 
 // firstKeyIndex keeps small numbers, which a program may pass by mistake, from being keys.

@@ -59,6 +59,9 @@ var operations = [...]operation{
 	OpBind:            {name: "bind", completionOp: DidBind, services: onWriters, local: true},
 	OpNop:             {name: "no operation", completionOp: DidSend, services: onAll, local: true},
 	opResync:          {name: "resync", only: wire.Resync},
+
+	OpMaskedCompareSwap: {name: "masked compare and swap", completionOp: DidCompareSwap, services: onRC, only: wire.MaskedCompareSwap, needsResponse: true},
+	OpMaskedFetchAdd:    {name: "masked fetch and add", completionOp: DidFetchAdd, services: onRC, only: wire.MaskedFetchAdd, needsResponse: true},
 }
 
 // unknown stands in for an Op that is none of the above.
@@ -159,7 +162,7 @@ func (qp *QP) check(r *request) (Status, string) {
 		return LocalQPOperationError, "is malformed: " + r.Malformed
 	case r.Op == opResync && qp.context != nil:
 		return Success, ""
-	case r.services>>qp.config.Type&1 == 0:
+	case r.services>>qp.config.Type&1 == 0 || r.Op.isMasked() && !qp.config.MaskedAtomics:
 		return LocalQPOperationError, fmt.Sprintf("is not possible on a %v QP", qp.config.Type)
 	case r.local || r.Op == OpFlush || r.Op == OpAtomicWrite:
 		return Success, ""
@@ -177,7 +180,7 @@ func (qp *QP) check(r *request) (Status, string) {
 	switch {
 	case r.length > MaxMessage:
 		return LocalLengthError, "is longer than the limit of 2 GiB"
-	case r.needsResponse && r.Op != OpRead && r.length != wordLen:
+	case r.needsResponse && r.Op != OpRead && r.length != wordLen && (r.length != halfWordLen || !r.Op.isMasked()):
 		return LocalLengthError, "needs a buffer of exactly 8 bytes"
 	case r.Flags&Inline == 0:
 		if problem := qp.protection().checkLocal(r.SGEs, need); problem != "" {

@@ -193,6 +193,8 @@ func (qp *QP) emitReadOrAtomic(sched *scheduler, r *request) {
 		binary.NativeEndian.PutUint64(word[:], r.SwapAdd)
 		t.DMALen = wordLen
 		t.LoadCopy(word[:])
+	case OpMaskedCompareSwap, OpMaskedFetchAdd:
+		loadMasks(t, r)
 	case OpFlush:
 		t.DMALen, t.Placement, t.Selectivity = r.FlushLen, r.Placement, r.Selectivity
 		t.Load(nil, 0)

@@ -55,6 +55,9 @@ func firstEndingAfter(holes []hole, addr uint64) int {
 
 // checkMapped says which part of a range in g's space has been unmapped, if any.
 func (g *keyEntry) checkMapped(at dma.Range) string {
+	if g.indirect != nil {
+		return g.indirect.checkPieces(at)
+	}
 	r := g.region
 	if r == nil {
 		r = g.window.bound

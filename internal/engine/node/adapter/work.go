@@ -3,6 +3,7 @@ package adapter
 import (
 	"fmt"
 
+	"github.com/softib/softib/internal/engine/dma"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/wire"
 )
@@ -26,6 +27,9 @@ const (
 	OpAtomicWrite Op = 15
 	// OpNop only completes. Libibverbs has no name for it.
 	OpNop Op = 17
+	// These are for QPs with MaskedAtomics. The word is as long as the request's SGEs.
+	OpMaskedCompareSwap Op = 18
+	OpMaskedFetchAdd    Op = 19
 )
 
 func (o Op) String() string {
@@ -69,6 +73,7 @@ type SendWR struct {
 	RKey       uint32
 	// SwapAdd is also the value of an atomic write, in host byte order.
 	Compare, SwapAdd uint64
+	Masks            dma.Masks
 	// These are for OpFlush.
 	FlushLen               uint32
 	Placement, Selectivity uint8

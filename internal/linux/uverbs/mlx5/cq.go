@@ -39,8 +39,9 @@ type completionRing struct {
 	// The program writes how far it has polled to polledRecord.
 	polledRecord, armRecord record
 
-	armed  arming
-	events uint32
+	armed   arming
+	events  uint32
+	onEvent func()
 	// The last event came when produced was eventAt. The last solicited or failed CQE is before solicitedAt.
 	eventAt, solicitedAt uint32
 
@@ -57,7 +58,7 @@ func (c *rings) NewCQ(cmd *uverbs.Command, cq *uverbs.CQ, entries int) (uverbs.C
 	}
 	r := &completionRing{
 		polledRecord: recordAt(cmd.Process, req.DBAddr, 0), armRecord: recordAt(cmd.Process, req.DBAddr, 1),
-		cq: cq, rings: c, number: c.nextNumber(),
+		cq: cq, rings: c, number: c.nextNumber(), onEvent: cq.Notify,
 	}
 	// A record of zero would read as a request for the first event.
 	if err := cmp.Or(checkRecord(cmd.Process, req.DBAddr), r.armRecord.store(eventMask<<eventShift)); err != nil {
@@ -85,7 +86,10 @@ func (r *completionRing) adopt(cmd *uverbs.Command, addr uint64, entries, slotSi
 // Push implements uverbs.CQRing.
 func (r *completionRing) Push(c *adapter.Completion) bool {
 	if r.room == 0 {
-		if r.room = r.slots - r.Unpolled(); r.room == 0 {
+		// With overruns ignored, a ConnectX goes on round the ring. UCX then never says how far it has polled.
+		if r.cq.IgnoresOverrun() {
+			r.room = r.slots
+		} else if r.room = r.slots - r.Unpolled(); r.room == 0 {
 			return false
 		}
 	}
@@ -142,7 +146,7 @@ func (r *completionRing) arm(request uint32) {
 
 func (r *completionRing) notify() {
 	r.armed, r.events, r.eventAt = unarmed, r.events+1, r.produced
-	r.cq.Notify()
+	r.onEvent()
 }
 
 // Capacity implements uverbs.CQRing.

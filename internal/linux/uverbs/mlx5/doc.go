@@ -13,6 +13,9 @@
 // provider mapped it from the device (share.go), and otherwise private, which costs a system
 // call at each use. A record is always private, so it is read only when nothing else tells.
 //
+// Through DEVX a program makes queues and keys with the firmware's own commands, as UCX does. The
+// files devx*.go translate those into verbs.
+//
 // All of this is the program's memory, and may hold anything at any time. Each entry is copied
 // and then checked, and each index is masked. Entries are big-endian.
 //

@@ -184,7 +184,7 @@ func (c *rings) takeArm(doorbell uint64) {
 	for _, cq := range c.listening {
 		if cq.number == uint32(doorbell) {
 			cq.arm(uint32(doorbell >> 32))
-		} else if cq.armed == unarmed {
+		} else if cq.armed != armedAny {
 			if request, ok := c.records.load(cq.armRecord); ok {
 				cq.arm(request)
 			}

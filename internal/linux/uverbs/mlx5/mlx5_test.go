@@ -122,7 +122,7 @@ func TestABadWQEFailsItsRequest(t *testing.T) {
 }
 
 func FuzzWQE(f *testing.F) {
-	for _, opcode := range []byte{opSend, opWrite, opFetchAdd, opUMR} {
+	for _, opcode := range []byte{opSend, opWrite, opFetchAdd, opUMR, opMaskedCompareSwap, opMaskedFetchAdd} {
 		f.Add(append([]byte{3: opcode}, make([]byte, 200)...), opcode)
 	}
 	f.Fuzz(func(t *testing.T, wqe []byte, service uint8) {
@@ -177,4 +177,20 @@ func FuzzCommands(f *testing.F) {
 			t.Errorf("%d rings are still mapped", sharedRings.Load())
 		}
 	})
+}
+
+// UCX arms a CQ for solicited completions, then for all, and then arms another CQ through the same register.
+func TestAHiddenDoorbellWidensAnArming(t *testing.T) {
+	p := newProgram(t, true)
+	cq, _ := p.CQ(p.cq)
+	ring := cq.Ring.(*completionRing)
+	p.listening = append(p.listening, ring)
+	for _, request := range []uint32{solicitedOnly, 0} {
+		be.PutUint32(p.records[4:], request)
+		be.PutUint64(p.uarMemory[armRegister:], uint64(ring.number+1))
+		p.run()
+	}
+	if ring.armed != armedAny {
+		t.Errorf("the CQ's arming is %d", ring.armed)
+	}
 }

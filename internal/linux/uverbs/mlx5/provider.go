@@ -18,12 +18,15 @@ import (
 // maxSlots is the most blocks in a send ring, and the most WQEs in a receive ring.
 const maxSlots = 1 << 15
 
+// maxReads is the most reads and atomic operations outstanding on a QP.
+const maxReads = 16
+
 // Provider is that of every ConnectX.
 var Provider = &uverbs.Provider{
 	ABIVersion:   abi.MLX5_IB_UVERBS_ABI_VERSION,
 	DriverID:     abi.RDMA_DRIVER_MLX5,
 	Capabilities: abi.IB_UVERBS_DEVICE_XRC,
-	MaxWR:        maxSlots, MaxSGE: 30, MaxSRQSGE: 31, MaxReads: 16,
+	MaxWR:        maxSlots, MaxSGE: 30, MaxSRQSGE: 31, MaxReads: maxReads,
 	Features: uverbs.Features{Paging: true, Moderation: true, ClockKHz: clockKHz, DeviceMemory: deviceMemorySize},
 	// These have the provider map its rings from the device, so that they can be shared.
 	Environment: []string{"MLX_QP_ALLOC_TYPE=PREFER_CONTIG", "MLX_CQ_ALLOC_TYPE=PREFER_CONTIG", "MLX_SRQ_ALLOC_TYPE=PREFER_CONTIG"},
@@ -50,11 +53,12 @@ type rings struct {
 	greeting abi.Mlx5AllocUcontextResp
 
 	qps map[uint32]*queuePair
-	// listening holds the CQs that have a channel.
+	// listening holds the CQs that can have events.
 	listening []*completionRing
 	// lastNumber is that of the newest CQ.
 	lastNumber uint32
 	offers     offers
+	devx       devx
 
 	// This is room that one ring at a time uses.
 	window  window
@@ -110,7 +114,7 @@ func (c *rings) Method(cmd *uverbs.Command, object, method uint16) error {
 	case [2]uint16{abi.UVERBS_OBJECT_PD, abi.MLX5_IB_METHOD_PD_QUERY}:
 		return c.importPD(cmd)
 	}
-	return unix.EPROTONOSUPPORT
+	return c.devxMethod(cmd, [2]uint16{object, method})
 }
 
 // Close implements uverbs.Rings.

@@ -48,6 +48,7 @@ func (c *rings) NewQP(cmd *uverbs.Command, qp *uverbs.QP, config *adapter.QPConf
 		format: wqeFormat(config.Type), window: &c.window,
 	}
 	config.Send, config.Recv, config.NoCredits = &q.send, &q.recv, true
+	config.MaskedAtomics = config.Type == adapter.RC
 	if req.Flags&abi.MLX5_QP_FLAG_SCATTER_CQE != 0 && (config.Type == adapter.RC || config.Type == adapter.UC) {
 		config.RecvScatter = qp.RecvCQ.Ring.(*completionRing).slotSize / 2
 		if config.SignalAll || req.Flags&abi.MLX5_QP_FLAG_ALLOW_SCATTER_CQE != 0 {

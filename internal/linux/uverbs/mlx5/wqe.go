@@ -39,6 +39,9 @@ const (
 	endOfList = 0x100
 )
 
+// The adapter's codes for rates are the architecture's, from rateOffset on.
+const rateOffset = 5
+
 // A wqeFormat is the QP's service, which decides what follows a WQE's control segment.
 type wqeFormat adapter.QPType
 
@@ -63,6 +66,9 @@ func (f wqeFormat) decode(wr *adapter.SendWR, wqe []byte) {
 		return
 	case opUMR:
 		decodeUMR(wr, rest)
+		return
+	case opMaskedCompareSwap, opMaskedFetchAdd:
+		decodeMaskedAtomic(wr, wqe)
 		return
 	case opSend:
 		wr.Op = adapter.OpSend
@@ -151,8 +157,6 @@ func decodeAddress(wr *adapter.SendWR, av []byte) []byte {
 		// The short form has no global route.
 		extendedBit, extendedSize = 1 << 31, 3 * segmentSize
 		globalBit                 = 1 << 30
-		// The adapter's codes for rates are the architecture's, from this number on.
-		rateOffset = 5
 	)
 	if len(av) < segmentSize || be.Uint32(av[8:])&extendedBit != 0 && len(av) < extendedSize {
 		wr.Malformed = tooShort
