@@ -2,7 +2,7 @@
 //
 // A route is declared once, beside the code that answers it:
 //
-//	var ListLinks = api.View("links", "List some cables, or all", api.Gather, (*Service).listLinks)
+//	var ListLinks = api.View("links", "List some cables, or all", api.Gather, (*Fabric).ownLinks)
 //
 // That line gives its name, its summary, its [Reach], its [Span] over the parts of a fabric, and
 // through the handler its request and response types. The client's call, the server's mux, the

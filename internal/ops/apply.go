@@ -35,13 +35,13 @@ func operation[Op Operation, Resp any](name, summary string, answer func(context
 	})
 }
 
-// shown makes a view the answer of an operation.
-func shown[Op, Resp any](view api.Route[api.None, Resp]) func(context.Context, *Fabric, Op) (Resp, error) {
+// answerWith makes a view the answer of an operation.
+func answerWith[Op, Resp any](view api.Route[api.None, Resp]) func(context.Context, *Fabric, Op) (Resp, error) {
 	return func(ctx context.Context, f *Fabric, _ Op) (Resp, error) { return view.Call(ctx, f.API, api.None{}) }
 }
 
-// nothing is the answer of an operation that has none.
-func nothing[Op any](context.Context, *Fabric, Op) (api.None, error) { return api.None{}, nil }
+// noAnswer is the answer of an operation that has none.
+func noAnswer[Op any](context.Context, *Fabric, Op) (api.None, error) { return api.None{}, nil }
 
 // Apply is Make, and then waits until the managers have dealt with the change.
 func (f *Fabric) Apply(ctx context.Context, operations ...Operation) error {

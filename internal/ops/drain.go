@@ -8,7 +8,7 @@ import (
 )
 
 // SetDrain returns the managers.
-var SetDrain = operation("managers/drain", "Move routes off switches, or let them back", shown[Drain](ListManagers))
+var SetDrain = operation("managers/drain", "Move routes off switches, or let them back", answerWith[Drain](ListManagers))
 
 // A Drain moves routes off switches, or lets them back.
 type Drain struct {

@@ -47,7 +47,8 @@ type Fabric struct {
 	editing, following sync.Mutex
 	current            atomic.Pointer[revision]
 
-	// What each follow leaves for the next. The lock named following guards the last, and the fabric's the others.
+	// What one call of follow leaves for the next. The lock named following guards networks, and
+	// the fabric's lock guards the others.
 	hardware    hardware
 	management  management
 	instruments instruments

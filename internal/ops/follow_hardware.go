@@ -18,8 +18,8 @@ type hardware struct {
 	cables []*link.Cable
 	// added has the engine's index of each added host's adapter.
 	added map[description.HostID]int
-	// off are this part's nodes that have no power, and walled the adapters that have a firewall.
-	off, walled []*node.Base
+	// off are this part's nodes that have no power, and firewalled the adapters that have a firewall.
+	off, firewalled []*node.Base
 }
 
 // engineIndex returns the engine's index of a node of the description. The two differ once hosts come and go.
@@ -196,14 +196,14 @@ func (f *Fabric) followPower(d *description.Description) {
 
 // followFirewalls keeps the programs of every tenant's members from changing the fabric.
 func (f *Fabric) followFirewalls(d *description.Description) {
-	var walled []*node.Base
+	var firewalled []*node.Base
 	for i := range d.Tenants {
 		for _, name := range d.Tenants[i].Members() {
 			adapters, _ := f.Find.Nodes(name) // a guest that could not start has none
-			walled = append(walled, adapters...)
+			firewalled = append(firewalled, adapters...)
 		}
 	}
-	f.hardware.walled = toggle(f.hardware.walled, walled, (*node.Base).SetFirewall)
+	f.hardware.firewalled = toggle(f.hardware.firewalled, firewalled, (*node.Base).SetFirewall)
 }
 
 // toggle calls set with true for the nodes that are to be in a list, and then with false for those that have left it.

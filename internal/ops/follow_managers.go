@@ -15,8 +15,8 @@ import (
 
 // management is what has been asked of this part's managers. All in this file needs the fabric's lock.
 type management struct {
-	// begun is set once managers may start, and whole once every part has been heard from.
-	begun, whole bool
+	// begun is set once managers may start, and allPartsMet once every part has been heard from.
+	begun, allPartsMet bool
 	// started has the ports at which the last description had a manager run.
 	started map[plan.Endpoint]bool
 	// qos has each subnet's, with the default in place of each table that was set and no longer is.
@@ -154,7 +154,7 @@ func (f *Fabric) followManagers(d *description.Description) (err error) {
 	}
 	wanted := map[plan.Endpoint]bool{}
 	for _, w := range f.wantedManagers(d) {
-		if !f.Place.IsHere(f.Port(w.port).Node) || w.standby && !state.whole {
+		if !f.Place.IsHere(f.Port(w.port).Node) || w.standby && !state.allPartsMet {
 			continue
 		}
 		wanted[w.port] = true
@@ -197,10 +197,10 @@ func unplacedManager(d *description.Description) plan.Manager {
 // StartStandbys is called when every part has been heard from. A default standby that started sooner
 // would become the master of its own share, and give out LIDs that must then change.
 func (f *Fabric) StartStandbys() {
-	if f.management.whole {
+	if f.management.allPartsMet {
 		return
 	}
-	f.management.whole = true
+	f.management.allPartsMet = true
 	if err := f.followManagers(f.Description()); err != nil {
 		f.opts.Log.Warn("the standby manager did not start", "error", err)
 	}

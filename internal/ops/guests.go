@@ -58,8 +58,8 @@ func (d *draft) hostPort(spec string) (string, error) {
 	return d.PortName(at), nil
 }
 
-// A GuestMove moves a guest to the physical port At.
-// Only Name and At count.
+// A GuestMove moves a guest to the physical port At. It uses only Name and At. It accepts the other fields so that
+// a client can send back the request that added the guest.
 type GuestMove NewGuest
 
 func (op GuestMove) guest() string { return op.Name }
@@ -100,7 +100,7 @@ func (d *draft) findGuest(name string) (g plan.Guest, tenant *plan.Tenant, posit
 }
 
 // A GuestRemoval ends a guest, with its virtual NICs and its place in every partition.
-// Only Name counts.
+// It uses only Name, and accepts the other fields as a GuestMove does.
 type GuestRemoval NewGuest
 
 func (op GuestRemoval) guest() string { return op.Name }

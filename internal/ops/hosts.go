@@ -16,7 +16,7 @@ import (
 // The routes that add and remove hosts. The first returns the new cable.
 var (
 	AddHost    = operation("hosts/add", "Cable a new host to a switch", selectedLinks[NewHost])
-	RemoveHost = operation("hosts/remove", "Take away a host and its cables", nothing[HostRemoval])
+	RemoveHost = operation("hosts/remove", "Take away a host and its cables", noAnswer[HostRemoval])
 )
 
 // A NewHost is a host with one adapter. At is SWITCH:PORT, or a switch for its first free port.

@@ -15,7 +15,7 @@ import (
 
 // The routes that steer subnet managers. Each returns them all, once they have settled.
 var (
-	StartManager = operation("managers/start", "Start a subnet manager", shown[NewManager](ListManagers))
+	StartManager = operation("managers/start", "Start a subnet manager", answerWith[NewManager](ListManagers))
 	StopManager  = operation("managers/stop", "Fail the manager at NODE[:PORT], or with an empty string the master", afterElection)
 	Sweep        = api.Action("managers/sweep", "Sweep the subnets", api.Here, (*Fabric).sweep)
 )

@@ -16,8 +16,8 @@ import (
 // The routes for port mirroring. Each returns all the mirrors.
 var (
 	ListMirrors  = api.View("mirrors", "List the mirrored ports", api.Gather, (*Fabric).ownMirrors)
-	AddMirror    = operation("mirrors/add", "Mirror a switch's port to a host", shown[Mirror](ListMirrors))
-	RemoveMirror = operation("mirrors/remove", "Stop mirroring a port", shown[MirrorRemoval](ListMirrors))
+	AddMirror    = operation("mirrors/add", "Mirror a switch's port to a host", answerWith[Mirror](ListMirrors))
+	RemoveMirror = operation("mirrors/remove", "Stop mirroring a port", answerWith[MirrorRemoval](ListMirrors))
 )
 
 // A Mirror copies the packets at the switch port From to the port To, which leads to an adapter.

@@ -18,9 +18,9 @@ import (
 
 // The routes that change partitions. Each change is made in every subnet, and returns the new list.
 var (
-	CreatePartition = operation("partitions/create", "Make a partition", shown[NewPartition](ListPartitions))
-	DeletePartition = operation("partitions/delete", "End a partition, by name or key", shown[PartitionRemoval](ListPartitions))
-	SetMembers      = operation("partitions/members", "Change the membership of ports in a partition", shown[Members](ListPartitions))
+	CreatePartition = operation("partitions/create", "Make a partition", answerWith[NewPartition](ListPartitions))
+	DeletePartition = operation("partitions/delete", "End a partition, by name or key", answerWith[PartitionRemoval](ListPartitions))
+	SetMembers      = operation("partitions/members", "Change the membership of ports in a partition", answerWith[Members](ListPartitions))
 )
 
 // A NewPartition is a partition to make. Its fields are those of a fabric file.

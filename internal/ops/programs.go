@@ -23,8 +23,8 @@ type program struct {
 	Foreign    bool
 	Partitions policy.Partitions
 	Changes    manager.Changes
-	// Untold says that the description has not yet asked anything of its subnet.
-	Untold bool
+	// Unchanged says that the description still has the fabric file's policy for its subnet.
+	Unchanged bool
 }
 
 var programsRoute = api.Internal("managers/programs", api.Gather, func(f *Fabric, ctx context.Context, _ api.None) ([]program, error) {
@@ -61,7 +61,7 @@ func notSteerable(at string) error {
 func (d *draft) checkMasters() (err error) {
 	d.programs, err = d.fabric.steerablePrograms(d.ctx)
 	for _, p := range d.programs {
-		if p.Untold && !p.Changes.IsEmpty() {
+		if p.Unchanged && !p.Changes.IsEmpty() {
 			adoptChanges(d.Draft, p.Changes)
 			for _, changed := range p.Changes.Partitions {
 				d.markAdopted(changed.PKey)

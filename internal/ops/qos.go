@@ -19,7 +19,7 @@ var (
 	GetQoS = api.View("qos", "Return the QoS, as the qos section of a fabric file", api.Here, func(f *Fabric, _ context.Context, _ api.None) (QoSDocument, error) {
 		return describeQoS(f.Description().QoS), nil
 	})
-	SetQoS = operation("qos/set", "Replace the QoS", shown[QoSDocument](GetQoS))
+	SetQoS = operation("qos/set", "Replace the QoS", answerWith[QoSDocument](GetQoS))
 )
 
 // A Document is the text of a YAML file. Name stands in its errors, and is never opened.

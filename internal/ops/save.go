@@ -49,14 +49,14 @@ func (f *Fabric) save(ctx context.Context, withKeys bool) (saved Saved, err erro
 	return saved, err
 }
 
-// A renaming is a NodeDescription that a program has set, as rdma-ndd does.
-type renaming struct{ Node, Description string }
+// A nodeDescription is a NodeDescription that a program has set, as rdma-ndd does.
+type nodeDescription struct{ Node, Description string }
 
-var renamingsRoute = api.Internal("save/descriptions", api.Gather, func(f *Fabric, _ context.Context, _ api.None) ([]renaming, error) {
-	return fabric.Locked(f.Fabric, func() (list []renaming, _ error) {
+var descriptionsRoute = api.Internal("save/descriptions", api.Gather, func(f *Fabric, _ context.Context, _ api.None) ([]nodeDescription, error) {
+	return fabric.Locked(f.Fabric, func() (list []nodeDescription, _ error) {
 		for _, n := range f.Find.PhysicalNodes() {
 			if n.Description != n.Info.Description {
-				list = append(list, renaming{n.Info.Name, strings.ToValidUTF8(n.Description, "?")})
+				list = append(list, nodeDescription{n.Info.Name, strings.ToValidUTF8(n.Description, "?")})
 			}
 		}
 		return list, nil
@@ -65,9 +65,9 @@ var renamingsRoute = api.Internal("save/descriptions", api.Gather, func(f *Fabri
 
 // withNodeDescriptions returns a copy of some nodes, with the descriptions that programs have given them.
 func (f *Fabric) withNodeDescriptions(ctx context.Context, nodes []plan.Node) []plan.Node {
-	renamings, _ := renamingsRoute.Call(ctx, f.API, api.None{}) // the nodes of a part that fails keep those of the file
+	set, _ := descriptionsRoute.Call(ctx, f.API, api.None{}) // the nodes of a part that fails keep those of the file
 	descriptions := map[string]string{}
-	for _, r := range renamings {
+	for _, r := range set {
 		descriptions[r.Node] = r.Description
 	}
 	nodes = slices.Clone(nodes)

@@ -115,5 +115,5 @@ func (f *Fabric) reportLostChanges(lost int) {
 	event := why.Event{Place: why.Place{Node: fmt.Sprintf("part %d", f.Place.Mesh.Part+1)}, Kind: why.Warning, Cause: fmt.Sprintf(
 		"its latest changes are undone (%d of them), because parts from which it was cut off changed the fabric too; make them again", lost)}
 	f.opts.Log.Warn(event.String())
-	f.Env.Explain(event)
+	f.Explain(event)
 }

@@ -15,8 +15,8 @@ import (
 // The routes for tenants. Each returns them all.
 var (
 	ListTenants  = api.View("tenants", "List the tenants", api.Here, (*Fabric).listTenants)
-	CreateTenant = operation("tenants/create", "Make a partition with its guests, virtual NICs and VLAN", shown[NewTenant](ListTenants))
-	DeleteTenant = operation("tenants/delete", "End a tenant, with all that was made for it", shown[TenantRemoval](ListTenants))
+	CreateTenant = operation("tenants/create", "Make a partition with its guests, virtual NICs and VLAN", answerWith[NewTenant](ListTenants))
+	DeleteTenant = operation("tenants/delete", "End a tenant, with all that was made for it", answerWith[TenantRemoval](ListTenants))
 )
 
 // A NewTenant is a tenant to make. Its fields are those of a fabric file.

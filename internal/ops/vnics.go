@@ -18,8 +18,8 @@ import (
 var (
 	ListVNICs  = api.View("vnics", "List the virtual NICs", api.Gather, (*Fabric).ownVNICs)
 	AddVNIC    = operation("vnics/add", "Add a virtual NIC", addedVNIC)
-	RemoveVNIC = operation("vnics/remove", "Remove a virtual NIC", nothing[VNICRemoval])
-	MoveVNICs  = operation("vnics/move", "Move a guest's virtual NICs to another host", nothing[VNICMove])
+	RemoveVNIC = operation("vnics/remove", "Remove a virtual NIC", noAnswer[VNICRemoval])
+	MoveVNICs  = operation("vnics/move", "Move a guest's virtual NICs to another host", noAnswer[VNICMove])
 )
 
 // CodeNotIsolated marks ErrNotIsolated.

@@ -216,7 +216,7 @@ func (x *Index) CheckManagerPlace(at string) error {
 	host := x.HostOf(at)
 	for _, t := range x.fabric.Tenants {
 		if host != "" && t.Exclusive && slices.Contains(ExpandAll(t.Hosts), host) {
-			return fmt.Errorf("%s cannot both run a subnet manager and be in the exclusive tenant %s, because every port can reach a manager's; "+
+			return fmt.Errorf("%s cannot both run a subnet manager and be in the exclusive tenant %s, because every tenant can reach the manager's host; "+
 				"run the manager on a switch or on another host", host, t.Name)
 		}
 	}

@@ -12,7 +12,7 @@ func TestOnlyThePartsOfAFabricShareAStateFolder(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer socket.Release()
+	t.Cleanup(func() { _ = socket.Release() })
 	claim := func(dir string, inParts bool) func() error {
 		t.Helper()
 		release, err := socket.ClaimState(dir, inParts)
@@ -29,7 +29,7 @@ func TestOnlyThePartsOfAFabricShareAStateFolder(t *testing.T) {
 		}
 		_ = release()
 	}
-	defer claim(dir, true)()
-	defer claim(dir, true)()
-	defer claim(own, false)()
+	for _, release := range []func() error{claim(dir, true), claim(dir, true), claim(own, false)} {
+		_ = release()
+	}
 }

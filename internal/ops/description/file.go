@@ -20,9 +20,9 @@ const (
 	lastLine  = "# End of the changes."
 )
 
-// NextRevision returns the revision of the change after d. Changes have even revisions. A description
-// that is read from a state folder has one less than it was stored with, so that it gives way to the
-// same one in a part that kept running, which still has its faults.
+// NextRevision returns the revision of the change after d. Changes have even revisions, and
+// Restore makes the stored one odd by subtracting one. So a part that restarts takes the description of
+// a part that kept running, which still has the packet faults and mirrors that Restore drops.
 func (d *Description) NextRevision() uint64 { return (d.Revision + 3) &^ 1 }
 
 // Store writes the description in a state folder, whole or not at all.
