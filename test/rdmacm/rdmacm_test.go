@@ -144,11 +144,15 @@ func TestCallsThatNoStockProgramMakes(t *testing.T) {
 
 func TestConnectWriteDisconnectCycles(t *testing.T) {
 	t.Parallel()
+	harness.UpEachModel(t, harness.Config{}, cycleConnections)
+}
+
+func cycleConnections(t *testing.T, f *harness.Fabric) {
 	count := "300"
 	if harness.IsLong() {
 		count = "10000"
 	}
-	f, program := harness.Up(t, harness.Config{}), harness.Compile(t, "cc", "testdata/cycles.c", "-lrdmacm", "-libverbs")
+	program := harness.Compile(t, "cc", "testdata/cycles.c", "-lrdmacm", "-libverbs")
 	server := f.On("node3", program, count).Start()
 	server.WaitFor("listening")
 	client := f.On("node1", program, count, "node3")

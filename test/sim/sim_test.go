@@ -38,11 +38,15 @@ func TestCommand(t *testing.T) {
 
 var perftestRow = regexp.MustCompile(`(?m)^ *65536 +\d+ +[\d.]+ +([\d.]+)`)
 
-// Two streams meet at node4's link. Each has its own lane, and is measured while both run.
+const pace = 0.002
+
 func TestPacedPerftestSeesRatesAndWeights(t *testing.T) {
 	const fabric = "version: 1\nleaf-spine: {leaves: 1, hosts-per-leaf: 4}\nqos: {sl-to-vl: [0, 1], high: ['0:0'], low: ['0:192', '1:64']}\n"
-	const pace = 0.002
-	f := harness.Up(t, harness.Config{Text: fabric, Args: []string{"--pace", strconv.FormatFloat(pace, 'f', -1, 64)}})
+	harness.UpEachModel(t, harness.Config{Text: fabric, Args: []string{"--pace", strconv.FormatFloat(pace, 'f', -1, 64)}}, shareALink)
+}
+
+// Two streams meet at node4's link. Each has its own lane, and is measured while both run.
+func shareALink(t *testing.T, f *harness.Fabric) {
 	var clients []*harness.Process
 	for sl, host := range []string{"node1", "node2"} {
 		_, client := f.StartPair("node4", host, "ib_write_bw", "-F", "-S", strconv.Itoa(sl), "-t", "8", "-Q", "1", "-D", "7", "--margin", "2")

@@ -18,13 +18,17 @@ const (
 	python   = "/usr/bin/python3"
 )
 
-// unpackSuite returns the suite's runner, with the vendor-neutral tests beside it.
-func unpackSuite(t *testing.T) string {
+// unpackSuite returns the suite's runner, with the tests beside it: the vendor-neutral ones, and for a ConnectX those of mlx5.
+func unpackSuite(t *testing.T, f *harness.Fabric) string {
 	if _, err := os.Stat(suiteDir); err != nil {
 		harness.Missing(t, "rdma-core's tests are not in %s", suiteDir)
 	}
 	dir := filepath.Join(harness.TempDir(t), "tests")
-	harness.Command(t, "sh", "-c", `cp -r "$0" "$1" && cd "$1" && gunzip *.gz && rm test_mlx5_* test_efa*`, suiteDir, dir).Output()
+	others := "test_efa*"
+	if !f.IsConnectX() {
+		others += " test_mlx5_*"
+	}
+	harness.Command(t, "sh", "-c", `cp -r "$0" "$1" && cd "$1" && gunzip *.gz && rm $2`, suiteDir, dir, others).Output()
 	return filepath.Join(dir, "run_tests.py")
 }
 
@@ -32,9 +36,8 @@ func unpackSuite(t *testing.T) string {
 var outcome = regexp.MustCompile(`(?ms)^\w+ \(tests\.([\w.]+)\).*?(?: \.\.\. |^)(ok|skipped [^\n]*|FAIL|ERROR)$`)
 
 // runSuite requires that no test fails, and returns each test's result.
-func runSuite(t *testing.T, config harness.Config) map[string]string {
-	runner := unpackSuite(t)
-	cmd := harness.Up(t, config).On("node1", python, runner, "-v")
+func runSuite(t *testing.T, f *harness.Fabric, runner string) map[string]string {
+	cmd := f.On("node1", python, runner, "-v")
 	cmd.Timeout = 5 * harness.Patience
 	r := cmd.Run()
 	if r.Status != 0 {
@@ -47,19 +50,36 @@ func runSuite(t *testing.T, config harness.Config) map[string]string {
 	return results
 }
 
-func TestPythonSuite(t *testing.T) {
-	results := runSuite(t, harness.Config{Args: []string{"--isolate"}})
-	passed := 0
+var isolated = harness.Config{Args: []string{"--isolate"}}
+
+func TestPythonSuite(t *testing.T) { harness.UpEachModel(t, isolated, passesTheSuite) }
+
+func passesTheSuite(t *testing.T, f *harness.Fabric) {
+	results := runSuite(t, f, unpackSuite(t, f))
+	neutral, mlx5 := 0, 0
 	for name, result := range results {
-		if result == "ok" {
-			passed++
-		} else if strings.HasPrefix(name, "test_rdmacm.") {
+		switch {
+		case result == "ok" && strings.HasPrefix(name, "test_mlx5_"):
+			mlx5++
+		case result == "ok":
+			neutral++
+		case strings.HasPrefix(name, "test_rdmacm."), strings.HasPrefix(name, "test_mlx5_timestamp.") && !strings.Contains(name, "_raw_"):
 			t.Errorf("%s: %s", name, result)
 		}
 	}
-	if t.Logf("%d of %d tests passed", passed, len(results)); passed < 90 {
-		t.Error("want at least 90")
+	t.Logf("of %d tests, %d vendor-neutral ones passed, and %d of mlx5", len(results), neutral, mlx5)
+	switch {
+	case !f.IsConnectX():
+		passesWhatSoftRoCEDoes(t, results)
+		if neutral < 90 {
+			t.Error("want at least 90")
+		}
+	case neutral < 135 || mlx5 < 12:
+		t.Error("want at least 135 and 12")
 	}
+}
+
+func passesWhatSoftRoCEDoes(t *testing.T, results map[string]string) {
 	list, err := os.ReadFile(harness.Data(t, "soft-roce-passes.txt"))
 	if err != nil {
 		t.Fatal(err)
@@ -73,11 +93,11 @@ func TestPythonSuite(t *testing.T) {
 
 func TestPythonSuiteDoesNotFlake(t *testing.T) {
 	harness.Long(t)
-	runner, f := unpackSuite(t), harness.Up(t, harness.Config{Args: []string{"--isolate"}})
-	for run := range 100 {
-		cmd := f.On("node1", python, runner, "-v")
-		cmd.Timeout = 5 * harness.Patience
-		cmd.Output()
-		t.Logf("run %d passed", run+1)
-	}
+	harness.UpEachModel(t, isolated, func(t *testing.T, f *harness.Fabric) {
+		runner := unpackSuite(t, f)
+		for run := range 100 {
+			runSuite(t, f, runner)
+			t.Logf("run %d passed", run+1)
+		}
+	})
 }
