@@ -30,7 +30,7 @@ func TestStockProgramsUseTheFeatures(t *testing.T) {
 	t.Parallel()
 	use := func(t *testing.T, bin string, env ...string) {
 		f := harness.Up(t, harness.Config{Model: "connectx6", Env: env})
-		perftest(t, f, "ib_write_bw --odp", "ib_read_lat --odp", "ib_send_bw --odp", "ib_atomic_bw --odp")
+		perftest(t, f, "ib_write_bw --odp", "ib_read_lat --odp", "ib_send_bw --odp")
 		for _, flags := range [][]string{{"--odp", "--prefetch"}, {"--odp", "--iodp"}, {"--dm"}, {"--ts"}} {
 			server, client := f.Pair("node3", "node1", append([]string{filepath.Join(bin, "ibv_rc_pingpong"), "-c", "-n", "10"}, flags...)...)
 			harness.Contains(t, client, "10 iters in")

@@ -23,6 +23,8 @@ func TestFailuresThatOtherStacksHad(t *testing.T) {
 	program, data := compile(t, "reported.c"), compile(t, "data.c")
 	harness.UpEachModel(t, harness.Config{File: "testdata/reported.yaml"}, func(t *testing.T, f *harness.Fabric) {
 		runCases(t, f, program)
+		// The switches enforce partitions, so the packet between limited members ends at the one before its receiver.
+		matches(t, f.On("both", "ibqueryerrors").Run().Stdout, `"right"[^#]* port 1: \[PortXmitConstraintErrors == [1-9]`)
 		if r := f.On("both", program, "inline_size_above_the_limit").Run(); r.Stdout+r.Stderr != "" {
 			t.Errorf("a refusal should print nothing: %s", r)
 		}

@@ -4,6 +4,7 @@ package uverbs
 
 import (
 	"cmp"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -22,6 +23,7 @@ func (c *Context) create(cmd *Command, number uint32, events eventPipe, created 
 	}
 	h := *handlers[number]
 	run := h.run
+	h.name = strings.TrimSuffix(h.name, "_ex") // the ioctl serves both functions
 	h.run = func(c *Context, cmd *Command) error {
 		err := run(c, cmd)
 		if err == nil {

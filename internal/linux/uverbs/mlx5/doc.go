@@ -9,6 +9,8 @@
 //
 // The adapter answers with completion queue entries (CQEs) in a ring of the program's (cq.go).
 //
+// The adapter's clock and its own memory are further pages of the device's file (clock.go, device_memory.go).
+//
 // A doorbell page, which NVIDIA calls a UAR, is always shared with softib. A ring is shared if the
 // provider mapped it from the device (share.go), and otherwise private, which costs a system
 // call at each use. A record is always private, so it is read only when nothing else tells.
