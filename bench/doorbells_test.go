@@ -43,7 +43,7 @@ func inTurn(figures ...func() float64) [][]float64 {
 	return samples
 }
 
-// onBoth runs a program on a host whose two adapters are three switches apart.
+// onBoth starts a fabric with a host whose two adapters are three switches apart.
 func onBoth(b *testing.B, model string) *harness.Fabric {
 	return harness.Up(b, harness.Config{File: "testdata/three-switches.yaml", Model: model})
 }
@@ -97,14 +97,15 @@ func BenchmarkTwoSpinners(b *testing.B) {
 	report(b, figure{Name: "ib_send_lat, 99 %, " + connectx, Unit: "µs", Peer: "generic's typical", Target: atMost(15)}, tails, s[1])
 }
 
-// BenchmarkIdleQP measures the fabric's processor time while a ping-pong's server waits for its client.
+// BenchmarkIdleQP measures the fabric's processor time while a program that has sent messages does nothing.
 func BenchmarkIdleQP(b *testing.B) {
+	program := harness.Compile(b, "cc", "-O2", "testdata/idle_qp.c", "-libverbs")
 	for _, c := range []struct {
 		model string
 		limit float64
 	}{{generic, 0.01}, {connectx, 1}} {
-		f, port := withModel(b, c.model), harness.FreePort(b)
-		f.On("node1", "ibv_rc_pingpong", "-p", strconv.Itoa(port)).Start().WaitListening(port)
+		f := onBoth(b, c.model)
+		f.On("both", program).Start().WaitFor("idle")
 		time.Sleep(time.Second)
 		measure(b, figure{Name: "An idle QP, " + c.model, Unit: "% of a core", Target: atMost(c.limit)}, func() float64 {
 			before := f.Daemon.CPU()
