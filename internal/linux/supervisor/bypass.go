@@ -86,8 +86,8 @@ func (b *Bypass) changeInOwner(from, to int) bool {
 	return !b.ended && p.state.Load() == processLive && b.change(p.pid, from, to)
 }
 
-// Seek says where in the file the next write lands. Each write that has begun ends first.
-func (b *Bypass) Seek(offset int64) {
+// MoveTo says where in the file the next write lands. Each write that has begun ends first.
+func (b *Bypass) MoveTo(offset int64) {
 	_, _ = unix.Seek(b.file, offset, io.SeekStart) // the file is open
 }
 

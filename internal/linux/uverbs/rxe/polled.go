@@ -102,7 +102,7 @@ func (c *rings) makeBypass(call *supervisor.Call) (err error) {
 		p.log.close()
 		return err
 	}
-	p.log.seek = p.bypass.Seek
+	p.log.seek = p.bypass.MoveTo
 	p.log.seek(pageOffset(0))
 	return nil
 }

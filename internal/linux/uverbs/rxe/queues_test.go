@@ -39,7 +39,7 @@ func TestAListLongerThanItsSlotFailsTheRequest(t *testing.T) {
 	uverbs.View[abi.RxeSendWQE](q.send.slot(0)).DMA.NumSGE = uint32(q.send.maxSGE) + 1
 	ut.Must(t, p.doorbell(qp))
 	const localQPOperationError = 2
-	if wc := uverbs.View[abi.UverbsWC](q.SendCQ.Ring.(*completionRing).ring.slot(0)); wc.Status != localQPOperationError {
+	if wc := uverbs.View[abi.UverbsWC](q.SendCQ.Ring.(*completionRing).slot(0)); wc.Status != localQPOperationError {
 		t.Errorf("got %+v", wc)
 	}
 }

@@ -149,7 +149,7 @@ func FuzzRings(f *testing.F) {
 		}
 		q.recv.head.ProducerIndex = index
 		_ = p.doorbell(qp)
-		q.send.head.ProducerIndex, q.SendCQ.Ring.(*completionRing).ring.head.ConsumerIndex = index, index
+		q.send.head.ProducerIndex, q.SendCQ.Ring.(*completionRing).head.ConsumerIndex = index, index
 		_ = p.doorbell(qp)
 		p.LeavesNothing()
 	})
