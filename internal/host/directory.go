@@ -124,7 +124,7 @@ func (d *Directory) HostAt(address netip.Addr) (topology.Host, bool) {
 }
 
 // AddAddress gives a host one more address, such as that of an IPoIB interface, with its subnet.
-// If n has no GIDs, the address can be reached at each of the host's ports.
+// If n has no GIDs, the address can be reached at each port of n.Adapter, or else of the host.
 func (d *Directory) AddAddress(name string, address netip.Prefix, n cma.Neighbour) {
 	d.index()
 	if e := d.byName[name]; e != nil {
@@ -136,7 +136,7 @@ func (d *Directory) neighbour(address netip.Addr) (cma.Neighbour, bool) {
 	e, n := d.byAddress[address], d.extra[address]
 	if e != nil && n.GIDs == nil {
 		for _, p := range d.ports(e) {
-			if p.Trunk().Cable() != nil {
+			if p.Trunk().Cable() != nil && (n.Adapter == nil || p.Node == n.Adapter) {
 				n.GIDs = append(n.GIDs, p.GID(0))
 			}
 		}

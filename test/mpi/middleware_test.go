@@ -79,11 +79,21 @@ func TestFio(t *testing.T) {
 	}
 }
 
-// libfabric takes its addresses from the host's interfaces, so each host needs its own.
+// libfabric takes its addresses from the host's interfaces.
 func TestLibfabric(t *testing.T) {
-	f := harness.Up(t, isolated)
-	for i, endpoint := range []string{"msg", "rdm", "dgram"} {
-		port := 20000 + i
+	t.Run("isolated", func(t *testing.T) { fabricPingPongs(t, harness.Up(t, isolated)) })
+	harness.UpEachModel(t, harness.Config{}, func(t *testing.T, f *harness.Fabric) {
+		harness.Contains(t, f.On("node3", "fi_info", "-p", "verbs", "-t", "FI_EP_MSG", "-v").Output(), "fi_sockaddr_in://127.1.0.3:0")
+		if shown := f.On("node3", "ip", "address").Output(); strings.Contains(shown, "127.1.0.3") {
+			t.Errorf("a program without libfabric sees its interface:\n%s", shown)
+		}
+		fabricPingPongs(t, f)
+	})
+}
+
+func fabricPingPongs(t *testing.T, f *harness.Fabric) {
+	for _, endpoint := range []string{"msg", "rdm", "dgram"} {
+		port := harness.FreePort(t)
 		// Without a shared receive queue, rxm crashes if it sees the peer's disconnection before the last message.
 		args := []string{"env", "FI_OFI_RXM_USE_SRX=1", "fi_pingpong", "-p", "verbs", "-e", endpoint, "-c", "-S", "1024"}
 		server := f.On("node3", append(args, "-B", strconv.Itoa(port))...).Start()

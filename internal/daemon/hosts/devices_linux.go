@@ -60,7 +60,7 @@ func (svc *Service) mountNetwork(h *Host) error {
 	network, err := svc.Networks.Host(h.Name)
 	if err == nil {
 		network.Mount(h.Root, h.Devices)
-		h.network = network.Network()
+		h.network, h.isolated = network.Network(), network
 	}
 	return err
 }

@@ -35,8 +35,10 @@ type Host struct {
 	system  *supervisor.Host
 	// network, unless nil, is where its programs run.
 	network *supervisor.Network
-	sockets *sockets.Server
-	netlink nldev.Host
+	// isolated has its IPoIB interfaces, if it has any.
+	isolated *isolate.Host
+	sockets  *sockets.Server
+	netlink  nldev.Host
 	// ports is nil if it has a network of its own.
 	ports    *ports.Host
 	adapters []*adapter.Adapter

@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/softib/softib/internal/linux/netdev"
 	"github.com/softib/softib/internal/linux/sockets"
 	"github.com/softib/softib/internal/linux/supervisor"
 )
@@ -20,7 +21,23 @@ func (h *Host) serveSockets(svc *Service) {
 		})
 		h.sockets.Netlink = &h.netlink
 		h.system.ServeSockets(h.sockets)
+		h.showInterfaces()
 	}
+}
+
+// showInterfaces has rtnetlink describe the host's IPoIB interfaces as Linux's driver would.
+func (h *Host) showInterfaces() {
+	if h.isolated != nil {
+		h.system.ServeRouteNetlink("", sockets.RouteEditor(func(datagram []byte) []byte {
+			return netdev.ShowIPoIB(datagram, h.isolated.IPoIB)
+		}))
+		return
+	}
+	// This host has none. But libfabric offers an adapter only if rdma_cm can bind the address of an
+	// interface other than loopback. Other programs are not shown one, since it has no ioctls and no files.
+	h.system.ServeRouteNetlink("libfabric", sockets.RouteEditor(func(datagram []byte) []byte {
+		return netdev.ShowInterface(datagram, "ib0", h.Address)
+	}))
 }
 
 // start starts a program under the rules for SDP in its environment, or else those in ours.

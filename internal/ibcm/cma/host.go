@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/ibcm"
 )
@@ -17,6 +18,8 @@ type Neighbour struct {
 	GIDs []wire.GID
 	// PKey is the partition that the address is in. 0 stands for a port's first.
 	PKey wire.PKey
+	// Adapter, if set, is the only one of its host's that has the address.
+	Adapter *node.Base
 }
 
 // A Host is the port spaces of one host.

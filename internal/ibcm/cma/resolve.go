@@ -60,8 +60,11 @@ func (id *ID) locate() error {
 	}
 	if id.Route.Port == nil {
 		pkey := cmp.Or(id.Partition, n.PKey)
+		// The route to dst leaves by the interface that has our address in its subnet.
+		own, _ := h.lookup(Addr{IP: h.Source(dst.IP)})
 		port := h.firstPort(func(p *ibcm.Port) bool {
-			return (id.Via == nil || p == id.Via) && (pkey == 0 || p.IndexOfPKey(pkey) >= 0)
+			routed := p == id.Via || id.Via == nil && (own.Adapter == nil || p.Node == own.Adapter)
+			return routed && (pkey == 0 || p.IndexOfPKey(pkey) >= 0)
 		})
 		if port == nil {
 			return fmt.Errorf("this host is not in partition %#04x: %w", uint16(pkey), syscall.ENETUNREACH)

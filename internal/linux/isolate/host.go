@@ -3,7 +3,6 @@
 package isolate
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
 
@@ -35,7 +34,7 @@ type Host struct {
 	// bridge is made with the first virtual adapter. It belongs to the fabric's lock.
 	bridge *eoib.Switch
 
-	// interfaces has ib0 first. offered holds the partitions that have had their child made.
+	// interfaces has ib0 first. offered holds the partitions that have had their child of ib0 made.
 	interfaces []*ibInterface
 	offered    map[wire.PKey]bool
 }
@@ -65,9 +64,15 @@ func (s *System) startHost(described topology.Host, position int) (*Host, error)
 func (h *Host) start() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	main := h.mainPartition()
-	if err := h.addInterface("ib0", main, netip.PrefixFrom(mainAddress(h.Address), mainBits)); err != nil {
-		return err
+	for adapter := range h.Adapters {
+		var address netip.Prefix
+		if adapter == 0 {
+			address = netip.PrefixFrom(mainAddress(h.Address), mainBits)
+		}
+		i := h.newInterface(adapter)
+		if err := i.start(h.mainPartition(i.ports), address); err != nil {
+			return err
+		}
 	}
 	h.system.fabric.Do(func() {
 		for _, p := range h.cm.Ports {
@@ -80,11 +85,11 @@ func (h *Host) start() error {
 	return nil
 }
 
-// memberOf returns the IPoIB partitions that the host is in.
-func (h *Host) memberOf() (member []partition) {
+// memberOf returns the IPoIB partitions that any of the ports is in.
+func (h *Host) memberOf(ports []*ibcm.Port) (member []partition) {
 	h.system.fabric.Do(func() {
 		for _, p := range h.system.partitions {
-			if slices.ContainsFunc(h.cm.Ports, func(port *ibcm.Port) bool { return port.IndexOfPKey(p.pkey()) >= 0 }) {
+			if slices.ContainsFunc(ports, func(port *ibcm.Port) bool { return port.IndexOfPKey(p.pkey()) >= 0 }) {
 				member = append(member, p)
 			}
 		}
@@ -92,10 +97,10 @@ func (h *Host) memberOf() (member []partition) {
 	return member
 }
 
-// mainPartition chooses that of ib0: the one that is first in the port's table if that has
+// mainPartition chooses that of an adapter's interface: the one that is first in the port's table if that has
 // IPoIB, as on Linux, and otherwise the first that has.
-func (h *Host) mainPartition() partition {
-	member := h.memberOf()
+func (h *Host) mainPartition(ports []*ibcm.Port) partition {
+	member := h.memberOf(ports)
 	if len(member) == 0 {
 		return partition{Partition: topology.Partition{PKey: topology.DefaultPKey}}
 	}
@@ -104,13 +109,13 @@ func (h *Host) mainPartition() partition {
 
 // awaitLinks lets the host's first program find its interfaces working, if they can.
 func (h *Host) awaitLinks() {
-	joining := func(i *ibInterface) bool { return i.expected && !i.Station().Up() && h.canUse(i.PKey()) }
+	joining := func(i *ibInterface) bool { return i.expected && !i.Station().Up() && canUse(i.ports, i.PKey()) }
 	h.system.await(&h.changed, joinPatience, func() bool { return !slices.ContainsFunc(h.interfaces, joining) })
 }
 
-// canUse reports whether an active port is in a partition. It is called with the fabric's lock.
-func (h *Host) canUse(pkey wire.PKey) bool {
-	return slices.ContainsFunc(h.cm.Ports, func(p *ibcm.Port) bool { return p.State == link.Active && p.IndexOfPKey(pkey) >= 0 })
+// canUse reports whether one of the ports is active and in a partition. It is called with the fabric's lock.
+func canUse(ports []*ibcm.Port, pkey wire.PKey) bool {
+	return slices.ContainsFunc(ports, func(p *ibcm.Port) bool { return p.State == link.Active && p.IndexOfPKey(pkey) >= 0 })
 }
 
 // reconcile is the host's step.
@@ -118,10 +123,10 @@ func (h *Host) reconcile() {
 	if len(h.interfaces) == 0 {
 		return
 	}
-	for _, p := range h.memberOf() {
+	for _, p := range h.memberOf(h.cm.Ports) {
 		if p.number > 0 && !h.offered[p.pkey()] {
 			h.offered[p.pkey()] = true
-			h.complain(h.addInterface(childName(p.pkey()), p, childAddress(p.number, h.position)))
+			h.complain(h.interfaces[0].newChild(p.pkey()).start(p, childAddress(p.number, h.position)))
 		}
 	}
 	links, err := h.ns.Links()
@@ -138,28 +143,36 @@ func (h *Host) reconcile() {
 	}
 }
 
-func childName(pkey wire.PKey) string { return fmt.Sprintf("ib0.%04x", uint16(pkey)) }
-
 func (h *Host) complain(err error) {
 	if err != nil {
 		h.system.Log.Warn("a host's network is not as it should be", "host", h.Name, "error", err)
 	}
 }
 
-// Mount shows the host's interfaces under /sys. Those of IPoIB belong to the first adapter.
+// Mount shows the host's interfaces under /sys. Each of IPoIB is in its adapter's directory.
 func (h *Host) Mount(root vfs.Overlay, devices []*sysfs.Device) {
 	h.mount(root, func(l *netdev.Link) string {
-		if h.interfaceAt(l.Index) == nil {
-			return ""
-		}
-		return "../infiniband/" + devices[0].Name + "/device/net"
-	})
-	devices[0].PCI["net"] = h.listing(func(l *netdev.Link) vfs.Node {
 		if i := h.interfaceAt(l.Index); i != nil {
-			return i.files(l)
+			return "../.." + devices[i.adapter].Path() + "/net"
 		}
-		return nil
+		return ""
 	})
+	for adapter, device := range devices {
+		device.PCI["net"] = h.listing(func(l *netdev.Link) vfs.Node {
+			if i := h.interfaceAt(l.Index); i != nil && i.adapter == adapter {
+				return i.files(l)
+			}
+			return nil
+		})
+	}
+}
+
+// IPoIB describes the interface with an index, or returns nil if that is none of IPoIB's.
+func (h *Host) IPoIB(index int) *netdev.IPoIB {
+	if i := h.interfaceAt(index); i != nil {
+		return i.describe()
+	}
+	return nil
 }
 
 func (h *Host) interfaceAt(index int) *ibInterface {

@@ -3,12 +3,18 @@
 package isolate
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"net/netip"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/ibcm"
+	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/internal/linux/netdev"
 	"github.com/softib/softib/internal/ulp/inet"
 	"github.com/softib/softib/internal/ulp/ipoib"
@@ -16,12 +22,21 @@ import (
 	"github.com/softib/softib/topology"
 )
 
-// An ibInterface is ib0 or one of its children. The kernel's side is a TUN, which
-// carries bare IP packets, so finding neighbours is left to the ipoib.Interface.
+// An ibInterface is an adapter's interface, such as ib0, or a child of one. The kernel's side is a TUN,
+// which carries bare IP packets, so finding neighbours is left to the ipoib.Interface.
 type ibInterface struct {
 	*ipoib.Interface
 	host   *Host
 	device *netdev.Device
+	name   string
+	// parent is nil unless this is a child.
+	parent *ibInterface
+	// adapter is the position on the host of the adapter that it belongs to.
+	adapter int
+	// ports are those that it may use. For ib0 and its children they are all the host's, so that they can fail over.
+	ports []*ibcm.Port
+	// only is the adapter that has all those ports. It is nil for ib0 and its children.
+	only *node.Base
 	// expected is set if the fabric file gives the partition a broadcast group.
 	expected bool
 
@@ -32,16 +47,35 @@ type ibInterface struct {
 	published map[netip.Prefix]bool
 }
 
-// addInterface is called with h.mu. The address need not be valid.
-func (h *Host) addInterface(name string, p partition, address netip.Prefix) error {
-	s := h.system
-	device, err := h.ns.NewDevice(s.pump, name, netdev.InfiniBand)
+// newInterface returns an adapter's interface, which has not started.
+func (h *Host) newInterface(adapter int) *ibInterface {
+	i := &ibInterface{host: h, name: fmt.Sprint("ib", adapter), adapter: adapter, ports: h.cm.Ports}
+	if adapter > 0 {
+		h.system.fabric.Do(func() { i.only = h.system.fabric.Node(h.Adapters[adapter]).Common() })
+		i.ports = slices.DeleteFunc(slices.Clone(i.ports), func(p *ibcm.Port) bool { return p.Node != i.only })
+	}
+	return i
+}
+
+// newChild returns a child in another partition, which has not started.
+func (i *ibInterface) newChild(pkey wire.PKey) *ibInterface {
+	return &ibInterface{host: i.host, name: i.childName(pkey), parent: i, adapter: i.adapter, ports: i.ports, only: i.only}
+}
+
+func (i *ibInterface) childName(pkey wire.PKey) string {
+	return fmt.Sprintf("%s.%04x", i.name, uint16(pkey))
+}
+
+// start makes the interface and adds it to its host's. It is called with the host's mu. The address need not be valid.
+func (i *ibInterface) start(p partition, address netip.Prefix) error {
+	h, s := i.host, i.host.system
+	device, err := h.ns.NewDevice(s.pump, i.name, netdev.InfiniBand)
 	if err != nil {
 		return err
 	}
-	i := &ibInterface{host: h, device: device, expected: p.IPoIB, published: map[netip.Prefix]bool{}}
+	i.device, i.expected, i.published = device, p.IPoIB, map[netip.Prefix]bool{}
 	config := ipoib.Config{
-		CM: h.cm, Ports: h.cm.Ports, PKey: p.pkey(), Scope: p.Scope,
+		CM: h.cm, Ports: i.ports, PKey: p.pkey(), Scope: p.Scope,
 		Connected: s.fabric.Topology.IPoIB.Mode == topology.ConnectedMode,
 	}
 	s.fabric.Do(func() {
@@ -95,14 +129,14 @@ func (i *ibInterface) reconcile(l *netdev.Link, groups []netip.Addr) (err error)
 	h.system.fabric.Do(func() {
 		i.Configure(settings)
 		for _, a := range l.Addresses {
-			// The children have the link-local address of ib0, which is to stand for that.
-			if !i.published[a] && (i == h.interfaces[0] || !a.Addr().IsLinkLocalUnicast()) {
+			// A child has its parent's link-local address, and rdma_cm is to take that for the parent's.
+			if !i.published[a] && (i.parent == nil || !a.Addr().IsLinkLocalUnicast()) {
 				i.published[a] = true
-				h.system.publish(h.Name, a, i.PKey())
+				h.system.Directory.AddAddress(h.Name, a, cma.Neighbour{PKey: i.PKey(), Adapter: i.only})
 			}
 		}
 		mtu, up = i.MTU(), i.Station().Up()
-		linkLocal = netip.PrefixFrom(ipoib.LinkLocal(h.cm.Ports[0].GUID(0)), 64)
+		linkLocal = netip.PrefixFrom(ipoib.LinkLocal(i.ports[0].GUID(0)), 64)
 	})
 	if mtu != i.mtu {
 		i.mtu, err = mtu, h.ns.SetMTU(l.Index, mtu)
@@ -117,6 +151,13 @@ func (i *ibInterface) reconcile(l *netdev.Link, groups []netip.Addr) (err error)
 		}
 	}
 	return err
+}
+
+// describe returns what Linux's driver would tell of the interface.
+func (i *ibInterface) describe() *netdev.IPoIB {
+	d := &netdev.IPoIB{PKey: uint16(i.PKey()), Broadcast: i.BroadcastAddress(), Parent: cmp.Or(i.parent, i).device.Index}
+	i.host.system.fabric.Do(func() { d.Address, d.Connected = i.Address(), i.Connected() })
+	return d
 }
 
 func unlessNoIPv6(err error) error {

@@ -3,12 +3,11 @@
 package isolate
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
 	"strconv"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/linux/netdev"
@@ -26,7 +25,6 @@ func (i *ibInterface) files(l *netdev.Link) vfs.Entries {
 			return text
 		}
 	}
-	files["type"] = vfs.Line("%d", unix.ARPHRD_INFINIBAND)
 	files["address"] = live(func() any { return i.Address() })
 	files["broadcast"] = vfs.Line("%v", i.BroadcastAddress())
 	files["addr_len"] = vfs.Line("%d", len(i.BroadcastAddress()))
@@ -37,8 +35,16 @@ func (i *ibInterface) files(l *netdev.Link) vfs.Entries {
 	files["duplex"] = vfs.Line("full")
 	files["device"] = vfs.Symlink("../..")
 	files["mode"] = vfs.Setting{Show: live(func() any { return modeName(i.Connected()) }), Store: i.setMode}
-	files["create_child"] = vfs.Setting{Store: h.onChild(h.createChild)}
-	files["delete_child"] = vfs.Setting{Store: h.onChild(h.deleteChild)}
+	top := cmp.Or(i.parent, i)
+	files["iflink"] = vfs.Line("%d", top.device.Index)
+	files["create_child"] = vfs.Setting{Store: h.onChild(top.createChild)}
+	files["delete_child"] = vfs.Setting{Store: h.onChild(top.deleteChild)}
+	if i.parent != nil {
+		files["parent"] = vfs.File(func() string {
+			links, _ := h.ns.Links() // a program may have renamed the parent
+			return cmp.Or(links[top.device.Index], &netdev.Link{Name: top.name}).Name + "\n"
+		})
+	}
 	return files
 }
 
@@ -76,20 +82,23 @@ func (h *Host) onChild(change func(wire.PKey) error) func(string) {
 	}
 }
 
-func (h *Host) createChild(pkey wire.PKey) error {
-	p := partition{Partition: topology.Partition{PKey: pkey.Base()}}
+func (i *ibInterface) createChild(pkey wire.PKey) error {
+	h, p := i.host, partition{Partition: topology.Partition{PKey: pkey.Base()}}
 	if at := slices.IndexFunc(h.system.partitions, func(known partition) bool { return known.pkey() == pkey }); at >= 0 {
 		p = h.system.partitions[at]
 	}
-	h.offered[pkey] = true
-	return h.addInterface(childName(pkey), p, netip.Prefix{})
+	if i.adapter == 0 {
+		h.offered[pkey] = true
+	}
+	return i.newChild(pkey).start(p, netip.Prefix{})
 }
 
-func (h *Host) deleteChild(pkey wire.PKey) error {
-	at := slices.IndexFunc(h.interfaces[1:], func(i *ibInterface) bool { return i.PKey() == pkey })
+func (i *ibInterface) deleteChild(pkey wire.PKey) error {
+	h := i.host
+	at := slices.IndexFunc(h.interfaces, func(child *ibInterface) bool { return child.parent == i && child.PKey() == pkey })
 	if at < 0 {
-		return fmt.Errorf("there is no %s to delete", childName(pkey))
+		return fmt.Errorf("there is no %s to delete", i.childName(pkey))
 	}
-	h.removeInterface(h.interfaces[1+at])
+	h.removeInterface(h.interfaces[at])
 	return nil
 }

@@ -163,10 +163,12 @@ func (s *System) expect(h topology.Host) {
 	}
 	note := func(address netip.Prefix, pkey wire.PKey) {
 		if hosts[address.Addr()] = h.Name; !here {
-			s.publish(h.Name, address, pkey) // we shall not see it start
+			s.Directory.AddAddress(h.Name, address, cma.Neighbour{PKey: pkey}) // we shall not see it start
 		}
 	}
-	hosts[ipoib.LinkLocal(s.fabric.Adapter(h.Adapters[0]).Ports[1].GUID(0))] = h.Name
+	for _, adapter := range h.Adapters {
+		hosts[ipoib.LinkLocal(s.fabric.Adapter(adapter).Ports[1].GUID(0))] = h.Name
+	}
 	s.Directory.SetAddress(h.Name, mainAddress(h.Address))
 	note(netip.PrefixFrom(mainAddress(h.Address), mainBits), 0)
 	for _, p := range s.partitions {
@@ -227,11 +229,6 @@ func (s *System) host(name string) (*Host, error) {
 	}
 	s.running[name] = h
 	return h, nil
-}
-
-// publish tells rdma_cm of a host's address. It is called with the lock.
-func (s *System) publish(name string, address netip.Prefix, pkey wire.PKey) {
-	s.Directory.AddAddress(name, address, cma.Neighbour{PKey: pkey})
 }
 
 // Close ends all the networks.

@@ -110,7 +110,7 @@ func (h *Host) plug(v *vnic) {
 		}
 		v.Host, v.nic = h.Name, h.bridge.Plug(hub, v.MAC, v.device.Deliver)
 	})
-	h.system.await(&h.changed, joinPatience, func() bool { return v.nic.Station().Up() || !h.canUse(hub.PKey) })
+	h.system.await(&h.changed, joinPatience, func() bool { return v.nic.Station().Up() || !canUse(h.cm.Ports, hub.PKey) })
 }
 
 // unplug is called with the fabric's lock.

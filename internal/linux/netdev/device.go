@@ -24,10 +24,9 @@ type Kind uint16
 const (
 	// Ethernet is a TAP, which carries frames.
 	Ethernet Kind = unix.ARPHRD_ETHER
-	// InfiniBand is a TUN, which carries IP packets. Linux gives a TUN of ARPHRD_INFINIBAND no
-	// hardware address at all, and rdma-core's tests pass over an interface without one. DHCP
-	// clients cannot send on one whose address is longer than eight bytes.
-	InfiniBand Kind = unix.ARPHRD_TUNNEL
+	// InfiniBand is a TUN, which carries IP packets. Linux gives it no hardware address, so
+	// ShowIPoIB adds one to what programs read.
+	InfiniBand Kind = unix.ARPHRD_INFINIBAND
 )
 
 // A Device is our end of an interface. The interface goes when it is closed.

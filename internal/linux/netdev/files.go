@@ -28,11 +28,15 @@ func (l *Link) Files() vfs.Entries {
 		counters[name] = vfs.Line("%d", native.Uint64(l.statistics[8*i:]))
 	}
 	const derived = unix.IFF_RUNNING | unix.IFF_LOWER_UP | unix.IFF_DORMANT
+	flags := l.Flags &^ derived
+	if l.Type == unix.ARPHRD_INFINIBAND {
+		flags = asBroadcast(flags)
+	}
 	return vfs.Entries{
 		"ifindex":    vfs.Line("%d", l.Index),
 		"iflink":     vfs.Line("%d", l.Index),
 		"type":       vfs.Line("%d", l.Type),
-		"flags":      vfs.Line("%#x", l.Flags&^derived),
+		"flags":      vfs.Line("%#x", flags),
 		"mtu":        vfs.Line("%d", l.MTU),
 		"address":    vfs.Line("%v", l.Address),
 		"broadcast":  vfs.Line("%v", l.Broadcast),

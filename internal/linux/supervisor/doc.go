@@ -15,7 +15,7 @@
 //	descriptor.go   the real file behind an open device; closes.go finds its last close
 //	last_close.go   devices that end while they are still mapped
 //	bypass.go       writes to a device that are not trapped
-//	sockets.go      calls on sockets that a driver serves; ports.go for TCP and UDP
+//	sockets.go      calls on sockets that a driver serves; ports.go for TCP and UDP, route_netlink.go for rtnetlink
 //	park.go         calls that wait for an event
 //	tracer*.go      keeps signals from interrupting calls that do not wait
 //	process*.go     a program's memory; unmap.go has the calls that take registered memory away

@@ -22,6 +22,9 @@ type Host struct {
 	network *Network // nil for our own
 	sockets Socket
 	ports   Socket // nil if the kernel alone serves TCP and UDP
+	// routes and routesLibrary are the arguments of ServeRouteNetlink.
+	routes        Socket
+	routesLibrary string
 	explanations
 	// mirror holds a real directory for each virtual one that a program has looked at.
 	mirror string

@@ -48,13 +48,13 @@ func socketTraps() []trap {
 	onNamed := func(w window, otherwise uint8) []bpf.Instruction { return onWindow(w.named(), otherwise) }
 	onOurs := either(ifDiverting, either(onWindow, onNamed))
 	orPorts := either(ifPorts, onOurs)
-	rdmaNetlink := both(oneOf(0, unix.AF_NETLINK), oneOf(2, unix.NETLINK_RDMA))
+	netlink := either(both(oneOf(0, unix.AF_NETLINK), oneOf(2, unix.NETLINK_RDMA)), makesRouteSocket)
 	return []trap{
 		{unix.SYS_SENDTO, either(onWindow, both(ifPorts, notNull(4))), sysDatagram},
 		{unix.SYS_RECVFROM, onWindow, sysDatagram},
 		{unix.SYS_SENDMSG, onWindow, sysDatagram},
 		{unix.SYS_RECVMSG, onWindow, sysDatagram},
-		{unix.SYS_SOCKET, either(either(oneOf(0, FamilyRDS, FamilySDP, FamilySDP6), rdmaNetlink), makesIPSocket), sysSocket},
+		{unix.SYS_SOCKET, either(either(oneOf(0, FamilyRDS, FamilySDP, FamilySDP6), netlink), makesIPSocket), sysSocket},
 		{unix.SYS_CONNECT, orPorts, sysOnSocket},
 		{unix.SYS_BIND, orPorts, sysOnSocket},
 		{unix.SYS_LISTEN, orPorts, sysOnSocket},
@@ -70,6 +70,9 @@ func socketTraps() []trap {
 func sysSocket(c *Call) reply {
 	switch c.intArg(0) {
 	case unix.AF_NETLINK:
+		if c.intArg(2) == unix.NETLINK_ROUTE {
+			return c.openRouteSocket()
+		}
 		if c.session.host.sockets == nil {
 			return fail(unix.EPROTONOSUPPORT) // the kernel would show the machine's own adapters
 		}
@@ -87,8 +90,11 @@ func socketMethod(f File, c *Call) (int, error) {
 }
 
 func sysDatagram(c *Call) reply {
-	if d := c.occupant(c.intArg(0)).device; d != nil {
-		return c.invoke(d, socketMethod)
+	switch o := c.occupant(c.intArg(0)); {
+	case o.device != nil:
+		return c.invoke(o.device, socketMethod)
+	case o.netlink:
+		return c.serveSocket(c.session.host.routes)
 	}
 	return c.servePorts()
 }

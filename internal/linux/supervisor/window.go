@@ -78,6 +78,8 @@ type slots [lowSlots + highSlots]atomic.Pointer[occupant]
 type occupant struct {
 	device *Descriptor
 	file   *attribute
+	// netlink marks an ordinary descriptor that is a netlink socket.
+	netlink bool
 }
 
 var ordinary = &occupant{}
@@ -115,7 +117,7 @@ func (c *Call) occupant(fd int) *occupant {
 	if !ok {
 		return ordinary
 	}
-	o := &occupant{file: c.session.host.attributeNamed(target)}
+	o := &occupant{file: c.session.host.attributeNamed(target), netlink: c.isNetlink(fd, target)}
 	if o.file == nil {
 		o.device, _ = c.objectAt(fd).(*Descriptor)
 	}

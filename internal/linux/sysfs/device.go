@@ -47,6 +47,9 @@ func Mount(root vfs.Overlay, fabric Fabric, adapter *node.Base, index int) *Devi
 	return d
 }
 
+// Path returns where PCI is, below /sys, as in "/devices/pci1b00:01/1b00:01:00.0".
+func (d *Device) Path() string { return "/" + d.pciPath }
+
 // AddClass gives the device an entry /sys/class/CLASS/NAME with these files.
 func (d *Device) AddClass(class, name string, files vfs.Entries) {
 	files["device"] = vfs.Symlink("../../../" + path.Base(d.pciPath))
