@@ -31,6 +31,7 @@ test: build tools
 	$(GO_TEST) -timeout 20m -run '$(ONLY)' $(TESTFLAGS) ./...
 
 test-long: build tools
+	@scripts/install-conda intel-mpi impi_rt || true
 	SOFTIB_LONG=1 $(GO_TEST) -timeout 3h -run '$(ONLY)' $(TESTFLAGS) ./...
 
 # Random fabrics under faults on the virtual clock, and then stock programs under faults.

@@ -54,13 +54,18 @@ func newExecCommand() *cobra.Command {
 		Use:   "exec [flags] HOST [-- COMMAND [ARGUMENT...]]",
 		Short: "Run a program on a host of the running fabric",
 		Long: `Exec runs a program on a host, where it sees that host's name and adapters. The program
-gets this command's standard files, environment, directory, umask and signals. With no
+gets this command's open files, environment, directory, limits and signals. With no
 command, it is your shell.
+
+HOST may be a list, such as 'node[1-4],gpu1'. A copy of the program then runs on each,
+with its lines labelled, and with SOFTIB_RANK, SOFTIB_SIZE, SOFTIB_FIRST_HOST and
+PyTorch's variables set. When one fails, the others are ended.
 
 ` + exitStatusHelp,
 		Example: `  softib exec node1 -- ibv_devinfo
   softib exec node3 -- ib_write_bw &
-  softib exec node1 -- ib_write_bw node3`,
+  softib exec node1 -- ib_write_bw node3
+  softib exec 'node[1-4]' -- python train.py`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 || args[0] == "" || cmd.ArgsLenAtDash() == 0 {
 				return usagef("name a host; \"softib hosts\" lists them")
@@ -83,7 +88,15 @@ command, it is your shell.
 				j.Host = launch.WithoutUser(j.Host)
 			}
 			j.setCommand(cmd.Flags().Args())
-			return ownFailure(runJob(cmd, &j.Job, control.Dir()))
+			switch {
+			case !launch.IsList(j.Host):
+				return ownFailure(runJob(cmd, &j.Job, control.Dir()))
+			case cmd.Flags().NArg() == 0:
+				return usagef("name the program to run on those hosts")
+			case j.ForceTerminal:
+				return usagef("--tty needs a single host")
+			}
+			return ownFailure(runOnMany(cmd, j.Job))
 		},
 	}
 	j.addFlags(cmd)
@@ -92,8 +105,12 @@ command, it is your shell.
 
 // runJob runs a job on the fabric in dir, and turns its end into this process's exit status.
 func runJob(cmd *cobra.Command, j *job.Job, dir string) error {
-	const signalled = 128
 	exit, err := j.Run(cmd.Context(), dir)
+	return jobError(j, exit, err)
+}
+
+func jobError(j *job.Job, exit programs.Exit, err error) error {
+	const signalled = 128
 	if failed, ok := errors.AsType[*programs.StartError](err); ok {
 		return statusError{failed, failed.Status}
 	} else if err != nil || exit == (programs.Exit{}) {

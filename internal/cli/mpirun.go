@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"os"
 	"slices"
@@ -24,8 +25,8 @@ func newMPIRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mpirun -n N [flags] -- PROGRAM [ARGUMENT...]",
 		Short: "Run an MPI program across the fabric's hosts",
-		Long: `Mpirun starts the installed mpirun, of Open MPI or MPICH, with "softib exec" as its
-launcher and with UCX held to the fabric. Ranks are dealt out over the hosts in turn.
+		Long: `Mpirun starts the installed mpirun, of Open MPI, MPICH or Intel MPI, on a host
+and with UCX held to the fabric. Ranks are dealt out over the hosts in turn.
 Options for mpirun itself go after "--", before the program. With --hostfile or another
 that names hosts, mpirun places the ranks as it does on a cluster. A UCX_ or OMPI_
 variable that you have set keeps its value.
@@ -76,13 +77,9 @@ private fabric that ends with the program.
 
 // runMPI starts mpirun on a host of the fabric in dir, where all the hosts' names resolve.
 func runMPI(cmd *cobra.Command, m *launch.Job, dir string) error {
-	listed, err := inspect.ListHosts.Call(cmd.Context(), control.NewClient(dir), api.None{})
+	hosts, err := launchHosts(cmd.Context(), dir)
 	if err != nil {
 		return err
-	}
-	var hosts []launch.Host
-	for _, h := range listed {
-		hosts = append(hosts, launch.Host{Name: h.Name, Address: h.Address, Part: h.Part, ConnectX: !slices.Contains(h.Models, plan.Generic.String())})
 	}
 	command, err := m.Command(hosts)
 	if err != nil {
@@ -90,6 +87,19 @@ func runMPI(cmd *cobra.Command, m *launch.Job, dir string) error {
 	}
 	slurm.Conceal()
 	return runWatchingFabric(cmd, &job.Job{Host: command.Host, Argv: command.Args, Env: command.Env, NoTerminal: true}, dir)
+}
+
+// launchHosts lists the hosts of the fabric in dir.
+func launchHosts(ctx context.Context, dir string) ([]launch.Host, error) {
+	listed, err := inspect.ListHosts.Call(ctx, control.NewClient(dir), api.None{})
+	if err != nil {
+		return nil, err
+	}
+	var hosts []launch.Host
+	for _, h := range listed {
+		hosts = append(hosts, launch.Host{Name: h.Name, Address: h.Address, Part: h.Part, ConnectX: !slices.Contains(h.Models, plan.Generic.String())})
+	}
+	return hosts, nil
 }
 
 // anyChanged returns a test of whether any of the flags declared so far was given.

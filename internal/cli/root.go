@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -95,6 +96,9 @@ func Main(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
+	if filepath.Base(os.Args[0]) == "ssh" {
+		return runAsSSH(ctx, args)
+	}
 	return execute(ctx, args, os.Stdout, os.Stderr)
 }
 

@@ -17,6 +17,7 @@ const (
 	OpenMPI4 Family = iota
 	OpenMPI5
 	MPICH
+	IntelMPI
 )
 
 // ucx names UCX's transports, because hosts on one machine would prefer shared memory or TCP.
@@ -110,4 +111,17 @@ func (s *setup) hydra() {
 	if len(s.dealtOver) > 0 {
 		s.args = append(s.args, "-hosts", strings.Join(s.dealtOver, ","))
 	}
+}
+
+// intel uses the hosts' ssh. Its launcher copies the environment to the ranks.
+func (s *setup) intel() {
+	s.require("I_MPI_HYDRA_BOOTSTRAP=ssh", "I_MPI_HYDRA_BOOTSTRAP_EXEC=ssh")
+	s.suggest("I_MPI_PIN=off") // each host would pin its first rank to the machine's first cores
+	if len(s.dealtOver) == 0 {
+		return
+	}
+	if !s.given.has(perHostOptions...) {
+		s.args = append(s.args, "-ppn", "1")
+	}
+	s.args = append(s.args, "-hosts", strings.Join(s.dealtOver, ","))
 }

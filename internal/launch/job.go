@@ -55,8 +55,10 @@ func Identify(mpirun string) (Family, error) {
 		return OpenMPI5, nil
 	case strings.Contains(version, "HYDRA"):
 		return MPICH, nil
+	case strings.Contains(version, "Intel(R) MPI"):
+		return IntelMPI, nil
 	}
-	return 0, fmt.Errorf("%s is neither Open MPI's nor MPICH's; with --version it printed %.200q", mpirun, version)
+	return 0, fmt.Errorf("%s does not belong to Open MPI, MPICH or Intel MPI; with --version it printed %.200q", mpirun, version)
 }
 
 // Command returns what runs the job on a fabric with the given hosts.
@@ -72,9 +74,12 @@ func (j *Job) Command(fabric []Host) (Command, error) {
 	p.dealtOver = resolvable(p.dealtOver, fabric)
 	s := setup{Job: j, fabric: fabric, given: given, placement: p}
 	s.ucx()
-	if j.Family == MPICH {
+	switch j.Family {
+	case MPICH:
 		s.hydra()
-	} else {
+	case IntelMPI:
+		s.intel()
+	default:
 		s.openMPI()
 	}
 	return Command{p.first, slices.Concat([]string{j.Mpirun, "-n", strconv.Itoa(j.Ranks)}, s.args, j.Args), s.env}, nil

@@ -10,11 +10,11 @@ import (
 // The options that concern us, without their dashes. Open MPI takes each with one dash or two.
 var (
 	hostListOptions = []string{"H", "host", "hosts", "hostlist"}
-	hostFileOptions = []string{"f", "hostfile", "machinefile", "default-hostfile"}
+	hostFileOptions = []string{"f", "hostfile", "machinefile", "machine", "default-hostfile"}
 	rankfileOptions = []string{"rf", "rankfile"}
 	// These name a file of whole command lines.
 	appFileOptions = []string{"app", "configfile"}
-	perHostOptions = []string{"N", "npernode", "ppn"}
+	perHostOptions = []string{"N", "npernode", "ppn", "perhost", "grr"}
 	mappingOptions = slices.Concat(perHostOptions, []string{"map-by", "bynode", "byslot", "bycore", "pernode", "npersocket"})
 	bindingOptions = []string{"bind-to", "bind-to-core", "bind-to-socket", "cpu-set", "cpu-list"}
 )
@@ -70,7 +70,7 @@ func (f Family) valueCount(name string, rest []string) int {
 	switch {
 	case len(rest) == 0:
 		return 0
-	case f == MPICH && slices.Contains(twoValues, name) && strings.Contains(rest[0], "="): // as in -genv NAME=VALUE
+	case (f == MPICH || f == IntelMPI) && slices.Contains(twoValues, name) && strings.Contains(rest[0], "="): // as in -genv NAME=VALUE
 		return 1
 	case slices.Contains(twoValues, name):
 		return 2

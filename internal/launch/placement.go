@@ -77,6 +77,7 @@ func noHost(name string) error {
 // hostFileVariables name a file that stands in for the option.
 var hostFileVariables = map[Family]string{
 	OpenMPI4: "OMPI_MCA_orte_default_hostfile", OpenMPI5: "PRTE_MCA_prte_default_hostfile", MPICH: "HYDRA_HOST_FILE",
+	IntelMPI: "I_MPI_HYDRA_HOST_FILE",
 }
 
 // mentions lists the hosts that the user names to mpirun, and reports whether the user has chosen any.
@@ -135,12 +136,18 @@ func hostOf(entry string) string {
 	return name
 }
 
-// firstHost checks the names. If one of them is "localhost", mpirun runs on the fabric's first host.
-func firstHost(mentions []mention, fabric []Host) (string, error) {
+// byNameAndAddress maps each way to name a host to its name.
+func byNameAndAddress(fabric []Host) map[string]string {
 	known := make(map[string]string, 2*len(fabric))
 	for _, h := range fabric {
 		known[h.Name], known[h.Address.String()] = h.Name, h.Name
 	}
+	return known
+}
+
+// firstHost checks the names. If one of them is "localhost", mpirun runs on the fabric's first host.
+func firstHost(mentions []mention, fabric []Host) (string, error) {
+	known := byNameAndAddress(fabric)
 	for name, standIn := range standIns(fabric) {
 		known[standIn] = name
 	}

@@ -21,22 +21,27 @@ var relayed = []os.Signal{
 	unix.SIGALRM, unix.SIGABRT, unix.SIGWINCH, unix.SIGTSTP, unix.SIGCONT,
 }
 
-// Run runs the job on the fabric in dir, and returns how it ended. If the program could not be
-// started, the error is a *programs.StartError.
-func (j *Job) Run(ctx context.Context, dir string) (exit programs.Exit, err error) {
+func catchSignals() chan os.Signal {
 	signals := make(chan os.Signal, 2*len(relayed))
 	for _, sig := range relayed {
 		if !signal.Ignored(sig) { // as under nohup
 			signal.Notify(signals, sig)
 		}
 	}
+	return signals
+}
+
+// Run runs the job on the fabric in dir, and returns how it ended. If the program could not be
+// started, the error is a *programs.StartError.
+func (j *Job) Run(ctx context.Context, dir string) (exit programs.Exit, err error) {
+	signals := catchSignals()
 	defer signal.Stop(signals)
 
 	req, err := j.Request()
 	if err != nil {
 		return exit, err
 	}
-	files, err := openStdio(j.wantsTerminal())
+	files, err := openStdio(j.wantsTerminal(), j.NoInput)
 	if err != nil {
 		return exit, err
 	}
@@ -71,23 +76,24 @@ func startProgram(ctx context.Context, dir string, req programs.Request, files [
 
 // Request returns the job as the fabric is asked for it, without a terminal.
 func (j *Job) Request() (programs.Request, error) {
+	req := programs.Request{Host: j.Host, Args: programs.RawStrings(j.Argv), Umask: umask}
+	if j.Login {
+		home := os.Getenv("HOME")
+		if unix.Access(home, unix.X_OK) != nil {
+			home = "/"
+		}
+		req.Dir, req.Env = programs.RawString(home), programs.RawStrings(j.Env)
+		return req, nil
+	}
 	dir, err := os.Getwd()
 	if err != nil {
-		return programs.Request{}, fmt.Errorf("finding the current directory: %w", err)
+		return req, fmt.Errorf("finding the current directory: %w", err)
 	}
 	env := (&exec.Cmd{Env: append(os.Environ(), j.Env...)}).Environ() // the last of each name
-	return programs.Request{
-		Host: j.Host, Args: programs.RawStrings(j.Argv), Env: programs.RawStrings(env),
-		Dir: programs.RawString(dir), Umask: umask,
-	}, nil
+	req.Dir, req.Env = programs.RawString(dir), programs.RawStrings(env)
+	req.Attributes, req.Extra = &attributes, extraFiles
+	return req, nil
 }
-
-// umask is read before anything else runs, because reading it means setting it.
-var umask = func() int {
-	mask := unix.Umask(0)
-	unix.Umask(mask)
-	return mask
-}()
 
 func (j *Job) wantsTerminal() bool {
 	return j.ForceTerminal || !j.NoTerminal && inForeground(os.Stdin) && inForeground(os.Stdout)

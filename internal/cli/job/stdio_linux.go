@@ -18,7 +18,7 @@ type stdio struct {
 	typed    *os.File // where a job in the background gets what is typed after "fg"
 }
 
-func openStdio(withTerminal bool) (*stdio, error) {
+func openStdio(withTerminal, noInput bool) (*stdio, error) {
 	s := &stdio{program: [3]*os.File{os.Stdin, os.Stdout, os.Stderr}}
 	switch {
 	case withTerminal:
@@ -26,11 +26,18 @@ func openStdio(withTerminal bool) (*stdio, error) {
 		if err != nil {
 			return nil, err
 		}
+		t.noInput = noInput
 		s.terminal, s.ends = t, []*os.File{slave}
 		s.program[0], s.program[1] = slave, slave
 		if isTerminal(os.Stderr) || !isTerminal(os.Stdout) {
 			s.program[2] = slave
 		}
+	case noInput:
+		null, err := os.Open(os.DevNull)
+		if err != nil {
+			return nil, err
+		}
+		s.program[0], s.ends = null, []*os.File{null}
 	case inBackground(os.Stdin):
 		// Job control does not reach the program, which could take what is typed to the shell.
 		r, w, err := os.Pipe()

@@ -17,6 +17,8 @@ import (
 // A terminal controls only one session, so the program cannot share ours.
 type terminal struct {
 	master *os.File
+	// noInput leaves our standard input unread.
+	noInput bool
 	// ended is closed when the program has ended, and drained when its output is copied.
 	ended, drained chan struct{}
 	closeOnce      sync.Once
@@ -54,7 +56,9 @@ func (t *terminal) connect() {
 	go t.copyOutput()
 	go func() {
 		const endOfFile = "\x04\x04" // the first may only end a line
-		_, _ = io.Copy(t.master, os.Stdin)
+		if !t.noInput {
+			_, _ = io.Copy(t.master, os.Stdin)
+		}
 		_, _ = io.WriteString(t.master, endOfFile)
 	}()
 }
@@ -78,7 +82,7 @@ func isClosed(c <-chan struct{}) bool {
 func (t *terminal) makeRaw() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !isClosed(t.ended) && inForeground(os.Stdin) {
+	if !isClosed(t.ended) && !t.noInput && inForeground(os.Stdin) {
 		t.cooked, _ = term.MakeRaw(unix.Stdin)
 	}
 }

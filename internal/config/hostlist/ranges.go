@@ -44,6 +44,28 @@ func Expand(pattern string) ([]string, error) {
 	return names, nil
 }
 
+// ExpandList is Expand for patterns that are separated by commas, as in "node[1,3],gpu1".
+func ExpandList(list string) (names []string, err error) {
+	start, inRange := 0, false
+	for i, c := range list + "," {
+		inRange = c == '[' || inRange && c != ']'
+		if c != ',' || inRange && i < len(list) {
+			continue
+		}
+		if i == start {
+			return nil, fmt.Errorf("%s has an empty name", textfile.Quote(list))
+		}
+		more, err := Expand(list[start:i])
+		if err != nil {
+			return nil, err
+		}
+		if names, start = append(names, more...), i+1; len(names) > maxNames {
+			return nil, fmt.Errorf("%s stands for more than the limit of %d names", textfile.Quote(list), maxNames)
+		}
+	}
+	return names, nil
+}
+
 // expandRanges returns nil if the text is bad, and stops once it is past maxNames.
 func expandRanges(ranges string) []string {
 	const mostDigits = 18

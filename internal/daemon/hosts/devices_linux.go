@@ -21,6 +21,7 @@ func (svc *Service) equip(h *Host) error {
 		}
 	}
 	mountSCSIClass(h)
+	mountOpenMPISettings(h.Root)
 	h.netlink.Fabric = svc.Fabric
 	ucma.Mount(h.Root, &h.netlink, svc.Fabric, func() (*cma.Host, error) { return svc.Cluster.Directory.CM(h.Name) })
 	svc.mountUverbs(h)

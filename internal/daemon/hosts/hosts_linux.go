@@ -2,6 +2,7 @@ package hosts
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -55,6 +56,8 @@ type Service struct {
 	endPrograms func() error
 	warnings    *warningLog
 	ports       *ports.Table
+	// commands is the path of CommandsDir.
+	commands string
 
 	mu       sync.Mutex
 	hosts    map[string]*Host
@@ -77,6 +80,9 @@ func Start(env *service.Env) (*Service, error) {
 		return nil, err
 	}
 	svc.Supervisor, svc.endPrograms, svc.warnings = sup, sync.OnceValue(sup.Close), newWarningLog(env.Log)
+	if svc.commands, err = makeCommandsDir(sup.Scratch()); err != nil {
+		return nil, errors.Join(err, svc.Close())
+	}
 	env.Fabric.Do(func() {
 		env.Fabric.OnAdd = append(env.Fabric.OnAdd, func(topology.Host) { sup.NamesChanged() })
 		env.Fabric.OnWarning = svc.warnings.add
@@ -140,6 +146,7 @@ func (svc *Service) Open(name string) (*Host, error) {
 func (svc *Service) Run(h *Host, command supervisor.Command) (program *supervisor.Program, forget func(), err error) {
 	command.Env = withSettings(command.Env, control.DirVariable+"="+svc.Dir, HostVariable+"="+h.Name)
 	command.Env = h.withMiddlewareSettings(withMissing(command.Env, h.defaults...))
+	command.Env = svc.withSSH(command.Env)
 	svc.awaitServers(h.Name, command.Args)
 	if program, err = h.start(command); err != nil {
 		return nil, nil, err

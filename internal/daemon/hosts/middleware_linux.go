@@ -16,6 +16,8 @@ import (
 var genericSettings = []string{
 	// Open MPI takes UCX only for Mellanox's devices, and TCP for others.
 	"OMPI_MCA_opal_common_ucx_tls=any", "OMPI_MCA_opal_common_ucx_devices=any",
+	// Intel MPI takes UCX only for Mellanox's devices too, and otherwise PSM3, which would choose TCP.
+	"PSM3_HAL=verbs",
 }
 
 // UCX's strong fence reads with a key that the peer makes through DEVX, even if the peer has no DEVX.

@@ -53,7 +53,7 @@ func (p *Program) start(ctx context.Context, req Request, stdio [standardFiles]*
 		return err
 	}
 	if protocol == passingFiles {
-		rights := unix.UnixRights(int(stdio[0].Fd()), int(stdio[1].Fd()), int(stdio[2].Fd()))
+		rights := unix.UnixRights(append([]int{int(stdio[0].Fd()), int(stdio[1].Fd()), int(stdio[2].Fd())}, req.Extra...)...)
 		_, _, err = p.frames.Conn.(*net.UnixConn).WriteMsgUnix([]byte{0}, rights, nil)
 		runtime.KeepAlive(stdio)
 	} else if p.relay, err = newClientRelay(stdio, req.Terminal); err == nil {

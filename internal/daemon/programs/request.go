@@ -12,6 +12,29 @@ type Request struct {
 	// Terminal makes standard input, a pseudo-terminal, the program's controlling terminal.
 	Terminal bool `json:"terminal"`
 	Umask    int  `json:"umask"`
+	// Attributes is nil to keep those of the fabric's process.
+	Attributes *Attributes `json:"attributes,omitempty"`
+	// Extra lists the client's descriptors that the program gets too, at the same numbers.
+	// A program in another part does not get them.
+	Extra []int `json:"extra,omitempty"`
+}
+
+// FirstDeviceDescriptor is where a host's devices begin. They belong to that host, so Extra stays below.
+const FirstDeviceDescriptor = 864
+
+// Attributes are what a process inherits from its parent, beside its files and environment.
+type Attributes struct {
+	// Limits is indexed by resource.
+	Limits []Limit `json:"limits"`
+	Nice   int     `json:"nice"`
+	// CPUs is the affinity. It does not apply in another part, which may be on another machine.
+	CPUs []int `json:"cpus"`
+}
+
+// A Limit is a resource limit.
+type Limit struct {
+	Soft uint64 `json:"soft"`
+	Hard uint64 `json:"hard"`
 }
 
 // A RawString crosses JSON unchanged, even if it is not UTF-8.

@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"syscall"
 
 	"github.com/creack/pty"
@@ -20,7 +22,7 @@ import (
 )
 
 // The exec route takes over its connection. After the response's header the client sends
-// one byte that carries its three standard files, or for a host in another part a frame with
+// one byte that carries its standard and extra files, or for a host in another part a frame with
 // its terminal's size. Then frames go both ways. The fabric's first says whether the program
 // started, and its last how it ended. If the connection ends first, the program is killed.
 var (
@@ -68,6 +70,12 @@ func (svc *Service) serveExec(ctx context.Context, req Request, w http.ResponseW
 	if len(req.Args) == 0 {
 		return errors.New("no program was named")
 	}
+	if len(req.Extra) > supervisor.MaxExtra {
+		return fmt.Errorf("%d open files are more than the limit of %d that a program can inherit; close some", len(req.Extra), supervisor.MaxExtra)
+	}
+	if slices.ContainsFunc(req.Extra, func(fd int) bool { return fd < standardFiles || fd >= FirstDeviceDescriptor }) {
+		return fmt.Errorf("an extra descriptor must be from %d to %d", standardFiles, FirstDeviceDescriptor-1)
+	}
 	if owner, err := svc.ownerOf(ctx, req.Host); err != nil {
 		return err
 	} else if owner != nil {
@@ -108,7 +116,7 @@ func (svc *Service) serveHere(ctx context.Context, req Request, w http.ResponseW
 	s := session{svc: svc, host: h, frames: &frameConn{conn, json.NewDecoder(conn)}}
 	var stdio []*os.File
 	if local {
-		stdio, err = receiveFiles(conn.(*net.UnixConn))
+		stdio, err = receiveFiles(conn.(*net.UnixConn), standardFiles+len(req.Extra))
 	} else {
 		first, _ := s.frames.receive()
 		s.relay, stdio, err = newRelay(s.frames, req.Terminal, first.Size)
@@ -154,13 +162,18 @@ type session struct {
 	relay *relay
 }
 
-// run starts the program, waits for it, and tells the client of both. It closes stdio.
+// run starts the program, waits for it, and tells the client of both. It closes
+// stdio, which may have the extra files after the standard ones.
 func (s *session) run(req Request, stdio []*os.File) {
 	command := supervisor.Command{
 		Args: plainStrings(req.Args), Dir: string(req.Dir),
 		Env:   plainStrings(req.Env),
 		Stdin: stdio[0], Stdout: stdio[1], Stderr: stdio[2],
 		Terminal: req.Terminal, Umask: &req.Umask,
+		Attributes: s.attributes(req.Attributes), Extra: map[int]*os.File{},
+	}
+	for i, file := range stdio[standardFiles:] {
+		command.Extra[req.Extra[i]] = file
 	}
 	program, forget, err := s.svc.hosts.Run(s.host, command)
 	closeFiles(stdio)
@@ -199,6 +212,20 @@ func (s *session) run(req Request, stdio []*os.File) {
 	<-left // closing with input unread could reset the connection, and lose the last frames
 }
 
+func (s *session) attributes(asked *Attributes) *supervisor.Attributes {
+	if asked == nil {
+		return nil
+	}
+	a := &supervisor.Attributes{Nice: asked.Nice}
+	for _, limit := range asked.Limits {
+		a.Limits = append(a.Limits, unix.Rlimit{Cur: limit.Soft, Max: limit.Hard})
+	}
+	if s.relay == nil {
+		a.CPUs = asked.CPUs
+	}
+	return a
+}
+
 // listen passes on the client's signals and input, and kills the program if the client hangs up.
 // Once the program has ended it sends nothing, so what that left in the background goes on.
 func (s *session) listen(program *supervisor.Program, ended <-chan struct{}) {
@@ -234,8 +261,8 @@ func plainStrings(raw []RawString) []string {
 	return texts
 }
 
-func receiveFiles(conn *net.UnixConn) ([]*os.File, error) {
-	control := make([]byte, unix.CmsgSpace(standardFiles*4))
+func receiveFiles(conn *net.UnixConn, count int) ([]*os.File, error) {
+	control := make([]byte, unix.CmsgSpace(count*4))
 	_, n, _, _, err := conn.ReadMsgUnix(make([]byte, 1), control)
 	if err != nil {
 		return nil, err
@@ -248,9 +275,9 @@ func receiveFiles(conn *net.UnixConn) ([]*os.File, error) {
 			files = append(files, os.NewFile(uintptr(fd), "stdio"))
 		}
 	}
-	if len(files) != standardFiles {
+	if len(files) != count {
 		closeFiles(files)
-		return nil, errors.New("the fabric did not get the program's standard files; it may have too many open")
+		return nil, errors.New("the fabric did not get the program's files; it may have too many open")
 	}
 	return files, nil
 }

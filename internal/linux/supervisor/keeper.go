@@ -144,7 +144,7 @@ func (r request) open(files []int) (int, error) {
 	if r.Open != nil {
 		return r.Open.open()
 	}
-	if len(files) < stdioCount {
+	if len(files) < stdioCount+len(r.Launch.Extra) {
 		return 0, fmt.Errorf("passing the program's files: %w", unix.EMFILE)
 	}
 	return installFilter(r.Launch.Window)

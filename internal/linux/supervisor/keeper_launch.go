@@ -29,6 +29,8 @@ type launchOrder struct {
 	SetUmask  bool
 	Umask     int
 	Window    window
+	// Extra holds the numbers of the files that follow the standard ones.
+	Extra []int
 }
 
 // launch starts a program, which inherits the calling thread's filter and dies with that thread.
@@ -45,7 +47,7 @@ func (k *keeper) launch(o *launchOrder, files []int) (int, <-chan syscall.WaitSt
 	attr := &syscall.ProcAttr{
 		Dir:   o.Dir,
 		Env:   o.Env,
-		Files: []uintptr{uintptr(files[0]), uintptr(files[1]), uintptr(files[2])},
+		Files: o.descriptors(files),
 		Sys:   newGroup(o.Terminal),
 	}
 	attr.Sys.Setctty, attr.Sys.Pdeathsig = o.Terminal, unix.SIGKILL
@@ -64,6 +66,18 @@ func (k *keeper) launch(o *launchOrder, files []int) (int, <-chan syscall.WaitSt
 	ended := make(chan syscall.WaitStatus, 1)
 	k.programs[pid] = ended
 	return pid, ended, nil
+}
+
+// descriptors puts each file at the number that the program knows it by.
+func (o *launchOrder) descriptors(files []int) (table []uintptr) {
+	const closed = ^uintptr(0)
+	for i, fd := range append([]int{unix.Stdin, unix.Stdout, unix.Stderr}, o.Extra...) {
+		for len(table) <= fd {
+			table = append(table, closed)
+		}
+		table[fd] = uintptr(files[i])
+	}
+	return table
 }
 
 // findProgram returns the program's path, which may be relative to o.Dir.

@@ -25,7 +25,7 @@ const (
 	keeperName = "softib-keeper"
 	// keeperControl is the keeper's descriptor of the control socket.
 	keeperControl = 3
-	maxPassed     = 8
+	maxPassed     = MaxExtra + 8
 )
 
 var errKeeperGone = errors.New("the process that starts programs has ended; restart the fabric")

@@ -15,6 +15,9 @@ import (
 	"github.com/softib/softib/internal/engine/why"
 )
 
+// MaxExtra keeps a program's files within the 253 that one message can pass.
+const MaxExtra = 240
+
 // Command describes a program to start.
 type Command struct {
 	// Args[0] is looked up in the PATH of Env.
@@ -23,6 +26,10 @@ type Command struct {
 	Dir  string
 	// Stdin, Stdout and Stderr are duplicated; nil is /dev/null.
 	Stdin, Stdout, Stderr *os.File
+	// Extra holds more files, by the numbers that the program knows them by. There are at most MaxExtra.
+	Extra map[int]*os.File
+	// Attributes is nil to keep ours.
+	Attributes *Attributes
 	// Terminal makes Stdin, a pseudo-terminal's slave, the controlling terminal.
 	Terminal bool
 	// Umask is the file mode mask; nil keeps ours.
@@ -74,6 +81,11 @@ func (h *Host) start(cmd Command) (*Program, error) {
 			files[i] = null
 		}
 	}
+	for fd, f := range cmd.Extra {
+		if fd < h.sup.window.Low.Start { // under a low "ulimit -n", higher numbers may not exist
+			order.Extra, files = append(order.Extra, fd), append(files, f)
+		}
+	}
 	if h.network != nil {
 		files = append(files, h.network.file)
 	}
@@ -81,7 +93,7 @@ func (h *Host) start(cmd Command) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	session := h.startSession(listener, order.Window, cmd.Divert)
+	session := h.startSession(listener, order.Window, &cmd)
 	reports := gob.NewDecoder(conn) //nolint:gosec // the keeper is our own process
 	var started report
 	if err = reports.Decode(&started); err != nil {
@@ -89,6 +101,7 @@ func (h *Host) start(cmd Command) (*Program, error) {
 	} else {
 		err = started.err()
 	}
+	session.starting.Store(nil)
 	if err != nil {
 		conn.Close()
 		session.stop()

@@ -42,3 +42,6 @@ func makeScratch(dir string) (string, error) {
 	_ = os.WriteFile(filepath.Join(scratch, scratchMark), []byte(filepath.Base(scratch)), 0o600) // unmarked, it is only never swept
 	return filepath.EvalSymlinks(scratch)
 }
+
+// Scratch returns a private directory that is removed when the supervisor closes.
+func (s *Supervisor) Scratch() string { return s.scratch }

@@ -52,6 +52,10 @@ type session struct {
 	// justClosed is the device last closed. The next look at a virtual file finds it gone.
 	justClosed atomic.Pointer[Descriptor]
 
+	// starting holds the program's attributes until it has started, and given is the process that has got them.
+	starting atomic.Pointer[Attributes]
+	given    atomic.Int32
+
 	threads       threadTable
 	listings      listings
 	substitutions substitutions
@@ -59,8 +63,9 @@ type session struct {
 	placing sync.Mutex
 }
 
-func (h *Host) startSession(fd int, w window, divert string) *session {
-	s := &session{host: h, listener: listener(fd), divert: divert}
+func (h *Host) startSession(fd int, w window, cmd *Command) *session {
+	s := &session{host: h, listener: listener(fd), divert: cmd.Divert}
+	s.starting.Store(cmd.Attributes)
 	s.filter = sync.OnceValue(func() *bpf.VM { return interpreterOf(w) })
 	s.listener.wakeOnCallersCore()
 	s.watchdog = time.AfterFunc(time.Hour, s.checkReceiver)

@@ -122,6 +122,7 @@ func watchProcess(pid int, h *Host) *Process {
 }
 
 func sysExec(c *Call) reply {
+	c.giveAttributes()
 	c.plainDirs = plainDirs{} // the last program may have replaced a directory
 	if p := c.session.threads.existing(c.Thread); p != nil {
 		p.slots.forgetAll()

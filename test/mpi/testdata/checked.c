@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Small enough to go inline, and large enough for a rendezvous. */
 static const int counts[] = {1, 1 << 16};
@@ -119,7 +120,9 @@ int main(int argc, char **argv)
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
-	printf("rank %d on %s\n", rank, getenv("SOFTIB_HOST"));
+	char host[256];
+	gethostname(host, sizeof host);
+	printf("rank %d on %s\n", rank, host);
 	size_t bytes = sizeof(int) * size * counts[1];
 	out = malloc(bytes);
 	in = malloc(bytes);
