@@ -22,7 +22,7 @@ func TestDoctorSaysWhatToChange(t *testing.T) {
 		}
 	}
 	f.Softib("doctor", "--system", "--json").JSON(&report)
-	expect(t, "the report", report.Findings[2:6], "[{seccomp true} {program memory true} {namespaces true} {TUN true}]")
+	expect(t, "the report", report.Findings[3:7], "[{seccomp true} {program memory true} {namespaces true} {TUN true}]")
 
 	f.On("node1", harness.Binary(t), "doctor", "--system").Fails("FAILED", "already supervised", "cannot run programs")
 

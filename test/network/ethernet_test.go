@@ -189,11 +189,11 @@ func TestMistakesAreExplained(t *testing.T) {
 	for line, want := range map[string]string{
 		"vnic add node1 ib0":                          "there is already an interface of that name",
 		"vnic add node1 a/b":                          "cannot name an interface",
-		"vnic add node1 eth1 --vlan 5000":             "a VLAN is 1 to 4094",
+		"vnic add node1 eth1 --vlan 5000":             "from 0 to 4094",
 		"vnic add node1 eth1 --mac 1:2":               "is not an Ethernet address",
 		"vnic add node1 eth1 --mac 01:00:00:00:00:01": "is the address of a group",
 		"vnic add node2 eth1 --mac 02:00:00:00:00:01": "already the address of eth0 on vm",
-		"vnic add node1 eth1 --address 10.0.0.1":      "the length of its subnet",
+		"vnic add node1 eth1 --address 10.0.0.1":      "the length of its prefix",
 		"vnic add node1 eth1 --guest node2":           "the name node2 is in use",
 		"vnic add node2 eth1 --guest vm":              "vm runs on node1",
 		"vnic move lan node1":                         "there is no guest",
