@@ -37,7 +37,7 @@ func runOnMany(cmd *cobra.Command, j job.Job) error {
 	case cmd.Context().Err() != nil && (errors.As(err, &status) || errors.Is(err, context.Canceled)): // the user has ended them all
 		return err
 	case errors.As(err, &status):
-		err = statusError{fmt.Errorf("%s exited with status %d", j.Argv[0], status), int(status)}
+		err = statusError{fmt.Errorf("%s exited with status %d", j.Argv[0], int(status)), int(status)}
 	}
 	failed, _ := errors.AsType[statusError](err)
 	message := fmt.Sprintf("%s: %v", failure.Job.Host, failed)
