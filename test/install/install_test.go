@@ -61,7 +61,7 @@ func TestPackages(t *testing.T) {
 		mkdir archive arm64 deb deb/admin deb/admin/updates; : >deb/admin/status
 		tar -xf softib-1.2.3-linux-$ARCH.tar.gz --strip-components 1 -C archive
 		dpkg --extract softib_1.2.3_arm64.deb arm64
-		dpkg --force-not-root --force-script-chrootless --log=/dev/null --instdir=deb --admindir=deb/admin --install softib_1.2.3_$ARCH.deb`, "ARCH="+runtime.GOARCH)
+		dpkg --force-not-root --force-script-chrootless --log=/dev/null --instdir="$PWD/deb" --admindir="$PWD/deb/admin" --install softib_1.2.3_$ARCH.deb`, "ARCH="+runtime.GOARCH)
 
 	for _, prefix := range []string{dir + "/archive", dir + "/deb/usr"} {
 		runsTheDemo(t, prefix+"/bin/softib")
