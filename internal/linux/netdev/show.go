@@ -8,11 +8,12 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
 )
 
 // The functions here take a datagram that the kernel has sent on an rtnetlink socket, and return
-// the one that the program is to get. They trust the kernel to send whole messages.
+// the one that the program is to get. What they cannot parse, they leave as it is.
 
 // IPoIB is what Linux's driver tells of an interface, and a TUN does not.
 type IPoIB struct {
@@ -49,20 +50,19 @@ func textAttribute(kind uint16, text string) []byte { return attribute(kind, []b
 // ShowIPoIB makes the TUNs that describe knows, by their index, into interfaces of IPoIB.
 func ShowIPoIB(datagram []byte, describe func(index int) *IPoIB) []byte {
 	return editMessages(datagram, func(m *syscall.NetlinkMessage) [][]byte {
-		link, ok := headerOf[unix.IfInfomsg](m, unix.RTM_NEWLINK)
+		link, attributes, ok := parse[unix.IfInfomsg](m, unix.RTM_NEWLINK)
 		if !ok || link.Type != unix.ARPHRD_INFINIBAND {
 			return nil
 		}
 		d := describe(int(link.Index))
-		attributes, err := syscall.ParseNetlinkRouteAttr(m)
-		if d == nil || err != nil {
+		if d == nil {
 			return nil
 		}
 		link.Flags = asBroadcast(link.Flags)
 		body := encode(link)
 		for _, a := range attributes {
-			if a.Attr.Type&^unix.NLA_F_NESTED != unix.IFLA_LINKINFO {
-				body = append(body, attribute(a.Attr.Type, a.Value...)...)
+			if a.Type&^unix.NLA_F_NESTED != unix.IFLA_LINKINFO {
+				body = append(body, attribute(a.Type, a.Data...)...)
 			}
 		}
 		return [][]byte{append(body, d.attributes(int(link.Index))...)}
@@ -81,14 +81,13 @@ func ShowInterface(datagram []byte, name string, address netip.Addr) []byte {
 		if m.Header.Flags&unix.NLM_F_MULTI == 0 {
 			return nil
 		}
-		if link, ok := headerOf[unix.IfInfomsg](m, unix.RTM_NEWLINK); ok && link.Index == loopback {
+		if link, _, ok := parse[unix.IfInfomsg](m, unix.RTM_NEWLINK); ok && link.Index == loopback {
 			added := unix.IfInfomsg{Type: unix.ARPHRD_INFINIBAND, Index: index, Flags: flags}
 			return [][]byte{m.Data, append(encode(added), textAttribute(unix.IFLA_IFNAME, name)...)}
 		}
-		own, ok := headerOf[unix.IfAddrmsg](m, unix.RTM_NEWADDR)
-		attributes, _ := syscall.ParseNetlinkRouteAttr(m) // if there are none, this is not the message
-		isLocalhost := func(a syscall.NetlinkRouteAttr) bool {
-			return a.Attr.Type == unix.IFA_LOCAL && string(a.Value) == "\x7f\x00\x00\x01"
+		own, attributes, ok := parse[unix.IfAddrmsg](m, unix.RTM_NEWADDR)
+		isLocalhost := func(a netlink.Attribute) bool {
+			return a.Type == unix.IFA_LOCAL && string(a.Data) == "\x7f\x00\x00\x01"
 		}
 		if !ok || own.Index != loopback || !slices.ContainsFunc(attributes, isLocalhost) {
 			return nil
@@ -122,10 +121,14 @@ func editMessages(datagram []byte, edit func(*syscall.NetlinkMessage) [][]byte) 
 	return edited
 }
 
-// headerOf returns the structure that starts a message's body, if the message is of that kind.
-func headerOf[T any](m *syscall.NetlinkMessage, kind uint16) (header T, ok bool) {
-	_, err := binary.Decode(m.Data, native, &header)
-	return header, err == nil && m.Header.Type == kind
+// parse returns the structure that starts a message's body and the attributes after it, if the message is of that kind.
+func parse[T any](m *syscall.NetlinkMessage, kind uint16) (header T, attributes []netlink.Attribute, ok bool) {
+	size, err := binary.Decode(m.Data, native, &header)
+	if err != nil || m.Header.Type != kind {
+		return header, nil, false
+	}
+	attributes, err = netlink.UnmarshalAttributes(m.Data[size:])
+	return header, attributes, err == nil
 }
 
 func encode(structure any) []byte {

@@ -22,6 +22,7 @@ func FuzzShow(f *testing.F) {
 	}
 	body := append(encode(unix.IfInfomsg{Type: unix.ARPHRD_INFINIBAND, Index: 2}), textAttribute(unix.IFLA_IFNAME, "ib0")...)
 	f.Add(append(encode(unix.NlMsghdr{Len: uint32(unix.NLMSG_HDRLEN + len(body)), Type: unix.RTM_NEWLINK}), body...))
+	f.Add(append(encode(unix.NlMsghdr{Len: unix.NLMSG_HDRLEN + 4, Type: unix.RTM_NEWADDR, Flags: unix.NLM_F_MULTI}), 0, 0, 0, 0))
 	f.Fuzz(func(t *testing.T, datagram []byte) {
 		given := bytes.Clone(datagram)
 		for _, edited := range [][]byte{
