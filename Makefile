@@ -32,6 +32,7 @@ test: build tools
 
 test-long: build tools
 	@scripts/install-conda intel-mpi impi_rt || true
+	@scripts/install-conda pytorch pytorch-cpu || true
 	SOFTIB_LONG=1 $(GO_TEST) -timeout 3h -run '$(ONLY)' $(TESTFLAGS) ./...
 
 # Random fabrics under faults on the virtual clock, and then stock programs under faults.

@@ -8,7 +8,7 @@ type Hidden[T any] struct{ inside *T }
 // Hide returns the Hidden for a public type to embed.
 func Hide[T any](inside *T) Hidden[T] { return Hidden[T]{inside} }
 
-func (h Hidden[T]) reveal() *T { return h.inside }
+func (h Hidden[T]) reveal() *T { return h.inside } //nolint:unused // Inside calls it, through an interface
 
 // Inside returns the inside of a public value. It needs no lock.
 //

@@ -69,9 +69,10 @@ func TestUCXOnAConnectX(t *testing.T) {
 // Without the adapter's masked operations UCP does atomics in software, so this takes UCT's own.
 func TestUCXAddsAtTheRightAddressWithoutDEVX(t *testing.T) {
 	prefix := harness.MPI65(t)
-	f := harness.Up(t, harness.Config{Model: "connectx6", Env: []string{"UCX_IB_MLX5_DEVX=n"}})
+	f := harness.Up(t, harness.Config{Model: "connectx6"})
 	// add_lat waits for the sum to change in its buffer, which is shorter than most wrong offsets.
-	f.Pair("node3", "node1", filepath.Join(prefix, "bin", "ucx_perftest"), "-d", "mlx5_0:1", "-x", "rc_mlx5", "-t", "add_lat", "-s", "8", "-n", "5", "-w", "1")
+	f.Pair("node3", "node1", "env", "UCX_IB_MLX5_DEVX=n", filepath.Join(prefix, "bin", "ucx_perftest"),
+		"-d", "mlx5_0:1", "-x", "rc_mlx5", "-t", "add_lat", "-s", "8", "-n", "5", "-w", "1")
 	requireHealthy(t, f)
 }
 

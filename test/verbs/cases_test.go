@@ -66,7 +66,7 @@ func TestOtherWaysToBuildAndRun(t *testing.T) {
 
 func TestPortAndDeviceEvents(t *testing.T) {
 	harness.Require(t, "ibv_asyncwatch")
-	harness.UpEachModel(t, harness.Config{}, func(t *testing.T, f *harness.Fabric) {
+	harness.UpEachModel(t, harness.Config{}, func(_ *testing.T, f *harness.Fabric) {
 		watch := f.On("node3", "ibv_asyncwatch").Start()
 		watch.WaitFor("async event FD")
 		for _, step := range [][2]string{

@@ -145,7 +145,7 @@ func (svc *Service) Open(name string) (*Host, error) {
 // Run starts a program on a host. The caller waits for it, and then calls forget, which takes it off the list of programs.
 func (svc *Service) Run(h *Host, command supervisor.Command) (program *supervisor.Program, forget func(), err error) {
 	command.Env = withSettings(command.Env, control.DirVariable+"="+svc.Dir, HostVariable+"="+h.Name)
-	command.Env = h.withMiddlewareSettings(withMissing(command.Env, h.defaults...))
+	command.Env = h.withMiddlewareSettings(withMissing(command.Env, h.defaults...), command.Args)
 	command.Env = svc.withSSH(command.Env)
 	svc.awaitServers(h.Name, command.Args)
 	if program, err = h.start(command); err != nil {

@@ -3,8 +3,8 @@ package hosts
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/softib/softib/internal/api"
@@ -24,13 +24,11 @@ var genericSettings = []string{
 // Old versions lack the setting, and would warn of it.
 var weakFence = []string{"UCX_FENCE_MODE=weak", "UCX_WARN_UNUSED_ENV_VARS=n"}
 
-func turnsOffDEVX(setting string) bool {
-	name, value, _ := strings.Cut(setting, "=")
-	return (name == "UCX_IB_MLX5_DEVX" || name == "UCX_MLX5_DEVX") && slices.Contains([]string{"n", "no", "off", "0"}, strings.ToLower(value))
-}
+// noDEVX finds the setting that turns DEVX off: in the environment, or on a command line such as that of env, sh or mpirun.
+var noDEVX = regexp.MustCompile(`\bUCX_(IB_)?MLX5_DEVX=["']?(?i:n|no|off|0)\b`)
 
 // withMiddlewareSettings adds the settings that middleware needs on this host, unless env has its own.
-func (h *Host) withMiddlewareSettings(env []string) []string {
+func (h *Host) withMiddlewareSettings(env, args []string) []string {
 	if h.network == nil {
 		// Open MPI's TCP transport would listen on the machine's address and port 1024 on each host, so that
 		// each rank connected to itself. Ports that the kernel chooses differ.
@@ -39,7 +37,7 @@ func (h *Host) withMiddlewareSettings(env []string) []string {
 	if slices.ContainsFunc(h.adapters, func(a *adapter.Adapter) bool { return a.Info.Model == plan.Generic }) {
 		return withMissing(withMissing(env, genericSettings...), weakFence...)
 	}
-	if slices.ContainsFunc(env, turnsOffDEVX) {
+	if slices.ContainsFunc(slices.Concat(env, args), noDEVX.MatchString) {
 		// UCX 1.22 would still move the address of each atomic operation, to suit another key that only DEVX makes.
 		return withMissing(withMissing(env, "UCX_IB_INDIRECT_ATOMIC=n"), weakFence...)
 	}

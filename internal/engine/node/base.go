@@ -50,7 +50,7 @@ func (b *Base) Init(env *link.Env, info *topology.Node, self Node) {
 		p := &ports[i]
 		p.Init(env, self, &b.place, first+i)
 		p.Node, p.Forwards = b, info.Kind != topology.Adapter
-		p.Prefix, p.guid, p.pkeys = wire.DefaultPrefix, wire.GUID(info.PortGUID(p.Number)), defaultPKeys
+		p.Prefix, p.guid, p.pkeys = wire.DefaultPrefix, info.PortGUID(p.Number), defaultPKeys
 		b.Ports[p.Number] = p
 	}
 }

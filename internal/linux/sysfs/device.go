@@ -9,7 +9,6 @@ import (
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/agent"
-	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/linux/vfs"
 )
 
@@ -136,8 +135,8 @@ func (d *Device) attributes() vfs.Entries {
 	}
 	return vfs.Entries{
 		"node_type":      vfs.Line("1: CA"),
-		"node_guid":      vfs.Line("%s", groups(wire.GUID(info.GUID))),
-		"sys_image_guid": vfs.Line("%s", groups(wire.GUID(info.SystemGUID))),
+		"node_guid":      vfs.Line("%s", groups(info.GUID)),
+		"sys_image_guid": vfs.Line("%s", groups(info.SystemGUID)),
 		"node_desc": vfs.Setting{
 			Show: d.fresh(func() any { return d.node.Description }),
 			Store: func(text string) {

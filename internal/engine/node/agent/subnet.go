@@ -6,7 +6,6 @@ import (
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/engine/why"
-	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
@@ -91,7 +90,7 @@ func (a *Agent) nodeInfo(in *node.Port, m mad.MAD) mad.Status {
 	n, end := a.base.Info, in.EndPort()
 	info := mad.NodeInfo{
 		BaseVersion: mad.BaseVersion, ClassVersion: m.Class().Version(), NodeType: mad.NodeType(n.Kind),
-		NumPorts: uint8(n.Ports), SystemImageGUID: wire.GUID(n.SystemGUID), NodeGUID: wire.GUID(n.GUID),
+		NumPorts: uint8(n.Ports), SystemImageGUID: n.SystemGUID, NodeGUID: n.GUID,
 		PortGUID: end.GUID(0), PartitionCap: uint16(pKeyCapacity(end)), DeviceID: a.device(),
 		LocalPortNum: uint8(in.Number), VendorID: n.VendorID,
 	}
