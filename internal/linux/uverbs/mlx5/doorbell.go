@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/uverbs"
 )
@@ -168,7 +169,8 @@ func (c *rings) findHiddenDoorbells() {
 		}
 		p.unsure = false
 		for _, q := range p.qps {
-			if !q.send.mayHaveMore() {
+			// The record of a QP that has just been reset keeps its old count until the provider clears it.
+			if q.State() == adapter.Reset || !q.send.mayHaveMore() {
 				continue
 			}
 			if count, ok := c.records.load(q.send.record); ok {

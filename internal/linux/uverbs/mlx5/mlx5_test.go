@@ -194,3 +194,28 @@ func TestAHiddenDoorbellWidensAnArming(t *testing.T) {
 		t.Errorf("the CQ's arming is %d", ring.armed)
 	}
 }
+
+// The provider clears a QP's record only after the reset has returned, and another thread may post before that.
+func TestAResetQPDoesNotGetItsOldRequestsBack(t *testing.T) {
+	eachKindOfRing(t, func(t *testing.T, p *program) {
+		reset, other, write := p.newEnd(0), p.newEnd(0), slices.Concat(p.remote(0), inline("x"))
+		moveTo := func(state adapter.State, mask adapter.AttrMask) {
+			const firstHandle = 1
+			ut.Ask[struct{}](p.Program, abi.IB_USER_VERBS_CMD_MODIFY_QP, abi.UverbsModifyQP{
+				QPHandle: firstHandle, AttrMask: uint32(mask | adapter.AttrState), UverbsQPFields: abi.UverbsQPFields{QPState: uint8(state), PortNum: 1},
+			}, nil)
+		}
+		p.post(reset, opWrite, write)
+		moveTo(adapter.Reset, 0)
+		p.expect(cqeSend)
+		p.post(other, opWrite, write)
+		p.run()
+		p.expect(cqeSend)
+		clear(reset.record[:recordSize])
+		moveTo(adapter.Init, adapter.AttrPKeyIndex|adapter.AttrPort|adapter.AttrAccess)
+		moveTo(adapter.Error, 0)
+		if cqe := p.poll(); cqe != nil {
+			t.Errorf("the request completed again: %x", cqe)
+		}
+	})
+}
