@@ -35,8 +35,10 @@ static void compare(const int *p, int n, int from, int to)
 static void ping_pong(int n)
 {
 	int peer = size - 1 - rank;
+	if (peer == rank) /* a long send to itself would never return */
+		return;
 	fill(out, n, rank, peer);
-	if (rank <= peer)
+	if (rank < peer)
 		MPI_Send(out, n, MPI_INT, peer, 0, MPI_COMM_WORLD);
 	MPI_Recv(in, n, MPI_INT, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 	if (rank > peer)
