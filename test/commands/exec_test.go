@@ -96,7 +96,7 @@ func TestExecRelaysSignals(t *testing.T) {
 	p, pids := startSleepers(t, on(f, "node1"))
 	stopped := func(pid int) bool {
 		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-		return strings.Contains(string(stat), ") T ")
+		return strings.Contains(strings.ToUpper(string(stat)), ") T ") // it is "t" if softib traces the program
 	}
 	p.Signal(syscall.SIGTSTP)
 	harness.Eventually(t, "both stop", func() bool { return stopped(pids[0]) && stopped(p.PID()) })

@@ -115,6 +115,7 @@ func TestOperatorsDay(t *testing.T) {
 	p.See("aside", `Guest on\s+node4`)
 	p.Shoot("guest")
 	p.Press("← Fabric")
+	p.See("aside h1", "^Fabric$") // until then, the cursor would start at the guest
 	p.Focus("canvas")
 	p.Type(kb.ArrowRight + kb.ArrowRight + kb.ArrowUp + kb.Enter)
 	p.See("aside h1", "^leaf1$")

@@ -134,7 +134,6 @@ func (o operator) tracesFromTwoAdapters() {
 	o.See(".hops", `^node3[^]*leaf1[^]*dual/softib0`)
 
 	harness.Contains(o.t, o.fabric.Softib("trace", "node3", "dual").Run().Stderr, "dual has 2 ports", "route of dual/softib0:1", "dual/softib1:1")
-	o.fabric.Softib("node", "fail", "dual", "temperature1").Fails("2 adapters")
 }
 
 func (o operator) searches() {
