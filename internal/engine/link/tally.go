@@ -65,10 +65,8 @@ func (p *Port) ownTallies() *tallies {
 	return p.tallies
 }
 
-// AlwaysCounted reports whether a kind needs no StartTallies.
-func (k TallyKind) AlwaysCounted() bool {
-	return k == XmitDataBySL || k == RcvDataBySL || k == LifetimeDiscardsByVL || k == ErrorsByLane
-}
+// CountsTraffic reports whether a kind is about traffic, and not about errors. A query of any such kind starts the tallies of all.
+func (k TallyKind) CountsTraffic() bool { return k != LifetimeDiscardsByVL && k != ErrorsByLane }
 
 // dataCounter returns where a count of data by SL is kept, or nil for any other kind.
 func (p *Port) dataCounter(t Tally) *uint64 {

@@ -34,7 +34,7 @@ func (a *Agent) counterRow(in *node.Port, m mad.MAD, kind link.TallyKind) mad.St
 	}
 	clear(row.Values[:])
 	for _, p := range ports {
-		if kind != 0 && !kind.AlwaysCounted() {
+		if kind != 0 && kind.CountsTraffic() {
 			p.StartTallies()
 		}
 		for i := range row.Len() {
