@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"net"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -96,10 +97,16 @@ func (s *setup) daemonNetwork() string {
 		return "ib0"
 	case s.Family == OpenMPI5: // it refuses loopback
 		return ""
-	case slices.ContainsFunc(s.fabric, func(h Host) bool { return h.Part != first.Part }):
+	case slices.ContainsFunc(s.fabric, func(h Host) bool { return h.Part != first.Part }) && hasNetwork():
 		return ""
 	}
 	return "lo"
+}
+
+// hasNetwork reports whether this machine could reach another. If not, all parts are on this one.
+func hasNetwork() bool {
+	interfaces, _ := net.Interfaces() // then it has none that we can use
+	return slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp })
 }
 
 func (s *setup) hydra() {
