@@ -17,8 +17,8 @@ func (t *Train) note(f *prefetch.Footprint) {
 	if l := t.lender; l != nil {
 		prefetch.Note(f, &l.credits)
 		prefetch.Note(f, (*[2]uint64)(l.port.Counters[XmitData:]))
-		prefetch.Note(f, &l.port.dataBySL[t.SL&15])
+		prefetch.Note(f, l.port.dataOf(t.SL))
 	}
 	prefetch.Note(f, (*[2]uint64)(t.to.Counters[RcvData:]))
-	prefetch.Note(f, &t.to.dataBySL[t.SL&15])
+	prefetch.Note(f, t.to.dataOf(t.SL))
 }

@@ -65,8 +65,9 @@ type Port struct {
 	Sent func(wire.VL)
 
 	Counters Counters
-	// dataBySL splits XmitData and RcvData by service level.
-	dataBySL [16]struct{ sent, received uint64 }
+	// These split XmitData and RcvData by service level. Most ports see only SL 0, so dataOf makes the rest when it is needed.
+	firstSL  dataCounts
+	otherSLs *[16]dataCounts
 	// BufferBlocks is the receive buffer of each lane. If it is 0, the Env's is used.
 	BufferBlocks int
 	Training
@@ -160,7 +161,7 @@ func (t *Train) arrive() {
 	}
 	p.Counters[RcvPackets] += uint64(t.Count)
 	p.Counters[RcvData] += uint64(t.words)
-	p.dataBySL[t.SL&15].received += uint64(t.words)
+	p.dataOf(t.SL).received += uint64(t.words)
 	if t.DLID.IsMulticast() {
 		p.Counters[MulticastRcvPackets] += uint64(t.Count)
 	}

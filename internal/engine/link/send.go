@@ -80,7 +80,7 @@ func (p *Port) depart(l *lane, t *Train) {
 	t.to = p.peer
 	p.Counters[XmitPackets] += uint64(t.Count)
 	p.Counters[XmitData] += uint64(t.words)
-	p.dataBySL[t.SL&15].sent += uint64(t.words)
+	p.dataOf(t.SL).sent += uint64(t.words)
 	if t.DLID.IsMulticast() {
 		p.Counters[MulticastXmitPackets] += uint64(t.Count)
 	}

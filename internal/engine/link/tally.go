@@ -68,13 +68,26 @@ func (p *Port) ownTallies() *tallies {
 // CountsTraffic reports whether a kind is about traffic, and not about errors. A query of any such kind starts the tallies of all.
 func (k TallyKind) CountsTraffic() bool { return k != LifetimeDiscardsByVL && k != ErrorsByLane }
 
+// dataCounts are the words of one service level that a port has sent and received.
+type dataCounts struct{ sent, received uint64 }
+
+func (p *Port) dataOf(sl wire.SL) *dataCounts {
+	if sl == 0 {
+		return &p.firstSL
+	}
+	if p.otherSLs == nil {
+		p.otherSLs = new([16]dataCounts)
+	}
+	return &p.otherSLs[sl&15]
+}
+
 // dataCounter returns where a count of data by SL is kept, or nil for any other kind.
 func (p *Port) dataCounter(t Tally) *uint64 {
 	switch t.Kind {
 	case XmitDataBySL:
-		return &p.dataBySL[t.Index].sent
+		return &p.dataOf(wire.SL(t.Index)).sent
 	case RcvDataBySL:
-		return &p.dataBySL[t.Index].received
+		return &p.dataOf(wire.SL(t.Index)).received
 	default:
 		return nil
 	}
