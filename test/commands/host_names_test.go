@@ -28,7 +28,7 @@ hosts: ["0", "123", localhost, near, node1]
 links: [0 s, 123 s, localhost s, near s, node1 s]
 addresses: {near: 127.0.0.1}
 `})
-	harness.Contains(t, f.Daemon.Printed(), "know that host as host-123", "as host-localhost", "near has the address 127.1.0.5")
+	f.Daemon.WaitFor("know that host as host-123", "as host-localhost", "near has the address 127.1.0.5")
 	for name, hostname := range map[string]string{"0": "host-0", "123": "host-123", "localhost": "host-localhost", "near": "near"} {
 		if got := f.On(name, "hostname").Output() + f.On(hostname, "hostname").Output(); got != hostname+"\n"+hostname+"\n" {
 			t.Errorf("%s is called %q", name, got)
@@ -65,7 +65,7 @@ func TestEachHostOfADumpResolvesToItsOwnAddress(t *testing.T) {
 		adapters += fmt.Sprintf("\nCa 1 \"h%d\" # \"%s mlx5_0\"\n[1] \"s\"[%d]\n", i, name, i+1)
 	}
 	f := harness.Up(t, harness.Config{File: harness.New(t, harness.Config{}).WriteFile("f.topo", dump+adapters)})
-	harness.Contains(t, f.Daemon.Printed(), "so NODE2 is named host-", "so 123 is named host-123")
+	f.Daemon.WaitFor("so NODE2 is named host-", "so 123 is named host-123")
 	var hosts []struct{ Name, Address string }
 	if f.Softib("hosts", "--json").JSON(&hosts); len(hosts) != len(names) {
 		t.Fatalf("the hosts are %v", hosts)

@@ -155,11 +155,13 @@ func (p *Process) Output() string {
 	return r.Stdout
 }
 
-// WaitFor waits until the program has printed text. C programs that print to a
+// WaitFor waits until the program has printed each of texts. C programs that print to a
 // pipe hold their output back, unless they run under "stdbuf -oL".
-func (p *Process) WaitFor(text string) {
+func (p *Process) WaitFor(texts ...string) {
 	p.cmd.t.Helper()
-	p.WaitUntil(fmt.Sprintf("it printed %q", text), func() bool { return strings.Contains(p.Printed(), text) })
+	for _, text := range texts {
+		p.WaitUntil(fmt.Sprintf("it printed %q", text), func() bool { return strings.Contains(p.Printed(), text) })
+	}
 }
 
 // WaitUntil waits for a condition that the program brings about, and fails if the program ends first.
