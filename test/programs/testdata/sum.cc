@@ -1,6 +1,7 @@
 // Sums a vector over all ranks with Gloo's ibverbs transport, and checks every element.
 // Arguments: this rank, the number of ranks, and a folder where they meet.
 #include <cstdint>
+#include <cstdlib>
 #include <iostream>
 #include <numeric>
 #include <string>
@@ -33,5 +34,11 @@ int main(int, char **argv)
 				return 1;
 			}
 	}
-	std::cout << "the sums are right\n";
+	std::cout << "the sums are right" << std::endl;
+
+	// Gloo does not wait for its last notice to complete, and its destructors abort if that has not.
+	folder.set("done" + std::to_string(rank), {'y'});
+	for (int other = 0; other < ranks; other++)
+		folder.wait({"done" + std::to_string(other)});
+	std::_Exit(0);
 }
