@@ -33,23 +33,14 @@ func TestEachHostHasItsOwnIDs(t *testing.T) {
 	}
 }
 
-// received returns the bytes that a host's first port has received.
-func received(t *testing.T, f *harness.Fabric, host string) int {
-	words, err := strconv.Atoi(strings.TrimSpace(f.On(host, "sh", "-c", "cat /sys/class/infiniband/*/ports/1/counters/port_rcv_data").Output()))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return 4 * words
-}
-
 func TestUCXCrossesTheFabricWithNoSetting(t *testing.T) {
 	const count, size = 20, 65536
 	harness.UpEachModel(t, harness.Config{}, func(t *testing.T, f *harness.Fabric) {
 		harness.Require(t, "ucx_perftest")
 		for _, program := range []string{"ucx_perftest", filepath.Join(harness.MPI65(t), "bin", "ucx_perftest")} {
-			before := received(t, f, "node3")
+			before := f.Received("node3")
 			f.Pair("node3", "node1", program, "-t", "tag_bw", "-s", strconv.Itoa(size), "-n", strconv.Itoa(count), "-w", "1", "-f")
-			if got := received(t, f, "node3") - before; got < count*size {
+			if got := f.Received("node3") - before; got < count*size {
 				t.Errorf("%s: %d of %d bytes crossed the fabric", program, got, count*size)
 			}
 		}

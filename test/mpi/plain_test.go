@@ -26,7 +26,7 @@ func TestPlainMpirun(t *testing.T) {
 			for _, step := range steps {
 				harness.Contains(t, output, step+" ok\n")
 			}
-			if got := received(t, f, "node3"); got < 3*largeMessage {
+			if got := f.Received("node3"); got < 3*largeMessage {
 				t.Errorf("node3 received only %d bytes", got)
 			}
 		})
@@ -50,9 +50,9 @@ func TestIntelMPI(t *testing.T) {
 			{"exec", "node1", mpirun, "-n", "2", "-ppn", "1", "-f", f.WriteFile("hosts", "node2\nnode3\n")},
 			{"mpirun", "--mpirun", mpirun, "-n", "2", "--hosts", "node2,node3"},
 		} {
-			before := received(t, f, "node3")
+			before := f.Received("node3")
 			harness.Contains(t, f.Softib(append(launch, pingPong...)...).Output(), "All processes entering MPI_Finalize")
-			if got := received(t, f, "node3") - before; got < count*size {
+			if got := f.Received("node3") - before; got < count*size {
 				t.Errorf("%v: node3 received only %d bytes", launch, got)
 			}
 		}

@@ -5,5 +5,5 @@
 // and passing it on need no help; we relay between the other end and the fabric, and answer the calls
 // about names and options. A listener, an RDS socket and a netlink socket are devices of the supervisor.
 //
-// It may import supervisor, nldev, sdp, rds and what they import. All but this file and the rules are for Linux only.
+// It may import abi, supervisor, nldev, sdp, rds and what they import. All but this file and the rules are for Linux only.
 package sockets

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/sockaddr"
 	"github.com/softib/softib/internal/linux/supervisor"
 )
@@ -39,12 +40,10 @@ type messageHeader struct {
 
 func one(addr, size uint64) []supervisor.Range { return []supervisor.Range{{Addr: addr, Len: size}} }
 
-func bytesOf[T any](v *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(v)), unsafe.Sizeof(*v)) }
-
 // structOf returns the kernel structure that starts b, if b is long enough.
 func structOf[T any](b []byte) (v T, ok bool) {
-	if ok = len(b) >= len(bytesOf(&v)); ok {
-		copy(bytesOf(&v), b)
+	if ok = len(b) >= len(abi.Bytes(&v)); ok {
+		copy(abi.Bytes(&v), b)
 	}
 	return v, ok
 }
@@ -85,7 +84,7 @@ func serveMessageCall(c *supervisor.Call, r messenger) (int, error) {
 // serveWithHeader serves sendmsg and recvmsg.
 func serveWithHeader(c *supervisor.Call, r messenger) (int, error) {
 	var h messageHeader
-	if err := c.Process.Read(bytesOf(&h), c.Arg(1)); err != nil {
+	if err := c.Process.Read(abi.Bytes(&h), c.Arg(1)); err != nil {
 		return 0, err
 	}
 	vector, err := readVector(c, h.vector, h.vectorLen)
@@ -106,7 +105,7 @@ func serveWithHeader(c *supervisor.Call, r messenger) (int, error) {
 	if h.flags = uint64(got.flags); h.name != 0 {
 		err, h.nameSize = c.Process.Write(got.name[:min(len(got.name), int(uint32(h.nameSize)))], h.name), uint64(len(got.name))
 	}
-	return got.n, errors.Join(err, c.Process.Write(got.control[:h.control.Len], h.control.Addr), c.Process.Write(bytesOf(&h), c.Arg(1)))
+	return got.n, errors.Join(err, c.Process.Write(got.control[:h.control.Len], h.control.Addr), c.Process.Write(abi.Bytes(&h), c.Arg(1)))
 }
 
 // trim cuts ranges down to at most limit bytes in all, and returns how many they have.

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/sockaddr"
 	"github.com/softib/softib/internal/linux/supervisor"
 )
@@ -14,7 +15,7 @@ import (
 const (
 	// maxNetlinkRequest is far more than any request of RDMA netlink.
 	maxNetlinkRequest = 32 << 10
-	// maxUnread is how many datagrams a socket may hold and still take a request. One answer may have more.
+	// maxUnread is the most unread datagrams with which a socket still takes a request. The answer is always queued whole.
 	maxUnread = 64
 )
 
@@ -55,9 +56,9 @@ func (n *netlinkSocket) Serve(c *supervisor.Call) (int, error) {
 		n.bindIfNeeded(c)
 		return 0, nil
 	case unix.SYS_GETSOCKNAME:
-		return 0, sockaddr.Give(c, c.Arg(1), c.Arg(2), bytesOf(&n.name), true)
+		return 0, sockaddr.Give(c, c.Arg(1), c.Arg(2), abi.Bytes(&n.name), true)
 	case unix.SYS_GETPEERNAME:
-		return 0, sockaddr.Give(c, c.Arg(1), c.Arg(2), bytesOf(&kernelName), true)
+		return 0, sockaddr.Give(c, c.Arg(1), c.Arg(2), abi.Bytes(&kernelName), true)
 	case unix.SYS_SETSOCKOPT, unix.SYS_GETSOCKOPT:
 		return 0, n.serveOption(c, n.initialOption)
 	}
@@ -77,7 +78,7 @@ func (n *netlinkSocket) bind(c *supervisor.Call) error {
 	if intArg(c, 2) < unix.SizeofSockaddrNetlink {
 		return unix.EINVAL
 	}
-	if err := c.Process.Read(bytesOf(&name), c.Arg(1)); err != nil {
+	if err := c.Process.Read(abi.Bytes(&name), c.Arg(1)); err != nil {
 		return err
 	}
 	if name.Family != unix.AF_NETLINK || n.name.Pid != 0 && name.Pid != n.name.Pid {
@@ -88,7 +89,7 @@ func (n *netlinkSocket) bind(c *supervisor.Call) error {
 	return nil
 }
 
-// bindIfNeeded gives the socket a port ID. It need not be unique, since answers do not go by it.
+// bindIfNeeded gives the socket a port ID. It need not be unique, because an answer goes to the socket that asked.
 func (n *netlinkSocket) bindIfNeeded(c *supervisor.Call) {
 	if n.name.Pid == 0 {
 		n.name.Pid = uint32(c.Process.Pid())
@@ -130,7 +131,7 @@ func (n *netlinkSocket) receive(c *supervisor.Call, q *request) (receipt, error)
 		n.unread = n.unread[1:]
 		n.descriptor.SetReady(len(n.unread) > 0)
 	}
-	return deliver(c, q, datagram, bytesOf(&kernelName))
+	return deliver(c, q, datagram, abi.Bytes(&kernelName))
 }
 
 // Read implements supervisor.File.

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/ulp/rds"
 	"github.com/softib/softib/verbs"
@@ -56,7 +57,7 @@ type (
 
 func appendControl(b []byte, kind int32, value []byte) []byte {
 	header := unix.Cmsghdr{Len: uint64(unix.CmsgLen(len(value))), Level: unix.SOL_RDS, Type: kind}
-	return append(append(b, bytesOf(&header)...), value...)
+	return append(append(b, abi.Bytes(&header)...), value...)
 }
 
 // eachControl calls f with the kind and value of each message of SOL_RDS in b.
@@ -99,7 +100,7 @@ func register(c *supervisor.Call, socket *rds.Socket, value []byte) (rds.Cookie,
 		return 0, unix.ENOMEM
 	}
 	if args.cookieAt != 0 {
-		if err := c.Process.Write(bytesOf(&cookie), args.cookieAt); err != nil {
+		if err := c.Process.Write(abi.Bytes(&cookie), args.cookieAt); err != nil {
 			return 0, errors.Join(err, socket.Free(cookie))
 		}
 	}

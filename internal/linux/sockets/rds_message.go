@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/sockaddr"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/ulp/rds"
@@ -89,7 +90,7 @@ func (r *rdsSocket) receive(c *supervisor.Call, q *request) (got receipt, err er
 		got, err = deliver(c, q, d.Bytes, sockaddr.Encode(d.Peer, false))
 	}
 	if d.Cookie != 0 {
-		got.control = appendControl(nil, controlDestination, bytesOf(&d.Cookie))
+		got.control = appendControl(nil, controlDestination, abi.Bytes(&d.Cookie))
 	}
 	return got, err
 }

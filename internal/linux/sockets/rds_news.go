@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/ulp/rds"
 )
@@ -85,11 +86,11 @@ func (n *news) take(room int) (control []byte) {
 		return nil
 	}
 	n.change(func() {
-		for len(n.notices) > 0 && (control == nil || len(control)+unix.CmsgSpace(len(bytesOf(&n.notices[0]))) <= room) {
-			control, n.notices = appendControl(control, controlStatus, bytesOf(&n.notices[0])), n.notices[1:]
+		for len(n.notices) > 0 && (control == nil || len(control)+unix.CmsgSpace(len(abi.Bytes(&n.notices[0]))) <= room) {
+			control, n.notices = appendControl(control, controlStatus, abi.Bytes(&n.notices[0])), n.notices[1:]
 		}
 		if control == nil && n.freed != 0 {
-			control = appendControl(nil, controlUncongested, bytesOf(&n.freed))
+			control = appendControl(nil, controlUncongested, abi.Bytes(&n.freed))
 			n.freed = 0
 		}
 	})

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
 )
 
@@ -45,7 +46,7 @@ func (edit RouteEditor) receive(c *supervisor.Call, q *request) (receipt, error)
 	if q.flags&unix.MSG_PEEK == 0 && trim(slices.Clone(q.data), len(edited)) < len(edited) {
 		edited = datagram
 	}
-	got, err := deliver(c, q, edited, bytesOf(&sender))
+	got, err := deliver(c, q, edited, abi.Bytes(&sender))
 	got.control = control
 	return got, err
 }
