@@ -65,7 +65,7 @@ func TestSanitizersAndValgrindUnderSignals(t *testing.T) {
 		"static":          {"-static", "$0 3000 storm", "found toy"},
 		"ThreadSanitizer": {"-fsanitize=thread", "setarch -R $0 3000 storm", "found toy"},
 		"LeakSanitizer":   {"-fsanitize=address", "! $0 3000 leak", "detected memory leaks"},
-		"valgrind":        {"-O0", "valgrind -q --error-exitcode=9 $0 3000 storm", "found toy"},
+		"valgrind":        {"-O0", "valgrind -q --error-exitcode=9 $0 3000 valgrind", "found toy"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
