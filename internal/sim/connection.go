@@ -54,7 +54,7 @@ func (h *host) connect(rt route) (*connection, error) {
 	}
 	r.connections[c.id], h.connections[rt] = c, c
 	kind := adapter.RC
-	if rt.sender.workload.Transport == scenario.UD {
+	if rt.sender.traffic.Transport == scenario.UD {
 		kind, c.partial = adapter.UD, make(map[uint32]*message)
 	}
 	var errOut, errIn error
@@ -72,7 +72,7 @@ func (h *host) connect(rt route) (*connection, error) {
 
 // way returns the address from one end to the other. Routers take the SL from the traffic class.
 func (c *connection) way(from, to *host) node.Address {
-	a := node.Address{DLID: from.nextPort(to).LID, SL: c.sl, StaticRate: uint8(c.sender.workload.StaticRate)}
+	a := node.Address{DLID: from.nextPort(to).LID, SL: c.sl, StaticRate: uint8(c.sender.traffic.StaticRate)}
 	if from.subnet != to.subnet {
 		const hopLimit, classShift, classes = 64, 5, 8
 		a.Global, a.DGID, a.HopLimit = true, to.port.GID(0), hopLimit
@@ -130,8 +130,8 @@ func (c *connection) harvest() {
 	packets, bytes := c.in.Received()
 	s := c.sender
 	s.bytes += bytes - c.bytes
-	s.workload.bytes += bytes - c.bytes
-	s.workload.packets += packets - c.packets
+	s.traffic.bytes += bytes - c.bytes
+	s.traffic.packets += packets - c.packets
 	c.packets, c.bytes = packets, bytes
 }
 

@@ -47,8 +47,8 @@ func (s *sender) send(to *host, size int, sl *uint8, born clock.Time, then func(
 	switch {
 	case sl != nil:
 		rt.sl = wire.SL(*sl)
-	case s.workload.SL != nil:
-		rt.sl = wire.SL(*s.workload.SL)
+	case s.traffic.SL != nil:
+		rt.sl = wire.SL(*s.traffic.SL)
 	default:
 		rt.sl = s.host.level(to)
 	}

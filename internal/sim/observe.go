@@ -19,7 +19,7 @@ type observer struct {
 	run      *run
 	timer    clock.Timer
 	interval clock.Time
-	// samples[i][w] is the bytes that workload w had delivered after i+1 intervals.
+	// samples[i][t] is the bytes that traffic t had delivered after i+1 intervals.
 	samples [][]int
 	looks   int
 	// packets had been delivered by movedAt, and none since.
@@ -50,8 +50,8 @@ func (o *observer) begin() {
 	for _, p := range r.ports {
 		o.before = append(o.before, p.Usage())
 	}
-	for _, w := range r.workloads {
-		for _, s := range w.senders {
+	for _, t := range r.traffic {
+		for _, s := range t.senders {
 			s.warm = s.bytes
 		}
 	}
@@ -71,9 +71,9 @@ func (r *run) harvest() {
 func (o *observer) look() {
 	r, now := o.run, o.run.Clock.Now()
 	r.harvest()
-	sample, packets := make([]int, len(r.workloads)), 0
-	for i, w := range r.workloads {
-		sample[i], packets = w.bytes, packets+w.packets
+	sample, packets := make([]int, len(r.traffic)), 0
+	for i, t := range r.traffic {
+		sample[i], packets = t.bytes, packets+t.packets
 	}
 	moved := packets > o.packets
 	if moved {

@@ -67,9 +67,9 @@ func (r *run) result() Run {
 	}
 	end := r.end(result.Outcome)
 	result.Seconds = tidy((end - r.origin).Seconds())
-	for i, w := range r.workloads {
-		result.Packets += w.packets
-		result.Traffic = append(result.Traffic, w.result(end, result.Outcome, o.timeline(i, end)))
+	for i, t := range r.traffic {
+		result.Packets += t.packets
+		result.Traffic = append(result.Traffic, t.result(end, result.Outcome, o.timeline(i, end)))
 	}
 	for _, h := range r.hosts.all {
 		result.CPU = max(result.CPU, percent(h.cpuBusy, end-r.warmAt()))
@@ -85,8 +85,8 @@ func (r *run) result() Run {
 }
 
 func (r *run) judge() Outcome {
-	undelivered := slices.ContainsFunc(r.workloads, func(w *workload) bool {
-		return slices.ContainsFunc(w.senders, func(s *sender) bool { return s.undelivered > 0 })
+	undelivered := slices.ContainsFunc(r.traffic, func(t *traffic) bool {
+		return slices.ContainsFunc(t.senders, func(s *sender) bool { return s.undelivered > 0 })
 	})
 	switch {
 	case r.outcome != "":
@@ -110,41 +110,41 @@ func (r *run) end(outcome Outcome) clock.Time {
 	if outcome != Finished {
 		end = r.observer.movedAt
 	}
-	for _, w := range r.workloads {
-		for _, s := range w.senders {
+	for _, t := range r.traffic {
+		for _, s := range t.senders {
 			end = max(end, s.last)
 		}
 	}
 	return end
 }
 
-func (w *workload) result(end clock.Time, outcome Outcome, timeline []float64) Traffic {
-	t := Traffic{Name: w.Name, Pattern: w.Pattern, Size: w.size, Senders: len(w.senders), Messages: w.messages, Bytes: w.bytes, Timeline: timeline}
-	from, until, bytes := max(w.start, w.run.warmAt()), clock.Time(0), 0
+func (t *traffic) result(end clock.Time, outcome Outcome, timeline []float64) Traffic {
+	result := Traffic{Name: t.Name, Pattern: t.Pattern, Size: t.size, Senders: len(t.senders), Messages: t.messages, Bytes: t.bytes, Timeline: timeline}
+	from, until, bytes := max(t.start, t.run.warmAt()), clock.Time(0), 0
 	var rates, completions []float64
-	for _, s := range w.senders {
+	for _, s := range t.senders {
 		last := s.last
-		if s.undelivered > 0 || outcome == TimeUp && w.Count == scenario.Endless {
+		if s.undelivered > 0 || outcome == TimeUp && t.Count == scenario.Endless {
 			last = end
 		} else {
-			completions = append(completions, microseconds(max(last-w.start, 0)))
+			completions = append(completions, microseconds(max(last-t.start, 0)))
 		}
 		rates = append(rates, gbps(s.bytes-s.warm, last-from))
-		t.Undelivered, until, bytes = t.Undelivered+s.undelivered, max(until, last), bytes+s.bytes-s.warm
+		result.Undelivered, until, bytes = result.Undelivered+s.undelivered, max(until, last), bytes+s.bytes-s.warm
 	}
-	latencies := make([]float64, len(w.latencies))
-	for i, l := range w.latencies {
+	latencies := make([]float64, len(t.latencies))
+	for i, l := range t.latencies {
 		latencies[i] = microseconds(l)
 	}
-	t.Gbps, t.SenderGbps, t.Latency, t.Completion = gbps(bytes, until-from), spreadOf(rates), spreadOf(latencies), spreadOf(completions)
-	return t
+	result.Gbps, result.SenderGbps, result.Latency, result.Completion = gbps(bytes, until-from), spreadOf(rates), spreadOf(latencies), spreadOf(completions)
+	return result
 }
 
-// timeline returns a workload's bandwidth in each whole interval up to an instant.
-func (o *observer) timeline(workload int, end clock.Time) []float64 {
+// timeline returns a traffic's bandwidth in each whole interval up to an instant.
+func (o *observer) timeline(item int, end clock.Time) []float64 {
 	points, before := []float64{}, 0
 	for _, sample := range o.samples[:min(len(o.samples), int((end-o.run.origin)/o.interval))] {
-		points, before = append(points, gbps(sample[workload]-before, o.interval)), sample[workload]
+		points, before = append(points, gbps(sample[item]-before, o.interval)), sample[item]
 	}
 	return points
 }

@@ -31,7 +31,7 @@ type run struct {
 	ports []*node.Port
 
 	hosts       hostSet
-	workloads   []*workload
+	traffic     []*traffic
 	connections []*connection
 	spareIDs    []uint64
 	observer    observer
@@ -105,7 +105,7 @@ func (r *run) setUp() error {
 		}
 	}
 	for i := range r.scenario.Traffic {
-		if err := r.addWorkload(i); err != nil {
+		if err := r.addTraffic(i); err != nil {
 			return r.scenario.Blame(err, "traffic", i)
 		}
 	}

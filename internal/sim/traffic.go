@@ -10,14 +10,14 @@ import (
 )
 
 const (
-	// maxLatencies is how many a workload keeps. Beyond it, it keeps a random sample.
+	// maxLatencies is how many a traffic keeps. Beyond it, it keeps a random sample.
 	maxLatencies = 1 << 21
 	// maxPackets is about a day's work for one core.
 	maxPackets = 5e10
 )
 
-// A workload is one item of a scenario's traffic, as it runs.
-type workload struct {
+// A traffic is one item of a scenario's traffic, as it runs.
+type traffic struct {
 	*scenario.Traffic
 	run   *run
 	rand  *rand.Rand
@@ -33,10 +33,10 @@ type workload struct {
 	timed     int
 }
 
-// A sender is one host's part in a workload.
+// A sender is one host's part in a traffic.
 type sender struct {
-	workload *workload
-	host     *host
+	traffic *traffic
+	host    *host
 	// target, if set, gives the receiver of each of total messages, which fill sends.
 	target      func(n int) *host
 	sent, total int
@@ -50,13 +50,13 @@ type sender struct {
 	last        clock.Time
 }
 
-func (r *run) addWorkload(i int) error {
-	t := &r.scenario.Traffic[i]
-	w := &workload{
-		Traffic: t, run: r, rand: rand.New(rand.NewPCG(r.scenario.Seed, uint64(i))), size: int(*t.Size),
-		start: r.origin + clock.FromDuration(t.Start), byHost: make(map[*host]*sender),
+func (r *run) addTraffic(i int) error {
+	item := &r.scenario.Traffic[i]
+	t := &traffic{
+		Traffic: item, run: r, rand: rand.New(rand.NewPCG(r.scenario.Seed, uint64(i))), size: int(*item.Size),
+		start: r.origin + clock.FromDuration(item.Start), byHost: make(map[*host]*sender),
 	}
-	r.workloads = append(r.workloads, w)
+	r.traffic = append(r.traffic, t)
 	hosts, err := r.selectHosts(t.Hosts)
 	to, err2 := r.selectHosts(t.To)
 	if err := errors.Join(err, err2); err != nil {
@@ -72,35 +72,35 @@ func (r *run) addWorkload(i int) error {
 			}
 		}
 	}
-	return w.arrange(hosts, to)
+	return t.arrange(hosts, to)
 }
 
 // afford refuses a number of messages that would take too long.
-func (w *workload) afford(messages float64, size int) error {
-	if packets := messages * float64(w.Count) * float64(size/w.run.mtu.Bytes()+1); packets > maxPackets && w.run.scenario.Duration == 0 {
+func (t *traffic) afford(messages float64, size int) error {
+	if packets := messages * float64(t.Count) * float64(size/t.run.mtu.Bytes()+1); packets > maxPackets && t.run.scenario.Duration == 0 {
 		return fmt.Errorf("the traffic has %.0f billion packets, and the limit is %.0f billion: use fewer hosts or bytes, or set a duration", packets/1e9, maxPackets/1e9)
 	}
 	return nil
 }
 
-func (w *workload) sender(h *host) *sender {
-	s := w.byHost[h]
+func (t *traffic) sender(h *host) *sender {
+	s := t.byHost[h]
 	if s == nil {
-		s = &sender{workload: w, host: h}
-		w.byHost[h], w.senders = s, append(w.senders, s)
+		s = &sender{traffic: t, host: h}
+		t.byHost[h], t.senders = s, append(t.senders, s)
 	}
 	return s
 }
 
-// repeat has a host send so many messages in each of the workload's rounds.
-func (w *workload) repeat(h *host, each int, target func(n int) *host) {
-	s := w.sender(h)
-	s.target, s.total = target, min(w.Count, scenario.Endless/each)*each
+// repeat has a host send so many messages in each of the traffic's rounds.
+func (t *traffic) repeat(h *host, each int, target func(n int) *host) {
+	s := t.sender(h)
+	s.target, s.total = target, min(t.Count, scenario.Endless/each)*each
 	s.timer.Fire = func() {
 		s.fill()
-		w.run.open--
+		t.run.open--
 	}
-	s.due = w.start + s.pause()
+	s.due = t.start + s.pause()
 	s.sleep()
 }
 
@@ -113,41 +113,41 @@ func (s *sender) sleep() {
 
 // pause returns the time between two messages of a Poisson process, if there is a load.
 func (s *sender) pause() clock.Time {
-	w := s.workload
-	if w.Load == 0 {
+	t := s.traffic
+	if t.Load == 0 {
 		return 0
 	}
-	return clock.Time(w.rand.ExpFloat64() * float64(s.host.port.Span(max(w.size, 1))) / w.Load)
+	return clock.Time(t.rand.ExpFloat64() * float64(s.host.port.Span(max(t.size, 1))) / t.Load)
 }
 
 // fill sends what is due, as far as the window allows.
 func (s *sender) fill() {
-	w, now := s.workload, s.host.run.Clock.Now()
-	for s.sent < s.total && s.unacknowledged < w.Window && !s.timer.IsSet() && w.run.err == nil {
-		if w.Load == 0 {
+	t, now := s.traffic, s.host.run.Clock.Now()
+	for s.sent < s.total && s.unacknowledged < t.Window && !s.timer.IsSet() && t.run.err == nil {
+		if t.Load == 0 {
 			s.due = now
 		} else if s.due > now {
 			s.sleep()
 			return
 		}
-		s.send(s.target(s.sent), w.size, nil, s.due, nil)
+		s.send(s.target(s.sent), t.size, nil, s.due, nil)
 		s.sent++
 		s.due += s.pause()
 	}
 }
 
 func (s *sender) delivered(born clock.Time) {
-	w := s.workload
-	s.last = w.run.Clock.Now()
+	t := s.traffic
+	s.last = t.run.Clock.Now()
 	s.undelivered--
-	w.messages++
-	if s.last < w.run.warmAt() {
+	t.messages++
+	if s.last < t.run.warmAt() {
 		return
 	}
-	if w.timed++; len(w.latencies) < maxLatencies {
-		w.latencies = append(w.latencies, s.last-born)
-	} else if i := w.rand.IntN(w.timed); i < maxLatencies {
-		w.latencies[i] = s.last - born
+	if t.timed++; len(t.latencies) < maxLatencies {
+		t.latencies = append(t.latencies, s.last-born)
+	} else if i := t.rand.IntN(t.timed); i < maxLatencies {
+		t.latencies[i] = s.last - born
 	}
 }
 
