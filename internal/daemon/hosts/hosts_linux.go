@@ -13,7 +13,9 @@ import (
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/daemon/control"
 	"github.com/softib/softib/internal/daemon/service"
+	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/linux/isolate"
 	"github.com/softib/softib/internal/linux/nldev"
 	"github.com/softib/softib/internal/linux/ports"
@@ -85,7 +87,7 @@ func Start(env *service.Env) (*Service, error) {
 	}
 	env.Fabric.Do(func() {
 		env.Fabric.OnAdd = append(env.Fabric.OnAdd, func(topology.Host) { sup.NamesChanged() })
-		env.Fabric.OnWarning = svc.warnings.add
+		env.Fabric.OnFinding = func(f finding.Finding) { svc.warnings.add(why.Event{Place: f.Place, Cause: f.Cause}) }
 	})
 	return svc, nil
 }

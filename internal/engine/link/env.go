@@ -6,6 +6,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/prefetch"
 	"github.com/softib/softib/internal/engine/why"
 )
@@ -44,8 +45,10 @@ type Env struct {
 	Dropped int
 	// Strict asks for warnings about what would fail on hardware.
 	Strict bool
-	// OnWarning, if set, gets each warning of a strict fabric. The fabric is locked, so it must not block.
-	OnWarning func(why.Event)
+	// OnFinding, if set, gets each finding of a strict fabric. The fabric is locked, so it must not block.
+	OnFinding func(finding.Finding)
+	// Caller is where a program called the verb that is being served. It is nil unless the fabric is strict.
+	Caller *finding.Stack
 	// Noting, if set, is told of the memory that the engine changes.
 	Noting *prefetch.Footprint
 
@@ -124,11 +127,17 @@ func (e *Env) Explain(event why.Event) {
 	e.Why.Add(event)
 }
 
-// Warn is Explain for something that worked here, and could fail on hardware.
-func (e *Env) Warn(event why.Event) {
-	event.Kind = why.Warning
-	if e.Explain(event); e.Strict && e.OnWarning != nil {
-		e.OnWarning(event)
+// Report records a program's mistake, as a warning in the log of causes. In a strict fabric it is also a finding.
+func (e *Env) Report(f finding.Finding) { e.ReportAs(why.Warning, f) }
+
+// ReportAs is Report for a mistake that the log of causes has as another kind of event, such as a refusal.
+func (e *Env) ReportAs(kind why.Kind, f finding.Finding) {
+	if f.At == nil {
+		f.At = e.Caller
+	}
+	e.Explain(why.Event{Place: f.Place, Kind: kind, Cause: f.Cause})
+	if e.Strict && e.OnFinding != nil {
+		e.OnFinding(f)
 	}
 }
 

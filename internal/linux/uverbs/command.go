@@ -202,8 +202,11 @@ func (c *Context) queuedCopies() chan struct{} {
 // Run calls f with the fabric locked, records a refusal, and returns its errno.
 func (c *Context) Run(cmd *Command, name string, f func() error) error {
 	c.rings.CatchUp()
+	caller := c.callerOf(cmd.Call)
 	c.Fabric.Enter()
 	defer c.Fabric.Leave()
+	c.Adapter.Env.Caller = caller
+	defer func() { c.Adapter.Env.Caller = nil }()
 	if err := f(); err != nil {
 		var qp wire.QPN
 		if cmd.about != nil {

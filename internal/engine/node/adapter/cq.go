@@ -32,7 +32,7 @@ func (a *Adapter) CreateCQ(queue CompletionQueue) (*CQ, error) {
 	if err := a.claim(CQs); err != nil {
 		return nil, err
 	}
-	cq := &CQ{object: object{adapter: a}, queue: queue}
+	cq := &CQ{object: object{adapter: a, Made: a.Env.Caller}, queue: queue}
 	cq.notify.Run = func() {
 		if !cq.destroyed && cq.OnNotify != nil {
 			cq.OnNotify()

@@ -3,6 +3,7 @@ package adapter
 import (
 	"slices"
 
+	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/why"
 )
@@ -99,6 +100,8 @@ type object struct {
 	OnEvent func(EventType)
 	// Context is for the object's user.
 	Context any
+	// Made is where a program made the object, in a strict fabric.
+	Made *finding.Stack
 
 	adapter   *Adapter
 	destroyed bool

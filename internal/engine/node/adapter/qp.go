@@ -124,7 +124,7 @@ func (pd *PD) newQP(c QPConfig) (*QP, error) {
 		return nil, err
 	}
 	a := pd.adapter
-	qp := &QP{object: object{adapter: a}, config: c, pd: pd}
+	qp := &QP{object: object{adapter: a, Made: a.Env.Caller}, config: c, pd: pd}
 	first, last := a.numbers()
 	qp.number = wire.QPN(a.qps.add(qp, first, last))
 	qp.transport = [...]wire.Opcode{RC: wire.RC, UC: wire.UC, UD: wire.UD, RD: wire.RD, XRCSend: wire.XRC, XRCRecv: wire.XRC}[c.Type]

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/engine/finding"
 )
 
 // Access is a set of rights to memory.
@@ -71,6 +72,8 @@ type Region struct {
 	keyEntry
 	// Context is for the region's user.
 	Context any
+	// Made is where a program registered it, in a strict fabric.
+	Made    *finding.Stack
 	windows int
 	// holes are the parts that the program has unmapped, in order of address.
 	holes []hole
@@ -92,7 +95,7 @@ func (pd *PD) Register(m Memory) (*Region, error) {
 	if m.Access&OnDemand != 0 {
 		m.Space = onDemand{m.Space.(dma.Process)}
 	}
-	r := new(Region)
+	r := &Region{Made: pd.adapter.Env.Caller}
 	r.keyEntry = keyEntry{pd: pd, access: m.Access, start: m.IOVA, length: m.Len, base: m.Addr, space: m.Space, region: r}
 	pd.adapter.addKey(&r.keyEntry)
 	if process, ok := m.Space.(dma.Process); ok {

@@ -18,7 +18,7 @@ func (pd *PD) CreateSRQ(queue RecvQueue) (*SRQ, error) {
 	if err := pd.claim(SRQs); err != nil {
 		return nil, err
 	}
-	s := &SRQ{object: object{adapter: pd.adapter}, pd: pd, queue: queue}
+	s := &SRQ{object: object{adapter: pd.adapter, Made: pd.adapter.Env.Caller}, pd: pd, queue: queue}
 	s.number = pd.adapter.srqs.add(s, 1, maxNumber)
 	return s, nil
 }

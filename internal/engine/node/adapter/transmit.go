@@ -3,6 +3,7 @@ package adapter
 import (
 	"fmt"
 
+	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/nexthop"
@@ -56,7 +57,7 @@ func (a *Adapter) findRouter(p *node.Port, t *link.Train) {
 	}
 	if a.nextHops[p.Number] == nil {
 		a.nextHops[p.Number] = nexthop.New(p)
-		a.Env.Warn(why.Event{Place: a.Place(), Cause: fmt.Sprintf("GID %v is in another subnet, but the hop limit is %d; softib finds the router, "+
+		a.Env.Report(finding.Finding{Kind: finding.RouterIgnored, Place: a.Place(), Cause: fmt.Sprintf("GID %v is in another subnet, but the hop limit is %d; softib finds the router, "+
 			"where hardware needs the program to take its LID and hop limit from a path record", t.DGID, t.HopLimit)})
 	}
 	t.HopLimit = routedHopLimit

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/wire"
 )
@@ -92,6 +93,8 @@ type SendWR struct {
 	Bind Bind
 	// Malformed, if set, says why the queue could not read the request. It completes in error.
 	Malformed string
+	// Posted is where a program posted the request, if a strict fabric has seen that.
+	Posted *finding.Stack
 }
 
 // Bind is the operand of OpBind. A Len of 0 unbinds a type 1 window.
@@ -106,8 +109,9 @@ type Bind struct {
 type RecvWR struct {
 	ID   uint64
 	SGEs []SGE
-	// Malformed is as in SendWR.
+	// Malformed and Posted are as in SendWR.
 	Malformed string
+	Posted    *finding.Stack
 }
 
 // A SendQueue is where a QP takes its send requests from.
