@@ -16,10 +16,13 @@ var sizeUnits = func() map[string]float64 {
 	return units
 }()
 
-// ParseSize reads a number of bytes below 8 PiB, such as 4096, 2,000,000, 64MiB or 1.5G. Units such
+// ParseSize reads a number of bytes below 8 PiB, such as 4096, 2,000,000, 64MiB, 1.5G or 1,5G. Units such
 // as MB are powers of 1,000, and all others of 1,024. With a unit, it rounds to a whole byte.
 func ParseSize(text string) (int64, error) {
 	lower := strings.ToLower(strings.TrimSpace(text))
+	if !CommaMayBeThousands(lower) {
+		lower = WithDecimalPoint(lower)
+	}
 	digits := strings.TrimRight(lower, "abcdefghijklmnopqrstuvwxyz")
 	unit, known := sizeUnits[lower[len(digits):]]
 	v, err := strconv.ParseFloat(ungroup(strings.TrimSpace(digits)), 64)
@@ -29,8 +32,8 @@ func ParseSize(text string) (int64, error) {
 	return int64(math.Round(v)), nil
 }
 
-// ungroup takes out the marks between groups of three digits. It leaves any others, such as
-// a decimal comma, for the caller to refuse.
+// ungroup takes out the marks between groups of three digits. It leaves any others
+// for the caller to refuse.
 func ungroup(number string) string {
 	groups := strings.FieldsFunc(number, func(r rune) bool { return strings.ContainsRune(",_' \u00a0\u202f", r) })
 	if len(groups) > 1 && groups[0] == "0" {

@@ -59,6 +59,8 @@ var (
 type layout struct {
 	at        [columnKinds]int
 	startUnit string
+	// semicolons part the cells, as they do where spreadsheets write a decimal comma.
+	semicolons bool
 }
 
 func (s *Scenario) readFlows(read map[string][]Flow) error {
@@ -95,6 +97,7 @@ func ParseFlows(name string, data []byte) ([]Flow, error) {
 		for range mostTitleRows {
 			row, _ := r.Read() // a row that cannot be read is no heading
 			if l, ok := readHeadings(row); ok {
+				l.semicolons = comma == ';'
 				return l.readRows(name, r, len(row))
 			}
 		}
@@ -128,7 +131,7 @@ func (l layout) readRows(name string, r *csv.Reader, width int) (flows []Flow, _
 		case err != nil:
 			return nil, textfile.Errorf(name, 0, "%v", err)
 		}
-		if again, ok := readHeadings(row); ok && again == l || strings.TrimSpace(strings.Join(row, "")) == "" {
+		if again, ok := readHeadings(row); ok && again.at == l.at && again.startUnit == l.startUnit || strings.TrimSpace(strings.Join(row, "")) == "" {
 			continue
 		}
 		f, err := l.readFlow(row)
@@ -152,22 +155,41 @@ func (l layout) readFlow(row []string) (f Flow, err error) {
 	if f.From, f.To = cell(fromColumn), cell(toColumn); f.From == "" || f.To == "" {
 		return f, errors.New("a flow needs a source and a destination")
 	}
-	if size := cell(sizeColumn); dottedThousands.MatchString(size) {
-		return f, fmt.Errorf("%s may be thousands or a fraction: write the bytes with no separator", textfile.Quote(size))
-	}
-	if err := f.Size.UnmarshalText([]byte(cell(sizeColumn))); err != nil {
+	if f.Size, err = l.readSize(cell(sizeColumn)); err != nil {
 		return f, err
 	}
-	if start := cell(startColumn); start != "" {
-		if number, notNumber := strconv.ParseFloat(start, 64); notNumber == nil {
-			start = strconv.FormatFloat(number, 'f', -1, 64) + l.startUnit
-		}
-		if f.Start, err = parseDuration(start); err != nil {
-			return f, fmt.Errorf("%w, or give the unit in the heading, as in start_us", err)
-		}
+	if f.Start, err = l.readStart(cell(startColumn)); err != nil {
+		return f, err
 	}
-	if sl := cell(slColumn); sl != "" && (store(&f.SL, strings.TrimSuffix(sl, ".0")) != nil || *f.SL > maxSL) {
+	if sl := cell(slColumn); sl != "" && (store(&f.SL, strings.TrimSuffix(textfile.WithDecimalPoint(sl), ".0")) != nil || *f.SL > maxSL) {
 		return f, fmt.Errorf("%s is not an SL: want 0 to %d", textfile.Quote(sl), maxSL)
 	}
 	return f, source{}.checkBounds(nil, within("bytes", f.Size, 0, MaxMessage), within("start", f.Start, 0, maxTime))
+}
+
+func (l layout) readSize(text string) (size Size, _ error) {
+	hasUnit := strings.ContainsAny(strings.ToLower(text), "kmgt")
+	if dottedThousands.MatchString(text) || l.semicolons && hasUnit && textfile.CommaMayBeThousands(text) {
+		return 0, fmt.Errorf("%s may be thousands or a fraction: write the bytes with no separator", textfile.Quote(text))
+	}
+	err := size.UnmarshalText([]byte(text))
+	return size, err
+}
+
+func (l layout) readStart(text string) (time.Duration, error) {
+	if text == "" {
+		return 0, nil
+	}
+	if !l.semicolons && textfile.CommaMayBeThousands(text) {
+		return 0, fmt.Errorf("%s may be thousands or a fraction: write it with a decimal point, or with no separator", textfile.Quote(text))
+	}
+	text = textfile.WithDecimalPoint(text)
+	if number, notNumber := strconv.ParseFloat(text, 64); notNumber == nil {
+		text = strconv.FormatFloat(number, 'f', -1, 64) + l.startUnit
+	}
+	start, err := parseDuration(text)
+	if err != nil {
+		return 0, fmt.Errorf("%w, or give the unit in the heading, as in start_us", err)
+	}
+	return start, nil
 }

@@ -70,6 +70,10 @@ func TestBadScenarios(t *testing.T) {
 }
 
 var sameFlows = []string{
+	"src;dst;bytes;start_us;sl\na;b;2000,0;1,500;3,0\n",
+	"src;dst;bytes;start_ns;sl\na;b;0,002 MB;1,5E+03;3\n",
+	"src\tdst\tbytes\tstart\tsl\na\tb\t2.000,00\t1,5 us\t3\n",
+	"src,dst,bytes,start_ms,sl\na,b,\"2,0kB\",\"0,0015\",3\n",
 	"```csv\n# source,destination,bytes,Start (usec),Service level\na,b,2000,1.5,3\n```\n",
 	"source,destination,bytes,start,sl\na,b,2000,1.5us,3\n",
 	"\ufeffMy flows\r\n\r\nSL;Dst;Src;Note;Size (bytes);Start (µs)\r\n3; b; a;\"x;y\";2 000;1.5\r\n;;;;;\r\n",
@@ -92,16 +96,18 @@ func TestFlowsAsPeopleSaveThem(t *testing.T) {
 
 func TestBadFlows(t *testing.T) {
 	for text, want := range map[string]string{
-		"a,b,100":                          "f:1: there is no row of headings",
-		"src,dst,bytes\n":                  "no flows under the headings",
-		"src,dst,bytes\n\na,,1":            "f:3: a flow needs a source and a destination",
-		"src,dst,bytes\na,b,1,000":         "f:2: the row has 4 cells under 3 headings",
-		"src,dst,bytes,start\na,b,1,5":     "or give the unit in the heading",
-		"src,dst,bytes,start_min\na,b,1,5": "or give the unit in the heading",
-		"src;dst;bytes\na;b;250.000":       "may be thousands or a fraction",
-		"src,dst,bytes\na,b,1\n#N/A,,":     "f:3: a flow needs",
-		"src,dst,bytes,sl\na,b,1,16":       `f:2: "16" is not an SL`,
-		"src,dst,bytes,start\na,b,1,-1 ms": "f:2: start must be from 0s",
+		"a,b,100":                             "f:1: there is no row of headings",
+		"src,dst,bytes\n":                     "no flows under the headings",
+		"src,dst,bytes\n\na,,1":               "f:3: a flow needs a source and a destination",
+		"src,dst,bytes\na,b,1,000":            "f:2: the row has 4 cells under 3 headings",
+		"src,dst,bytes,start\na,b,1,5":        "or give the unit in the heading",
+		"src,dst,bytes,start_min\na,b,1,5":    "or give the unit in the heading",
+		"src;dst;bytes\na;b;250.000":          "may be thousands or a fraction",
+		"src;dst;bytes\na;b;1,500 MB":         "may be thousands or a fraction",
+		"src|dst|bytes|start_us\na|b|1|1,500": "may be thousands or a fraction",
+		"src,dst,bytes\na,b,1\n#N/A,,":        "f:3: a flow needs",
+		"src,dst,bytes,sl\na,b,1,16":          `f:2: "16" is not an SL`,
+		"src,dst,bytes,start\na,b,1,-1 ms":    "f:2: start must be from 0s",
 	} {
 		if _, err := ParseFlows("f", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
