@@ -4,7 +4,6 @@ package sockets
 
 import (
 	"errors"
-	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -63,9 +62,39 @@ type messenger interface {
 	receive(*supervisor.Call, *request) (receipt, error)
 }
 
-func isMessageCall(c *supervisor.Call) bool {
-	return slices.Contains([]int{unix.SYS_SENDTO, unix.SYS_RECVFROM, unix.SYS_SENDMSG, unix.SYS_RECVMSG}, c.Number())
+// A messageSocket is a messenger that softib implements whole.
+type messageSocket interface {
+	messenger
+	// control serves the socket calls that carry no message, such as bind and setsockopt.
+	control(*supervisor.Call) (int, error)
+	Close()
 }
+
+// A messageFile makes a messageSocket a supervisor.File and a supervisor.Socket.
+type messageFile struct{ messageSocket }
+
+// Serve implements supervisor.Socket.
+func (f messageFile) Serve(c *supervisor.Call) (int, error) {
+	switch c.Number() {
+	case unix.SYS_SENDTO, unix.SYS_RECVFROM, unix.SYS_SENDMSG, unix.SYS_RECVMSG:
+		return serveMessageCall(c, f.messageSocket)
+	}
+	return f.control(c)
+}
+
+// Read implements supervisor.File.
+func (f messageFile) Read(c *supervisor.Call, addr uint64, size int) (int, error) {
+	got, err := f.receive(c, &request{data: one(addr, uint64(size))})
+	return got.n, err
+}
+
+// Write implements supervisor.File.
+func (f messageFile) Write(c *supervisor.Call, addr uint64, size int) (int, error) {
+	return f.send(c, &request{data: one(addr, uint64(size))})
+}
+
+// Ioctl implements supervisor.File.
+func (messageFile) Ioctl(*supervisor.Call, uint32, uint64) (int, error) { return 0, unix.ENOTTY }
 
 func serveMessageCall(c *supervisor.Call, r messenger) (int, error) {
 	switch c.Number() {

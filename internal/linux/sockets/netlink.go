@@ -38,15 +38,11 @@ func (s *Server) openNetlink(c *supervisor.Call, kind, flags int) (int, error) {
 		return 0, unix.ESOCKTNOSUPPORT
 	}
 	return c.InstallDevice(supervisor.Device{Open: func(_ *supervisor.Call, d *supervisor.Descriptor) (supervisor.File, error) {
-		return &netlinkSocket{server: s, descriptor: d, kind: kind, name: kernelName}, nil
+		return messageFile{&netlinkSocket{server: s, descriptor: d, kind: kind, name: kernelName}}, nil
 	}}, "netlink", supervisor.Trapped, flags)
 }
 
-// Serve implements supervisor.Socket.
-func (n *netlinkSocket) Serve(c *supervisor.Call) (int, error) {
-	if isMessageCall(c) {
-		return serveMessageCall(c, n)
-	}
+func (n *netlinkSocket) control(c *supervisor.Call) (int, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	switch c.Number() {
@@ -133,20 +129,6 @@ func (n *netlinkSocket) receive(c *supervisor.Call, q *request) (receipt, error)
 	}
 	return deliver(c, q, datagram, abi.Bytes(&kernelName))
 }
-
-// Read implements supervisor.File.
-func (n *netlinkSocket) Read(c *supervisor.Call, addr uint64, size int) (int, error) {
-	got, err := n.receive(c, &request{data: one(addr, uint64(size))})
-	return got.n, err
-}
-
-// Write implements supervisor.File.
-func (n *netlinkSocket) Write(c *supervisor.Call, addr uint64, size int) (int, error) {
-	return n.send(c, &request{data: one(addr, uint64(size))})
-}
-
-// Ioctl implements supervisor.File.
-func (*netlinkSocket) Ioctl(*supervisor.Call, uint32, uint64) (int, error) { return 0, unix.ENOTTY }
 
 // Close implements supervisor.File.
 func (*netlinkSocket) Close() {}

@@ -50,15 +50,11 @@ type rdsSocket struct {
 
 func (s *Server) openRDS(c *supervisor.Call, flags int) (int, error) {
 	return c.InstallDevice(supervisor.Device{Open: func(_ *supervisor.Call, d *supervisor.Descriptor) (supervisor.File, error) {
-		return &rdsSocket{server: s, news: news{descriptor: d}}, nil
+		return messageFile{&rdsSocket{server: s, news: news{descriptor: d}}}, nil
 	}}, "rds", supervisor.Trapped, flags)
 }
 
-// Serve implements supervisor.Socket.
-func (r *rdsSocket) Serve(c *supervisor.Call) (int, error) {
-	if isMessageCall(c) {
-		return serveMessageCall(c, r)
-	}
+func (r *rdsSocket) control(c *supervisor.Call) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch c.Number() {
@@ -195,20 +191,6 @@ func (r *rdsSocket) command(c *supervisor.Call, name int, value []byte) error {
 	_, err := register(c, r.socket, value)
 	return err
 }
-
-// Read implements supervisor.File.
-func (r *rdsSocket) Read(c *supervisor.Call, addr uint64, size int) (int, error) {
-	got, err := r.receive(c, &request{data: one(addr, uint64(size))})
-	return got.n, err
-}
-
-// Write implements supervisor.File.
-func (r *rdsSocket) Write(c *supervisor.Call, addr uint64, size int) (int, error) {
-	return r.send(c, &request{data: one(addr, uint64(size))})
-}
-
-// Ioctl implements supervisor.File.
-func (*rdsSocket) Ioctl(*supervisor.Call, uint32, uint64) (int, error) { return 0, unix.ENOTTY }
 
 // Close implements supervisor.File.
 func (r *rdsSocket) Close() {
