@@ -51,6 +51,11 @@ type Product struct {
 	PCIeSpeed int
 }
 
+// FirmwareVersion returns the version as Linux shows it, such as "20.39.3560".
+func (p *Product) FirmwareVersion() string {
+	return fmt.Sprintf("%d.%d.%d", p.Firmware[0], p.Firmware[1], p.Firmware[2])
+}
+
 var products = [...]Product{
 	Generic:   {Firmware: [3]uint16{1, 0, 0}, Board: "softib", PCIeSpeed: 32},
 	ConnectX5: {[]uint16{0x1017, 0x1018, 0x1019, 0x101a}, [3]uint16{16, 35, 4030}, "MT_0000000010", 8},

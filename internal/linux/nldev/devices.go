@@ -3,7 +3,6 @@
 package nldev
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -139,11 +138,10 @@ func (h *Host) eachPort(r *request, describe func(*node.Port) attributes) (repli
 }
 
 func (d *Device) describe() attributes {
-	firmware := plan.ProductOf(d.Info.Model).Firmware
 	return attributes{
 		{abi.RDMA_NLDEV_ATTR_PORT_INDEX, uint32(len(d.Ports) - 1)},
 		{abi.RDMA_NLDEV_ATTR_CAP_FLAGS, d.Capabilities},
-		{abi.RDMA_NLDEV_ATTR_FW_VERSION, fmt.Sprintf("%d.%d.%d", firmware[0], firmware[1], firmware[2])},
+		{abi.RDMA_NLDEV_ATTR_FW_VERSION, plan.ProductOf(d.Info.Model).FirmwareVersion()},
 		{abi.RDMA_NLDEV_ATTR_NODE_GUID, uint64(d.Info.GUID)},
 		{abi.RDMA_NLDEV_ATTR_SYS_IMAGE_GUID, uint64(d.Info.SystemGUID)},
 		{abi.RDMA_NLDEV_ATTR_DEV_NODE_TYPE, uint8(abi.RDMA_NODE_IB_CA)},
@@ -151,6 +149,7 @@ func (d *Device) describe() attributes {
 	}
 }
 
+// describePort names no netdev, because Linux names one only for a RoCE or iWARP port.
 func describePort(p *node.Port) attributes {
 	return attributes{
 		{abi.RDMA_NLDEV_ATTR_CAP_FLAGS, uint64(p.Capabilities)},

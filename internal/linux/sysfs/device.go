@@ -143,7 +143,7 @@ func (d *Device) attributes() vfs.Entries {
 				d.fabric.Do(func() { agent.Of(d.node).SetDescription(text) })
 			},
 		},
-		"fw_ver":   vfs.Line("%d.%d.%d", product.Firmware[0], product.Firmware[1], product.Firmware[2]),
+		"fw_ver":   vfs.Line("%s", product.FirmwareVersion()),
 		"hw_rev":   vfs.Line("0x0"),
 		"hca_type": vfs.Line("%s", kind),
 		"board_id": vfs.Line("%s", product.Board),
