@@ -105,9 +105,9 @@ func (s *SSH) take(letter, value string) {
 
 // takeSetting reads a line of ssh_config(5).
 func (s *SSH) takeSetting(line string) {
-	name, value, _ := strings.Cut(strings.Replace(strings.TrimSpace(line), "=", " ", 1), " ")
-	value = strings.Trim(value, ` ="`)
-	switch name = strings.ToLower(name); name {
+	words := append(strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t=\"", r) }), "", "")
+	name, value := strings.ToLower(words[0]), words[1]
+	switch name {
 	case "hostname":
 		s.hostName = cmp.Or(s.hostName, value)
 	case "localforward", "remoteforward", "dynamicforward", "remotecommand":

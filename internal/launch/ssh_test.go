@@ -45,3 +45,11 @@ func FuzzSSHAndHostLists(f *testing.F) {
 		}
 	})
 }
+
+func TestSSHSettingsTakeEachSeparator(t *testing.T) {
+	for _, setting := range []string{"HostName=node4", "hostname node4", "HostName\tnode4", ` HostName = "node4"`} {
+		if got := ParseSSH([]string{"-o", setting, "alias"}).Destination; got != "node4" {
+			t.Errorf("%q leads to %q", setting, got)
+		}
+	}
+}
