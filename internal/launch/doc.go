@@ -8,5 +8,5 @@
 //	ranks.go      the copies of a program that "softib exec" runs on a list of hosts
 //	ssh.go        what a command line of ssh means between hosts
 //
-// It imports config/hostlist, and starts no goroutine.
+// It imports config/hostlist and daemon/hosts, and starts no goroutine.
 package launch

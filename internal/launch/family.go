@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/softib/softib/internal/daemon/hosts"
 )
 
 // A Family is the MPIs that have one kind of launcher.
@@ -33,8 +35,7 @@ func (s *setup) ucx() {
 	// All ranks take the same transports. Otherwise some would do atomic operations in the adapter
 	// and some in software, and UCX cannot mix the two.
 	s.suggest("UCX_TLS=rc_verbs,ud_verbs,self")
-	// A strong fence reads with a key that only a ConnectX has. Old versions lack the setting.
-	s.suggest("UCX_FENCE_MODE=weak", "UCX_WARN_UNUSED_ENV_VARS=n")
+	s.suggest(hosts.WeakFence...)
 }
 
 func (s *setup) openMPI() {
@@ -56,8 +57,8 @@ func (s *setup) openMPI() {
 	}
 	s.suggest(launcher+"agent="+agent+" exec -c", launcher+"no_tree_spawn=1",
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
-		"OMPI_MCA_pml=ucx", "OMPI_MCA_osc=ucx", "OMPI_MCA_btl=self",
-		"OMPI_MCA_opal_common_ucx_tls=any", "OMPI_MCA_opal_common_ucx_devices=any")
+		"OMPI_MCA_pml=ucx", "OMPI_MCA_osc=ucx", "OMPI_MCA_btl=self")
+	s.suggest(hosts.UCXOnAnyDevice...)
 	if network := s.daemonNetwork(); network != "" {
 		s.suggest(prefix + networkSetting + "=" + network)
 	}

@@ -19,6 +19,15 @@ type Activity struct {
 	Sent uint64 `json:"sent"`
 }
 
+// A host with a generic adapter gives these settings to its programs. An MPI job needs them on all of its hosts.
+var (
+	// UCXOnAnyDevice has Open MPI take UCX. It would otherwise do so only for Mellanox's devices, and take TCP for others.
+	UCXOnAnyDevice = []string{"OMPI_MCA_opal_common_ucx_tls=any", "OMPI_MCA_opal_common_ucx_devices=any"}
+	// WeakFence turns off UCX's strong fence, which reads with a key that only a peer with DEVX has.
+	// Old versions lack the setting, and would warn of it.
+	WeakFence = []string{"UCX_FENCE_MODE=weak", "UCX_WARN_UNUSED_ENV_VARS=n"}
+)
+
 // middleware names the software that falls back to TCP or shared memory without a word, by its libraries.
 var middleware = map[string]string{
 	"libmpi": "MPI", "libmpich": "MPI", "libucp": "UCX", "libfabric": "libfabric", "libnccl": "NCCL", "libgloo": "Gloo",

@@ -12,17 +12,8 @@ import (
 	"github.com/softib/softib/internal/engine/node/adapter"
 )
 
-// genericSettings have middleware use a generic adapter as it would a ConnectX.
-var genericSettings = []string{
-	// Open MPI takes UCX only for Mellanox's devices, and TCP for others.
-	"OMPI_MCA_opal_common_ucx_tls=any", "OMPI_MCA_opal_common_ucx_devices=any",
-	// Intel MPI takes UCX only for Mellanox's devices too, and otherwise PSM3, which would choose TCP.
-	"PSM3_HAL=verbs",
-}
-
-// UCX's strong fence reads with a key that the peer makes through DEVX, even if the peer has no DEVX.
-// Old versions lack the setting, and would warn of it.
-var weakFence = []string{"UCX_FENCE_MODE=weak", "UCX_WARN_UNUSED_ENV_VARS=n"}
+// psm3Verbs is for Intel MPI, which takes UCX only for Mellanox's devices. For others it takes PSM3, which would choose TCP.
+const psm3Verbs = "PSM3_HAL=verbs"
 
 // noDEVX finds the setting that turns DEVX off: in the environment, or on a command line such as that of env, sh or mpirun.
 var noDEVX = regexp.MustCompile(`\bUCX_(IB_)?MLX5_DEVX=["']?(?i:n|no|off|0)\b`)
@@ -35,11 +26,11 @@ func (h *Host) withMiddlewareSettings(env, args []string) []string {
 		env = withMissing(env, "OMPI_MCA_btl_tcp_port_min_v4=0")
 	}
 	if slices.ContainsFunc(h.adapters, func(a *adapter.Adapter) bool { return a.Info.Model == plan.Generic }) {
-		return withMissing(withMissing(env, genericSettings...), weakFence...)
+		return withMissing(env, slices.Concat(UCXOnAnyDevice, WeakFence, []string{psm3Verbs})...)
 	}
 	if slices.ContainsFunc(slices.Concat(env, args), noDEVX.MatchString) {
 		// UCX 1.22 would still move the address of each atomic operation, to suit another key that only DEVX makes.
-		return withMissing(withMissing(env, "UCX_IB_INDIRECT_ATOMIC=n"), weakFence...)
+		return withMissing(withMissing(env, "UCX_IB_INDIRECT_ATOMIC=n"), WeakFence...)
 	}
 	return env
 }
