@@ -6,6 +6,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/softib/softib/internal/linux/stack"
 )
 
 const (
@@ -63,4 +65,31 @@ func setCall(r *unix.PtraceRegs, call systemCall, result int64) {
 func restartableCall(_ threadID, r *unix.PtraceRegs) (systemCall, bool) {
 	call, result, ok := returnedCall(r)
 	return call, ok && result == -int64(erestartsys)
+}
+
+func frameOf(r *unix.PtraceRegs) stack.Registers {
+	return stack.Registers{PC: r.Rip, SP: r.Rsp, FP: r.Rbp}
+}
+
+func argumentsOf(r *unix.PtraceRegs) [3]uint64 { return [3]uint64{r.Rdi, r.Rsi, r.Rdx} }
+
+// debugRegisters is how many breakpoints a thread can have.
+const debugRegisters = 4
+
+// setDebugRegisters changes a stopped thread's breakpoints. An address of 0 is none.
+func (t threadID) setDebugRegisters(old, wanted [debugRegisters]uint64) {
+	const first, control = 848, 7 // the offset of u_debugreg in struct user, and the register that enables the others
+	poke := func(register int, value uint64) {
+		_ = t.request(unix.PTRACE_POKEUSR, uintptr(first+8*register), uintptr(value)) // without debug registers, the thread just does not stop
+	}
+	var before, after uint64
+	for i, addr := range wanted {
+		if addr != 0 && addr != old[i] {
+			poke(i, addr)
+		}
+		before, after = before|min(old[i], 1)<<(2*i), after|min(addr, 1)<<(2*i)
+	}
+	if after != before {
+		poke(control, after)
+	}
 }

@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/softib/softib/internal/linux/stack"
 )
 
 const (
@@ -48,3 +50,14 @@ func restartableCall(t threadID, r *unix.PtraceRegs) (systemCall, bool) {
 	errno := copyFrom(int(t), bytesOf(&next), r.Pc)
 	return systemCall{r.Regs[8], [6]uint64(r.Regs[:6])}, errno == 0 && next == svc
 }
+
+func frameOf(r *unix.PtraceRegs) stack.Registers {
+	return stack.Registers{PC: r.Pc, SP: r.Sp, FP: r.Regs[29], Link: r.Regs[30]}
+}
+
+func argumentsOf(r *unix.PtraceRegs) [3]uint64 { return [3]uint64(r.Regs[:3]) }
+
+// debugRegisters is 0, because softib sets no breakpoints on arm64.
+const debugRegisters = 0
+
+func (threadID) setDebugRegisters(_, _ [debugRegisters]uint64) {}

@@ -18,6 +18,7 @@
 //	sockets.go      calls on sockets that a driver serves; ports.go for TCP and UDP, route_netlink.go for rtnetlink
 //	park.go         calls that wait for an event
 //	tracer*.go      keeps signals from interrupting calls that do not wait
+//	stack.go        call stacks; tracer_breakpoints.go sees calls of functions that make no system call
 //	process*.go     a program's memory; unmap.go has the calls that take registered memory away
 //	limit*.go       what happens when threads or descriptors run out
 //	explain.go      causes for "softib why"
@@ -30,7 +31,7 @@
 //   - Each session has a receiver, which takes a call, serves it and answers it. If one call
 //     takes long, a new receiver takes over, and the old one ends with that call.
 //   - The tracer makes all ptrace requests. Others send it work through tracer.do. It never
-//     waits for a receiver or for the fabric.
+//     waits for a receiver. It takes the fabric's lock at a breakpoint, so none who holds that may wait for it.
 //   - In the keeper, each running program has a thread that installed its filter.
 //
 // The rest are goroutines that sleep in Go's poller or on a timer: the watcher (exits of processes,
@@ -50,5 +51,5 @@
 // Drivers are called with no lock held, except that File.Close and the callback of a Pipe
 // run under the first two.
 //
-// It may import vfs, memmap, dma and why. All but this file is for Linux only.
+// It may import vfs, memmap, stack, dma, why and finding. All but this file is for Linux only.
 package supervisor

@@ -13,6 +13,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/dma"
 	"github.com/softib/softib/internal/linux/memmap"
+	"github.com/softib/softib/internal/linux/stack"
 )
 
 // maxRawCopy is the largest copy that is made as a raw system call. Telling Go's scheduler
@@ -35,6 +36,8 @@ type Process struct {
 	slots      slots
 	// watches are the ranges that adapters have registered.
 	watches memmap.Watches
+	// stacks is nil until one is read.
+	stacks atomic.Pointer[stack.Reader]
 
 	mu    sync.Mutex // held to change state
 	image image

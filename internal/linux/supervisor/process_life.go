@@ -74,6 +74,9 @@ func (p *Process) copyDuringExec(trap uintptr, locals [][]byte, remote []Range) 
 }
 
 func (p *Process) end() {
+	if reader := p.stacks.Load(); reader != nil {
+		reader.Close()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.become(processGone)

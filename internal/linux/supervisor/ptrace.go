@@ -111,3 +111,11 @@ func (t threadID) callResult() (result int64, returned bool) {
 	t.transfer(unix.PTRACE_GET_SYSCALL_INFO, unsafe.Sizeof(info), unsafe.Pointer(&info))
 	return info.result, info.op == unix.PTRACE_SYSCALL_INFO_EXIT
 }
+
+// stoppedByDebugRegister is for a thread that has stopped for SIGTRAP.
+func (t threadID) stoppedByDebugRegister() bool {
+	const trapHardwareBreakpoint = 4
+	var info unix.Siginfo
+	t.transfer(unix.PTRACE_GETSIGINFO, 0, unsafe.Pointer(&info))
+	return info.Code == trapHardwareBreakpoint
+}

@@ -2,7 +2,94 @@
 
 package supervisor
 
-import "github.com/softib/softib/internal/engine/finding"
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/softib/softib/internal/engine/finding"
+	"github.com/softib/softib/internal/linux/stack"
+)
+
+// stackPatience bounds the wait for a thread to fall asleep or to stop.
+const stackPatience = 2 * time.Second
+
+func (p *Process) stackReader() *stack.Reader {
+	if p.stacks.Load() == nil {
+		p.stacks.CompareAndSwap(nil, stack.NewReader(p.pid, p))
+	}
+	return p.stacks.Load()
+}
 
 // Stack reads the caller's stack. That takes some microseconds, so only a strict fabric asks for it.
-func (c *Call) Stack() *finding.Stack { return &finding.Stack{PID: c.Process.pid} }
+func (c *Call) Stack() *finding.Stack {
+	if c.session == nil || !c.identify() {
+		return nil
+	}
+	reader := c.Process.stackReader()
+	// The caller wakes us before it falls asleep.
+	regs, asleep := reader.Asleep(c.Thread)
+	for tries, start := 0, time.Now(); !asleep && time.Since(start) < stackPatience; tries++ {
+		if _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0); tries > 50 {
+			time.Sleep(100 * time.Microsecond)
+		}
+		regs, asleep = reader.Asleep(c.Thread)
+	}
+	return reader.Unwind(c.Thread, regs)
+}
+
+// StackOf reads the stack of any thread of the process. A thread that runs is stopped for a moment.
+// The stack has no calls if that is not possible. The fabric must not be locked.
+func (p *Process) StackOf(thread int) *finding.Stack {
+	reader := p.stackReader()
+	regs, asleep := reader.Asleep(thread)
+	if asleep || p.host == nil {
+		return reader.Unwind(thread, regs)
+	}
+	t, read, asked := p.host.sup.tracer, make(chan *finding.Stack, 1), false
+	t.do(func() {
+		asked = t.whenStopped(threadID(thread), func(regs *unix.PtraceRegs) { read <- reader.Unwind(thread, frameOf(regs)) })
+	})
+	if asked {
+		select {
+		case s := <-read:
+			return s
+		case <-time.After(stackPatience):
+		}
+	}
+	return reader.Unwind(thread, stack.Registers{})
+}
+
+// whenStopped has f called at a thread's next stop, and reports whether it can stop the thread.
+func (t *tracer) whenStopped(tid threadID, f func(*unix.PtraceRegs)) bool {
+	e := t.tracees[tid]
+	if e == nil {
+		if tid.seize() != nil {
+			return false
+		}
+		e = t.add(tid, t.baseFilter)
+		e.leaving = true
+	}
+	e.atStop = f
+	return e.interruptUnnoticed()
+}
+
+// interruptUnnoticed stops a thread, and has any call resumed that this ends early.
+func (e *tracee) interruptUnnoticed() bool {
+	e.interrupted = true
+	return e.interrupt() == nil
+}
+
+// afterInterrupt runs when a thread has stopped for an interrupt of ours.
+func (e *tracee) afterInterrupt() {
+	if !e.interrupted {
+		return
+	}
+	regs := e.registers()
+	if e.atStop != nil {
+		e.atStop(&regs)
+	}
+	if e.interrupted, e.atStop = false, nil; e.injecting == nil && e.held == nil {
+		e.resumeCall(&regs, func() bool { return true })
+	}
+}

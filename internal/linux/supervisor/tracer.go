@@ -23,7 +23,7 @@ const wakeSignal = unix.SIGPWR
 // that inherit the handler. A traced thread stops for signals, and not for system calls.
 //
 // tracer_signals.go says what happens at a signal, and tracer_seize.go who is traced.
-// tracer_debugged.go has the threads that a debugger traces.
+// tracer_debugged.go has the threads that a debugger traces, and tracer_breakpoints.go those of a strict fabric.
 type tracer struct {
 	tid      atomic.Int32
 	requests chan func()
@@ -43,6 +43,8 @@ type tracer struct {
 	// The rest belongs to the tracer's thread.
 	closing bool
 	loans   map[int]*loan
+	// breakpoints is by process id.
+	breakpoints map[int]*breakpoints
 	// baseFilter traps only what every session's filter does.
 	baseFilter *bpf.VM
 }
@@ -60,6 +62,10 @@ type tracee struct {
 	leaving bool
 	// left is closed when it is no longer traced.
 	left chan struct{}
+	// interrupted is set from interruptUnnoticed until the stop, at which atStop runs if it is set.
+	interrupted bool
+	atStop      func(*unix.PtraceRegs)
+	threadBreakpoints
 }
 
 func startTracer(w window) *tracer {
@@ -67,7 +73,7 @@ func startTracer(w window) *tracer {
 	changeOwnAction(unix.SIGCHLD, func(a *sigaction) { a.flags |= saNoCldStop }) // or each stop would signal us
 	t := &tracer{
 		requests: make(chan func(), 64), stopped: make(chan struct{}),
-		tracees: map[threadID]*tracee{}, loans: map[int]*loan{}, baseFilter: interpreterOf(w),
+		tracees: map[threadID]*tracee{}, loans: map[int]*loan{}, breakpoints: map[int]*breakpoints{}, baseFilter: interpreterOf(w),
 	}
 	go t.run()
 	return t
@@ -150,11 +156,14 @@ func (t *tracer) handle(tid threadID, status unix.WaitStatus) {
 	}
 	e.resumed.restore(e)
 	switch {
+	case event == 0 && sig == unix.SIGTRAP && t.atBreakpoint(e):
+		t.resume(e, 0)
 	case event == 0:
 		t.resume(e, t.atSignal(e, sig))
 	case event != unix.PTRACE_EVENT_STOP:
 		t.resume(e, 0)
 	case sig == unix.SIGTRAP: // a new thread, an interrupt of ours, or SIGCONT
+		e.afterInterrupt()
 		e.injecting.start(e)
 		t.resume(e, 0)
 	case e.mayLeave(): // the process is stopped, and stays so when detached
@@ -183,8 +192,9 @@ func (e *tracee) mayLeave() bool { return e.leaving && e.held == nil && e.inject
 
 // resume lets a stopped thread go on, and delivers sig to it unless that is 0.
 func (t *tracer) resume(e *tracee, sig unix.Signal) {
+	t.loadBreakpoints(e)
 	switch {
-	case e.mayLeave() && !e.resumed.changesRegisters():
+	case e.mayLeave() && !e.resumed.changesRegisters() && !e.hasTrapPending():
 		// If the thread was killed meanwhile, it stays ours until we have waited for it.
 		if e.request(unix.PTRACE_DETACH, 0, uintptr(sig)) == nil {
 			t.forget(e.threadID)
@@ -221,6 +231,7 @@ func (t *tracer) forget(tid threadID) {
 	if e := t.tracees[tid]; e != nil {
 		t.setHeld(e, nil)
 		close(e.left)
+		delete(t.breakpoints, int(tid))
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		delete(t.tracees, tid)
@@ -235,7 +246,7 @@ func (t *tracer) afterExec(pid threadID) {
 	if e == nil {
 		return
 	}
-	if e.leaving = true; e.threadID == pid {
+	if e.leaving, e.threadBreakpoints = true, (threadBreakpoints{}); e.threadID == pid {
 		return
 	}
 	t.forget(pid)

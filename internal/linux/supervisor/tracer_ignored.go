@@ -38,9 +38,14 @@ func (t threadID) ignores(sig unix.Signal) bool {
 
 // resumeIfIgnored is for a thread that has stopped for sig.
 func (e *tracee) resumeIfIgnored(sig unix.Signal, regs *unix.PtraceRegs) {
+	e.resumeCall(regs, func() bool { return e.ignores(sig) })
+}
+
+// resumeCall has a stopped thread go on with a call that has ended early, if needless says that tracing alone ended it.
+func (e *tracee) resumeCall(regs *unix.PtraceRegs, needless func() bool) {
 	call, result, ok := returnedCall(regs)
 	short := (call.nr == unix.SYS_WRITE || call.nr == unix.SYS_SENDTO) && result > 0 && uint64(result) < call.args[2]
-	if !ok || !short && result != -int64(unix.EINTR) || !e.ignores(sig) {
+	if !ok || !short && result != -int64(unix.EINTR) || !needless() {
 		return
 	}
 	r := &resumedCall{original: call, since: time.Now(), running: true}

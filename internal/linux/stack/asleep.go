@@ -1,0 +1,102 @@
+//go:build linux
+
+package stack
+
+import (
+	"bytes"
+	"encoding/binary"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxOpenThreads bounds the descriptors that a Reader holds.
+const maxOpenThreads = 4
+
+// Asleep returns the registers of a thread that waits in the kernel, which it does not disturb.
+// It reports false if the thread runs. If the thread has ended, the registers are 0.
+func (r *Reader) Asleep(thread int) (_ Registers, asleep bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	file := r.threads[thread]
+	if file == nil {
+		if len(r.threads) == maxOpenThreads {
+			r.closeThreads()
+		}
+		var err error
+		if file, err = os.Open(procPath(r.pid, "task/"+strconv.Itoa(thread)+"/syscall")); err != nil {
+			return Registers{}, true
+		}
+		r.threads[thread] = file
+	}
+	// The text is "running", or numbers that end with the stack pointer and the program counter.
+	var text [256]byte
+	n, _ := unix.Pread(int(file.Fd()), text[:], 0) // ReadAt would read a second time, to find the end
+	fields := bytes.Fields(text[:max(n, 0)])
+	if len(fields) < 3 {
+		return Registers{}, len(fields) == 0
+	}
+	sp, _ := strconv.ParseUint(string(fields[len(fields)-2]), 0, 64)
+	pc, _ := strconv.ParseUint(string(fields[len(fields)-1]), 0, 64)
+	return Registers{PC: pc, SP: sp}, true
+}
+
+// Close releases the Reader's descriptors.
+func (r *Reader) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.closeThreads()
+}
+
+func (r *Reader) closeThreads() {
+	for _, file := range r.threads {
+		file.Close()
+	}
+	clear(r.threads)
+}
+
+// searchFrame finds the end of an x86-64 frame that is addressed by the frame pointer, which /proc
+// does not give for a sleeping thread. It skips the local variables, whose size the function's first
+// instructions tell, and takes the next word that is the return address of a call.
+func (r *Reader) searchFrame(thread int, s *step, regs Registers) (cfa uint64) {
+	const reach = 64 << 10
+	var prologue [48]byte
+	if r.memory.Read(prologue[:], regs.PC-s.into) != nil {
+		return 0
+	}
+	from := regs.SP + localsSize(prologue[:])
+	for addr := from + wordSize; addr < from+reach; addr += wordSize {
+		if word := r.memory.word(addr); r.followsCall(word) && r.stepAt(thread, word-1).base != unknown {
+			return addr + wordSize
+		}
+	}
+	return 0
+}
+
+// localsSize returns N of the first "sub $N, %rsp" in code, or 0.
+func localsSize(code []byte) uint64 {
+	for i := range len(code) - 6 {
+		switch op := string(code[i : i+3]); {
+		case op == "\x48\x83\xec":
+			return uint64(code[i+3])
+		case op == "\x48\x81\xec":
+			return uint64(binary.LittleEndian.Uint32(code[i+3:]))
+		}
+	}
+	return 0
+}
+
+// followsCall reports whether the instruction before an address can be a call.
+func (r *Reader) followsCall(addr uint64) bool {
+	var before [7]byte
+	if addr < uint64(len(r.memory.page)) || r.memory.Read(before[:], addr-uint64(len(before))) != nil {
+		return false
+	}
+	for _, length := range [...]int{2, 3, 4, 6, 7} { // of "call *operand"
+		if op := before[len(before)-length:]; op[0] == 0xff && op[1]>>3&7 == 2 {
+			return true
+		}
+	}
+	return before[2] == 0xe8 // "call label" has five bytes
+}
