@@ -11,7 +11,7 @@ import (
 
 // A Finding is one fault.
 type Finding struct {
-	// Kind is no-manager, link-down, slow-link, errors, flapping, congestion, credit-loop,
+	// Kind is no-power, no-manager, link-down, slow-link, errors, flapping, congestion, credit-loop,
 	// unreachable, partition, uplinks or part.
 	Kind string `json:"kind"`
 	// Node is a switch or an adapter, and Port is 0 if it is the whole node's fault.
@@ -40,6 +40,8 @@ type Live struct {
 	// Managed and Routes have an entry for each subnet. Routes may be nil.
 	Managed []bool
 	Routes  []*routing.Report
+	// Off holds the switches that have no power.
+	Off map[int]bool
 	// KeyDrops holds the cause of the latest drop for a P_Key at each port.
 	KeyDrops map[topology.Endpoint]string
 }
@@ -59,7 +61,7 @@ func Examine(f *topology.Fabric, live *Live) []Finding {
 			x.links = append(x.links, Link{Link: l, Best: l.Rate})
 		}
 	} else {
-		x.links = live.Links
+		x.links = x.checkPower(live)
 		x.checkManagers(live.Managed)
 		x.checkRoutes(live.Routes)
 	}

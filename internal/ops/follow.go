@@ -46,5 +46,6 @@ func (f *Fabric) follow(before, d *description.Description) (err error) {
 		f.followFirewalls(d)
 	}
 	f.followCables(d)
+	f.noteOutage(d)
 	return errors.Join(err, f.followManagers(d), f.followFaults(d, recabled), f.followMirrors(d))
 }

@@ -20,6 +20,8 @@ type hardware struct {
 	added map[description.HostID]int
 	// off are this part's nodes that have no power, and firewalled the adapters that have a firewall.
 	off, firewalled []*node.Base
+	// outages is what has been out of service over time, oldest first.
+	outages []Outage
 }
 
 // engineIndex returns the engine's index of a node of the description. The two differ once hosts come and go.

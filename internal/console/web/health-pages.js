@@ -41,16 +41,25 @@ export function doctorPage(signal) {
     card('Event log', 'What the performance manager has seen, latest first.', events))};
 }
 
+/**
+ * @param {import('./routes.js').Event} event
+ * @returns {HTMLElement} Its cause, and under that what lies behind it or follows from it.
+ */
+function causeOf(event) {
+  const details = event.examples?.map((example) => `${example.place}: ${example.cause}`) ?? (event.root ? [`Root cause: ${event.root}`] : []);
+  return h('div', {}, event.cause, ...details.map((line) => h('div', {className: 'dim'}, line)));
+}
+
 /** @type {import('./main.js').Page} */
 export function whyPage(signal) {
   const applied = 'Why';
   const list = polled(signal, 1500, async () => {
     const query = recall(applied);
-    const events = (await call('why', query, signal)).reverse();
+    const events = (await call('why', {...query, summary: true}, signal)).reverse();
     return table(['Time', 'Kind', 'Times', 'Place', 'Packet', 'Cause'], events.map((event) => [
       clock(event.time), pill(event.kind, event.kind === 'retry' || event.kind === 'warning' ? 'warn' : 'bad'), grouped(event.count),
-      Object.assign(placeLink(event.node, event.port), {textContent: event.place}),
-      !!(event.from || event.to) && `${event.from ?? '?'} → ${event.to ?? '?'}`, event.cause,
+      !!event.node && Object.assign(placeLink(event.node, event.port), {textContent: event.place}),
+      !!(event.from || event.to) && `${event.from ?? '?'} → ${event.to ?? '?'}`, causeOf(event),
     ]), query.node || query.kind ? 'Nothing matches the filter.' : 'Nothing has been dropped or refused.');
   });
   const filter = form('Filter', async ({node, kind}) => remember(applied, {node, kind: kind === 'all' ? '' : kind}), [

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -57,7 +58,7 @@ func TestAPulledCableShowsInEachView(t *testing.T) {
 func TestTheLatestEventsAreKeptInOrder(t *testing.T) {
 	at := func(second int64) Event { return Event{Time: time.Unix(second, 0)} }
 	got := EventQuery{Limit: 2}.latest([]Event{at(3), at(1), at(2)})
-	if !slices.Equal(got, []Event{at(2), at(3)}) {
+	if !reflect.DeepEqual(got, []Event{at(2), at(3)}) {
 		t.Errorf("got %v", got)
 	}
 	servicetest.Refused(t, start(t).API, GetEvents, EventQuery{Kind: "mishap"}, "not a kind of event")

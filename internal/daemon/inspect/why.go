@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,12 +11,16 @@ import (
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/why"
-	"github.com/softib/softib/internal/engine/wire"
-	"github.com/softib/softib/topology"
 )
 
 // GetEvents lists recent drops and failures, in the order in which each last happened.
 var GetEvents = api.View("why", "List recent drops and failed requests, with their causes", gatherEvents, (*Service).ownEvents)
+
+// ClearEvents forgets the events so far, and returns how many there were.
+var ClearEvents = api.Action("why/clear", "Forget the drops and failures so far", sumOfParts, (*Service).clearEvents)
+
+// Root is the kind of an Event that stands, in a summary, for all those with one root cause.
+const Root why.Kind = "root"
 
 // EventKinds are the kinds of Event.
 var EventKinds = []why.Kind{why.Drop, why.NAK, why.Retry, why.Failure, why.Refusal, why.Warning}
@@ -27,8 +30,12 @@ type EventQuery struct {
 	// Node keeps what happened at a host or node, or to a packet from or to it.
 	Node string   `json:"node,omitempty"`
 	Kind why.Kind `json:"kind,omitempty"`
+	// Since keeps what last happened at that time or later.
+	Since time.Time `json:"since,omitzero"`
 	// Limit keeps only the latest so many.
 	Limit int `json:"limit,omitempty"`
+	// Summary folds the events that have one root cause into one, and has Limit leave out drops before failures.
+	Summary bool `json:"summary,omitempty"`
 }
 
 // An Event is one thing that went wrong, Count times, most recently at Time.
@@ -45,21 +52,48 @@ type Event struct {
 	// Reason is a fixed word for the cause of a drop. Cause is a sentence, whose words may change.
 	Reason why.Reason `json:"reason,omitempty"`
 	Cause  string     `json:"cause"`
+	// Finding is the stable name of the program's mistake, if the event is one.
+	Finding string `json:"finding,omitempty"`
 	// From and To name the ends of the packet concerned, by who has their LIDs now.
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
+	// FromPort and ToPort are their ports, as NODE:PORT.
+	FromPort string `json:"from_port,omitempty"`
+	ToPort   string `json:"to_port,omitempty"`
+	// Root is the fault that lies behind it, such as a cable that was out at the time.
+	Root string `json:"root,omitempty"`
+	// Examples are some of the events that one of kind "root" stands for.
+	Examples []Event `json:"examples,omitempty"`
 }
 
 // gatherEvents first lets every part name the LIDs of the others.
 func gatherEvents(ctx context.Context, parts api.Parts[EventQuery, []Event], q EventQuery) ([]Event, error) {
 	peers.ShareLIDs(ctx, parts.Server)
 	list, err := api.Gather(ctx, parts, q)
-	return q.latest(list), err
+	if err != nil {
+		return nil, err
+	}
+	if list, err = addRoots.On(parts.Server).Here(ctx, q.latest(list)); q.Summary {
+		list = Summarise(list, q.Limit)
+	}
+	return list, err
+}
+
+func sumOfParts(ctx context.Context, parts api.Parts[api.None, int], req api.None) (sum int, _ error) {
+	counts, err := parts.Each(ctx, req)
+	for _, n := range counts {
+		sum += n
+	}
+	return sum, err
+}
+
+func (svc *Service) clearEvents(context.Context, api.None) (int, error) {
+	return fabric.Locked(svc.Fabric, func() (int, error) { return svc.Fabric.Why.Clear(), nil })
 }
 
 func (q EventQuery) latest(list []Event) []Event {
 	slices.SortStableFunc(list, func(a, b Event) int { return a.Time.Compare(b.Time) })
-	if q.Limit > 0 {
+	if q.Limit > 0 && !q.Summary {
 		return list[max(len(list)-q.Limit, 0):]
 	}
 	return list
@@ -88,54 +122,21 @@ func (svc *Service) ownEvents(_ context.Context, q EventQuery) ([]Event, error) 
 	var list []Event
 	for _, e := range recorded {
 		concerned := q.Node == "" || wanted[e.Node] || wanted[owners.node(e.From)] || wanted[owners.node(e.To)]
-		if concerned && (q.Kind == "" || q.Kind == e.Kind) {
-			list = append(list, Event{
-				Time: svc.Fabric.WallTime(e.Time), Kind: e.Kind, Count: e.Count, Place: e.Place.String(),
-				Node: e.Node, Host: e.Host, Port: e.Port, QP: uint32(e.QP), Reason: e.Reason, Cause: e.Cause,
-				From: owners.describe(e.From), To: owners.describe(e.To),
-			})
+		when := svc.Fabric.WallTime(e.Time)
+		if !concerned || q.Kind != "" && q.Kind != e.Kind || when.Before(q.Since) {
+			continue
 		}
+		event := Event{
+			Time: when, Kind: e.Kind, Count: e.Count, Place: e.Place.String(),
+			Node: e.Node, Host: e.Host, Port: e.Port, QP: uint32(e.QP), Reason: e.Reason, Cause: e.Cause, Finding: e.Finding,
+			From: owners.describe(e.From), To: owners.describe(e.To), FromPort: owners.port(e.From), ToPort: owners.port(e.To),
+		}
+		if e.Reason == why.NoRoute && event.ToPort != "" {
+			event.Cause += fmt.Sprintf("; LID %d is %s's", e.To, event.To)
+		} else if e.Reason == why.NoRoute || e.Reason == why.Unanswered {
+			event.Root = owners.unowned(e.To)
+		}
+		list = append(list, event)
 	}
 	return q.latest(list), nil
-}
-
-// lidOwners holds the node that has each LID. It is nil for one that separate subnets both use.
-type lidOwners map[wire.LID]*topology.Node
-
-func (svc *Service) lidOwners() lidOwners {
-	owners := lidOwners{}
-	for _, n := range svc.Find.PhysicalNodes() {
-		for _, p := range n.Ports {
-			if p == nil || p.LID == 0 || p != p.EndPort() {
-				continue
-			}
-			for offset := range wire.LID(1) << p.LMC {
-				owner := n.Info
-				if other, taken := owners[p.LID+offset]; taken && other != owner {
-					owner = nil
-				}
-				owners[p.LID+offset] = owner
-			}
-		}
-	}
-	return owners
-}
-
-func (o lidOwners) node(lid wire.LID) string {
-	if n := o[lid]; n != nil {
-		return n.Name
-	}
-	return "?"
-}
-
-func (o lidOwners) describe(lid wire.LID) string {
-	switch n := o[lid]; {
-	case n != nil:
-		return cmp.Or(n.Host, n.Name)
-	case lid == 0 || lid == wire.PermissiveLID:
-		return ""
-	case lid.IsMulticast():
-		return fmt.Sprintf("multicast LID %#x", uint16(lid))
-	}
-	return fmt.Sprintf("LID %d", lid)
 }

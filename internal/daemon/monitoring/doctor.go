@@ -34,6 +34,12 @@ func (svc *Service) diagnose(ctx context.Context, _ api.None) ([]doctor.Finding,
 		seen.Rate = p.States[i].Rate
 		live.Links = append(live.Links, seen)
 	}
+	live.Off = map[int]bool{}
+	for _, name := range svc.Ops.Description().PoweredOff {
+		if i, err := p.Index.Node(name); err == nil && p.Nodes[i].Kind == topology.Switch {
+			live.Off[i] = true
+		}
+	}
 	for _, e := range s.KeyDrops {
 		if i, err := p.Index.Node(e.Node); err == nil {
 			live.KeyDrops[topology.Endpoint{Node: i, Port: e.Port}] = e.Text

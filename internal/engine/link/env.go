@@ -135,7 +135,7 @@ func (e *Env) ReportAs(kind why.Kind, f finding.Finding) {
 	if f.At == nil {
 		f.At = e.Caller
 	}
-	e.Explain(why.Event{Place: f.Place, Kind: kind, Cause: f.Cause})
+	e.Explain(why.Event{Place: f.Place, Kind: kind, Cause: f.Cause, Finding: f.Kind.Name})
 	if e.Strict && e.OnFinding != nil {
 		e.OnFinding(f)
 	}

@@ -26,3 +26,6 @@ const (
 	Rejected      Reason = "rejected"       // the responder turned it down, and sends no NAK for it
 	UpperLayer    Reason = "upper-layer"    // a protocol above the transport, such as IPoIB, dropped it
 )
+
+// Unanswered is the reason for a retry or a failure of a request to which no answer came.
+const Unanswered Reason = "unanswered"

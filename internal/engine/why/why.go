@@ -24,6 +24,9 @@ const (
 	Warning Kind = "warning" // it worked here, but could fail on hardware
 )
 
+// IsPerPacket reports whether the kind happens to packets, so that one fault can cause thousands.
+func (k Kind) IsPerPacket() bool { return k == Drop || k == NAK || k == Retry }
+
 // A Place says where something happened.
 type Place struct {
 	Node string   // the node's name in the fabric
@@ -48,9 +51,12 @@ func (p Place) String() string {
 type Event struct {
 	Place
 	Kind Kind
-	// Reason is set for each drop of a packet. Cause is for people: no code may depend on its words.
+	// Reason is set for each drop of a packet, and for a request that got no answer.
+	// Cause is for people: no code may depend on its words.
 	Reason Reason
 	Cause  string
+	// Finding is the name of the program's mistake, if the event is one.
+	Finding string
 	// From and To are the LIDs of the packet concerned, or 0.
 	From, To wire.LID
 
@@ -60,41 +66,3 @@ type Event struct {
 }
 
 func (e Event) String() string { return e.Place.String() + ": " + e.Cause }
-
-const (
-	// Capacity is the number of distinct events that a Log keeps.
-	Capacity = 4096
-	// lookBack is how many events are searched for a repeat, so that a storm of a few
-	// kinds does not push out everything else.
-	lookBack = 32
-)
-
-// A Log is a ring of the latest events. The zero Log is empty.
-type Log struct {
-	ring []Event
-	next int // where the next event goes, once the ring is full
-}
-
-// Add records that e happened e.Count times, or once if that is 0.
-func (l *Log) Add(e Event) {
-	e.Count = max(e.Count, 1)
-	for back := 1; back <= min(lookBack, len(l.ring)); back++ {
-		old := &l.ring[(l.next-back+len(l.ring))%len(l.ring)]
-		if old.Cause == e.Cause && old.Place == e.Place && old.From == e.From && old.To == e.To {
-			old.Count += e.Count
-			old.Time = e.Time
-			return
-		}
-	}
-	if len(l.ring) < Capacity {
-		l.ring = append(l.ring, e)
-		return
-	}
-	l.ring[l.next] = e
-	l.next = (l.next + 1) % Capacity
-}
-
-// Events returns a copy of the events, in the order in which each first happened.
-func (l *Log) Events() []Event {
-	return append(append([]Event(nil), l.ring[l.next:]...), l.ring[:l.next]...)
-}

@@ -33,6 +33,31 @@ func TestTheOldestEventsGo(t *testing.T) {
 	}
 }
 
+func TestNoKindPushesOutAnother(t *testing.T) {
+	var log Log
+	log.Add(Event{Kind: Failure, Cause: "first"})
+	for i := range 2 * Capacity {
+		log.Add(Event{Kind: Drop, Cause: strconv.Itoa(i)})
+		log.Add(Event{Kind: Refusal, Cause: strconv.Itoa(i)})
+	}
+	log.Add(Event{Kind: Failure, Cause: "last"})
+	events := log.Events()
+	if len(events) != 2*Capacity+2 || events[0].Cause != "first" || events[len(events)-1].Cause != "last" {
+		t.Errorf("%d events are kept, from %v to %v", len(events), events[0], events[len(events)-1])
+	}
+}
+
+func TestARepeatIsFoundAmongManyOthers(t *testing.T) {
+	const distinct = 500
+	var log Log
+	for i := range 3 * distinct {
+		log.Add(Event{Kind: Drop, Place: Place{Port: i % distinct}})
+	}
+	if events := log.Events(); len(events) != distinct || events[0].Count != 3 {
+		t.Errorf("%d events are kept, and the first is %#v", len(events), events[0])
+	}
+}
+
 func TestPlaces(t *testing.T) {
 	for want, place := range map[string]Place{
 		"node2 QP 0x12": {Node: "node2/softib0", Host: "node2", Port: 1, QP: 0x12},

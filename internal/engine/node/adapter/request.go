@@ -195,9 +195,14 @@ func (qp *QP) check(r *request) (Status, string) {
 
 // markFailed marks r as failed, and records why.
 func (qp *QP) markFailed(r *request, status Status, problem string) {
-	if r.status == Success {
-		r.status = status
-		qp.explain(why.Failure, "%v of %d bytes %s (%v)", r.Op, r.length, problem, status)
+	if r.status != Success {
+		return
+	}
+	r.status = status
+	if cause := fmt.Sprintf("%v of %d bytes %s (%v)", r.Op, r.length, problem, status); status == RetryExceeded {
+		qp.explainUnanswered(why.Failure, cause)
+	} else {
+		qp.explain(why.Failure, "%s", cause)
 	}
 }
 

@@ -104,11 +104,19 @@ func (qp *QP) retry(cause string) {
 		return
 	default:
 		s.tries++
-		qp.explain(why.Retry, "sending again to QP %#x at LID %d: %s", uint32(qp.attr.DestQP), qp.attr.Path.DLID, cause)
+		qp.explainUnanswered(why.Retry, fmt.Sprintf("sending again to QP %#x at LID %d: %s", uint32(qp.attr.DestQP), qp.attr.Path.DLID, cause))
 		qp.rewind()
 	}
 	qp.adapter.Env.Clock.Stop(&s.timer)
 	qp.startTimer()
+}
+
+// explainUnanswered records an event with the two ends of the path, by which a fault between them can be found.
+func (qp *QP) explainUnanswered(kind why.Kind, cause string) {
+	p := qp.port.Trunk()
+	event := why.Event{Place: qp.adapter.Place(), Kind: kind, Reason: why.Unanswered, Cause: cause, From: p.LID, To: qp.attr.Path.DLID}
+	event.QP = qp.number
+	qp.adapter.Env.Explain(event)
 }
 
 // rewind goes back to the oldest packet outstanding.
