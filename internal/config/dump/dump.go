@@ -3,8 +3,8 @@ package dump
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
+	"time"
 
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/config/textfile"
@@ -17,6 +17,14 @@ type dump struct {
 	textfile.Report
 	nodes      []*dumpNode
 	cableLines []cableLine
+	// listsCablesOnce says that a cable need not be seen from both ends.
+	listsCablesOnce bool
+
+	// The rest goes to the File as it is.
+	taken    time.Time
+	ports    []Port
+	details  []Node
+	managers []Manager
 }
 
 type dumpNode struct {
@@ -27,7 +35,9 @@ type dumpNode struct {
 	mentioned int    // the first line that names it
 	// known is the description that its neighbours' lines give. ibnetdiscover applies a node name map
 	// there, but not in an adapter's own record.
-	known     string
+	known string
+	// allCables says that a port with no cable in the file has none.
+	allCables bool
 	portGUIDs []portFact[ib.GUID]
 	lids      []portFact[uint16]
 }
@@ -67,6 +77,40 @@ func (n *dumpNode) noteLID(port, line, lid int) {
 	}
 }
 
+// noteEndPort notes the GUID and LID that go with a port. On a switch they are those of port 0.
+func (n *dumpNode) noteEndPort(port, line int, g ib.GUID, lid int) {
+	if n.Kind == plan.Switch {
+		port = 0
+	}
+	n.noteGUID(port, line, g)
+	n.noteLID(port, line, lid)
+}
+
+// guidOf returns the GUID that has been noted for a port, or else the node's.
+func (n *dumpNode) guidOf(port int) ib.GUID {
+	for _, fact := range n.portGUIDs {
+		if fact.port == port || n.Kind == plan.Switch {
+			return fact.value
+		}
+	}
+	return n.GUID
+}
+
+// file joins the facts. If they have states or counters but no cable, the file gets no fabric.
+func (d *dump) file() (_ *File, err error) {
+	f := &File{Taken: d.taken, Ports: d.ports, Nodes: d.details, Managers: d.managers}
+	if len(d.cableLines) > 0 || len(d.ports) == 0 {
+		if f.Fabric, err = d.fabric(); err != nil {
+			return nil, err
+		}
+		for _, n := range d.nodes {
+			f.AllCables = append(f.AllCables, n.allCables)
+		}
+	}
+	f.Warnings = d.Finish()
+	return f, nil
+}
+
 // fabric turns the facts into a valid fabric. Nodes with records keep the file's order.
 func (d *dump) fabric() (*plan.Fabric, error) {
 	d.sortNodes()
@@ -81,16 +125,19 @@ func (d *dump) fabric() (*plan.Fabric, error) {
 	if err := d.connect(f); err != nil {
 		return nil, err
 	}
+	return f, validate(&d.Report, f, func(i int) int { return cmp.Or(d.nodes[i].line, d.nodes[i].mentioned) })
+}
+
+// validate returns the first flaw of a fabric, at the line of the node that has it.
+func validate(r *textfile.Report, f *plan.Fabric, lineOf func(node int) int) error {
 	var bad *plan.Flaw
-	if errors.As(f.Validate(), &bad) {
-		line := 0
-		if i, ok := bad.Within(plan.InNodes); ok {
-			line = cmp.Or(d.nodes[i].line, d.nodes[i].mentioned)
-		}
-		return nil, d.Errorf(line, "%v", bad)
+	if !errors.As(f.Validate(), &bad) {
+		return nil
 	}
-	f.Warnings = d.Finish()
-	return f, nil
+	if i, ok := bad.Within(plan.InNodes); ok {
+		return r.Errorf(lineOf(i), "%v", bad)
+	}
+	return r.Errorf(0, "%v", bad)
 }
 
 func (d *dump) sortNodes() {
@@ -218,7 +265,7 @@ func (d *dump) connect(f *plan.Fabric) error {
 	}
 	for i := range f.Links {
 		l := &f.Links[i]
-		if l.Rate = cmp.Or(l.Rate, plan.DefaultRate); !confirmed[i] {
+		if l.Rate = cmp.Or(l.Rate, plan.DefaultRate); !confirmed[i] && !d.listsCablesOnce {
 			d.Warn(lines[i], "the cable from %s to %s is listed from this end only; it is kept", f.PortName(l.A), f.PortName(l.B))
 		}
 	}
@@ -234,15 +281,4 @@ func (d *dump) agreeOnRate(f *plan.Fabric, l *plan.Link, firstLine int, s cableL
 	both := ib.Rate{Width: min(l.Rate.Width, s.rate.Width), Speed: min(l.Rate.Speed, s.rate.Speed)}
 	d.Warn(s.line, "the cable at %s is %v here, but %v on %s; it runs at %v", f.PortName(s.near), s.rate, l.Rate, d.Cite(firstLine), both)
 	l.Rate = both
-}
-
-// lineError reports a line that cannot be read. If it is the last, the file was cut.
-func (d *dump) lineError(line int, last bool, err error) error {
-	if errors.As(err, new(*textfile.Problem)) {
-		return err
-	}
-	if last {
-		err = fmt.Errorf("the file is cut off in this line (%w): copy it again, or remove the line", err)
-	}
-	return d.Errorf(line, "%v", err)
 }

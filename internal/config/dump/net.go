@@ -49,7 +49,7 @@ var (
 	damagedRecord = regexp.MustCompile(`^\w+\s+\d+\s+"[^"]*"\s*(#|$)|"\[\d+\]`)
 )
 
-func readNet(s textfile.Source, text string) (*plan.Fabric, error) {
+func readNet(s textfile.Source, text string) (*File, error) {
 	r := &netReader{dump: dump{Report: textfile.Report{File: s.Name}}, byID: make(map[string]*dumpNode), ibsim: newIbsim()}
 	r.cableLines = make([]cableLine, 0, min(strings.Count(text, "\n["), plan.MaxNodes))
 	if err := r.read(s, text); err != nil {
@@ -62,7 +62,7 @@ func readNet(s textfile.Source, text string) (*plan.Fabric, error) {
 		return nil, err
 	}
 	r.assignProposedGUIDs()
-	return r.fabric()
+	return r.file()
 }
 
 // read takes the lines of the first file, or of one that is included.
@@ -85,7 +85,7 @@ func (r *netReader) read(s textfile.Source, text string) error {
 		}
 		last := number == lastLine && !strings.HasSuffix(text, "\n")
 		if err := r.line(r.lines, line, last); err != nil {
-			return r.lineError(r.lines, last, err)
+			return lineError(&r.Report, r.lines, last, err)
 		}
 		// A join is kept as it was read, and then from each end.
 		if len(r.cableLines)+4*len(r.joins) > plan.MaxFabricPorts {
@@ -245,7 +245,7 @@ func (r *netReader) heading(number int, kind plan.Kind, c textfile.Cursor) error
 	}
 	a := r.next
 	r.current, r.next = n, attributes{}
-	n.line, n.Kind, n.Ports = number, kind, min(ports, plan.MaxPorts)
+	n.line, n.Kind, n.Ports, n.allCables = number, kind, min(ports, plan.MaxPorts), true
 	n.GUID, n.SystemGUID = cmp.Or(a.guid, n.GUID), a.system
 	n.VendorID, n.DeviceID = uint32(a.vendor), uint16(a.device)
 	if kind == plan.Switch {

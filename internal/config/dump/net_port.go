@@ -106,9 +106,11 @@ var (
 )
 
 // best returns the greatest value that a mask allows, or 0.
-func best[T ib.Width | ib.Speed](mask string, bits []T) (value T) {
+func best[T ib.Width | ib.Speed](mask string, bits []T) T { return bestOf(atoiOrZero(mask), bits) }
+
+func bestOf[T ib.Width | ib.Speed](mask int, bits []T) (value T) {
 	for bit, v := range bits {
-		if atoiOrZero(mask)>>bit&1 != 0 {
+		if mask>>bit&1 != 0 {
 			value = max(value, v)
 		}
 	}
@@ -150,7 +152,7 @@ func atoiOrZero(s string) int {
 // linkRate reads a rate. Tools print "???" for a speed newer than they are.
 func (d *dump) linkRate(number int, text string) (ib.Rate, error) {
 	if strings.Contains(text, "?") || strings.Contains(text, "ndefined") {
-		d.Warn(number, "the rate %q is unknown; the cable gets that of its other end, or else %v", text, plan.DefaultRate)
+		d.warnOfUnknownRate(number, text)
 		return ib.Rate{}, nil
 	}
 	return ib.ParseRate(text)

@@ -5,29 +5,93 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/config/textfile"
-)
-
-var (
-	netStart  = regexp.MustCompile(`^(Switch|Ca|Hca|Rt)[\s\xa0]*\d+[\s\xa0]*["“]|^(vendid|switchguid|caguid)=0x|^include\s*["“]`)
-	portStart = regexp.MustCompile(`^(SW|CA|RT)\s+\d+\s+\d+\s+0x`)
 )
 
 // ErrNotDump is returned for text in which no line is that of a dump.
 var ErrNotDump = errors.New("the text is not a dump")
 
-// Parse reads decoded text. The first line that only one of the formats has decides the format.
-func Parse(s textfile.Source, text string) (*plan.Fabric, error) {
-	for _, line := range textfile.Lines(text) {
-		// Testing the first letter spares most lines the regular expressions.
-		switch line = withoutTerminalCodes(line); {
-		case line == "" || strings.IndexByte("SCHRvsci", line[0]) < 0:
-		case netStart.MatchString(line):
-			return readNet(s, text)
-		case portStart.MatchString(line):
-			return readPortList(s.Name, text)
+// cableFormats has, for each format with cables, a line that no other format has. Testing the
+// line's first letter spares most lines the regular expression.
+var cableFormats = []struct {
+	format  Format
+	letters string
+	line    *regexp.Regexp
+	read    func(s textfile.Source, text string) (*File, error)
+}{
+	{Ibnetdiscover, "SCHRvsci", regexp.MustCompile(`^(Switch|Ca|Hca|Rt)[\s\xa0]*\d+[\s\xa0]*["“]|^(vendid|switchguid|caguid)=0x|^include\s*["“]`), readNet},
+	{PortList, "SCR", regexp.MustCompile(`^(SW|CA|RT)\s+\d+\s+\d+\s+0x`), readPortList},
+	{Iblinkinfo, "0123456789", regexp.MustCompile(`\d\[[\s\xa0\d]*\][\s\xa0]*==\(`), readLinkInfo},
+	{LinkList, "{", regexp.MustCompile(`^\{[\s\xa0]*\w+(-SM)?[\s\xa0]+Ports:`), readLinkList},
+	{NetDump, "\"\xe2", netDumpHeading, readNetDump},
+	{Database, `S"`, sectionStart, readDatabase},
+	{SlurmTopology, "SsBb", regexp.MustCompile(`(?i)^(switch|block)name\s*=`), readSlurm},
+	{SnapshotFile, `{"`, regexp.MustCompile(`^(\{.*)?"` + snapshotKey + `"\s*:`), readSnapshot},
+}
+
+// counterFormats can share a file with any other format, as in the log of a terminal.
+var counterFormats = []struct {
+	format Format
+	marks  []string
+	read   func(r *counterReader, text string) error
+}{
+	{Ibqueryerrors, []string{"Errors for", "Data Counters for", "## Summary:"}, (*counterReader).readQueryErrors},
+	{Perfquery, []string{"PortSelect:"}, (*counterReader).readPerfquery},
+}
+
+// Read reads decoded text. The first line that only one of the formats has decides the format.
+func Read(s textfile.Source, text string) (*File, error) {
+	f, err := readCables(s, text)
+	if err != nil {
+		return nil, err
+	}
+	if f.Name = s.Name; f.Format != SnapshotFile && f.Format != Database {
+		if err := f.addCounters(withoutTypography(text)); err != nil {
+			return nil, err
 		}
 	}
-	return nil, ErrNotDump
+	if f.Format == 0 {
+		return nil, ErrNotDump
+	}
+	if f.Fabric != nil {
+		f.Fabric.Warnings = f.Warnings
+	}
+	return f, nil
+}
+
+// readCables returns an empty file if the text has none of cableFormats.
+func readCables(s textfile.Source, text string) (*File, error) {
+	for _, line := range textfile.Lines(text) {
+		if line = withoutTerminalCodes(line); line == "" {
+			continue
+		}
+		for _, c := range cableFormats {
+			if strings.IndexByte(c.letters, line[0]) >= 0 && c.line.MatchString(line) {
+				f, err := c.read(s, text)
+				if err == nil {
+					f.Format = c.format
+				}
+				return f, err
+			}
+		}
+	}
+	return new(File), nil
+}
+
+func (f *File) addCounters(text string) error {
+	for _, c := range counterFormats {
+		r := counterReader{Report: textfile.Report{File: f.Name}}
+		for _, mark := range c.marks {
+			if strings.Contains(text, mark) {
+				if err := c.read(&r, text); err != nil {
+					return err
+				}
+				break
+			}
+		}
+		if r.recognized {
+			f.Format, f.Ports, f.Warnings = max(f.Format, c.format), append(f.Ports, r.ports...), append(f.Warnings, r.Finish()...)
+		}
+	}
+	return nil
 }

@@ -1,8 +1,12 @@
 package dump
 
 import (
+	"errors"
+	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/softib/softib/internal/config/textfile"
 )
 
 // terminalCodes matches colours, cursor movements, window titles and a pager's prompt.
@@ -21,4 +25,31 @@ func withoutTypography(text string) string {
 		text = strings.ReplaceAll(text, pair[0], pair[1])
 	}
 	return text
+}
+
+// eachLine calls read for each line that is not empty, without what a terminal or a word processor
+// added. It gives an error its file and line.
+func eachLine(r *textfile.Report, text string, read func(number int, line string) error) error {
+	text = withoutTypography(text)
+	unended := strings.Count(text, "\n") + 1
+	for number, line := range textfile.Lines(text) {
+		if line = withoutTerminalCodes(line); line == "" {
+			continue
+		}
+		if err := read(number, line); err != nil {
+			return lineError(r, number, number == unended, err)
+		}
+	}
+	return nil
+}
+
+// lineError reports a line that cannot be read. If it is the last, the file was cut.
+func lineError(r *textfile.Report, line int, last bool, err error) error {
+	if errors.As(err, new(*textfile.Problem)) {
+		return err
+	}
+	if last {
+		err = fmt.Errorf("the file is cut off in this line (%w): copy it again, or remove the line", err)
+	}
+	return r.Errorf(line, "%v", err)
 }

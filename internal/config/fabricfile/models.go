@@ -3,6 +3,7 @@ package fabricfile
 import (
 	"strings"
 
+	"github.com/softib/softib/internal/config/dump"
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/config/yamlfile"
 )
@@ -14,8 +15,12 @@ type Draft struct {
 	named map[int]bool
 }
 
-func draftOfDump(f *plan.Fabric) Draft {
+func draftOfDump(file *dump.File) Draft {
+	f := file.Fabric
 	d := Draft{f, map[int]bool{}}
+	if f == nil || file.Format == dump.SlurmTopology {
+		return d
+	}
 	for i := range f.Nodes {
 		if n := &f.Nodes[i]; strings.HasPrefix(n.Device, plan.DevicePrefix) && strings.Contains(n.Description, n.Device) {
 			d.named[i] = true

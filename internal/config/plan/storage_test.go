@@ -8,7 +8,7 @@ import (
 )
 
 func TestSizes(t *testing.T) {
-	for text, want := range map[string]topology.Size{"512": 512, "64MiB": 64 << 20, "1.5g": 3 << 29, "2 GB": 2e9, "1Ki": 1024, "2T": 2 << 40, "1,048,576": 1 << 20, "0,125G": 0, "-1": 0, "0.1": 0, "9000000P": 0, "": 0} {
+	for text, want := range map[string]topology.Size{"512": 512, "64MiB": 64 << 20, "1.5g": 3 << 29, "2 GB": 2e9, "1Ki": 1024, "2T": 2 << 40, "1,048,576": 1 << 20, "0,125G": 128 << 20, "-1": 0, "0.1": 0, "9000000P": 0, "": 0} {
 		var got, back topology.Size
 		if err := got.UnmarshalText([]byte(text)); got != want || (err == nil) != (want != 0) {
 			t.Errorf("%q: got %d, %v", text, got, err)
