@@ -1,4 +1,4 @@
-# Fixed routes make some flows of a random permutation collide. Datagrams can go round.
+# Fixed routes make some flows of a random permutation collide. Adaptive ones go round.
 version: 1
 name: Adaptive routing
 fabric: |

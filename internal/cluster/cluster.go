@@ -42,7 +42,6 @@ type Cluster struct {
 	opts     Options
 	subnets  []topology.Subnet
 	policies []policy.Policy
-	adaptive []bool // by subnet
 	// changes is nil until Follow is called. partitions has each subnet's, with the changes made.
 	changes    []manager.Changes
 	partitions []policy.Partitions

@@ -34,8 +34,10 @@ type Manager struct {
 	isDefault bool
 	// unpowered says that it stopped with its node, and is to start with it.
 	unpowered bool
-	check     link.Work
-	log       manager.Logger
+	// adaptive says that it has turned adaptive routing on.
+	adaptive bool
+	check    link.Work
+	log      manager.Logger
 	// saved is the state that it last stopped with.
 	saved []state.Change
 	file  *state.Writer
@@ -201,7 +203,7 @@ func (m *Manager) onEvent(e manager.Event) {
 	c.managerEvent.Wake()
 	m.log.Print(m.Manager, e)
 	if e.Kind == manager.Swept {
-		m.adaptOrWarn()
+		m.adapt()
 		if c.routers != nil {
 			c.Schedule(&c.routers.work)
 		}

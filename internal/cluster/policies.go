@@ -13,7 +13,7 @@ func (c *Cluster) readPolicies() error {
 		if err != nil {
 			return err
 		}
-		c.policies, c.adaptive = append(c.policies, p), append(c.adaptive, given.Routing.Adaptive)
+		c.policies = append(c.policies, p)
 		c.partitions = append(c.partitions, p.Partitions.Complete())
 	}
 	if c.Topology.Count(topology.Router) > 0 {

@@ -62,8 +62,8 @@ func (r *run) equip() error {
 		}
 	}
 	for _, m := range r.Masters() {
-		if err := m.Adapt(); err != nil {
-			return s.Blame(err, "switch", "adaptive")
+		for _, warning := range m.Routes().Warnings {
+			_ = warning // r.warn
 		}
 	}
 	return nil

@@ -137,9 +137,6 @@ func TestAdaptiveRouting(t *testing.T) {
 	if runs[1].Outcome != Finished || runs[1].Seconds > 0.7*runs[0].Seconds {
 		t.Errorf("%s in %g s, and %g s with fixed routes", runs[1].Outcome, runs[1].Seconds, runs[0].Seconds)
 	}
-	if runs = example(t, "adaptive", "transport", "rc", "size", "64KiB").Runs; runs[0].Seconds != runs[1].Seconds {
-		t.Error("connections took adaptive routes")
-	}
 }
 
 func TestFaultIsSurvived(t *testing.T) {

@@ -50,9 +50,8 @@ func simulate(ctx context.Context, v scenario.Variant, f *topology.Fabric, resul
 			return v.Blame(err, "rate")
 		}
 	}
-	if v.Switch.Adaptive {
-		changed := *f
-		changed.Routing.Adaptive, f = true, &changed
+	if v.Switch.Adaptive != nil {
+		f = withAdaptive(f, *v.Switch.Adaptive)
 	}
 	c, err := ops.New(f, ops.Options{Options: cluster.Options{Engine: fabric.Options{Virtual: true, Timed: true, Seed: v.Seed}}})
 	if err != nil {

@@ -176,7 +176,6 @@ func TestErrorsNameTheirLine(t *testing.T) {
 		"fabric: |\n  version: 1\n  hosts: [a]\n  colour: red":         "test.yaml:5: ",
 		"fabric: |\n  version: 1\n  hosts: [a]":                        "needs two hosts",
 		oneSwitch + "  subnet: {mtu: 1024}\nmtu: 2048":                 "test.yaml:6: the MTU is 2048, but a link of this fabric carries only 1024",
-		oneSwitch + "  routing: minhop\nswitch: {adaptive: true}":      "adaptive routing needs the fattree or updown engine",
 		"traffic: {pattern: shift}\nsweep: {shift: [1, 8], seed: [3]}": "(with seed=3 shift=8)",
 	} {
 		if _, err := Simulate(t.Context(), parsed(t, text), Options{}); err == nil || !strings.Contains(err.Error(), want) {

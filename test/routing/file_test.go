@@ -17,13 +17,14 @@ func TestCheckingAFileJudgesWhatUpInstalls(t *testing.T) {
 	}{
 		"loops allowed":   {"torus: {size: [5]}\nrouting: {engine: minhop, allow-credit-loops: true}", "FAULT: credit loop", 1},
 		"loops refused":   {"torus: {size: [5]}\nrouting: minhop", "the routing engine is updown and not minhop", 0},
+		"not adaptive":    {"torus: {size: [5]}\nrouting: ar_torus", "adaptive routing is off", 0},
 		"lanes":           {"torus: {size: [7]}\nrouting: lanes", "on 2 lanes", 0},
 		"too few lanes":   {"torus: {size: [7]}\nrouting: lanes\nsubnet: {lanes: 1}", "and not lanes", 0},
 		"LMC":             {tree + "subnet: {lmc: 2}", "all 120 paths arrive", 0},
 		"a drain":         {tree + "drained: spine1", "least 0", 0},
 		"a pulled cable":  {tree + "links: [{from: 'leaf1:3', to: spine1, pulled: true}]", "all 30 paths arrive", 0},
 		"roots":           {"torus: {size: [3, 3]}\nrouting: {engine: updown, roots: switch7}", "updown was asked for", 0},
-		"OpenSM's files":  {tree + "opensm: {conf: opensm.conf}", "stands in for OpenSM's ar_updn", 0},
+		"OpenSM's files":  {tree + "opensm: {conf: opensm.conf}", "ar_updn was asked for", 0},
 		"several subnets": {"torus: {size: [5]}\nswitches: s\nhosts: [a, b]\nlinks: [a s, b s]\nsubnets: [{at: node1, routing: {engine: minhop, allow-credit-loops: true}}]", "all 2 paths arrive", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -37,7 +38,7 @@ func TestCheckingAFileJudgesWhatUpInstalls(t *testing.T) {
 			}
 			f.Command("cmp", "planned", "running").Output()
 			for line := range strings.Lines(planned.Stdout) {
-				if warning, ok := strings.CutPrefix(line, "Warning"); ok && strings.Contains(warning, "engine is") || strings.Contains(warning, "OpenSM's") {
+				if warning, ok := strings.CutPrefix(line, "Warning"); ok && strings.Contains(warning, "engine is") || strings.Contains(warning, "adaptive") {
 					f.Daemon.WaitFor(strings.TrimSpace(warning))
 				}
 			}

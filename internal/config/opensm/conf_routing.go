@@ -11,7 +11,7 @@ import (
 
 // engines are the routing engines of OpenSM, and of NVIDIA's version of it, that softib has a
 // stand-in for. Case matters to OpenSM.
-var engines = []string{"minhop", "updn", "dnup", "file", "ftree", "lash", "dor", "torus-2QoS", "nue", "dfsssp", "sssp", "ar_updn", "ar_ftree"}
+var engines = []string{"minhop", "updn", "dnup", "file", "ftree", "lash", "dor", "torus-2QoS", "nue", "dfsssp", "sssp", "ar_updn", "ar_ftree", "ar_dor", "ar_torus"}
 
 func (c *confReader) applyRouting() (err error) {
 	if v := c.texts["lfts_file"]; v.text != "" {

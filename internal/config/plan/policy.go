@@ -72,7 +72,8 @@ type Routing struct {
 	Roots []string `yaml:"roots"`
 	// File has the routes for the engine "file". [Load] makes the path absolute.
 	File string `yaml:"file"`
-	// Adaptive lets switches send each datagram by the least loaded port that the engine allows.
+	// Adaptive lets switches send each packet by the least loaded port that the engine allows.
+	// The engines whose names start with "ar_" imply it.
 	Adaptive bool `yaml:"adaptive"`
 	// AllowCreditLoops installs routes that can deadlock.
 	AllowCreditLoops bool `yaml:"allow-credit-loops"`
@@ -86,7 +87,7 @@ func (r *Routing) UnmarshalText(text []byte) error {
 
 var (
 	engines       = []string{"auto", "minhop", "updown", "fattree", "lanes", "dor", "file"}
-	engineAliases = []string{"", "fat-tree", "sssp", "updn", "dnup", "ar_updn", "ftree", "ar_ftree", "lash", "dfsssp", "nue", "torus-2qos"}
+	engineAliases = []string{"", "fat-tree", "sssp", "updn", "dnup", "ar_updn", "ftree", "ar_ftree", "ar_dor", "ar_torus", "lash", "dfsssp", "nue", "torus-2qos"}
 )
 
 // KnownEngine reports whether a name is that of a routing engine, ours or OpenSM's.

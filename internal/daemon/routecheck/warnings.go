@@ -14,6 +14,7 @@ func Warnings(c *cluster.Cluster) (warnings []string) {
 				warnings = append(warnings, routes.Warnings...)
 			}
 		}
+		warnings = append(warnings, c.AdaptiveWarnings()...)
 	})
 	return slices.Compact(warnings)
 }

@@ -183,6 +183,13 @@ func (t *Train) Free() {
 	e.trains--
 }
 
+// Keep is for a train that has arrived, and that an adapter keeps in its own memory. It returns
+// the train's credits, and the train is no longer in transit.
+func (t *Train) Keep() {
+	t.vacate()
+	t.SetExchange(nil)
+}
+
 // vacate gives up t's space in a receive buffer.
 func (t *Train) vacate() {
 	if l := t.lender; l != nil {

@@ -28,6 +28,8 @@ type Port struct {
 	FilterRawInbound, FilterRawOutbound bool
 	// Firewall keeps the programs at an end port from changing the fabric. See madport.Screen.
 	Firewall bool
+	// Adaptive makes an end port mark the packets of its reliable connections for adaptive routing.
+	Adaptive bool
 	// hwCounts is made when the first is counted.
 	hwCounts *[HWCounters]uint64
 

@@ -52,7 +52,7 @@ func (p *Policy) readRouting(f *topology.Fabric, x *topology.Index, given topolo
 	if r.Engine, err = routing.ParseEngine(given.Engine); err != nil {
 		return err
 	}
-	r.AllowLoops = given.AllowCreditLoops
+	r.AllowLoops, r.Adaptive = given.AllowCreditLoops, given.Adaptive
 	roots, err := x.NodeGUIDs(given.Roots)
 	r.Roots = roots
 	if err != nil || given.File == "" {

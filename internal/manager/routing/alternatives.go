@@ -1,8 +1,10 @@
 package routing
 
 import (
+	"fmt"
 	"math/bits"
 	"slices"
+	"strings"
 )
 
 // Alternatives are the ports of one switch that are as good as its route, for each LID.
@@ -12,12 +14,40 @@ type Alternatives struct {
 	Ports [][]uint8
 }
 
-// Alternatives returns those of each switch. Packets can take any of them and still form
-// no credit loop. Only up/down and fat-tree routes can promise that; others give nil.
-func (t *Tables) Alternatives() []Alternatives {
-	if t.rank == nil {
-		return nil
+// adaptivePrefix starts the names of the engines of NVIDIA's OpenSM that route adaptively.
+const adaptivePrefix = "ar_"
+
+// Fixed returns the engine that gives e's routes and does not ask for adaptive routing.
+func (e Engine) Fixed() Engine {
+	if strings.HasPrefix(string(e), adaptivePrefix) {
+		return standIns[e].engine
 	}
+	return e
+}
+
+// IsAdaptive reports whether the options ask for adaptive routing.
+func (o *Options) IsAdaptive() bool { return o.Adaptive || o.Engine != o.Engine.Fixed() }
+
+// adapt sets t.Alternatives, or warns that there are none. Packets must be able to take any of them
+// and still form no credit loop. Only up/down and fat-tree routes can promise that.
+func (t *Tables) adapt() {
+	if t.rank == nil {
+		t.Warnings = append(t.Warnings, fmt.Sprintf("adaptive routing is off: it needs the fattree or updown engine, and this fabric has %s; "+
+			"set \"routing: ar_updn\" in its file", t.Engine))
+		return
+	}
+	if all := t.findAlternatives(); slices.ContainsFunc(all, Alternatives.offerChoice) {
+		t.Alternatives = all
+	} else {
+		t.Warnings = append(t.Warnings, "adaptive routing changes nothing here: no switch has two equally good ports towards any other")
+	}
+}
+
+func (a Alternatives) offerChoice() bool {
+	return slices.ContainsFunc(a.Ports, func(ports []uint8) bool { return len(ports) > 1 })
+}
+
+func (t *Tables) findAlternatives() []Alternatives {
 	n := t.net
 	all, s, p := make([]Alternatives, n.size()), newSearch(n, t.rank), new(spreader)
 	for i := range all {

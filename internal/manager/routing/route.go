@@ -25,6 +25,8 @@ type Options struct {
 	Roots []wire.GUID
 	// AllowLoops keeps routes that have a credit loop. Otherwise Route falls back on Auto.
 	AllowLoops bool
+	// Adaptive asks for Tables.Alternatives. So do the engines whose names start with "ar_".
+	Adaptive bool
 	// File holds the routes for the File engine.
 	File *Dump
 }
@@ -43,12 +45,17 @@ func Route(g *Graph, o Options) *Tables {
 		}
 	}
 	r.shape = newShape(n, r.roots)
+	var t *Tables
 	if o.Engine == Auto || o.Engine == "" {
-		return r.auto()
+		t = r.auto()
+	} else {
+		r.Engine = cmp.Or(standIns[o.Engine].engine, o.Engine)
+		t = r.namedOrAuto(o.Engine)
+		t.Warnings = append(r.compareWithOpenSM(o.Engine), t.Warnings...)
 	}
-	r.Engine = cmp.Or(standIns[o.Engine].engine, o.Engine)
-	t := r.namedOrAuto(o.Engine)
-	t.Warnings = append(r.compareWithOpenSM(o.Engine), t.Warnings...)
+	if o.IsAdaptive() {
+		t.adapt()
+	}
 	return t
 }
 

@@ -23,6 +23,8 @@ type Tables struct {
 	// Lanes is how many service levels the routes use. If it is above 1, each SL below it
 	// must map to the VL of the same number on every cable between switches.
 	Lanes int
+	// Alternatives is indexed like Ports. It is nil unless adaptive routing was asked for, and can act.
+	Alternatives []Alternatives
 
 	net    *network
 	levels []wire.SL // by source and destination switch; nil on one lane

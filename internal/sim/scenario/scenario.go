@@ -46,7 +46,8 @@ type Switch struct {
 	Buffer Size `yaml:"buffer"`
 	// Lifetime, if set, discards a lane's packets when it has not moved for so long.
 	Lifetime time.Duration `yaml:"lifetime"`
-	Adaptive bool          `yaml:"adaptive"`
+	// Adaptive, unless nil, turns adaptive routing on or off, whatever the fabric file says.
+	Adaptive *bool `yaml:"adaptive"`
 	// CreditLoss is the share of flow control packets that are lost.
 	CreditLoss float64 `yaml:"credit-loss"`
 }

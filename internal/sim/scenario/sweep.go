@@ -67,8 +67,9 @@ func store(field any, text string) (err error) {
 		return (*v).UnmarshalText([]byte(text))
 	case *string:
 		*v = text
-	case *bool:
-		*v, err = parseSwitch(text)
+	case **bool:
+		*v = new(bool)
+		**v, err = parseSwitch(text)
 		return err
 	case *time.Duration:
 		*v, err = parseDuration(text)

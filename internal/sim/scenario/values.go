@@ -89,7 +89,7 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 // A Transport is the service that carries messages.
 type Transport string
 
-// The transports. Datagrams are not sent again if lost, and may take adaptive routes.
+// The transports. Datagrams are not sent again if lost.
 const (
 	RC Transport = "rc"
 	UD Transport = "ud"

@@ -28,9 +28,10 @@ func (qp *QP) takeResponse(t *link.Train) {
 	}
 	switch {
 	case !qp.acknowledge(sequence):
-		t.Free()
-		qp.port.AddHW(node.ImpliedNAKs, 1)
-		qp.retryOnce("a response was lost: a later one came first")
+		if !t.Adaptive || !qp.keepEarlyResponse(t) {
+			t.Free()
+			qp.missResponse()
+		}
 		return
 	case !plain:
 		qp.placeResponse(t)
@@ -45,6 +46,12 @@ func (qp *QP) takeResponse(t *link.Train) {
 		n, limited := syndrome.Credits()
 		s.credit, s.limited = s.received+uint32(n), limited
 	}
+}
+
+// missResponse sends again, because a later response has come and the one that is due has not.
+func (qp *QP) missResponse() {
+	qp.port.AddHW(node.ImpliedNAKs, 1)
+	qp.retryOnce("a response was lost: a later one came first")
 }
 
 // acknowledge ends the packets before a sequence number. It stops, and reports false,
@@ -118,7 +125,7 @@ func (qp *QP) placeResponse(t *link.Train) {
 		r.Data, r.scattered = append(r.Data[:0], data...), true
 		j.discard()
 	} else {
-		s.held.submit(j, data, offset+n == r.length)
+		s.held.submit(j, data, offset+n == r.length || t.Adaptive || s.early != nil)
 	}
 	qp.advance(s.acked + count)
 }

@@ -11,6 +11,7 @@
 //	  ... the fabric ...
 //	acknowledge   retires requests, or has them sent again      acknowledge.go, retry.go
 //
+// Packets that adaptive routing has put out of order wait for their turn in reorder.go.
 // RD (eec.go) and XRC (xrc.go) are built on the requester and the responder of RC.
 //
 // Whatever depends on a copy (a packet, a completion, an ACK, an event) is a job that

@@ -18,6 +18,7 @@ func (qp *QP) enterError(event EventType) {
 	}
 	qp.attr.State, qp.attr.Draining = Error, false
 	qp.resp.replies.clear()
+	qp.forgetEarly()
 	qp.raise(event)
 	if qp.context != nil {
 		qp.context.failWaiting()
@@ -85,6 +86,7 @@ func (qp *QP) reset() {
 	qp.sendAck()
 	qp.withdraw()
 	qp.stopReceiving(false)
+	qp.forgetEarly()
 	qp.epoch++
 	qp.adapter.Env.Clock.Stop(&qp.req.timer)
 	qp.req = requester{timer: qp.req.timer}

@@ -125,7 +125,10 @@ func (r *rig) plantFaults(rng *rand.Rand, flap bool) {
 	}
 }
 
-func TestReliableConnectionUnderFaults(t *testing.T) {
+func TestReliableConnectionUnderFaults(t *testing.T) { testUnderFaults(t, func(*rig, *rand.Rand) {}) }
+
+// testUnderFaults runs random requests under random faults, on rigs that prepare has seen.
+func testUnderFaults(t *testing.T, prepare func(*rig, *rand.Rand)) {
 	whole, broken := 0, 0
 	for seed := range seeds() {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -133,6 +136,7 @@ func TestReliableConnectionUnderFaults(t *testing.T) {
 			r := newRig(t, fabric.Options{Virtual: true, Seed: seed, Timed: seed%4 == 0, MaxTrain: rng.IntN(4)}, modelMemory)
 			streams := r.plan(rng, 3, 40_000)
 			r.plantFaults(rng, seed%3 == 0)
+			prepare(r, rng)
 			for _, s := range streams {
 				late := clock.Time(0)
 				for _, wr := range s.consumed {

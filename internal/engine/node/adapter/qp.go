@@ -196,11 +196,15 @@ func (qp *QP) receive(p *node.Port, t *link.Train) {
 	case qp.config.Type == UD:
 		qp.takeDatagram(t)
 	case t.Opcode.Has(wire.IsResponse):
-		qp.takeResponse(t)
+		if qp.takeResponse(t); qp.req.early != nil {
+			qp.takeEarlyResponses()
+		}
 	case qp.xrc == XRCSend:
 		qp.drop(t, why.Malformed, "%v arrived at an XRC send QP: the peer must name an XRC receive QP", t.Opcode)
 	default:
-		qp.takeRequest(t)
+		if qp.takeRequest(t); qp.resp.early != nil {
+			qp.takeEarlyRequests()
+		}
 	}
 }
 
@@ -241,6 +245,7 @@ func (qp *QP) newTrain(op wire.Opcode, psn wire.PSN) *link.Train {
 	qp.port.Route(&t.Header, &qp.attr.Path.Address)
 	t.Opcode, t.DestQP, t.PSN = qp.transport|op, qp.attr.DestQP, psn
 	t.PKey, t.MigReq = qp.pkey(), qp.attr.Migration == Migrated
+	t.Adaptive = qp.port.Trunk().Adaptive && qp.config.Type == RC && qp.context == nil
 	return t
 }
 

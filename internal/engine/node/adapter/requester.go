@@ -47,6 +47,8 @@ type requester struct {
 	// ahead is for the payload that is sent, and held for the responses to reads.
 	ahead readAhead
 	held  heldBack
+	// early is nil unless responses wait for one that they have overtaken.
+	early *reorderBuffer
 
 	timer clock.Timer
 	retries

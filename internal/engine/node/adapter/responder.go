@@ -23,6 +23,8 @@ type responder struct {
 	// held is the end of what has come, if that stops inside a word. Ahead is for read responses.
 	held  heldBack
 	ahead readAhead
+	// early is nil unless requests wait for one that they have overtaken.
+	early *reorderBuffer
 
 	// recv is the current receive request, if hasRecv is set, and room its length.
 	recv    RecvWR
@@ -96,6 +98,9 @@ func (qp *QP) fitsMTU(t *link.Train) bool {
 func (qp *QP) outOfSequence(t *link.Train) bool {
 	r := &qp.resp
 	behind := -t.PSN.Sub(r.expected)
+	if behind < 0 && t.Adaptive && qp.keepEarlyRequest(t) {
+		return false
+	}
 	if behind < 0 {
 		qp.port.AddHW(node.OutOfSequence, t.Count)
 	} else {
@@ -105,10 +110,9 @@ func (qp *QP) outOfSequence(t *link.Train) bool {
 	case behind < 0 && r.sentNAK:
 		t.Free()
 	case behind < 0:
-		r.sentNAK = true
-		qp.explain(why.NAK, "a packet from LID %d was lost, or the two ends disagree on the first PSN", t.SLID)
+		from := t.SLID
 		t.Free()
-		qp.reply(reply{op: wire.Acknowledge, psn: r.expected, syndrome: wire.NAKSequence})
+		qp.sendSequenceNAK(from)
 	case behind < t.Count:
 		t.Split(behind).Free()
 		return true
@@ -121,6 +125,13 @@ func (qp *QP) outOfSequence(t *link.Train) bool {
 		t.Free()
 	}
 	return false
+}
+
+// sendSequenceNAK asks the peer to send again from the packet that is expected.
+func (qp *QP) sendSequenceNAK(peer wire.LID) {
+	qp.resp.sentNAK = true
+	qp.explain(why.NAK, "a packet from LID %d was lost, or the two ends disagree on the first PSN", peer)
+	qp.reply(reply{op: wire.Acknowledge, psn: qp.resp.expected, syndrome: wire.NAKSequence})
 }
 
 // resynchronise is the sequence check of an unreliable connection: any first packet
@@ -246,7 +257,7 @@ func (qp *QP) accept(t *link.Train, j *job, completionOp CompletionOp) {
 		done.wc.Data = append(done.small[:0], t.Payload()...)
 		j.discard()
 	} else {
-		r.held.submit(j, t.Payload(), ends)
+		r.held.submit(j, t.Payload(), ends || t.Adaptive || r.early != nil)
 	}
 	if done != nil {
 		done.submit()

@@ -23,10 +23,10 @@ type heldBack struct {
 	n     int
 }
 
-// submit has j place the held bytes and then data; j's segments must cover both. Unless data
-// ends its message, the start of an incomplete last word is held back in turn.
-func (h *heldBack) submit(j *job, data []byte, ends bool) {
-	if !j.hasMemory() || j.length() != h.n+len(data) { // a simulation has no payload
+// submit has j place the held bytes and then data; j's segments must cover both. Unless whole is
+// set, the start of an incomplete last word is held back in turn, for the next train to complete.
+func (h *heldBack) submit(j *job, data []byte, whole bool) {
+	if !j.hasMemory() || j.length() != h.n+len(data) { // the payload is simulated, or was placed early
 		h.n = 0
 		j.submit()
 		return
@@ -34,7 +34,7 @@ func (h *heldBack) submit(j *job, data []byte, ends bool) {
 	if h.n > 0 {
 		data = h.completeWord(j, data)
 	}
-	if !ends {
+	if !whole {
 		last := &j.Segments[len(j.Segments)-1]
 		h.n = min(j.endInWord(), int(last.Len))
 		last.Len -= uint64(h.n)

@@ -13,14 +13,14 @@ type Alternatives struct {
 	Ports [][]uint8
 }
 
-// SetAdaptive lets the switch send each unreliable datagram by the least loaded of its
-// alternatives. Connections keep to the table, since they cannot take packets out of order.
-// Nil turns it off, and so does a change to the table.
-func (s *Switch) SetAdaptive(a *Alternatives) { s.adaptive = a }
+// SetAdaptive lets the switch send each unreliable datagram, and each packet that its sender has
+// marked as adaptive, by the least loaded of its alternatives. Other packets must stay in order,
+// and keep to the table. Nil turns it off. So does a change to the table, which then calls lapsed.
+func (s *Switch) SetAdaptive(a *Alternatives, lapsed func()) { s.adaptive, s.lapsed = a, lapsed }
 
 // adapt returns the port to use in place of the table's.
 func (s *Switch) adapt(in, best *node.Port, t *link.Train) *node.Port {
-	if t.Opcode.Transport() != wire.UD || t.IsRaw() || t.DestQP <= wire.QP1 || int(t.DLID) >= len(s.adaptive.Group) {
+	if !t.Adaptive && t.Opcode.Transport() != wire.UD || t.IsRaw() || t.DestQP <= wire.QP1 || int(t.DLID) >= len(s.adaptive.Group) {
 		return best
 	}
 	least := load(in, best, t.SL)

@@ -42,5 +42,8 @@ func (s *Switch) SetRoutes(start wire.LID, ports []uint8) {
 		}
 	}
 	copy(s.linear[start:], ports)
-	s.adaptive = nil
+	if s.adaptive != nil {
+		s.adaptive = nil
+		s.lapsed()
+	}
 }

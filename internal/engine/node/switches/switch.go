@@ -24,6 +24,7 @@ type Switch struct {
 	linear    []uint8
 	multicast map[wire.LID]PortSet
 	adaptive  *Alternatives
+	lapsed    func()
 }
 
 // New returns a switch with empty tables and no cables.
