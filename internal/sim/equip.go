@@ -3,12 +3,10 @@ package sim
 import (
 	"context"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/link"
-	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/sim/scenario"
 )
@@ -44,15 +42,14 @@ func (r *run) equip() error {
 			p.HOQLife = exponentOf(s.Switch.Lifetime)
 		}
 		if p.Node.IsSwitch() && s.Congestion.On {
-			// A host that is slower than its link gives no credits, and is yet the root of the trouble.
-			p.SetMarking(link.Marking{Threshold: uint8(s.Congestion.Threshold), Rate: uint16(s.Congestion.MarkingRate), Victim: !p.Peer().Forwards})
+			p.SetMarking(markingOf(s.Congestion, p))
 		}
 	}
-	reaction := reactionOf(s.Congestion)
+	table := controlTableOf(s.Congestion)
 	for i := range r.Nodes {
 		a := r.Adapter(i)
 		if a != nil && s.Congestion.On {
-			a.SetCongestion(reaction)
+			a.SetCongestion(r.reactionOf(a, table))
 		}
 		if a != nil && s.Host.Bus != 0 {
 			bus := link.NewBus(s.Host.Bus*8/1000, s.Host.SharedBus)
@@ -61,27 +58,7 @@ func (r *run) equip() error {
 			}
 		}
 	}
-	for _, m := range r.Masters() {
-		for _, warning := range m.Routes().Warnings {
-			_ = warning // r.warn
-		}
-	}
 	return nil
-}
-
-// reactionOf makes a table whose pauses grow with the square of the index, so that the
-// first steps are gentle.
-func reactionOf(c scenario.Congestion) adapter.Congestion {
-	const shift, multiplierBits, timerUnit = 3, 14, 1024 * time.Nanosecond
-	settings := adapter.Congestion{Levels: math.MaxUint16, Table: make([]uint16, c.Limit+1)}
-	for i := range settings.Table {
-		pause := ((c.Slowest-1)<<shift*i*i + c.Limit*c.Limit - 1) / (c.Limit * c.Limit)
-		settings.Table[i] = uint16(shift<<multiplierBits | pause)
-	}
-	for sl := range settings.Entries {
-		settings.Entries[sl] = adapter.Reaction{Timer: uint16(max(c.Timer/timerUnit, 1)), Increase: uint8(c.Increase)}
-	}
-	return settings
 }
 
 func (r *run) scheduleFault(f *scenario.Fault) error {

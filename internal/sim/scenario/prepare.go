@@ -58,8 +58,8 @@ func (s *Scenario) prepare() (err error) {
 			within("overhead", s.Host.Overhead, 0, time.Second), within("latency", s.Host.Latency, 0, time.Second)),
 		s.checkBounds([]any{"switch"}, within("latency", sw.Latency, 0, time.Second), within("buffer", sw.Buffer, 5*KiB, GiB),
 			within("lifetime", sw.Lifetime, 0, 2*time.Second), within("credit-loss", sw.CreditLoss, 0, 1)),
-		s.checkBounds([]any{"congestion-control"}, within("threshold", c.Threshold, 1, 15), within("marking-rate", c.MarkingRate, 0, math.MaxUint16),
-			within("increase", c.Increase, 1, math.MaxUint8), within("timer", c.Timer, time.Microsecond, 67*time.Millisecond),
+		s.checkBounds([]any{"congestion-control"}, within("threshold", c.Threshold, 1, 15), within("marking-rate", *cmp.Or(c.MarkingRate, new(0)), 0, math.MaxUint16),
+			within("increase", c.Increase, 1, math.MaxUint8), within("timer", cmp.Or(c.Timer, time.Microsecond), time.Microsecond, 67*time.Millisecond),
 			within("limit", c.Limit, 1, 4095), within("slowest", c.Slowest, 2, 2048)),
 	)
 	for i := 0; i < len(s.Traffic) && err == nil; i++ {
@@ -80,8 +80,8 @@ func (s *Scenario) fillDefaults() {
 	s.AckTimeout = cmp.Or(s.AckTimeout, timeout)
 	s.Switch.Buffer = cmp.Or(s.Switch.Buffer, 64*KiB)
 	c := &s.Congestion
-	c.Threshold, c.Increase, c.Limit = cmp.Or(c.Threshold, 8), cmp.Or(c.Increase, 1), cmp.Or(c.Limit, 127)
-	c.Timer, c.Slowest = cmp.Or(c.Timer, 150*time.Microsecond), cmp.Or(c.Slowest, 128)
+	c.Threshold, c.Increase, c.Limit = cmp.Or(c.Threshold, 8), cmp.Or(c.Increase, 1), cmp.Or(c.Limit, 1023)
+	c.Slowest = cmp.Or(c.Slowest, 128)
 }
 
 func (s *Scenario) prepareTraffic(i int) error {

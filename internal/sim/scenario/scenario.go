@@ -58,9 +58,10 @@ type Congestion struct {
 	On bool
 	// Threshold is 1 to 15: the higher, the shorter the queue at which marking starts.
 	Threshold int `yaml:"threshold"`
-	// MarkingRate is how many packets are spared between two that are marked.
-	MarkingRate int `yaml:"marking-rate"`
+	// MarkingRate is how many packets are spared between two that are marked. Its default depends on the port.
+	MarkingRate *int `yaml:"marking-rate"`
 	// Increase is the steps up the table for each BECN, and Timer the time between steps down.
+	// Timer's default depends on each adapter's rate.
 	Increase int           `yaml:"increase"`
 	Timer    time.Duration `yaml:"timer"`
 	// Limit is the last index of the table, and Slowest how many times slower than its link
