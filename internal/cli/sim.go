@@ -18,15 +18,21 @@ func init() { registerTop(topicOffline, newSimCommand) }
 
 // simParameters are the scenario's parameters that have a flag of their own.
 var simParameters = [][2]string{
-	{"pattern", "the traffic `PATTERN`: permutation (the default), pingpong, stream, shift, uniform, incast, all-to-all, ring-allreduce or tree-allreduce"},
+	{"pattern", "the traffic `PATTERN`: permutation (the default), pingpong, stream, shift, uniform, incast, all-reduce, ring-allreduce, tree-allreduce, all-gather, reduce-scatter, broadcast, all-to-all or training"},
+	{"workload", "run the job in a GOAL `FILE`, or in the folder of a Chakra trace"},
+	{"hosts", "use only these `HOSTS`, such as node[1-16]"},
+	{"ranks-per-host", "put `N` ranks of a job on each host (default: one for each port)"},
+	{"placement", "the `ORDER` in which ranks go to hosts: block (the default), cyclic, random or listed"},
+	{"rate", "give every link this `RATE`, such as 4xNDR"},
+	{"down", "take this `NODE[:PORT]` down, and route around it, before the traffic starts"},
 	{"flows", "send the flows in a `CSV` with the columns source, destination, bytes, and perhaps start and sl"},
-	{"size", "`BYTES` in each message, such as 2000000 or 64KiB"},
+	{"size", "`BYTES` in each message or collective, such as 2000000 or 64KiB"},
 	{"count", "send `N` messages from each host, or do N rounds"},
 	{"mtu", "`BYTES` of payload in a packet (default: the most that all links carry)"},
 	{"seed", "the `N` that all chance follows from"},
 	{"load", "send at random times, at this `SHARE` of the link's rate"},
 	{"duration", "stop after this much virtual `TIME`, such as 2ms"},
-	{"host", "the hosts' `PROFILE`: ideal (the default), pci-x, or pcie1 to pcie5"},
+	{"host", "the hosts' `PROFILE`: ideal (the default), pci-x, or pcie1 to pcie6"},
 }
 
 type simFlags struct {
@@ -38,12 +44,15 @@ type simFlags struct {
 func newSimCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sim [SCENARIO]",
-		Short: "Predict bandwidth and latency, packet by packet",
+		Short: "Predict bandwidth, latency, and how long a job takes",
 		Long: `Runs traffic through the fabric's own switches, adapters and subnet manager, in virtual
 time. The same seed gives the same result. Flags replace what a scenario file says.
 
 Without a scenario or --size, pingpong and stream sweep sizes from 1 byte to 1 MiB.`,
 		Example: `  softib sim -f cluster.topo --pattern all-to-all --size 64KiB
+  softib sim --workload job.goal --sweep fabric=full.yaml,cheap.yaml
+  softib sim -f rails.yaml --host pcie5 --pattern all-reduce --size 256MiB --sweep down=none,spine1
+  softib sim -f rails.yaml --host pcie5 --set parameters=7B --set tensor-parallel=8
   softib sim --pattern stream --host pcie2 --html report.html
   softib sim --pattern uniform --sweep load=0.2,0.5,0.8 --sweep seed=1..4 --csv load.csv
   softib sim examples/sim/incast.yaml`,
@@ -61,7 +70,7 @@ Without a scenario or --size, pingpong and stream sweep sizes from 1 byte to 1 M
 	f.slurm.addTo(cmd)
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := checkOutputs(append(args, f.file, cmd.Flag("flows").Value.String()), f.csv, f.html); err != nil {
+		if err := checkOutputs(append(args, f.file, cmd.Flag("flows").Value.String(), cmd.Flag("workload").Value.String()), f.csv, f.html); err != nil {
 			return err
 		}
 		s, err := f.scenario(cmd, args)
@@ -125,7 +134,7 @@ func (f *simFlags) simulate(cmd *cobra.Command, s *scenario.Scenario) (*sim.Repo
 	shown := startProgress(cmd, "Simulating")
 	defer shown.stop()
 	options := sim.Options{
-		Progress: func(done, total int) { shown.setf("Simulating: %d of %d runs done", done, total) },
+		Progress: func(share float64) { shown.setf("Simulating: %d %%", int(100*share)) },
 		Load: func(s *scenario.Scenario) (*topology.Fabric, error) {
 			if s.HasInlineFabric() {
 				return s.LoadFabric()

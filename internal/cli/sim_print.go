@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/softib/softib/internal/sim"
@@ -20,12 +21,11 @@ func printSimulation(p *page, r *sim.Report) {
 		printRun(p, &r.Runs[0])
 		return
 	}
-	p.row("RUN", "TRAFFIC", "Gb/s", "MB/s EACH", "p50 µs", "p99 µs", "TIME", "CPU", "DROPPED", "OUTCOME")
-	for _, run := range r.Runs {
-		for _, t := range run.Traffic {
-			p.row(run.Label, t.Name, report.Figure(t.Gbps), report.Figure(megabytes(t.SenderGbps.Mean)), report.Figure(t.Latency.P50),
-				report.Figure(t.Latency.P99), report.Seconds(run.Seconds), share(run.CPU), run.Dropped, run.Outcome)
-		}
+	printConditions(p, r)
+	if report.HasJobs(r) {
+		printJobs(p, r)
+	} else {
+		printBandwidths(p, r)
 	}
 	for _, c := range r.Curves {
 		if c.NHalf > 0 {
@@ -35,6 +35,37 @@ func printSimulation(p *page, r *sim.Report) {
 	for _, run := range r.Runs {
 		if run.Deadlock != nil {
 			p.linef("%s: %s", run.Label, describeDeadlock(run.Deadlock))
+		}
+		for _, warning := range run.Warnings {
+			p.linef("%s: warning: %s", run.Label, warning)
+		}
+	}
+}
+
+// printConditions states what all runs have in common.
+func printConditions(p *page, r *sim.Report) {
+	fabric, host := report.Shared(r)
+	if fabric != "" {
+		p.row("Fabric", fabric)
+	}
+	if host != "" {
+		p.row("Hosts", host)
+	}
+	for i, t := range r.Runs[0].Traffic {
+		differs := func(run sim.Run) bool { return run.Traffic[i].Size != t.Size }
+		if size := report.Size(&t); size != "" && !slices.ContainsFunc(r.Runs, differs) {
+			p.row("Size", size+", for "+t.Name)
+		}
+	}
+	p.linef("")
+}
+
+func printBandwidths(p *page, r *sim.Report) {
+	p.row("RUN", "TRAFFIC", "Gb/s", "MB/s EACH", "p50 µs", "p99 µs", "TIME", "CPU", "DROPPED", "OUTCOME")
+	for _, run := range r.Runs {
+		for _, t := range run.Traffic {
+			p.row(run.Label, t.Name, report.Figure(t.Gbps), report.Figure(megabytes(t.SenderGbps.Mean)), report.Figure(t.Latency.P50),
+				report.Figure(t.Latency.P99), report.Seconds(run.Seconds), share(run.CPU), run.Dropped, run.Outcome)
 		}
 	}
 }
@@ -56,16 +87,28 @@ func printRun(p *page, r *sim.Run) {
 	for _, cause := range r.Causes {
 		p.row("", cause)
 	}
+	for _, warning := range r.Warnings {
+		p.row("Warning", warning)
+	}
+	p.row("Fabric", r.Fabric)
+	p.row("Hosts", r.Host)
 	if r.Routing != "" {
 		p.row("Routing", r.Routing)
 	}
 	p.row("CPU overhead", share(r.CPU)+" on the busiest host")
 	for i := range r.Traffic {
 		p.linef("")
-		printTraffic(p, &r.Traffic[i])
+		if t := &r.Traffic[i]; t.Job == nil {
+			printTraffic(p, t)
+		} else {
+			printJob(p, t)
+			printCriticalPath(p, t)
+		}
 	}
-	p.linef("")
-	p.row("HOTTEST LINKS", "TO", "RATE", "BUSY", "NO CREDITS")
+	if len(r.Hottest) > 0 {
+		p.linef("")
+		p.row("HOTTEST LINKS", "TO", "RATE", "BUSY", "NO CREDITS")
+	}
 	for _, l := range r.Hottest[:min(len(r.Hottest), shownLinks)] {
 		p.row(l.From, l.To, l.Rate, share(l.Busy), share(l.Stalled))
 	}
@@ -76,16 +119,23 @@ func printRun(p *page, r *sim.Run) {
 	}
 }
 
-func printTraffic(p *page, t *sim.Traffic) {
-	f := report.Figure
+func describeMessages(t *sim.Traffic) string {
 	what := fmt.Sprintf("%s from %s", count(t.Messages, "message"), count(t.Senders, "sender"))
-	if t.Pattern != scenario.Flows {
+	if t.Pattern != scenario.Flows && t.Job == nil {
 		what += fmt.Sprintf(", size %v", scenario.Size(t.Size))
 	}
 	if t.Undelivered > 0 {
 		what += fmt.Sprintf("; %d more not delivered", t.Undelivered)
 	}
-	p.row(t.Name, what)
+	return what
+}
+
+func printTraffic(p *page, t *sim.Traffic) {
+	f := report.Figure
+	p.row(t.Name, describeMessages(t))
+	if t.AlgBW > 0 {
+		p.row("  Collective", describeRates(t.CollectiveRates))
+	}
 	each, l, done := t.SenderGbps, t.Latency, t.Completion
 	p.row("  Bandwidth", fmt.Sprintf("%s Gb/s in all; each sender %s Gb/s (%s MB/s), from %s to %s", f(t.Gbps), f(each.Mean), f(megabytes(each.Mean)), f(each.Min), f(each.Max)))
 	if t.Messages > 0 {

@@ -32,7 +32,7 @@ func (f *slurmFlags) addTo(cmd *cobra.Command) {
 
 // simulate returns no report in a task of the array.
 func (f *slurmFlags) simulate(cmd *cobra.Command, s *scenario.Scenario, o sim.Options, shown *progress) (*sim.Report, error) {
-	batch, err := sim.OpenBatch(s, o, f.dir, buildVersion().Version)
+	batch, err := sim.OpenBatch(cmd.Context(), s, o, f.dir, buildVersion().Version)
 	if err != nil {
 		return nil, err
 	}

@@ -19,18 +19,14 @@ import (
 // used, and a sweep that grows keeps those that it has.
 type Batch struct {
 	name, dir string
-	variants  []scenario.Variant
-	fabrics   map[string]*topology.Fabric
-	keys      []string
+	inputs
+	keys []string
 }
 
 // OpenBatch makes the folder if need be. Build identifies the simulator.
-func OpenBatch(s *scenario.Scenario, o Options, dir, build string) (b *Batch, err error) {
+func OpenBatch(ctx context.Context, s *scenario.Scenario, o Options, dir, build string) (b *Batch, err error) {
 	b = &Batch{name: s.Name, dir: dir}
-	if b.variants, err = s.Variants(); err != nil {
-		return nil, err
-	}
-	if b.fabrics, err = loadFabrics(b.variants, o.Load); err != nil {
+	if b.inputs, err = loadInputs(ctx, s, o); err != nil {
 		return nil, err
 	}
 	digests := map[string][]byte{}
@@ -85,7 +81,7 @@ func (b *Batch) Do(ctx context.Context, key string) error {
 	}
 	var run Run
 	v := b.variants[i]
-	if err := simulate(ctx, v, b.fabrics[v.Fabric], &run); err != nil {
+	if err := simulate(ctx, v, b.fabrics[v.Fabric], func(float64) {}, &run); err != nil {
 		return withSettings(err, v.Settings)
 	}
 	text, err := json.Marshal(run)

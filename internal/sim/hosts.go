@@ -6,14 +6,21 @@ import (
 	"slices"
 
 	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/sim/collective"
 	"github.com/softib/softib/topology"
 )
 
 // A host is one cabled port of a machine's adapter, with a processor of its own.
 type host struct {
+	// Port is the port as collectives know it. Its ID is the host's place in hostSet.all.
+	collective.Port
+	// down says that the scenario took it down before the traffic, which then leaves it out.
+	down bool
+
 	run    *run
 	at     topology.Endpoint
 	port   *node.Port
@@ -49,6 +56,8 @@ func (r *run) findHosts() error {
 		for _, e := range subnet.EndPorts {
 			if n := &r.Topology.Nodes[e.Node]; n.Host != "" {
 				h := &host{run: r, at: e, port: r.Port(e), subnet: i}
+				h.ID, h.Rail = len(set.all), fmt.Sprint(n.Device, ":", e.Port)
+				h.down = r.scenario.Down != nil && h.port.State != link.Active
 				set.all, set.byGUID[n.PortGUID(e.Port)] = append(set.all, h), h
 			}
 		}
@@ -74,6 +83,11 @@ func (r *run) findHosts() error {
 		return errors.New("the fabric needs two hosts that are cabled together")
 	}
 	return nil
+}
+
+// working returns the hosts that are not down.
+func working(hosts []*host) []*host {
+	return slices.DeleteFunc(slices.Clone(hosts), func(h *host) bool { return h.down })
 }
 
 // selectHosts resolves names, ranges and GUIDs, in the order given and each host once.

@@ -25,20 +25,22 @@ func portName(p *link.Port) string { return fmt.Sprintf("%s:%d", p.Place().Node,
 type forest struct {
 	run      *run
 	links    []Link
+	index    map[*link.Port]int
 	children [][]int
 	// weight adds up the waiting of each link's descendants, and size counts them.
 	weight []float64
 	size   []int
 }
 
-func (r *run) describeLinks(result *Run, end clock.Time) {
-	f := &forest{run: r, links: make([]Link, len(r.ports))}
+func (r *run) describeLinks(result *Run, end clock.Time) *forest {
+	f := &forest{run: r, links: make([]Link, len(r.ports)), index: make(map[*link.Port]int, len(r.ports))}
 	// A run that is stuck goes on past its end, and its links go on waiting.
 	span, waited := end-r.warmAt(), r.Clock.Now()-r.warmAt()
 	order := make([]int, len(r.ports))
 	for i, p := range r.ports {
 		now, before := p.Usage(), r.observer.before[i]
 		f.links[i], order[i] = Link{Busy: percent(now.Busy-before.Busy, span), Stalled: percent(now.Stalled-before.Stalled, waited)}, i
+		f.index[&p.Port] = i
 		result.Marked += now.Marked - before.Marked
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(f.links[b].Busy, f.links[a].Busy) })
@@ -52,6 +54,7 @@ func (r *run) describeLinks(result *Run, end clock.Time) {
 	for _, i := range roots[:min(len(roots), maxTrees)] {
 		result.Congestion = append(result.Congestion, f.tree(i, maxDepth))
 	}
+	return f
 }
 
 func (f *forest) named(i int) Link {
@@ -64,13 +67,9 @@ func (f *forest) named(i int) Link {
 // roots, worst first. Links that wait in a circle have no root.
 func (f *forest) grow() (roots []int) {
 	count := len(f.links)
-	index := make(map[*link.Port]int, count)
-	for i, p := range f.run.ports {
-		index[&p.Port] = i
-	}
 	parent, most := slices.Repeat([]int{-1}, count), make([]float64, count)
 	for pair, blame := range f.run.observer.blame {
-		child, other := index[pair[0]], index[pair[1]]
+		child, other := f.index[pair[0]], f.index[pair[1]]
 		if f.links[child].Stalled >= minStalled && (blame > most[child] || blame == most[child] && other < parent[child]) {
 			parent[child], most[child] = other, blame
 		}

@@ -21,9 +21,9 @@ type message struct {
 	// then, if set, is called when it has been delivered.
 	then func()
 
-	stage         stage
-	acknowledged  bool
-	timer, ending clock.Timer
+	stage               stage
+	acknowledged, ofJob bool
+	timer, ending       clock.Timer
 
 	// These are the connection's.
 	next          *message
@@ -43,6 +43,16 @@ const (
 
 // send starts a message. An sl of nil takes the traffic's, or else the path's.
 func (s *sender) send(to *host, size int, sl *uint8, born clock.Time, then func()) {
+	s.start(&message{size: size, born: born, then: then}, to, sl, s.host.compute())
+}
+
+// post starts a job's message at an instant. The job takes care of the processors' time.
+func (s *sender) post(to *host, size int, at clock.Time, then func()) {
+	s.start(&message{size: size, born: at, then: then, ofJob: true}, to, nil, at)
+}
+
+// start hands a message to the adapter at an instant.
+func (s *sender) start(m *message, to *host, sl *uint8, at clock.Time) {
 	r, rt := s.host.run, route{sender: s, to: to}
 	switch {
 	case sl != nil:
@@ -56,18 +66,19 @@ func (s *sender) send(to *host, size int, sl *uint8, born clock.Time, then func(
 	if r.fail(err) {
 		return
 	}
-	m := &message{connection: c, size: size, born: born, then: then}
-	m.timer.Fire = m.advance
+	m.connection, m.timer.Fire = c, m.advance
 	c.messages++
 	s.unacknowledged++
 	s.undelivered++
 	r.open++
-	r.Clock.At(&m.timer, s.host.compute()+clock.FromDuration(r.scenario.Host.Latency))
+	r.Clock.At(&m.timer, at+clock.FromDuration(r.scenario.Host.Latency))
 }
 
 func (m *message) advance() {
 	c := m.connection
-	m.stage++
+	if m.stage++; m.stage == receiving && m.ofJob {
+		m.stage++
+	}
 	switch m.stage {
 	case flying:
 		c.post(m)

@@ -198,6 +198,8 @@ func (r *run) endsOf(f *scenario.Flow) (from, to *host, _ error) {
 	switch {
 	case from.machine() != sources[len(sources)-1].machine() || to.machine() != sinks[len(sinks)-1].machine():
 		return nil, nil, errors.New("a flow has one host at each end, and not a range")
+	case from.down || to.down:
+		return nil, nil, errors.New("one end of the flow is down")
 	case from == to:
 		return nil, nil, fmt.Errorf("%s would send to itself", f.From)
 	}

@@ -40,6 +40,8 @@ type Run struct {
 	// Label lists the swept parameters, and Settings has them by name.
 	Label    string            `json:"label"`
 	Settings map[string]string `json:"settings"`
+	Fabric   Fabric            `json:"fabric"`
+	Host     Host              `json:"host"`
 	Seed     uint64            `json:"seed"`
 	MTU      int               `json:"mtu"`
 	Routing  string            `json:"routing"`
@@ -60,6 +62,8 @@ type Run struct {
 	Deadlock []string `json:"deadlock,omitempty"`
 	// Causes explains the latest drops and failures.
 	Causes []string `json:"causes,omitempty"`
+	// Warnings tell of settings that could not have the effect that they seem to.
+	Warnings []string `json:"warnings,omitempty"`
 	// Interval is the time between the points of each traffic's timeline.
 	Interval float64 `json:"interval_seconds"`
 
@@ -84,6 +88,10 @@ type Traffic struct {
 	// Completion is from the traffic's start until each sender's last delivery.
 	Completion Spread    `json:"completion_us"`
 	Timeline   []float64 `json:"timeline_gbps"`
+	// CollectiveRates are set if all its collectives are of one kind, among the same number of ranks.
+	CollectiveRates
+	// Job is set for a workload, a training step, and a collective that runs as in NCCL.
+	Job *Job `json:"job,omitempty"`
 }
 
 // A Spread describes a set of values.

@@ -56,6 +56,7 @@ func (r *run) result() Run {
 	result := Run{
 		Label: describeSettings(r.scenario.Settings), Settings: make(map[string]string), settings: r.scenario.Settings,
 		Seed: r.scenario.Seed, MTU: r.mtu.Bytes(), Outcome: r.judge(), Dropped: r.Dropped, Interval: o.interval.Seconds(),
+		Fabric: r.describeFabric(), Host: describeHost(r.scenario.Host), Warnings: r.warnings,
 	}
 	for _, s := range r.scenario.Settings {
 		result.Settings[s.Name] = s.Value
@@ -67,9 +68,18 @@ func (r *run) result() Run {
 	}
 	end := r.end(result.Outcome)
 	result.Seconds = tidy((end - r.origin).Seconds())
+	links := r.describeLinks(&result, end)
 	for i, t := range r.traffic {
 		result.Packets += t.packets
-		result.Traffic = append(result.Traffic, t.result(end, result.Outcome, o.timeline(i, end)))
+		item := t.result(end, result.Outcome, o.timeline(i, end))
+		if t.job != nil {
+			if item.Job = t.job.result(links, end); len(item.Job.Collectives) == 1 {
+				item.CollectiveRates = item.Job.Collectives[0].CollectiveRates
+			}
+		} else if result.Outcome == Finished || result.Outcome == TimeUp {
+			item.CollectiveRates = t.plainRates(item.Gbps)
+		}
+		result.Traffic = append(result.Traffic, item)
 	}
 	for _, h := range r.hosts.all {
 		result.CPU = max(result.CPU, percent(h.cpuBusy, end-r.warmAt()))
@@ -77,7 +87,6 @@ func (r *run) result() Run {
 	for _, c := range o.deadlock {
 		result.Deadlock = append(result.Deadlock, fmt.Sprintf("%s VL%d", portName(c.Port), c.VL))
 	}
-	r.describeLinks(&result, end)
 	if result.Dropped > 0 || result.Outcome == Incomplete {
 		result.Causes = r.causes()
 	}
@@ -85,9 +94,6 @@ func (r *run) result() Run {
 }
 
 func (r *run) judge() Outcome {
-	undelivered := slices.ContainsFunc(r.traffic, func(t *traffic) bool {
-		return slices.ContainsFunc(t.senders, func(s *sender) bool { return s.undelivered > 0 })
-	})
 	switch {
 	case r.outcome != "":
 		return r.outcome
@@ -95,7 +101,7 @@ func (r *run) judge() Outcome {
 		return Deadlocked
 	case r.open > 0:
 		return TimeUp
-	case undelivered:
+	case slices.ContainsFunc(r.traffic, (*traffic).hasUndelivered):
 		return Incomplete
 	}
 	return Finished
@@ -113,6 +119,9 @@ func (r *run) end(outcome Outcome) clock.Time {
 	for _, t := range r.traffic {
 		for _, s := range t.senders {
 			end = max(end, s.last)
+		}
+		if t.job != nil {
+			end = max(end, t.job.end())
 		}
 	}
 	return end

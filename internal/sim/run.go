@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/softib/softib/internal/cluster"
 	"github.com/softib/softib/internal/engine/clock"
@@ -41,10 +42,11 @@ type run struct {
 	// plannedUntil is the latest instant at which the scenario has something happen.
 	plannedUntil clock.Time
 	outcome      Outcome
+	warnings     []string
 	err          error
 }
 
-func simulate(ctx context.Context, v scenario.Variant, f *topology.Fabric, result *Run) (err error) {
+func simulate(ctx context.Context, v scenario.Variant, f *topology.Fabric, progress func(share float64), result *Run) (err error) {
 	if v.Rate.Valid() {
 		if f, err = atRate(f, v.Rate); err != nil {
 			return v.Blame(err, "rate")
@@ -65,8 +67,13 @@ func simulate(ctx context.Context, v scenario.Variant, f *topology.Fabric, resul
 	if err := c.Up(ctx); err != nil {
 		return err
 	}
+	if v.Down != nil {
+		if err := c.Apply(ctx, ops.Pull{Cables: ops.Cables{At: v.Down}}); err != nil {
+			return v.Blame(err, "down")
+		}
+	}
 	r := &run{Cluster: c.Cluster, ops: c, scenario: v}
-	if c.Do(func() { err = r.setUp() }); err != nil {
+	if c.Do(func() { err = r.setUp(ctx) }); err != nil {
 		return err
 	}
 	limit := clock.Never
@@ -77,20 +84,22 @@ func simulate(ctx context.Context, v scenario.Variant, f *topology.Fabric, resul
 	events := 0
 	c.RunUntil(limit, func() bool {
 		if events++; events%eventsPerLook == 0 {
-			r.fail(ctx.Err())
+			r.fail(cmp.Or(ctx.Err(), r.jobFailure()))
+			progress(r.progress())
 		}
 		if events%eventsPerAdvice == eventsPerLook && len(r.ports) > portsInCache {
 			useHugePages(r.ports[0])
 		}
 		return r.open == 0 || r.outcome != "" || r.err != nil
 	})
-	if r.err == nil {
+	if !r.fail(r.jobFailure()) {
 		c.Do(func() { *result = r.result() })
+		progress(1)
 	}
 	return r.err
 }
 
-func (r *run) setUp() error {
+func (r *run) setUp(ctx context.Context) error {
 	r.origin, r.Dropped = r.Clock.Now(), 0
 	for _, l := range r.Topology.Links {
 		r.ports = append(r.ports, r.Port(l.A), r.Port(l.B))
@@ -104,12 +113,28 @@ func (r *run) setUp() error {
 		}
 	}
 	for i := range r.scenario.Traffic {
-		if err := r.addTraffic(i); err != nil {
+		if err := r.addTraffic(ctx, i); err != nil {
 			return r.scenario.Blame(err, "traffic", i)
 		}
 	}
 	r.observer.start(r)
 	return nil
+}
+
+func (r *run) jobFailure() (err error) {
+	for _, t := range r.traffic {
+		if t.job != nil {
+			err = cmp.Or(err, t.job.failure())
+		}
+	}
+	return err
+}
+
+// warn adds a line to the result's warnings, unless it is there.
+func (r *run) warn(text string) {
+	if !slices.Contains(r.warnings, text) {
+		r.warnings = append(r.warnings, text)
+	}
 }
 
 // fail ends the run with an error, unless that is nil. It reports whether the run has failed.

@@ -17,33 +17,29 @@ import (
 type Options struct {
 	// Load, if set, replaces Scenario.LoadFabric. It is called once for each fabric.
 	Load func(*scenario.Scenario) (*topology.Fabric, error)
-	// Progress, if set, is called from several goroutines as runs end.
-	Progress func(done, total int)
+	// Progress, if set, is often told what share of all runs is done. The calls come one at a time.
+	Progress func(share float64)
 }
 
 // Simulate does every run of a scenario, as many at once as there are cores.
 func Simulate(ctx context.Context, s *scenario.Scenario, o Options) (*Report, error) {
-	variants, err := s.Variants()
+	in, err := loadInputs(ctx, s, o)
 	if err != nil {
 		return nil, err
 	}
-	fabrics, err := loadFabrics(variants, o.Load)
-	if err != nil {
-		return nil, err
-	}
+	variants := in.variants
+	meter := &meter{show: o.Progress, shares: make([]float64, len(variants))}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	runs := make([]Run, len(variants))
-	var next, done atomic.Int64
+	var next atomic.Int64
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), len(variants)) {
 		workers.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(variants)) && ctx.Err() == nil; i = next.Add(1) - 1 {
 				v := variants[i]
-				if err := simulate(ctx, v, fabrics[v.Fabric], &runs[i]); err != nil {
+				if err := simulate(ctx, v, in.fabrics[v.Fabric], meter.of(int(i)), &runs[i]); err != nil {
 					cancel(withSettings(err, v.Settings))
-				} else if o.Progress != nil {
-					o.Progress(int(done.Add(1)), len(variants))
 				}
 			}
 		})
@@ -53,23 +49,6 @@ func Simulate(ctx context.Context, s *scenario.Scenario, o Options) (*Report, er
 		return nil, context.Cause(ctx)
 	}
 	return newReport(s.Name, runs), nil
-}
-
-func loadFabrics(variants []scenario.Variant, load func(*scenario.Scenario) (*topology.Fabric, error)) (map[string]*topology.Fabric, error) {
-	if load == nil {
-		load = (*scenario.Scenario).LoadFabric
-	}
-	fabrics := make(map[string]*topology.Fabric)
-	for _, v := range variants {
-		if fabrics[v.Fabric] == nil {
-			f, err := load(v.Scenario)
-			if err != nil {
-				return nil, err
-			}
-			fabrics[v.Fabric] = f
-		}
-	}
-	return fabrics, nil
 }
 
 func withSettings(err error, settings []scenario.Setting) error {

@@ -187,7 +187,7 @@ func TestErrorsNameTheirLine(t *testing.T) {
 func TestInterrupt(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	s := parsed(t, "traffic: stream\nsweep: {duration: [1us, 1h, 1h]}")
-	if _, err := Simulate(ctx, s, Options{Progress: func(int, int) { cancel() }}); !errors.Is(err, context.Canceled) {
+	if _, err := Simulate(ctx, s, Options{Progress: func(float64) { cancel() }}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

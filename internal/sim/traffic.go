@@ -1,9 +1,12 @@
 package sim
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/sim/scenario"
@@ -23,6 +26,12 @@ type traffic struct {
 	rand  *rand.Rand
 	start clock.Time
 	size  int
+
+	// job is set if the traffic has ranks. Otherwise ranks counts its hosts.
+	job   *job
+	ranks int
+	// planned is the packets that it will send, with a job's operations, as a measure of progress.
+	planned float64
 
 	senders []*sender
 	byHost  map[*host]*sender
@@ -50,7 +59,7 @@ type sender struct {
 	last        clock.Time
 }
 
-func (r *run) addTraffic(i int) error {
+func (r *run) addTraffic(ctx context.Context, i int) error {
 	item := &r.scenario.Traffic[i]
 	t := &traffic{
 		Traffic: item, run: r, rand: rand.New(rand.NewPCG(r.scenario.Seed, uint64(i))), size: int(*item.Size),
@@ -65,6 +74,16 @@ func (r *run) addTraffic(i int) error {
 	if hosts == nil {
 		hosts = r.hosts.usual
 	}
+	if t.isJob(hosts) {
+		return t.arrangeJob(ctx, hosts)
+	}
+	if hosts = working(hosts); len(hosts) == 0 || len(working(to)) < len(to) {
+		return errors.New("the traffic's senders, or one of its receivers, are down")
+	}
+	if *t.Size > scenario.MaxMessage && t.Pattern != scenario.RingAllReduce || t.size > len(hosts)*int(scenario.MaxMessage) {
+		return fmt.Errorf("%s would send messages of more than the limit of %v: use a smaller size, or the all-reduce pattern", t.Pattern, scenario.MaxMessage)
+	}
+	t.ranks = len(hosts)
 	for _, group := range [][]*host{hosts, to} {
 		for _, h := range group {
 			if err := hosts[0].reaches(h); err != nil {
@@ -77,10 +96,23 @@ func (r *run) addTraffic(i int) error {
 
 // afford refuses a number of messages that would take too long.
 func (t *traffic) afford(messages float64, size int) error {
-	if packets := messages * float64(t.Count) * float64(size/t.run.mtu.Bytes()+1); packets > maxPackets && t.run.scenario.Duration == 0 {
-		return fmt.Errorf("the traffic has %.0f billion packets, and the limit is %.0f billion: use fewer hosts or bytes, or set a duration", packets/1e9, maxPackets/1e9)
+	return t.expect(messages * t.packetsIn(float64(size)))
+}
+
+func (t *traffic) packetsIn(bytes float64) float64 {
+	return max(math.Ceil(bytes/float64(t.run.mtu.Bytes())), 1)
+}
+
+// expect notes about how many packets each round has, and refuses more than can be simulated.
+func (t *traffic) expect(packets float64) error {
+	if t.planned = packets * float64(t.Count); t.planned > maxPackets && t.run.scenario.Duration == 0 {
+		return fmt.Errorf("the traffic has %.0f billion packets, and the limit is %.0f billion: use fewer hosts or bytes, or set a duration", t.planned/1e9, maxPackets/1e9)
 	}
 	return nil
+}
+
+func (t *traffic) hasUndelivered() bool {
+	return slices.ContainsFunc(t.senders, func(s *sender) bool { return s.undelivered > 0 })
 }
 
 func (t *traffic) sender(h *host) *sender {

@@ -56,10 +56,12 @@ func parse(path string, data []byte) (*Scenario, error) {
 	s.Congestion.On = s.Congestion != Congestion{}
 	s.Fabric = s.sibling(s.Fabric)
 	for i := range s.Traffic {
-		s.Traffic[i].File = s.sibling(s.Traffic[i].File)
+		s.Traffic[i].File, s.Traffic[i].Workload = s.sibling(s.Traffic[i].File), s.sibling(s.Traffic[i].Workload)
 	}
-	for i, name := range s.Sweep["fabric"] {
-		s.Sweep["fabric"][i] = s.sibling(name)
+	for parameter, names := range s.Sweep {
+		for i := 0; i < len(names) && (parameter == "fabric" || strings.HasSuffix(parameter, "workload")); i++ {
+			names[i] = s.sibling(names[i])
+		}
 	}
 	return s, nil
 }

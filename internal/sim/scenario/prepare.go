@@ -12,11 +12,12 @@ import (
 // Limits of a scenario.
 const (
 	// MaxMessage is the architecture's.
-	MaxMessage = 2 * GiB
-	maxTime    = time.Hour
-	maxWindow  = 1 << 14
-	maxCount   = 1 << 30
-	maxSL      = 15
+	MaxMessage    = 2 * GiB
+	maxCollective = 64 * GiB
+	maxTime       = time.Hour
+	maxWindow     = 1 << 14
+	maxCount      = 1 << 30
+	maxSL         = 15
 )
 
 // Endless is the Count of traffic that goes on until the scenario's Duration.
@@ -55,7 +56,9 @@ func (s *Scenario) prepare() (err error) {
 			within("duration", s.Duration, 0, maxTime), within("ack-timeout", s.AckTimeout, 1, time.Minute),
 			bound{"warmup", s.Warmup == 0 || 0 < s.Warmup && s.Warmup < s.Duration, "warmup needs a duration that is longer"}),
 		s.checkBounds([]any{"host"}, bound{"bus", s.Host.Bus == 0 || 1 <= s.Host.Bus && s.Host.Bus <= 1e7, "bus must be from 1 to 10000000 MB/s"},
-			within("overhead", s.Host.Overhead, 0, time.Second), within("latency", s.Host.Latency, 0, time.Second)),
+			within("overhead", s.Host.Overhead, 0, time.Second), within("latency", s.Host.Latency, 0, time.Second),
+			bound{"nvlink", s.Host.NVLink == 0 || 100 <= s.Host.NVLink && s.Host.NVLink <= 1e8, "nvlink must be from 100 to 100000000 MB/s"},
+			within("nvlink-latency", s.Host.NVLinkLatency, 0, time.Second)),
 		s.checkBounds([]any{"switch"}, within("latency", sw.Latency, 0, time.Second), within("buffer", sw.Buffer, 5*KiB, GiB),
 			within("lifetime", sw.Lifetime, 0, 2*time.Second), within("credit-loss", sw.CreditLoss, 0, 1)),
 		s.checkBounds([]any{"congestion-control"}, within("threshold", c.Threshold, 1, 15), within("marking-rate", *cmp.Or(c.MarkingRate, new(0)), 0, math.MaxUint16),
@@ -63,7 +66,7 @@ func (s *Scenario) prepare() (err error) {
 			within("limit", c.Limit, 1, 4095), within("slowest", c.Slowest, 2, 2048)),
 	)
 	for i := 0; i < len(s.Traffic) && err == nil; i++ {
-		err = s.prepareTraffic(i)
+		err = cmp.Or(s.prepareTraffic(i), s.prepareJob(i))
 	}
 	for i := 0; i < len(s.Faults) && err == nil; i++ {
 		err = s.checkFault(i)
@@ -86,12 +89,9 @@ func (s *Scenario) fillDefaults() {
 
 func (s *Scenario) prepareTraffic(i int) error {
 	t, at := &s.Traffic[i], []any{"traffic", i}
-	if t.File != "" {
-		t.Pattern = cmp.Or(t.Pattern, Flows)
-	}
-	t.Pattern, t.Transport = cmp.Or(t.Pattern, Permutation), cmp.Or(t.Transport, RC)
+	t.Pattern, t.Transport = cmp.Or(t.Pattern, t.impliedPattern()), cmp.Or(t.Transport, RC)
 	t.Name = cmp.Or(t.Name, string(t.Pattern))
-	if s.Duration != 0 && t.Pattern != Flows {
+	if s.Duration != 0 && t.Pattern != Flows && t.Pattern != Workload {
 		t.Count = cmp.Or(t.Count, Endless)
 	}
 	for _, p := range patterns {
@@ -100,8 +100,12 @@ func (s *Scenario) prepareTraffic(i int) error {
 		}
 	}
 	paced := slices.Contains([]Pattern{Stream, Permutation, Shift, Uniform, Incast, AllToAll}, t.Pattern)
+	largest := MaxMessage
+	if _, ok := t.Pattern.Collective(); ok {
+		largest = maxCollective
+	}
 	return s.checkBounds(at,
-		within("size", *t.Size, 0, MaxMessage), within("window", t.Window, 1, maxWindow), within("load", t.Load, 0, 1),
+		within("size", *t.Size, 0, largest), within("window", t.Window, 1, maxWindow), within("load", t.Load, 0, 1),
 		bound{"load", t.Load == 0 || t.Load >= 1e-6 && paced, fmt.Sprintf("%s cannot have a load of %v", t.Pattern, t.Load)},
 		bound{"count", t.Count == Endless && s.Duration != 0 || 0 < t.Count && t.Count <= maxCount, fmt.Sprintf("count must be from 1 to %d, not %d", maxCount, t.Count)},
 		within("start", t.Start, 0, maxTime), within("sl", *cmp.Or(t.SL, new(uint8)), 0, maxSL),

@@ -1,9 +1,12 @@
 package scenario
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/softib/softib/internal/ops"
+	"github.com/softib/softib/internal/sim/workload"
+	"github.com/softib/softib/internal/sim/workload/training"
 	"github.com/softib/softib/topology"
 )
 
@@ -31,7 +34,9 @@ type Scenario struct {
 	Switch     Switch     `yaml:"switch"`
 	Congestion Congestion `yaml:"congestion-control"`
 	Traffic    []Traffic  `yaml:"traffic"`
-	Faults     []Fault    `yaml:"faults"`
+	// Down names nodes and cables that are down, and routed around, before the traffic starts.
+	Down   []string `yaml:"down"`
+	Faults []Fault  `yaml:"faults"`
 	// Sweep lists values for parameters that [Scenario.Set] knows. Each combination is a run.
 	Sweep map[string][]string `yaml:"sweep"`
 
@@ -83,7 +88,7 @@ type Traffic struct {
 	// Hosts take part, and default to all. To is the receivers of a stream or an incast.
 	Hosts []string `yaml:"hosts"`
 	To    []string `yaml:"to"`
-	// Size is that of a message, or of the vector in an all-reduce. Nil takes the pattern's.
+	// Size is that of a message, or of the whole vector in a collective. Nil takes the pattern's.
 	Size *Size `yaml:"size"`
 	// Count is the messages from each sender, or the rounds of a collective.
 	Count int `yaml:"count"`
@@ -101,6 +106,19 @@ type Traffic struct {
 	// File is the CSV of the flows pattern, and Flows what Prepare read from it.
 	File  string `yaml:"file"`
 	Flows []Flow
+
+	// Workload is a GOAL file or a Chakra trace, and Graph what the simulator read from it.
+	Workload string `yaml:"workload"`
+	Graph    *workload.Graph
+	Training training.Model `yaml:"training"`
+	// RanksPerHost defaults to one for each port.
+	RanksPerHost int       `yaml:"ranks-per-host"`
+	Placement    Placement `yaml:"placement"`
+	Algorithm    Algorithm `yaml:"algorithm"`
+	// EagerLimit is the longest send of a GOAL schedule that does not wait for its receive.
+	EagerLimit *Size `yaml:"eager-limit"`
+	// TFLOPS is what a GPU sustains, for compute that is given as a number of operations.
+	TFLOPS float64 `yaml:"tflops"`
 }
 
 // UnmarshalText reads the short form.
@@ -120,6 +138,16 @@ type Fault struct {
 
 // Target returns what the fault names.
 func (f *Fault) Target() string { return f.Down + f.Up + f.Degrade }
+
+func (f *Fault) String() string {
+	what := "degraded"
+	if f.Down != "" {
+		what = "down"
+	} else if f.Up != "" {
+		what = "up"
+	}
+	return fmt.Sprintf("%s %s at %v", f.Target(), what, f.At)
+}
 
 // Operations returns the changes that the fault makes. Up also repairs a cable.
 func (f *Fault) Operations() []ops.Operation {

@@ -21,14 +21,20 @@ func (s *Scenario) parameters() map[string][]any {
 	p := map[string][]any{
 		"fabric": {&s.Fabric}, "rate": {&s.Rate}, "seed": {&s.Seed}, "mtu": {&s.MTU}, "duration": {&s.Duration},
 		"warmup": {&s.Warmup}, "host": {&s.Host}, "buffer": {&s.Switch.Buffer}, "switch-latency": {&s.Switch.Latency},
-		"adaptive": {&s.Switch.Adaptive}, "credit-loss": {&s.Switch.CreditLoss},
+		"adaptive": {&s.Switch.Adaptive}, "credit-loss": {&s.Switch.CreditLoss}, "down": {&s.Down},
+		"nvlink":             {&s.Host.NVLink},
 		"congestion-control": {&s.Congestion}, "threshold": {&s.Congestion.Threshold}, "timer": {&s.Congestion.Timer},
 	}
 	for i := range s.Traffic {
-		t := &s.Traffic[i]
+		t, m := &s.Traffic[i], &s.Traffic[i].Training
 		for name, field := range map[string]any{
 			"pattern": &t.Pattern, "size": &t.Size, "count": &t.Count, "window": &t.Window, "load": &t.Load,
-			"shift": &t.Shift, "sl": &t.SL, "transport": &t.Transport, "flows": &t.File,
+			"shift": &t.Shift, "sl": &t.SL, "transport": &t.Transport, "flows": &t.File, "hosts": &t.Hosts,
+			"workload": &t.Workload, "ranks-per-host": &t.RanksPerHost, "placement": &t.Placement, "algorithm": &t.Algorithm,
+			"eager-limit": &t.EagerLimit, "tflops": &t.TFLOPS,
+			"parameters": &m.Parameters, "layers": &m.Layers, "hidden": &m.Hidden, "experts": &m.Experts, "top-k": &m.TopK,
+			"tokens": &m.Tokens, "micro-batches": &m.MicroBatches,
+			"data-parallel": &m.Data, "tensor-parallel": &m.Tensor, "pipeline-parallel": &m.Pipeline, "expert-parallel": &m.Expert,
 		} {
 			p[name] = append(p[name], field)
 			if t.Name != "" {
@@ -71,6 +77,10 @@ func store(field any, text string) (err error) {
 		*v = new(bool)
 		**v, err = parseSwitch(text)
 		return err
+	case *[]string:
+		if *v = strings.Fields(text); text == "none" || text == "" {
+			*v = nil
+		}
 	case *time.Duration:
 		*v, err = parseDuration(text)
 		return err
@@ -160,7 +170,7 @@ func expand(name string, given []string) (values []string, _ error) {
 	for _, text := range given {
 		from, to, isRange := strings.Cut(text, "..")
 		var first, last Size
-		if !isRange || name == "fabric" || strings.HasSuffix(name, "flows") {
+		if !isRange || name == "fabric" || strings.HasSuffix(name, "flows") || strings.HasSuffix(name, "workload") {
 			values = append(values, strings.TrimSpace(text))
 			continue
 		}

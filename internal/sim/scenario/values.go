@@ -57,7 +57,13 @@ const (
 	AllToAll      Pattern = "all-to-all"
 	RingAllReduce Pattern = "ring-allreduce"
 	TreeAllReduce Pattern = "tree-allreduce"
+	AllReduce     Pattern = "all-reduce"
+	AllGather     Pattern = "all-gather"
+	ReduceScatter Pattern = "reduce-scatter"
+	Broadcast     Pattern = "broadcast"
 	Flows         Pattern = "flows"
+	Workload      Pattern = "workload"
+	Training      Pattern = "training"
 )
 
 // patterns has each pattern's default size, count and window.
@@ -68,7 +74,9 @@ var patterns = []struct {
 }{
 	{PingPong, 8, 100, 1}, {Stream, 64 * KiB, 1000, 64}, {Permutation, MiB, 1, 64}, {Shift, MiB, 1, 64},
 	{Uniform, 64 * KiB, 100, 4}, {Incast, MiB, 1, 64}, {AllToAll, 64 * KiB, 1, 2},
-	{RingAllReduce, 16 * MiB, 1, 1}, {TreeAllReduce, MiB, 1, 1}, {Flows, 0, 1, 1},
+	{RingAllReduce, 16 * MiB, 1, 1}, {TreeAllReduce, MiB, 1, 1},
+	{AllReduce, 16 * MiB, 1, 1}, {AllGather, 16 * MiB, 1, 1}, {ReduceScatter, 16 * MiB, 1, 1}, {Broadcast, 16 * MiB, 1, 1},
+	{Flows, 0, 1, 1}, {Workload, 0, 1, 1}, {Training, 0, 1, 1},
 }
 
 // UnmarshalText ignores case and hyphens, and takes "ring" and "tree" for the all-reduces.
@@ -77,7 +85,7 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 	word := plain(strings.ToLower(string(text)))
 	var names []string
 	for _, known := range patterns {
-		if name := plain(string(known.name)); word == name || word+"allreduce" == name {
+		if name := plain(string(known.name)); word == name || word != "" && word+"allreduce" == name {
 			*p = known.name
 			return nil
 		}
