@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"log/slog"
 	"os"
 	"slices"
@@ -21,6 +22,7 @@ type fabricFlags struct {
 	verbose  bool
 	managers []string
 	pace     float64
+	chaos    uint64
 	parts    partFlags
 	// options holds the flags that go to the daemon as they are.
 	options daemon.Options
@@ -33,6 +35,7 @@ func addFabricFlags(cmd *cobra.Command) *fabricFlags {
 	f.addAdapterFlag(cmd)
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log what the fabric and its manager do")
 	flags.BoolVar(&f.options.Engine.Strict, "strict", false, "warn of verbs code that works here and could fail on hardware")
+	flags.Uint64Var(&f.chaos, "chaos", 0, "do often what hardware may do and seldom does, such as late completions; the number `SEED` makes the choices")
 	flags.Float64Var(&f.pace, "pace", 0, "hold link rates, latencies and lane weights, with time slowed by `FACTOR`: 0.01 or 100 makes 32 Gb/s show as 0.32")
 	flags.BoolVar(&f.options.Isolate, "isolate", false, "give each host a network of its own, with IPoIB on ib0")
 	flags.StringSliceVar(&f.managers, "sm", nil, "run subnet managers at these `NODE[:PORT]`s, or \"none\" to leave the fabric to OpenSM (default: as the fabric file says, else one in each subnet)")
@@ -60,6 +63,9 @@ func (f *fabricFlags) load(cmd *cobra.Command) (daemon.Options, error) {
 		} else if opts.NoManager = true; len(f.managers) > 1 {
 			return opts, usagef("--sm none cannot go with a place for a manager")
 		}
+	}
+	if cmd.Flags().Changed("chaos") {
+		opts.Engine.Chaos = &f.chaos
 	}
 	if cmd.Flags().Changed("pace") {
 		const slowest = 1e-6
@@ -95,6 +101,9 @@ func startInstance(cmd *cobra.Command, opts daemon.Options, dir string) (*daemon
 	warnings := described.StandInWarnings()
 	if !opts.Isolate { // isolated hosts have other addresses
 		warnings = append(warnings, described.MoveOffLocalhost()...)
+	}
+	if seed := opts.Engine.Chaos; seed != nil {
+		fmt.Fprintf(cmd.ErrOrStderr(), "softib: chaos is on, with seed %d: --chaos %[1]d makes the same choices again\n", *seed)
 	}
 	shown := startProgress(cmd, "Building the fabric")
 	opts.Dir, opts.Progress = dir, func(text string) { shown.setf("%s", text) }

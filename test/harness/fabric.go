@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -61,7 +62,7 @@ func New(t testing.TB, config Config) *Fabric {
 func Up(t testing.TB, config Config) *Fabric {
 	t.Helper()
 	f := New(t, config)
-	args := append([]string{"up"}, config.Args...)
+	args := slices.Concat([]string{"up"}, strings.Fields(os.Getenv("SOFTIB_TEST_FLAGS")), config.Args)
 	if config.Model != "" {
 		args = append(args, "--adapter", config.Model)
 	}

@@ -27,6 +27,8 @@ type Options struct {
 	MaxTrain int
 	// Strict asks for warnings about what would fail on hardware.
 	Strict bool
+	// Chaos, unless nil, is the seed from which programs' QPs choose rare timings and orders.
+	Chaos *uint64
 }
 
 // A Fabric is a running set of nodes. Only its driver's methods may be called without
@@ -51,6 +53,9 @@ func New(t *topology.Fabric, o Options) *Fabric {
 		Nodes: make([]node.Node, len(t.Nodes)), Cables: make([]*link.Cable, len(t.Links)),
 	}
 	f.Strict = o.Strict
+	if o.Chaos != nil {
+		f.Chaos = &link.Chaos{Seed: *o.Chaos}
+	}
 	if o.MaxTrain > 0 {
 		f.MaxTrain = o.MaxTrain
 	}

@@ -49,6 +49,8 @@ type Env struct {
 	OnFinding func(finding.Finding)
 	// Caller is where a program called the verb that is being served. It is nil unless the fabric is strict.
 	Caller *finding.Stack
+	// Chaos is nil unless it was asked for.
+	Chaos *Chaos
 	// Noting, if set, is told of the memory that the engine changes.
 	Noting *prefetch.Footprint
 

@@ -25,13 +25,15 @@ type Remote interface {
 
 // working reports whether anything will move before a timer fires or a program acts.
 func (e *Env) working() bool {
-	return !e.Timed && (e.Pending() || e.DMA.Busy() || e.Remote != nil && !e.Remote.Idle())
+	return !e.Timed && (e.Pending() || e.DMA.Busy() || e.Chaos != nil && e.Chaos.Held > 0 || e.Remote != nil && !e.Remote.Idle())
 }
 
 // An Exchange keeps track of one requester's packets, and of the responses to them. The zero Exchange is ready.
 type Exchange struct {
 	// Responder is whoever took the latest request, or nil.
 	Responder Responder
+	// OutlastsRNR is set, under chaos, if the requester never gives up after "receiver not ready".
+	OutlastsRNR bool
 	// trains counts the trains that belong to the exchange, and the calls of Hold.
 	trains int
 }

@@ -49,6 +49,9 @@ func Self() *Process { return &Process{pid: os.Getpid()} }
 // Pid returns the thread group's id.
 func (p *Process) Pid() int { return p.pid }
 
+// Name returns the name that ps shows for the process.
+func (p *Process) Name() string { return statusOf(p.pid).field("Name") }
+
 // Space returns the process's memory as an adapter reaches it. The same process
 // always gives an equal Space.
 func (p *Process) Space() dma.Space { return (*space)(p) }

@@ -4,6 +4,7 @@ package uverbs
 
 import (
 	"strconv"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -87,9 +88,11 @@ type Context struct {
 	mapLimit mapLimit
 
 	// async is nil until the program has asked for its context.
-	async       eventPipe
-	unsubscribe func()
-	imports     []*importedEvents
+	async eventPipe
+	// unclaimedAsyncFD is one more than the program's end of async, until the program has asked for that.
+	unclaimedAsyncFD atomic.Int32
+	unsubscribe      func()
+	imports          []*importedEvents
 
 	pds     table[adapter.PD]
 	regions table[region]

@@ -97,6 +97,7 @@ func (c *Context) makeCQ(cmd *Command, req *abi.UverbsCQInit, flags uint32, resp
 	cq.load.size = int(req.CQE)
 	cq.OnEvent = func(event adapter.EventType) { cq.raise(c, event) }
 	cq.OnNotify = cq.Notify
+	cq.enableChaos(cmd)
 	*resp = abi.UverbsCreateCQResp{CQHandle: c.cqs.add(cq), CQE: uint32(cq.Ring.Capacity())}
 	return nil
 }
@@ -118,7 +119,11 @@ func (c *Context) resizeCQ(cmd *Command, req *abi.UverbsObject, resp *abi.Uverbs
 
 func (c *Context) reqNotifyCQ(_ *Command, req *abi.UverbsReqNotifyCQ, _ *none) error {
 	cq, err := c.cqs.find(req.CQHandle)
-	if err == nil {
+	switch {
+	case err != nil:
+	case cq.WantsEmptyEvent():
+		cq.Notify()
+	default:
 		cq.Arm(req.SolicitedOnly != 0)
 	}
 	return err

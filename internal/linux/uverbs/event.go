@@ -56,6 +56,35 @@ func (c *Context) getContext(cmd *Command, _ *abi.UverbsResponse, resp *abi.Uver
 	return nil
 }
 
+// getContextMethod serves the ioctl that stands for that command. Only after it does libibverbs
+// pass on optional access flags, such as relaxed ordering.
+func (c *Context) getContextMethod(cmd *Command) error {
+	if err := cmd.readDriverPart(); err != nil {
+		return err
+	}
+	if err := c.execute(cmd, handlers[abi.IB_USER_VERBS_CMD_GET_CONTEXT]); err != nil {
+		return err
+	}
+	c.unclaimedAsyncFD.Store(int32(cmd.pipeFD) + 1)
+	return cmp.Or(cmd.Write(abi.UVERBS_ATTR_UHW_OUT, cmd.driverOut[:]), cmd.describeContext())
+}
+
+// describeContext answers with what GET_CONTEXT and QUERY_CONTEXT both say, by the same ids.
+func (cmd *Command) describeContext() error {
+	return cmd.WriteNumbers(Numbers{
+		abi.UVERBS_ATTR_QUERY_CONTEXT_NUM_COMP_VECTORS: completionVectors,
+		abi.UVERBS_ATTR_QUERY_CONTEXT_CORE_SUPPORT:     abi.IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS,
+	})
+}
+
+// allocAsyncEvents gives a context its descriptor of asynchronous events. Each further one is for an imported context.
+func (c *Context) allocAsyncEvents(cmd *Command) error {
+	if fd := c.unclaimedAsyncFD.Swap(0) - 1; fd >= 0 {
+		return cmd.SetHandle(abi.UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE, uint32(fd))
+	}
+	return c.openImportedEvents(cmd)
+}
+
 func (*Context) createChannel(cmd *Command, _ *abi.UverbsResponse, resp *abi.UverbsHandle) error {
 	resp.Handle = uint32(cmd.pipeFD)
 	return nil

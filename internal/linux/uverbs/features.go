@@ -50,7 +50,7 @@ var featureMethods = map[[2]uint16]func(*Context, *Command) error{
 	{abi.UVERBS_OBJECT_MR, abi.UVERBS_METHOD_DM_MR_REG}:                  (*Context).regDeviceMemory,
 	{abi.UVERBS_OBJECT_DM, abi.UVERBS_METHOD_DM_FREE}:                    (*Context).freeDeviceMemory,
 	{abi.UVERBS_OBJECT_MR, abi.UVERBS_METHOD_QUERY_MR}:                   (*Context).importMR,
-	{abi.UVERBS_OBJECT_ASYNC_EVENT, abi.UVERBS_METHOD_ASYNC_EVENT_ALLOC}: (*Context).openImportedEvents,
+	{abi.UVERBS_OBJECT_ASYNC_EVENT, abi.UVERBS_METHOD_ASYNC_EVENT_ALLOC}: (*Context).allocAsyncEvents,
 	{abi.UVERBS_OBJECT_CQ, abi.UVERBS_METHOD_CQ_CREATE}:                  (*Context).createCQMethod,
 	{abi.UVERBS_OBJECT_QP, abi.UVERBS_METHOD_QP_CREATE}:                  (*Context).createQPMethod,
 	{abi.UVERBS_OBJECT_SRQ, abi.UVERBS_METHOD_SRQ_CREATE}:                (*Context).createSRQMethod,

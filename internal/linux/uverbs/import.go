@@ -24,7 +24,7 @@ func (c *Context) Import(cmd *Command, greet func()) error {
 	if err != nil {
 		return err
 	}
-	return cmd.WriteNumbers(Numbers{abi.UVERBS_ATTR_QUERY_CONTEXT_NUM_COMP_VECTORS: completionVectors, abi.UVERBS_ATTR_QUERY_CONTEXT_CORE_SUPPORT: 0})
+	return cmd.describeContext()
 }
 
 // importedEvents is the descriptor of an imported context's asynchronous events.

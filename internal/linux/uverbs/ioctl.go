@@ -66,6 +66,8 @@ func (c *Context) Ioctl(call *supervisor.Call, request uint32, arg uint64) (int,
 	switch (method{cmd.message.ObjectID, cmd.message.MethodID}) {
 	case method{abi.UVERBS_OBJECT_DEVICE, abi.UVERBS_METHOD_INVOKE_WRITE}:
 		return 0, c.invokeWrite(cmd)
+	case method{abi.UVERBS_OBJECT_DEVICE, abi.UVERBS_METHOD_GET_CONTEXT}:
+		return 0, c.getContextMethod(cmd)
 	case method{abi.UVERBS_OBJECT_DEVICE, abi.UVERBS_METHOD_QUERY_PORT}:
 		return 0, c.queryPortMethod(cmd)
 	case method{abi.UVERBS_OBJECT_CQ, abi.UVERBS_METHOD_CQ_DESTROY}:

@@ -119,6 +119,7 @@ func (q *QP) create(cmd *Command, pd *adapter.PD, req *abi.UverbsQPInit) (err er
 		return err
 	}
 	q.Context, q.recv = q, config.Recv
+	q.enableChaos(cmd)
 	q.OnEvent = func(event adapter.EventType) {
 		q.raise(c, event)
 		q.watchIfFailed()

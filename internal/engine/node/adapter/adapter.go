@@ -37,6 +37,7 @@ type Adapter struct {
 
 	subscribers   []*func(Event)
 	channel       dma.Channel
+	stall         *stall
 	schedulers    [][wire.VL15 + 1]*scheduler
 	spareJobs     *job
 	spareRequests *request

@@ -25,6 +25,9 @@ type CQ struct {
 	armed   arming
 	overrun bool
 	notify  link.Work
+	// armings counts the calls of WantsEmptyEvent, under chaos.
+	chaos   bool
+	armings uint64
 }
 
 // CreateCQ returns a CQ that fills queue.

@@ -13,6 +13,7 @@
 //
 // Packets that adaptive routing has put out of order wait for their turn in reorder.go.
 // RD (eec.go) and XRC (xrc.go) are built on the requester and the responder of RC.
+// chaos.go bends timing and order as far as the architecture allows.
 //
 // Whatever depends on a copy (a packet, a completion, an ACK, an event) is a job that
 // queues behind it on the adapter's DMA channel. So nothing is seen before its data.

@@ -25,6 +25,8 @@ type job struct {
 	cost      int
 	request   *request
 	psn       wire.PSN
+	// relaxed is set for a write to a region with relaxed ordering.
+	relaxed bool
 	// ack, if it is due, follows then.
 	ack   ack
 	wc    Completion
@@ -119,11 +121,11 @@ func (j *job) submit() {
 	if f := a.Env.Noting; f != nil {
 		j.note(f)
 	}
-	if j.Kind == dma.Barrier && a.channel.Idle() {
+	if j.Kind == dma.Barrier && !a.Copying() {
 		j.finish()
 		return
 	}
-	a.Env.DMA.Submit(&a.channel, &j.Op)
+	a.submit(&j.Op)
 }
 
 func (j *job) finish() {
@@ -147,7 +149,7 @@ func (j *job) discard() {
 	clear(j.Segments)
 	j.Kind, j.Segments, j.Data, j.Into, j.Failed = dma.Barrier, j.Segments[:0], nil, nil, false
 	j.qp, j.train, j.scheduler, j.request, j.wc.QP = nil, nil, nil, nil, nil
-	j.ack.due = false
+	j.ack.due, j.relaxed = false, false
 	j.next, a.spareJobs = a.spareJobs, j
 }
 
@@ -160,7 +162,10 @@ func (j *job) send() {
 
 // AfterCopies calls f later, once each copy that the adapter has queued is done. After
 // a region is deregistered or a QP destroyed, its memory is not touched past that point.
-func (a *Adapter) AfterCopies(f func()) { a.Env.DMA.Submit(&a.channel, &dma.Op{Done: f}) }
+func (a *Adapter) AfterCopies(f func()) {
+	a.endStall()
+	a.submit(&dma.Op{Done: f})
+}
 
 // Copying reports whether the adapter has copies queued or running.
-func (a *Adapter) Copying() bool { return !a.channel.Idle() }
+func (a *Adapter) Copying() bool { return !a.channel.Idle() || a.stall != nil }

@@ -17,6 +17,7 @@ func (qp *QP) Query() QPAttr {
 
 // Modify sets the attributes in mask. If it fails, it changes nothing.
 func (qp *QP) Modify(attr *QPAttr, mask AttrMask) error {
+	qp.chaos.catchUp()
 	from, next := qp.attr.State, qp.attr
 	mask &^= ignoredAttrs[qp.xrc]
 	next.merge(attr, mask)

@@ -88,6 +88,8 @@ type QP struct {
 	domain *XRCDomain
 	// throttle is made when the QP first has to send below the link's rate.
 	throttle *throttle
+	// chaos is nil unless the QP plays tricks.
+	chaos *qpChaos
 }
 
 // firstQPN is the first number given out.
@@ -152,6 +154,7 @@ func (qp *QP) Destroy() error {
 	if qp.destroyed {
 		return nil
 	}
+	qp.chaos.catchUp()
 	qp.reset()
 	qp.destroyed = true
 	a, c := qp.adapter, &qp.config
@@ -189,6 +192,14 @@ func (qp *QP) Doorbell() bool {
 
 // receive handles a train that is addressed to the QP.
 func (qp *QP) receive(p *node.Port, t *link.Train) {
+	if qp.chaos != nil {
+		qp.chaos.receive(p, t)
+	} else {
+		qp.take(p, t)
+	}
+}
+
+func (qp *QP) take(p *node.Port, t *link.Train) {
 	if (t.FECN || t.BECN) && qp.handleCongestion(p, t) || !qp.admits(p, t) {
 		return
 	}

@@ -101,8 +101,13 @@ func (qp *QP) notReady(t *link.Train) {
 		qp.drop(t, why.NoReceiver, "a message from LID %d was lost, because no receive request was posted", t.SLID)
 		return
 	}
-	qp.resp.sentNAK = true
 	qp.explain(why.NAK, "receiver not ready: a message from LID %d arrived with no receive request posted", t.SLID)
+	qp.sendRNRNAK(t)
+}
+
+// sendRNRNAK asks for t again later, and frees it.
+func (qp *QP) sendRNRNAK(t *link.Train) {
+	qp.resp.sentNAK = true
 	qp.reply(reply{op: wire.Acknowledge, psn: t.PSN, syndrome: wire.RNRNAK | wire.Syndrome(qp.attr.MinRNRTimer)})
 	t.Free()
 }

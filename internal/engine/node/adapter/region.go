@@ -24,7 +24,8 @@ const (
 	FlushPersistent
 
 	// optionalAccess is hints, such as relaxed ordering, that an adapter may ignore.
-	optionalAccess Access = 0x3FF << 20
+	optionalAccess  Access = 0x3FF << 20
+	relaxedOrdering Access = 1 << 20
 )
 
 // A keyEntry is what a key gives access to: a region, the part of one that a window is bound to, or the pieces of an indirect key.

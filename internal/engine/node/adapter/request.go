@@ -90,6 +90,8 @@ type request struct {
 	// receives counts the requests that take a receive request, through this one.
 	receives uint32
 	begun    bool
+	// rolled is set once chaos has chosen whether it starts late.
+	rolled bool
 	// scattered is set if Data holds the response, for the completion.
 	scattered bool
 	status    Status

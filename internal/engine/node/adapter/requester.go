@@ -71,6 +71,8 @@ func (qp *QP) emit(sched *scheduler) bool {
 	switch {
 	case r == nil:
 		return false
+	case qp.chaos != nil && !r.begun && qp.chaos.holdsBack(r):
+		return false
 	case !qp.canSend(r):
 		s.blocked = true
 		return false

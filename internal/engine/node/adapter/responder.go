@@ -161,6 +161,9 @@ func (qp *QP) takeInParts(t *link.Train, n int) {
 func (qp *QP) takeSend(t *link.Train) {
 	r := &qp.resp
 	if t.Opcode.Has(wire.Starts) {
+		if qp.chaos != nil && qp.chaos.refuses(t) {
+			return
+		}
 		if !r.hasRecv && !qp.pullReceive() {
 			qp.notReady(t)
 			return
@@ -231,6 +234,7 @@ func (qp *QP) takeWrite(t *link.Train) {
 		qp.port.AddHW(node.WriteRequests, 1)
 	}
 	j := qp.newJob((*QP).placedWrite)
+	j.relaxed = qp.chaos != nil && r.length > 0 && qp.adapter.keyEntry(r.rkey).access&relaxedOrdering != 0
 	target.Len = uint64(r.held.n + t.Len)
 	j.Segments = append(j.Segments, target)
 	qp.accept(t, j, DidRecvImm)

@@ -40,7 +40,9 @@ func (h *heldBack) submit(j *job, data []byte, whole bool) {
 		last.Len -= uint64(h.n)
 		data = data[:len(data)-copy(h.bytes[:], data[len(data)-h.n:])]
 	}
-	j.place(data)
+	if j.place(data); whole && j.qp.chaos != nil && len(data) > 0 {
+		j.qp.chaos.disorder(j)
+	}
 	j.submit()
 }
 

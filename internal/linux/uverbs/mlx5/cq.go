@@ -134,6 +134,10 @@ func (r *completionRing) arm(request uint32) {
 	if request>>eventShift&eventMask != r.events&eventMask {
 		return
 	}
+	if r.armed == unarmed && r.cq.WantsEmptyEvent() {
+		r.notify()
+		return
+	}
 	wanted, newest := armedAny, r.produced
 	if request&solicitedOnly != 0 {
 		wanted, newest = armedSolicited, r.solicitedAt
