@@ -27,7 +27,8 @@ type FatTree generate.FatTree
 func (g FatTree) Build() (*Fabric, error) { return public(generate.FatTree(g).Build()) }
 
 // A Rail is a rail-optimised fabric: each host has an adapter for each rail, and the adapters of one
-// rail share a leaf. It needs Hosts, Rails and the Ports of a switch. It may have HostsPerLeaf and a Rate.
+// rail share a leaf. It needs Hosts, Rails and the Ports of a switch. It may have HostsPerLeaf, a Rate,
+// Blocking, HostsPerPod for three levels, and HostNames and DeviceNames as host lists such as "gpu[001-512]".
 type Rail generate.Rail
 
 // Build returns the fabric, or says why it cannot exist.

@@ -24,7 +24,7 @@ func newShapeCommand(use, short, example string, nodeUnits int, layOut func(desi
 		d, err := layOut(site)
 		return designed{d, d, func(p *page) {
 			p.row("Nodes", fmt.Sprintf("%d with %s at %v", d.Nodes, count(d.Adapters, "adapter"), d.Rate))
-			p.row("Switches", fmt.Sprintf("%d of %d ports", d.Switches, d.Ports))
+			p.row("Switches", fmt.Sprintf("%d of %d ports%s", d.Switches, d.Ports, d.Tiers()))
 			p.row("Cables", fmt.Sprintf("%d (%d to hosts, %d between switches)", d.Cables, d.HostCables, d.SwitchCables))
 		}}, err
 	})
@@ -32,12 +32,25 @@ func newShapeCommand(use, short, example string, nodeUnits int, layOut func(desi
 
 func newRailCommand() *cobra.Command {
 	var g topology.Rail
-	cmd := newShapeCommand("rail --nodes N", "Size a rail-optimised fabric", "rail --nodes 128 --rails 8 --ports 64 --rate NDR", 8,
-		func(site design.Site) (*design.Layout, error) { return design.Rail(g, site) })
+	var blocking string
+	const example = `rail --nodes 512 --rails 8 --ports 64 --rate NDR --blocking 2:1
+  softib design rail --nodes 560 --ports 40 --hosts-per-pod 140 --rate HDR --host-names 'luna-[0001-0560]' --device-names 'mlx5_[0-3,6-9]'`
+	cmd := newShapeCommand("rail --nodes N", "Size a rail-optimised fabric", example, 8, func(site design.Site) (_ *design.Layout, err error) {
+		if blocking != "" {
+			if g.Blocking, err = design.ParseBlocking(blocking); err != nil {
+				return nil, usageError{err}
+			}
+		}
+		return design.Rail(g, site)
+	})
 	cmd.Flags().IntVar(&g.Hosts, "nodes", 0, "the number of hosts")
 	cmd.Flags().IntVar(&g.Rails, "rails", 8, "the adapters of each host")
 	cmd.Flags().IntVar(&g.Ports, "ports", 64, "the ports of each switch")
-	cmd.Flags().IntVar(&g.HostsPerLeaf, "hosts-per-leaf", 0, "the hosts that share a set of leaves (default: half the ports)")
+	cmd.Flags().IntVar(&g.HostsPerLeaf, "hosts-per-leaf", 0, "the hosts that share a set of leaves (default: as many as the blocking allows)")
+	cmd.Flags().StringVar(&blocking, "blocking", "", "the most hosts for each uplink of a leaf, as a `RATIO` such as 2 or 2:1 (default 1)")
+	cmd.Flags().IntVar(&g.HostsPerPod, "hosts-per-pod", 0, "use three levels, with this many hosts under one set of spines (default: three only if two are too few)")
+	cmd.Flags().StringVar(&g.HostNames, "host-names", "", "name the hosts by a `LIST` such as 'gpu[001-512]' (default: node1 and so on)")
+	cmd.Flags().StringVar(&g.DeviceNames, "device-names", "", "name each host's adapters by a `LIST` such as 'mlx5_[0-3,6-9]'")
 	return cmd
 }
 

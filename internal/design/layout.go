@@ -96,6 +96,21 @@ func (p *room) layOut() (Layout, error) {
 // Fabric returns the nodes and cables, each cable with its kind and length.
 func (d *Layout) Fabric() *topology.Fabric { return d.room.fabric }
 
+// Tiers lists the switches of a fabric with several levels, as in " (8 leaves, 4 spines)".
+func (d *Layout) Tiers() string {
+	var counts [core + 1]int
+	for _, b := range d.room.boxes {
+		counts[min(b.role, core)]++
+	}
+	switch {
+	case counts[core] > 0:
+		return fmt.Sprintf(" (%d leaves, %d spines, %d cores)", counts[leaf], counts[spine], counts[core])
+	case counts[spine] > 0:
+		return fmt.Sprintf(" (%d leaves, %d spines)", counts[leaf], counts[spine])
+	}
+	return ""
+}
+
 // WriteBill writes the bill of materials as CSV.
 func (d *Layout) WriteBill(w io.Writer) error {
 	money := func(p *Price) string {

@@ -17,8 +17,15 @@ func Rail(g topology.Rail, site Site) (*Layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	down := cmp.Or(g.HostsPerLeaf, g.Ports/2)
-	d.WorstCase = d.Rate.Gbps() * min(float64(g.Ports-down)/float64(min(down, g.Hosts)), 1)
+	firstLeaf, down, up := d.Adapters, 0.0, 0.0
+	for _, l := range d.Fabric().Links { // each is listed from its lower end
+		if l.B.Node == firstLeaf {
+			down++
+		} else if l.A.Node == firstLeaf {
+			up++
+		}
+	}
+	d.WorstCase = d.Rate.Gbps() * min(up/down, 1)
 	d.Bisection = d.WorstCase * float64(g.Hosts/2*g.Rails)
 	d.title = fmt.Sprintf("%d nodes on %d rails, %v, on %d-port switches", d.Nodes, g.Rails, d.Rate, d.Ports)
 	return d, nil

@@ -46,6 +46,10 @@ func TestGenerators(t *testing.T) {
 		{topology.FatTree{Ports: 8}, [4]int{128, 80, 384, 4}},
 		{topology.FatTree{Ports: 8, Levels: 2, Hosts: 13}, [4]int{13, 8, 29, 2}},
 		{topology.Rail{Hosts: 16, Rails: 4, Ports: 16}, [4]int{16, 12, 128, 2}},
+		{topology.Rail{Hosts: 24, Rails: 2, Ports: 16, Blocking: 3}, [4]int{24, 5, 64, 2}},
+		{topology.Rail{Hosts: 33, Rails: 4, Ports: 16}, [4]int{33, 20 + 32 + 40, 132 + 160 + 160, 4}},
+		// NVIDIA's reference design for 512 hosts has 128 leaves, 128 spines and 64 cores.
+		{topology.Rail{Hosts: 512, Rails: 8, Ports: 64}, [4]int{512, 128 + 128 + 64, 3 * 4096, 4}},
 		{topology.Torus{Size: []int{5}}, [4]int{5, 5, 10, 2}},
 		{topology.Torus{Size: []int{4, 3, 2}, HostsPerSwitch: 2, Cables: 2}, [4]int{48, 24, 168, 4}},
 		{topology.Torus{Size: []int{4, 3}, Open: true}, [4]int{12, 12, 29, 5}},
@@ -73,14 +77,17 @@ func TestARailSharesItsLeaf(t *testing.T) {
 
 func TestImpossibleShapes(t *testing.T) {
 	for want, g := range map[string]generator{
-		"need at least one spine":     topology.LeafSpine{Leaves: 2, Hosts: 2},
-		"each leaf needs 9 ports":     topology.LeafSpine{Leaves: 2, Spines: 1, HostsPerLeaf: 8, Ports: 8},
-		"an even number of ports":     topology.FatTree{Ports: 7},
-		"these switches hold 32 such": topology.Rail{Hosts: 33, Rails: 4, Ports: 16},
-		"2 or more in each dimension": topology.Torus{Size: []int{4, 1}},
-		"a subnet has only 49151":     topology.Torus{Size: []int{40000, 40000, 40000}},
-		"raise global-links to 3":     topology.Dragonfly{SwitchesPerGroup: 4, Groups: 10},
-		"each switch needs 399 ports": topology.Dragonfly{SwitchesPerGroup: 200},
+		"need at least one spine":      topology.LeafSpine{Leaves: 2, Hosts: 2},
+		"each leaf needs 9 ports":      topology.LeafSpine{Leaves: 2, Spines: 1, HostsPerLeaf: 8, Ports: 8},
+		"an even number of ports":      topology.FatTree{Ports: 7},
+		"these switches hold 256 such": topology.Rail{Hosts: 257, Rails: 4, Ports: 16},
+		"so it cannot have 12":         topology.Rail{Hosts: 33, Rails: 4, Ports: 16, HostsPerPod: 12},
+		"gives names to only 1":        topology.Rail{Hosts: 2, Rails: 4, Ports: 16, HostNames: "gpu%d"},
+		"from 1 to 254, not 0.5":       topology.Rail{Hosts: 2, Rails: 4, Ports: 16, Blocking: 0.5},
+		"2 or more in each dimension":  topology.Torus{Size: []int{4, 1}},
+		"a subnet has only 49151":      topology.Torus{Size: []int{40000, 40000, 40000}},
+		"raise global-links to 3":      topology.Dragonfly{SwitchesPerGroup: 4, Groups: 10},
+		"each switch needs 399 ports":  topology.Dragonfly{SwitchesPerGroup: 200},
 	} {
 		_, err := g.Build()
 		configtest.FailsWith(t, err, want)
