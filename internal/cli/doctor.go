@@ -14,11 +14,14 @@ func init() { registerTop(topicInspect, newDoctorCommand) }
 
 func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "doctor [-f FILE | --system]",
+		Use:   "doctor [-f FILE]... [--system]",
 		Short: "Find what is wrong with a fabric, or with this machine",
 		Long: `Name each fault of the running fabric, with its evidence and remedy. A healthy fabric gives no
-output. With -f, check the cabling in a dump of a real cluster, with no fabric running. The exit
-status is 1 if there is a fault.
+output. The exit status is 1 if there is a fault.
+
+With -f, check a real cluster from its files, with no fabric running. Several files combine: a
+snapshot, the output of ibnetdiscover, iblinkinfo, ibqueryerrors and perfquery, the .lst, .db_csv
+and .net_dump files of OpenSM and ibdiagnet, and Slurm's topology.conf. Two snapshots give rates.
 
 With --system, try what softib needs of this machine, and say what to change where it fails.
 The exit status is then 1 if programs cannot run. A warning costs only a feature or some speed.`,
@@ -26,13 +29,13 @@ The exit status is then 1 if programs cannot run. A warning costs only a feature
 	}
 	out := newPrinter(cmd)
 	system := cmd.Flags().Bool("system", false, "check the kernel, seccomp, Yama, namespaces and libibverbs")
-	file := cmd.Flags().StringP("file", "f", "", "check this fabric `FILE`, and not the running fabric")
+	files := cmd.Flags().StringArrayP("file", "f", nil, "check the cluster of this `FILE`, and not the running fabric; may be repeated")
 	exclusive(cmd, "system", "file")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *system {
 			return checkSystem(out)
 		}
-		findings, err := diagnose(cmd, *file)
+		findings, err := diagnose(cmd, *files)
 		if err == nil {
 			err = out.print(findings, func(p *page) {
 				for _, f := range findings {
@@ -50,15 +53,15 @@ The exit status is then 1 if programs cannot run. A warning costs only a feature
 	return cmd
 }
 
-func diagnose(cmd *cobra.Command, file string) ([]doctor.Finding, error) {
-	if file == "" {
+func diagnose(cmd *cobra.Command, files []string) ([]doctor.Finding, error) {
+	if len(files) == 0 {
 		return call(cmd, monitoring.Doctor, api.None{})
 	}
-	f, err := loadFabric(cmd, file)
+	cluster, err := loadCluster(cmd, files)
 	if err != nil {
 		return nil, err
 	}
-	return doctor.Examine(f, nil), nil
+	return doctor.ExamineFiles(cluster), nil
 }
 
 func placeName(node string, port int) string {

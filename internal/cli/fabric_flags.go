@@ -31,7 +31,7 @@ type fabricFlags struct {
 func addFabricFlags(cmd *cobra.Command) *fabricFlags {
 	f := new(fabricFlags)
 	flags := cmd.Flags()
-	flags.StringVarP(&f.file, "file", "f", "", "the fabric: softib's YAML, ibnetdiscover's output or an ibsim net `FILE` (default: four hosts, four switches)")
+	flags.StringVarP(&f.file, "file", "f", "", "the fabric: softib's YAML, or a `FILE` of a real cluster, such as ibnetdiscover's output (default: four hosts, four switches)")
 	f.addAdapterFlag(cmd)
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log what the fabric and its manager do")
 	flags.BoolVar(&f.options.Engine.Strict, "strict", false, "warn of verbs code that works here and could fail on hardware")

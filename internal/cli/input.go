@@ -19,17 +19,14 @@ func loadFabric(cmd *cobra.Command, file string) (*topology.Fabric, error) {
 // loadFabricWith also gives all hosts' adapters a model, unless that is nil.
 func loadFabricWith(cmd *cobra.Command, file string, model *plan.Model) (_ *topology.Fabric, err error) {
 	var draft fabricfile.Draft
-	switch file {
-	case "":
+	if file == "" {
 		draft.Fabric = generate.Default()
-	case "-":
-		const name = "standard input"
+	} else {
+		var source textfile.Source
 		var data []byte
-		if data, err = textfile.ReadAll(name, cmd.InOrStdin()); err == nil {
-			draft, err = fabricfile.ParseDraft(name, data)
+		if source, data, err = readInput(cmd, file); err == nil {
+			draft, err = fabricfile.ParseDraft(source, data)
 		}
-	default:
-		draft, err = fabricfile.LoadDraft(file)
 	}
 	if err != nil {
 		return nil, err

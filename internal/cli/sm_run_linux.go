@@ -52,9 +52,7 @@ It runs until it is interrupted. SIGHUP makes it read every port again.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&f.device, "device", "d", "", "the adapter's `NAME` (default: the first with a link)")
-	flags.IntVarP(&f.port, "port", "p", -1, "the adapter's port (default: the first with a link)")
-	flags.Lookup("port").DefValue = "0" // keeps the -1 out of the help
+	addDeviceFlags(cmd, &f.device, &f.port)
 	flags.StringVarP(&f.file, "file", "f", "", "take the policy from this fabric `FILE`; its nodes only give names to GUIDs")
 	flags.StringVar(&f.openSM.Conf, "conf", "", "take the policy from OpenSM's configuration `FILE`")
 	flags.StringVar(&f.openSM.Partitions, "partitions", "", "OpenSM's partitions `FILE`")
@@ -72,7 +70,7 @@ func (f *smRunFlags) run(cmd *cobra.Command) (err error) {
 	if f.window < 1 {
 		return usagef("--window must be at least 1")
 	}
-	device, err := umad.Find(f.device, f.port)
+	device, err := findDevice(cmd, f.device, f.port)
 	if err != nil {
 		return err
 	}

@@ -6,13 +6,15 @@ import (
 
 	"github.com/softib/softib/internal/manager/routing"
 	"github.com/softib/softib/internal/monitor"
+	"github.com/softib/softib/internal/survey"
 	"github.com/softib/softib/topology"
 )
 
 // A Finding is one fault.
 type Finding struct {
 	// Kind is no-power, no-manager, link-down, slow-link, errors, flapping, congestion, credit-loop,
-	// unreachable, partition, uplinks or part.
+	// unreachable, partition, uplinks or part. Files also give two-masters, inactive, no-answer, discards,
+	// firmware and slurm.
 	Kind string `json:"kind"`
 	// Node is a switch or an adapter, and Port is 0 if it is the whole node's fault.
 	Node     string `json:"node"`
@@ -53,27 +55,45 @@ type examination struct {
 	findings []Finding
 }
 
-// Examine returns the faults of a fabric, the most serious kinds first. Live is nil if it is not running.
+// Examine returns the faults of a running fabric, the most serious kinds first.
 func Examine(f *topology.Fabric, live *Live) []Finding {
-	x := &examination{Fabric: f, index: topology.NewIndex(f), findings: []Finding{}}
-	if live == nil {
-		for _, l := range f.Links {
-			x.links = append(x.links, Link{Link: l, Best: l.Rate})
-		}
-	} else {
-		x.links = x.checkPower(live)
-		x.checkManagers(live.Managed)
-		x.checkRoutes(live.Routes)
+	x := newExamination(f)
+	x.links = x.checkPower(live)
+	x.checkManagers(live.Managed)
+	x.checkRoutes(live.Routes)
+	x.checkCabling()
+	x.checkCounters(live)
+	x.checkCongestion(live.Ports)
+	x.checkParts(live.Boards)
+	return x.findings
+}
+
+// ExamineFiles returns the faults that the files of a real cluster show, the most serious kinds first.
+func ExamineFiles(c *survey.Cluster) []Finding {
+	x := newExamination((*topology.Fabric)(c.Fabric))
+	x.links = recordedLinks(c)
+	managed := x.checkRecordedManagers(c)
+	if c.Routed != nil {
+		x.checkRecordedRoutes(c.Routed)
 	}
+	x.checkRecordedPorts(c, managed)
+	x.checkCabling()
+	x.checkRecordedCounters(c)
+	x.checkFirmware(c.Firmware)
+	if c.Slurm != nil {
+		x.checkSlurm(c.Slurm)
+	}
+	return x.findings
+}
+
+func newExamination(f *topology.Fabric) *examination {
+	return &examination{Fabric: f, index: topology.NewIndex(f), findings: []Finding{}}
+}
+
+func (x *examination) checkCabling() {
 	x.checkConnected()
 	x.checkLinks()
 	x.checkUplinks()
-	if live != nil {
-		x.checkCounters(live)
-		x.checkCongestion(live.Ports)
-		x.checkParts(live.Boards)
-	}
-	return x.findings
 }
 
 func (x *examination) find(kind string, at topology.Endpoint, remedy, format string, args ...any) {
@@ -82,11 +102,15 @@ func (x *examination) find(kind string, at topology.Endpoint, remedy, format str
 
 // restsOnCounters adds to the latest finding the ports whose counters must be reset to clear it.
 func (x *examination) restsOnCounters(ports ...topology.Endpoint) {
+	x.resetBy(`"softib counter reset"`, ports)
+}
+
+func (x *examination) resetBy(command string, ports []topology.Endpoint) {
 	f := &x.findings[len(x.findings)-1]
 	for _, e := range ports {
 		f.CountersAt = append(f.CountersAt, fmt.Sprintf("%s:%d", x.Nodes[e.Node].Name, e.Port))
 	}
-	f.Remedy += fmt.Sprintf(` Then reset the counters of %s, with "softib counter reset".`, strings.Join(f.CountersAt, " and "))
+	f.Remedy += fmt.Sprintf(" Then reset the counters of %s, with %s.", strings.Join(f.CountersAt, " and "), command)
 }
 
 // firstOf returns a node by which to name a subnet.

@@ -75,7 +75,7 @@ func (x *examination) checkCounters(live *Live) {
 		}
 		if p.Latest.Errors > 0 || p.Errors() >= fewErrors {
 			x.find("errors", at, "Clean or replace the cable.",
-				"on the link from %s: %s; %d of them since the last poll", x.PortName(peer), listErrors(p), p.Latest.Errors)
+				"on the link from %s: %s; %d of them since the last poll", x.PortName(peer), listCounters(&p.Counters, monitor.ErrorCounters), p.Latest.Errors)
 			x.restsOnCounters(at)
 		}
 		if p.Flaps >= monitor.Flapping && !flapping[peer] {
@@ -92,11 +92,12 @@ func (x *examination) checkCounters(live *Live) {
 	}
 }
 
-func listErrors(p *monitor.Port) string {
+// listCounters names those of some counters that are not 0.
+func listCounters(values *[mad.NumCounters]uint64, counters []mad.Counter) string {
 	var list []string
-	for _, c := range monitor.ErrorCounters {
-		if p.Counters[c] > 0 {
-			list = append(list, fmt.Sprintf("%v is %d", c, p.Counters[c]))
+	for _, c := range counters {
+		if values[c] > 0 {
+			list = append(list, fmt.Sprintf("%v is %d", c, values[c]))
 		}
 	}
 	return strings.Join(list, ", ")

@@ -119,6 +119,29 @@ func (m *Monitor) ForgetFaults(node string, number int) {
 	}
 }
 
+// Rise returns how much each counter has grown between two readings.
+func Rise(before, after *[mad.NumCounters]uint64) *[mad.NumCounters]uint64 {
+	rise := *after
+	for i, v := range before {
+		if v <= rise[i] { // otherwise someone has reset it
+			rise[i] -= v
+		}
+	}
+	return &rise
+}
+
+// SampleOf returns the rates of a port whose counters have risen so much in so many seconds.
+func SampleOf(rise *[mad.NumCounters]uint64, seconds float64, rate topology.Rate) Sample {
+	gbps := func(c mad.Counter, bits float64) float64 { return bits * float64(rise[c]) / 1e9 / seconds }
+	s := Sample{XmitGbps: float32(gbps(mad.XmitData, bitsPerWord)), RcvGbps: float32(gbps(mad.RcvData, bitsPerWord))}
+	// A tick of PortXmitWait is the time of one byte on each physical lane.
+	s.Waiting = float32(min(gbps(mad.XmitWait, 8*float64(rate.Width))/max(rate.Gbps(), 1), 1))
+	for _, c := range ErrorCounters {
+		s.Errors += uint32(rise[c])
+	}
+	return s
+}
+
 func (m *Monitor) record(p *Port, counters *[mad.NumCounters]uint64, retrainings uint64) {
 	now, old, before, oldFlaps := m.Clock.Now(), p.Counters, p.Latest, p.Flaps
 	seconds := (now - p.readAt).Seconds()
@@ -127,25 +150,15 @@ func (m *Monitor) record(p *Port, counters *[mad.NumCounters]uint64, retrainings
 	if seconds <= 0 {
 		return
 	}
-	rise := func(c mad.Counter) uint64 {
-		if counters[c] < old[c] {
-			return counters[c] // someone has reset it
-		}
-		return counters[c] - old[c]
-	}
-	gbps := func(bits uint64) float64 { return float64(bits) / 1e9 / seconds }
-	s := Sample{At: now, XmitGbps: float32(gbps(bitsPerWord * rise(mad.XmitData))), RcvGbps: float32(gbps(bitsPerWord * rise(mad.RcvData)))}
-	// A tick of PortXmitWait is the time of one byte on each physical lane.
-	s.Waiting = float32(min(gbps(8*uint64(p.Rate.Width)*rise(mad.XmitWait))/max(p.Rate.Gbps(), 1), 1))
-	for _, c := range ErrorCounters {
-		s.Errors += uint32(rise(c))
-	}
+	rise := Rise(&old, counters)
+	s := SampleOf(rise, seconds, p.Rate)
+	s.At = now
 	p.addSample(s)
 
 	if s.Errors > 0 && before.Errors == 0 {
 		m.log(p.Node, p.Number, "errors are rising: %d since the last poll", s.Errors)
 	}
-	if rise(mad.LinkDowned) > 0 {
+	if rise[mad.LinkDowned] > 0 {
 		m.ExpireDirectories()
 		if p.Flaps == oldFlaps {
 			m.log(p.Node, p.Number, "the link was degraded or repaired, and has trained again")

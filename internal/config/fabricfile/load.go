@@ -12,21 +12,15 @@ import (
 
 // Load reads a fabric from a file in any format that [Parse] knows. Files that it
 // names are found relative to it.
-func Load(path string) (*plan.Fabric, error) { return finish(LoadDraft(path)) }
-
-// LoadDraft is Load for a caller that may still choose the adapters' model.
-func LoadDraft(path string) (Draft, error) {
-	return loadFile(textfile.Source{Name: path, OnDisk: true})
+func Load(path string) (*plan.Fabric, error) {
+	return finish(loadFile(textfile.Source{Name: path, OnDisk: true}))
 }
 
 // Parse reads softib's YAML, or any format of package dump that has cables,
 // and tells them apart by content. The fabric is valid. An error
 // starts with name and the line. Parse opens no file, so data cannot refer to any.
-func Parse(name string, data []byte) (*plan.Fabric, error) { return finish(ParseDraft(name, data)) }
-
-// ParseDraft is Parse for a caller that may still choose the adapters' model.
-func ParseDraft(name string, data []byte) (Draft, error) {
-	return parseData(textfile.Source{Name: name}, data)
+func Parse(name string, data []byte) (*plan.Fabric, error) {
+	return finish(ParseDraft(textfile.Source{Name: name}, data))
 }
 
 func finish(d Draft, err error) (*plan.Fabric, error) {
@@ -41,7 +35,7 @@ func loadFile(s textfile.Source) (Draft, error) {
 	if err != nil {
 		return Draft{}, err
 	}
-	return parseData(s, data)
+	return ParseDraft(s, data)
 }
 
 var (
@@ -57,7 +51,8 @@ func ReadAny(s textfile.Source, data []byte) (*dump.File, error) {
 	return file, err
 }
 
-func parseData(s textfile.Source, data []byte) (Draft, error) {
+// ParseDraft is [Parse] for a caller that may still choose the adapters' model.
+func ParseDraft(s textfile.Source, data []byte) (Draft, error) {
 	file, draft, err := readAny(s, data)
 	if err == nil && file.Fabric == nil {
 		return Draft{}, NoCables(file)

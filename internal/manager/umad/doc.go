@@ -1,5 +1,5 @@
 // Package umad is a transport.Port on Linux's /dev/infiniband/umad, by which the subnet
-// manager runs as an ordinary program. It has run only on softib's own devices, and never
+// manager and snapshots run as ordinary programs. It has run only on softib's own devices, and never
 // on hardware.
 //
 // It may import transport, clock and wire.

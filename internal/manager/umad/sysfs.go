@@ -28,6 +28,9 @@ type Device struct {
 
 func (d Device) String() string { return fmt.Sprintf("%s port %d", d.Adapter, d.Port) }
 
+// ErrNoPort is the error of Find on a machine with no InfiniBand adapter.
+var ErrNoPort = errors.New("this machine has no InfiniBand port")
+
 // Find returns an InfiniBand port. An empty adapter or a negative port stands for any,
 // and then one whose link is up comes first.
 func Find(adapter string, port int) (Device, error) {
@@ -55,7 +58,7 @@ func Find(adapter string, port int) (Device, error) {
 	case len(all) > 0:
 		return Device{}, fmt.Errorf("there is no such port; there is %s", strings.Join(all, ", "))
 	}
-	return Device{}, errors.New(`this machine has no InfiniBand port; to run on a host of a fabric, use "softib exec HOST -- softib sm run"`)
+	return Device{}, ErrNoPort
 }
 
 func readLine(dir, name string) string {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/engine/node/switches"
@@ -83,6 +84,11 @@ func (a *Agent) Process(in *node.Port, d *node.Datagram) madport.Verdict {
 		serve = (*Agent).manageBaseboard
 	case mad.ClassCongestion:
 		serve = (*Agent).manageCongestion
+	case mad.ClassMellanox:
+		if a.base.Info.Model == plan.Generic {
+			return madport.Pass
+		}
+		serve = (*Agent).manageMellanox
 	default:
 		return madport.Pass
 	}
