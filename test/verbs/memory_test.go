@@ -13,8 +13,9 @@ func TestRequestsTouchOnlyRegisteredMemory(t *testing.T) {
 	harness.UpEachModel(t, harness.Config{File: twoDevices}, func(t *testing.T, f *harness.Fabric) {
 		runCases(t, f, compile(t, "memory.c"))
 		matches(t, f.Softib("why", "--last", "0").Output(),
-			`write of 8 bytes uses region 0x\w+, whose memory at 0x\w+ is no longer mapped: the program gave it up by munmap`,
-			`uses window .* by mmap with MAP_FIXED`, `by mremap`, `by shmdt`, `by shmat`, `with brk`, `has called exec`)
+			`a request of the peer writes to region 0x\w+, whose memory at 0x\w+ the program has given up by munmap`,
+			`writes to window .* by mmap with MAP_FIXED`, `by mremap`, `by shmdt`, `by shmat`, `with brk`, `has called exec`,
+			`more than softib keeps a copy of`, `the region has no bytes`, `past the end of /memfd:short`)
 	})
 }
 

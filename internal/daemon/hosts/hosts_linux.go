@@ -76,7 +76,7 @@ func Start(env *service.Env) (*Service, error) {
 	if svc.ports, err = ports.New(&locator{svc: svc}); err != nil {
 		return nil, err
 	}
-	sup, err := supervisor.New(supervisor.Config{Dir: env.Dir, Names: svc.hostNames, Networks: env.Isolate, WithFabric: env.Fabric.Do})
+	sup, err := supervisor.New(supervisor.Config{Dir: env.Dir, Names: svc.hostNames, Networks: env.Isolate, WithFabric: env.Fabric.Do, Strict: env.Fabric.Strict})
 	if err != nil {
 		svc.ports.Close()
 		return nil, err

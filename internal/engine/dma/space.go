@@ -20,24 +20,6 @@ type Space interface {
 	Write(from [][]byte, into []Range) int
 }
 
-// A Process is a Space whose owner can unmap an address, and map other memory there.
-type Process interface {
-	Space
-	// Watch tells w of each part of r that is about to be unmapped, until stop is called.
-	Watch(r Range, w Watcher) (stop func())
-	// Ended reports whether the program has exited, or has been replaced by exec.
-	Ended() bool
-}
-
-// A Watcher makes copies to and from a part of a Process. Its methods are called with the
-// fabric's lock, and the process waits meanwhile.
-type Watcher interface {
-	// Unmapping says that no new copy may touch r. The cause names a system call.
-	Unmapping(r Range, cause string)
-	// AfterCopies calls f once the copies that are already queued are done.
-	AfterCopies(f func())
-}
-
 // MaxVector is the most slices or ranges that a Space is given at once.
 const MaxVector = 1024
 

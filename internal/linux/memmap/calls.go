@@ -81,6 +81,35 @@ func (c Call) Mremap() []dma.Range {
 	return nil
 }
 
+// MovedByMremap returns the range whose pages an mremap keeps, if it may put them at another address.
+func (c Call) MovedByMremap() dma.Range {
+	oldLength, newLength, flags := roundUp(c.Args[1]), roundUp(c.Args[2]), c.Args[3]
+	if flags&unix.MREMAP_MAYMOVE == 0 || flags == unix.MREMAP_MAYMOVE && newLength <= oldLength {
+		return dma.Range{}
+	}
+	return dma.Range{Addr: c.Args[0], Len: min(oldLength, newLength)}
+}
+
+// Mprotect is mprotect(addr, length, protection). It returns the range whose protection changes.
+func (c Call) Mprotect() []dma.Range { return pages(c.Args[0], c.Args[1]) }
+
+// Madvise is madvise(addr, length, advice), for an advice that discards pages. MADV_DONTNEED does
+// that only to private memory, since shared memory gets the same pages back. MADV_REMOVE takes only shared memory.
+func (c Call) Madvise() (gone []dma.Range) {
+	removes := int32(c.Args[2]) == unix.MADV_REMOVE
+	for _, r := range pages(c.Args[0], c.Args[1]) {
+		for m, err := range From(c.Thread, r.Addr) {
+			if err != nil || m.Start >= r.End() {
+				break
+			}
+			if m.shared == removes {
+				gone = append(gone, overlap(r, m.addresses()))
+			}
+		}
+	}
+	return gone
+}
+
 // mustMove reports whether something keeps a mapping from growing from oldEnd to newEnd where it is.
 func (c Call) mustMove(oldEnd, newEnd uint64) bool {
 	for m, err := range From(c.Thread, oldEnd) {
@@ -108,7 +137,7 @@ func (c Call) Shmdt() (gone []dma.Range) {
 	addr := c.Args[0]
 	for m, err := range From(c.Thread, addr) {
 		if err == nil && strings.HasPrefix(m.name, "/SYSV") && m.Start-m.offset == addr {
-			gone = append(gone, dma.Range{Addr: m.Start, Len: m.End - m.Start})
+			gone = append(gone, m.addresses())
 		}
 	}
 	return gone

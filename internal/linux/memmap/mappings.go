@@ -15,16 +15,22 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/softib/softib/internal/engine/dma"
 )
 
 // A Mapping is one line of /proc/PID/maps.
 type Mapping struct {
 	Start, End         uint64
 	Readable, Writable bool
+	shared             bool
+	device             device
 	// offset is that of Start in the mapped file or segment.
 	offset uint64
 	name   string
 }
+
+func (m Mapping) addresses() dma.Range { return dma.Range{Addr: m.Start, Len: m.End - m.Start} }
 
 // From returns, in order, the mappings of a thread's process that end above addr. An error ends the list.
 func From(thread int, addr uint64) iter.Seq2[Mapping, error] {
@@ -67,6 +73,7 @@ func querier(maps *os.File) finder {
 	const (
 		request            = 0xC0686611
 		readable, writable = 1, 2
+		shared             = 8
 		coveringOrNext     = 0x10
 	)
 	return func(addr uint64) (Mapping, error) {
@@ -82,6 +89,7 @@ func querier(maps *os.File) finder {
 		case 0:
 			return Mapping{
 				Start: query.start, End: query.end, Readable: query.protection&readable != 0, Writable: query.protection&writable != 0,
+				shared: query.protection&shared != 0, device: device{query.major, query.minor},
 				offset: query.offset, name: unix.ByteSliceToString(name[:]),
 			}, nil
 		case unix.ENOENT:
@@ -97,13 +105,13 @@ func scanner(maps io.Reader) finder {
 	lines := bufio.NewScanner(maps)
 	return func(addr uint64) (m Mapping, err error) {
 		for lines.Scan() {
-			var rights, device, inode string
+			var rights, inode string
 			line := strings.NewReader(lines.Text())
-			if _, err := fmt.Fscanf(line, "%x-%x %s %x %s %s", &m.Start, &m.End, &rights, &m.offset, &device, &inode); err != nil {
+			if _, err := fmt.Fscanf(line, "%x-%x %s %x %x:%x %s", &m.Start, &m.End, &rights, &m.offset, &m.device.major, &m.device.minor, &inode); err != nil {
 				return m, err
 			}
 			if m.End > addr {
-				m.Readable, m.Writable = strings.Contains(rights, "r"), strings.Contains(rights, "w")
+				m.Readable, m.Writable, m.shared = strings.Contains(rights, "r"), strings.Contains(rights, "w"), strings.Contains(rights, "s")
 				m.name = strings.TrimSpace(lines.Text()[len(lines.Text())-line.Len():])
 				return m, nil
 			}

@@ -31,11 +31,11 @@ func TestTheTextAndAQueryAgree(t *testing.T) {
 	text, _ := os.ReadFile("/proc/self/maps")
 	addr := uint64(uintptr(unsafe.Pointer(&mem[0])))
 	name, _ := os.Executable()
-	want := Mapping{Start: addr, End: addr + pageSize, Readable: true, offset: pageSize, name: name}
-	if got, err := scanner(strings.NewReader(string(text)))(addr); got != want {
+	got, err := scanner(strings.NewReader(string(text)))(addr)
+	want := Mapping{Start: addr, End: addr + pageSize, Readable: true, shared: true, device: got.device, offset: pageSize, name: name}
+	if got != want || got.device == (device{}) {
 		t.Errorf("the text gives %+v, %v", got, err)
 	}
-	var got Mapping
 	for got, err = range From(os.Getpid(), addr) {
 		break
 	}
@@ -58,39 +58,39 @@ func TestWatchesFindWhatAFullSearchDoes(t *testing.T) {
 	someRange := func() dma.Range {
 		return dma.Range{Addr: random.Uint64N(1 << 26), Len: random.Uint64N(1 << random.IntN(26))}
 	}
-	byPlace := func(a, b Watch) int { return cmp.Or(cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Len, b.Len)) }
+	byPlace := func(a, b watch) int { return cmp.Or(cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Len, b.Len)) }
 	var (
-		set   Watches
-		all   []dma.Range
-		stops []func()
+		set watches
+		all []*watch
 	)
 	for round := range 1000 {
 		r := someRange()
-		all, stops = append(all, r), append(stops, set.Add(r, nil))
+		all = append(all, &watch{Range: r})
+		set.add(all[len(all)-1])
 		if i := random.IntN(3 * len(all)); i < len(all) {
-			stops[i]()
-			all, stops = slices.Delete(all, i, i+1), slices.Delete(stops, i, i+1)
+			set.remove(all[i])
+			all = slices.Delete(all, i, i+1)
 		}
 		if r = someRange(); round%100 == 0 {
 			r = dma.Range{Len: math.MaxUint64}
 		}
-		var want []Watch
+		var want []watch
 		for _, w := range all {
 			if start, end := max(w.Addr, r.Addr), min(w.End(), r.End()); start < end {
-				want = append(want, Watch{Range: dma.Range{Addr: start, Len: end - start}})
+				want = append(want, watch{Range: dma.Range{Addr: start, Len: end - start}})
 			}
 		}
-		got := set.Within(r)
+		got := set.within(r)
 		slices.SortFunc(got, byPlace)
 		slices.SortFunc(want, byPlace)
 		if !slices.Equal(got, want) {
 			t.Fatalf("%d watches are within %+v, and %d were found", len(want), r, len(got))
 		}
 	}
-	for _, stop := range stops {
-		stop()
+	for _, w := range all {
+		set.remove(w)
 	}
-	if !set.Empty() {
+	if !set.empty() {
 		t.Error("watches are left")
 	}
 }

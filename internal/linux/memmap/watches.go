@@ -9,28 +9,34 @@ import (
 	"github.com/softib/softib/internal/engine/dma"
 )
 
-// A Watch is a range of a program's memory, and who must hear if it is unmapped.
-type Watch struct {
+// A watch is a range of a program's addresses at which a pin has pages, or had.
+type watch struct {
 	dma.Range
-	dma.Watcher
+	pin *pin
+	// shift is how far those pages have moved since they were pinned.
+	shift uint64
 }
 
-// Watches is the set of one process's watches. The zero value is empty, and any goroutine may use it.
+// watches is the set of one process's watches. The zero value is empty, and any goroutine may use it.
 //
 // A program can have a million regions and call munmap all the time, so a search must not
 // visit them all. Watches are grouped by size. Those shorter than 2^k bytes are filed under
 // their start address divided by 2^k, so they reach at most into the next cell of that grid.
-type Watches struct {
+type watches struct {
 	mu    sync.Mutex
 	grids map[int]grid // by k
 }
 
-type grid map[uint64]map[*Watch]struct{}
+type grid map[uint64]map[*watch]struct{}
 
-// Add starts a watch, and returns the function that ends it.
-func (s *Watches) Add(r dma.Range, watcher dma.Watcher) (stop func()) {
-	w, k := &Watch{r, watcher}, bits.Len64(r.Len|(pageSize-1))
-	cell := r.Addr >> k
+// place returns the grid and the cell that w is filed under.
+func (w *watch) place() (k int, cell uint64) {
+	k = bits.Len64(w.Len | (pageSize - 1))
+	return k, w.Addr >> k
+}
+
+func (s *watches) add(w *watch) {
+	k, cell := w.place()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.grids == nil {
@@ -41,34 +47,42 @@ func (s *Watches) Add(r dma.Range, watcher dma.Watcher) (stop func()) {
 	}
 	g := s.grids[k]
 	if g[cell] == nil {
-		g[cell] = map[*Watch]struct{}{}
+		g[cell] = map[*watch]struct{}{}
 	}
 	g[cell][w] = struct{}{}
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if delete(g[cell], w); len(g[cell]) == 0 {
-			delete(g, cell)
-		}
-		if len(s.grids[k]) == 0 {
-			delete(s.grids, k)
-		}
+}
+
+func (s *watches) remove(w *watch) {
+	k, cell := w.place()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	g := s.grids[k]
+	if delete(g[cell], w); len(g[cell]) == 0 {
+		delete(g, cell)
+	}
+	if len(g) == 0 {
+		delete(s.grids, k)
 	}
 }
 
-// Empty reports whether nothing is watched.
-func (s *Watches) Empty() bool {
+func (s *watches) empty() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.grids) == 0
 }
 
-// Within returns the watches that overlap r, each cut down to its part of r.
-func (s *Watches) Within(r dma.Range) (found []Watch) {
-	collect := func(cell map[*Watch]struct{}) {
+// overlap returns the addresses that are in both ranges.
+func overlap(a, b dma.Range) dma.Range {
+	start := max(a.Addr, b.Addr)
+	return dma.Range{Addr: start, Len: max(start, min(a.End(), b.End())) - start}
+}
+
+// within returns the watches that overlap r, each cut down to its part of r.
+func (s *watches) within(r dma.Range) (found []watch) {
+	collect := func(cell map[*watch]struct{}) {
 		for w := range cell {
-			if start, end := max(w.Addr, r.Addr), min(w.End(), r.End()); start < end {
-				found = append(found, Watch{dma.Range{Addr: start, Len: end - start}, w.Watcher})
+			if both := overlap(w.Range, r); both.Len > 0 {
+				found = append(found, watch{both, w.pin, w.shift})
 			}
 		}
 	}

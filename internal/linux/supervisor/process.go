@@ -34,10 +34,10 @@ type Process struct {
 	// liveThread is the thread through which we reach the memory once the first has exited.
 	liveThread atomic.Int32
 	slots      slots
-	// watches are the ranges that adapters have registered.
-	watches memmap.Watches
 	// stacks is nil until one is read.
 	stacks atomic.Pointer[stack.Reader]
+	// pins is the memory that adapters have registered.
+	pins memmap.Pins
 
 	mu    sync.Mutex // held to change state
 	image image
@@ -51,10 +51,6 @@ func (p *Process) Pid() int { return p.pid }
 
 // Name returns the name that ps shows for the process.
 func (p *Process) Name() string { return statusOf(p.pid).field("Name") }
-
-// Space returns the process's memory as an adapter reaches it. The same process
-// always gives an equal Space.
-func (p *Process) Space() dma.Space { return (*space)(p) }
 
 // Read fills dst from addr.
 func (p *Process) Read(dst []byte, addr uint64) error {
@@ -142,43 +138,6 @@ func (p *Process) otherThread() int {
 		}
 	}
 	return p.pid
-}
-
-// space is a Process as a dma.Space.
-type space Process
-
-// Read implements dma.Space.
-func (s *space) Read(into [][]byte, from []Range) int {
-	return s.move(unix.SYS_PROCESS_VM_READV, into, from)
-}
-
-// Write implements dma.Space.
-func (s *space) Write(from [][]byte, into []Range) int {
-	return s.move(unix.SYS_PROCESS_VM_WRITEV, from, into)
-}
-
-var longVectors = sync.Pool{New: func() any { return new([dma.MaxVector]unix.Iovec) }}
-
-func (s *space) move(trap uintptr, locals [][]byte, remote []Range) int {
-	if s.state.Load() == processInExec {
-		if n, ok := (*Process)(s).copyDuringExec(trap, locals, remote); ok {
-			return n
-		}
-	}
-	var short [8]unix.Iovec
-	vector := short[:]
-	if len(locals) > len(short) {
-		long := longVectors.Get().(*[dma.MaxVector]unix.Iovec)
-		defer longVectors.Put(long)
-		vector = long[:]
-	}
-	size := 0
-	for i, local := range locals {
-		vector[i] = iovecOf(local)
-		size += len(local)
-	}
-	n, _ := (*Process)(s).copy(trap, vector[:len(locals)], remote, size)
-	return n
 }
 
 func iovecOf(b []byte) unix.Iovec { return unix.Iovec{Base: unsafe.SliceData(b), Len: uint64(len(b))} }

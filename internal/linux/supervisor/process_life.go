@@ -4,8 +4,6 @@ package supervisor
 
 import (
 	"golang.org/x/sys/unix"
-
-	"github.com/softib/softib/internal/engine/dma"
 )
 
 // The states of a Process. A successful execve ends the Process, so that the old program's
@@ -63,14 +61,7 @@ func (p *Process) copyDuringExec(trap uintptr, locals [][]byte, remote []Range) 
 	if p.state.Load() != processInExec {
 		return 0, false
 	}
-	move := unix.Pread
-	if trap == unix.SYS_PROCESS_VM_WRITEV {
-		move = unix.Pwrite
-	}
-	return dma.Walk(locals, remote, func(local []byte, addr uint64) int {
-		n, _ := move(p.image.mem, local, int64(addr)) // a short copy is the failure
-		return max(n, 0)
-	}), true
+	return copyByFile(p.image.mem, trap, locals, remote, 0), true
 }
 
 func (p *Process) end() {

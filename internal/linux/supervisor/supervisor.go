@@ -25,6 +25,8 @@ type Config struct {
 	Networks bool
 	// WithFabric calls a function with the fabric locked. It is needed if adapters are given programs' memory.
 	WithFabric func(func())
+	// Strict has more of the calls trapped that concern registered memory.
+	Strict bool
 }
 
 // Name is a host name and its address.
@@ -79,7 +81,7 @@ func New(cfg Config) (*Supervisor, error) {
 		sessions: map[*session]struct{}{},
 		opened:   map[inode]any{},
 	}
-	s.names, s.withFabric = cfg.Names, cfg.WithFabric
+	s.names, s.withFabric, s.window.Strict = cfg.Names, cfg.WithFabric, cfg.Strict
 	s.descriptorLimit = descriptorLimit()
 	s.pipeRoom.Store(int64(s.descriptorLimit / pipeShare))
 	s.NamesChanged()

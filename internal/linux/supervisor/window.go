@@ -30,6 +30,8 @@ type window struct {
 	Diverts bool
 	// Brk has it trap brk, which is safe only if signals can be kept from failing that call.
 	Brk bool
+	// Strict has it trap the calls that discard or protect pages.
+	Strict bool
 }
 
 // A span is the numbers from Start up to End.

@@ -10,6 +10,7 @@ import (
 	"github.com/softib/softib/internal/engine/dma"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/linux/memmap"
 )
 
 // An advice is a request to prefetch parts of on-demand regions.
@@ -41,7 +42,8 @@ func (c *Context) adviseMR(cmd *Command) error {
 		return err
 	}
 	for _, r := range ranges {
-		if err := checkMapped(r.thread, r.Addr, r.Len, a.kind == abi.IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_WRITE); err != nil {
+		problem, err := memmap.Unmapped(r.thread, r.Range, a.kind == abi.IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_WRITE)
+		if err := badMemory(problem, err); err != nil {
 			return c.Run(cmd, name, func() error { return err })
 		}
 	}

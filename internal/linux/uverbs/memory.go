@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/dma"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/memmap"
@@ -51,38 +52,31 @@ func (c *Context) checkMemory(cmd *Command, m adapter.Memory) error {
 	switch page := uint64(os.Getpagesize()); {
 	case m.Addr%page != m.IOVA%page:
 		return Invalid("the address %#x and the iova %#x are at different places in a page", m.Addr, m.IOVA)
+	case m.Access&adapter.OnDemand == 0 && m.Len == 0 && (m.Addr%page == 0 || c.isStrict()):
+		// Linux refuses a region with no pages. It counts one if the address is inside a page, which a program cannot rely on.
+		return Invalid("the region has no bytes")
 	case m.Access&adapter.OnDemand == 0:
-		return checkMapped(cmd.Thread, m.Addr, m.Len, m.Access&writing != 0)
+		return cmd.CheckMemory(m.Addr, m.Len, m.Access&writing != 0)
 	case !c.provider.Paging:
 		return errNoPaging
 	}
 	return nil
 }
 
-// checkMapped refuses memory that Linux would not pin for a region.
-func checkMapped(thread int, start, length uint64, write bool) error {
-	at, end := start, start+length
-	switch {
-	case end < start:
-		return Invalid("%d bytes at %#x run past the end of the address space", length, start)
-	case length == 0:
-		return nil
+// checkPinnable refuses memory of a process that Linux would not pin. Thread is one of that process's.
+func checkPinnable(p *supervisor.Process, thread int, r dma.Range, write bool) error {
+	if r.End() < r.Addr {
+		return Invalid("%d bytes at %#x run past the end of the address space", r.Len, r.Addr)
 	}
-	for m, err := range memmap.From(thread, start) {
-		if err != nil {
-			return err
-		}
-		if m.Start > at || !m.Readable {
-			break
-		}
-		if write && !m.Writable {
-			return Refuse(unix.EFAULT, "the memory at %#x is read-only, and the access flags allow writing", at)
-		}
-		if at = m.End; at >= end {
-			return nil
-		}
+	return badMemory(memmap.Unpinnable(thread, p.Space(), r, write))
+}
+
+// badMemory makes an error of what memmap says of a range.
+func badMemory(problem string, err error) error {
+	if problem != "" {
+		return Refuse(unix.EFAULT, "%s", problem)
 	}
-	return Refuse(unix.EFAULT, "the program has no memory at %#x", at)
+	return err
 }
 
 func (c *Context) regMR(cmd *Command, req *abi.UverbsRegMR, resp *abi.UverbsRegMRResp) error {

@@ -9,6 +9,9 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/linux/supervisor"
 )
 
 func addressOf(b []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(b)))) }
@@ -45,7 +48,7 @@ func TestOnlyMappedMemoryCanBeRegistered(t *testing.T) {
 		{0, 1, false, unix.EFAULT},
 		{1 << 62, 1, false, unix.EFAULT},
 	} {
-		if err := checkMapped(os.Getpid(), c.start, uint64(c.length), c.write); !errors.Is(err, c.want) {
+		if err := checkPinnable(supervisor.Self(), os.Getpid(), dma.Range{Addr: c.start, Len: uint64(c.length)}, c.write); !errors.Is(err, c.want) {
 			t.Errorf("%+v: %v", c, err)
 		}
 	}

@@ -5,6 +5,7 @@ package uverbs
 import (
 	"iter"
 
+	"github.com/softib/softib/internal/engine/dma"
 	"github.com/softib/softib/internal/engine/node/adapter"
 )
 
@@ -27,7 +28,7 @@ func (c *Context) RunAndWait(cmd *Command, name string, f func() error) error {
 
 // CheckMemory refuses a range of the caller's memory that Linux would not pin. It needs no lock.
 func (cmd *Command) CheckMemory(start, length uint64, write bool) error {
-	return checkMapped(cmd.Thread, start, length, write)
+	return checkPinnable(cmd.Process, cmd.Thread, dma.Range{Addr: start, Len: length}, write)
 }
 
 // CQ returns the completion queue that has a handle.

@@ -37,24 +37,20 @@ static void check_reachable(struct ibv_mr *mr, uint8_t *p)
 	EQUAL(*p, 'a');
 }
 
-/* check_unreachable tries each kind of request on the new memory at p, through the old key. */
+/* check_unreachable tries each kind of request through the old key. Each uses the pinned page, and none the new memory at p. */
 static void check_unreachable(struct ibv_mr *mr, uint8_t *p)
 {
 	struct ibv_sge stale = {(uintptr_t)p, 8, mr->lkey}, good = piece(&a, 0, 8);
 	fill(p, 8, 1);
-	EQUAL(remote(IBV_WR_RDMA_WRITE, p, mr->rkey), IBV_WC_REM_ACCESS_ERR);
-	EQUAL(remote(IBV_WR_ATOMIC_FETCH_AND_ADD, p, mr->rkey), IBV_WC_REM_ACCESS_ERR);
-	EQUAL(remote(IBV_WR_RDMA_READ, p, mr->rkey), IBV_WC_REM_ACCESS_ERR);
-	join(&a, &b);
-	EQUAL(perform(&b, request(&b, IBV_WR_RDMA_WRITE, &stale)), IBV_WC_LOC_PROT_ERR);
-	join(&a, &b);
-	EQUAL(perform(&b, request(&b, IBV_WR_RDMA_READ, &stale)), IBV_WC_LOC_PROT_ERR);
-	join(&a, &b);
-	post_recv(&b, 0, stale);
-	EQUAL(perform(&a, request(&a, IBV_WR_SEND, &good)), IBV_WC_REM_OP_ERR);
-	EQUAL(completion(&b).status, IBV_WC_LOC_PROT_ERR);
-	EQUAL(matching(p, 8, 1), 8);
+	EQUAL(remote(IBV_WR_ATOMIC_FETCH_AND_ADD, p, mr->rkey), IBV_WC_SUCCESS);
+	EQUAL(remote(IBV_WR_RDMA_WRITE, p, mr->rkey), IBV_WC_SUCCESS);
+	a.buf[0] = 0;
+	EQUAL(perform(&b, request(&b, IBV_WR_RDMA_WRITE, &stale)), IBV_WC_SUCCESS);
 	EQUAL(a.buf[0], 'a');
+	a.buf[0] = 0;
+	EQUAL(perform(&a, aimed(IBV_WR_RDMA_READ, &good, p, mr->rkey)), IBV_WC_SUCCESS);
+	EQUAL(a.buf[0], 'a');
+	EQUAL(matching(p, 8, 1), 8);
 }
 
 /* refill maps new memory into a gap, as a later malloc might, with a call that softib does not see. */
@@ -74,6 +70,56 @@ static void munmap_in_the_middle(void)
 	check_reachable(mr, p + 2 * PAGE);
 	check_reachable(lend(p, 3 * PAGE), p + PAGE);
 	EQUAL(ibv_dereg_mr(mr), 0);
+}
+
+static void old_bytes_are_sent(void)
+{
+	uint8_t *p = map(2 * PAGE);
+	struct ibv_mr *mr = lend(p, 2 * PAGE), *other = lend(p + PAGE, PAGE);
+	struct ibv_sge across = {(uintptr_t)p + PAGE - 100, 200, mr->lkey};
+	fill(p + PAGE - 100, 200, 5);
+	CHECK(mmap(p + PAGE, PAGE, RW, ANON | MAP_FIXED, -1, 0) == p + PAGE);
+	EQUAL(perform(&b, request(&b, IBV_WR_RDMA_WRITE, &across)), IBV_WC_SUCCESS);
+	EQUAL(matching(a.buf, 200, 5), 200);
+
+	/* Two regions of one page still share it. */
+	EQUAL(remote(IBV_WR_RDMA_WRITE, p + PAGE, other->rkey), IBV_WC_SUCCESS);
+	EQUAL(perform(&b, request(&b, IBV_WR_RDMA_WRITE, &across)), IBV_WC_SUCCESS);
+	EQUAL(a.buf[100], 'a');
+}
+
+static void more_than_is_saved(void)
+{
+	enum { SIZE = 65 << 20 };
+	uint8_t *p = map(SIZE);
+	struct ibv_mr *mr = lend(p, SIZE);
+	CHECK(mmap(p, SIZE, RW, ANON | MAP_FIXED, -1, 0) == p);
+	EQUAL(remote(IBV_WR_RDMA_WRITE, p, mr->rkey), IBV_WC_SUCCESS);
+	EQUAL(*p, 0);
+	EQUAL(remote(IBV_WR_RDMA_READ, p, mr->rkey), IBV_WC_REM_ACCESS_ERR);
+}
+
+static void protection_is_ignored(void)
+{
+	uint8_t *p = map(PAGE);
+	struct ibv_mr *mr = lend(p, PAGE);
+	struct ibv_sge sge = piece(&a, 8, 8);
+	EQUAL(mprotect(p, PAGE, PROT_READ), 0);
+	EQUAL(remote(IBV_WR_RDMA_WRITE, p, mr->rkey), IBV_WC_SUCCESS);
+	EQUAL(*p, 'a');
+	EQUAL(mprotect(p, PAGE, PROT_NONE), 0);
+	EQUAL(perform(&a, aimed(IBV_WR_RDMA_READ, &sge, p, mr->rkey)), IBV_WC_SUCCESS);
+	EQUAL(a.buf[8], 'a');
+}
+
+static void memory_that_cannot_be_pinned(void)
+{
+	int fd = memfd_create("short", 0);
+	EQUAL(ftruncate(fd, PAGE), 0);
+	uint8_t *p = mmap(NULL, 2 * PAGE, RW, MAP_SHARED, fd, 0);
+	CHECK(!ibv_reg_mr(b.pd, p, 0, ALL_ACCESS) && errno == EINVAL);
+	CHECK(!ibv_reg_mr(b.pd, p, PAGE + 1, ALL_ACCESS) && errno == EFAULT);
+	check_reachable(lend(p, PAGE), p);
 }
 
 static void *unmap_page(void *p)
@@ -102,7 +148,7 @@ static void mmap_over_a_window(void)
 	EQUAL(completion(&b).status, IBV_WC_SUCCESS);
 	EQUAL(remote(IBV_WR_RDMA_WRITE, p, mw->rkey), IBV_WC_SUCCESS);
 	CHECK(mmap(p, PAGE, RW, ANON | MAP_FIXED, -1, 0) == p);
-	EQUAL(remote(IBV_WR_RDMA_WRITE, p, mw->rkey), IBV_WC_REM_ACCESS_ERR);
+	EQUAL(remote(IBV_WR_RDMA_WRITE, p, mw->rkey), IBV_WC_SUCCESS);
 	EQUAL(*p, 0);
 	check_unreachable(mr, p);
 }
@@ -116,9 +162,15 @@ static void mremap_in_each_way(void)
 	check_reachable(mr, p);
 	check_unreachable(mr, p + 2 * PAGE);
 
-	CHECK(mremap(p, PAGE, 2 * PAGE, MREMAP_MAYMOVE) != p);
+	uint8_t *moved = mremap(p, PAGE, 2 * PAGE, MREMAP_MAYMOVE);
+	CHECK(moved != p);
 	refill(p, PAGE);
+	*moved = 0;
 	check_unreachable(mr, p);
+	EQUAL(*moved, 'a'); /* the region has followed its page */
+	CHECK(mmap(moved, PAGE, RW, ANON | MAP_FIXED, -1, 0) == moved);
+	check_unreachable(mr, p);
+	EQUAL(*moved, 0);
 	check_reachable(mr, p + PAGE);
 
 	CHECK(mremap(p + PAGE, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, target) == target);
@@ -325,7 +377,8 @@ int main(int argc, char **argv)
 		CASE(munmap_in_the_middle), CASE(munmap_by_a_new_thread), CASE(mmap_over_a_window), CASE(mremap_in_each_way),
 		CASE(shared_memory), CASE(shrinking_heap), CASE(calls_that_unmap_nothing), CASE(exec_of_the_owner),
 		CASE(mmap_during_writes), CASE(close_device), CASE(close_one_of_two_descriptors), CASE(close_device_in_a_child),
-		CASE(close_device_that_a_child_holds), CASE(words_arrive_whole),
+		CASE(close_device_that_a_child_holds), CASE(words_arrive_whole), CASE(old_bytes_are_sent), CASE(more_than_is_saved),
+		CASE(protection_is_ignored), CASE(memory_that_cannot_be_pinned),
 	};
 	if (argc > 2)
 		return after_exec();

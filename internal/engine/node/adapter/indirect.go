@@ -84,9 +84,9 @@ func (k *IndirectKey) isInPlace(g *keyEntry, i int) bool {
 	return g.space == k.space && g.segment(k.pieces[i].Addr, 0).Addr == k.base+uint64(i)*k.pieceLen
 }
 
-// checkPieces says why the regions do not allow access to a range of the key's memory, if so.
-func (k *IndirectKey) checkPieces(at dma.Range) string {
-	for offset, left := at.Addr-k.base, at.Len; left > 0; {
+// reachPieces is keyEntry.reach for an indirect key. It also says if the regions do not allow the access.
+func (k *IndirectKey) reachPieces(qp *QP, s *dma.Segment, need Access) string {
+	for offset, left := s.Addr-k.base, s.Len; left > 0; {
 		i, within := int(offset/k.pieceLen), offset%k.pieceLen
 		g, addr, n := k.regionOf(k.pieces[i]), k.pieces[i].Addr+within, min(left, k.pieceLen-within)
 		switch {
@@ -95,8 +95,12 @@ func (k *IndirectKey) checkPieces(at dma.Range) string {
 		case !g.holds(addr, n):
 			return fmt.Sprintf("uses %v, and %s", &k.keyEntry, g.describeMiss(addr, n))
 		}
-		if problem := g.checkMapped(g.segment(addr, n).Range); problem != "" {
-			return problem
+		if r := g.region; r.changed {
+			if s.Space != k.space && s.Space != dma.Space(r.pin) {
+				return fmt.Sprintf("uses %v across two regions whose mappings the program has changed, which softib cannot follow", &k.keyEntry)
+			}
+			s.Space = r.pin
+			r.reportIfStale(qp, &k.keyEntry, g.segment(addr, n).Range, need)
 		}
 		offset, left = offset+n, left-n
 	}

@@ -92,43 +92,56 @@ func TestWordsStayWholeAcrossPacketsAndScatterEntries(t *testing.T) {
 	}
 }
 
-// A process is memory that a test can unmap.
+// A process is memory whose pages a test can replace.
 type process struct {
 	*dma.Bytes
 	watcher dma.Watcher
+	old     *oldPages
 }
 
-func (p *process) Watch(_ dma.Range, w dma.Watcher) func() {
+// oldPages is the pages that a process has given up, from the address base+500 on.
+type oldPages struct {
+	*dma.Bytes
+	change   dma.Change
+	released bool
+}
+
+func (p *process) Pin(_ dma.Range, w dma.Watcher) dma.Pin {
 	p.watcher = w
-	return func() { p.watcher = nil }
+	return p.old
 }
 
-func (*process) Ended() bool { return false }
+func (p *process) OnDemand() dma.Process { return p }
+func (*process) Ended() bool             { return false }
+func (o *oldPages) Release()             { o.released = true }
 
-func TestOnlyTheUnmappedPartsOfARegionFail(t *testing.T) {
+func (o *oldPages) Stale(r dma.Range, _ bool) (uint64, *dma.Change) {
+	if r.End() <= base+500 {
+		return 0, nil
+	}
+	return max(r.Addr, base+500), &o.change
+}
+
+func TestARegionKeepsItsPagesAndReportsAStaleUseOnce(t *testing.T) {
 	r := virtualRig(t)
-	p := &process{Bytes: r.b.space}
+	old := &oldPages{Bytes: &dma.Bytes{Base: base, Data: make([]byte, 1000)}, change: dma.Change{Call: "munmap"}}
+	p := &process{Bytes: r.b.space, old: old}
 	region := must(r.b.pd.Register(Memory{Space: p, Addr: base, IOVA: base, Len: 1000, Access: allAccess}))
-	for _, hole := range [][2]uint64{{500, 100}, {100, 100}, {550, 150}, {150, 10}, {800, 50}} {
-		p.watcher.Unmapping(dma.Range{Addr: base + hole[0], Len: hole[1]}, fmt.Sprint("call ", hole[0]))
-	}
-	for _, c := range []struct {
-		offset, n int
-		cause     string
-	}{
-		{0, 100, ""}, {200, 300, ""}, {700, 100, ""}, {850, 150, ""},
-		{0, 101, "call 100"}, {699, 1, "call 500"}, {700, 300, "call 800"},
-	} {
-		x, _ := r.pair(RC)
-		wr := r.rdma(OpWrite, c.offset, c.n)
+	var uses []string
+	region.OnStale = func(use StaleUse) { uses = append(uses, use.Cause) }
+	p.watcher.Changing()
+	r.a.scramble(3)
+	x, _ := r.pair(RC)
+	for _, offset := range []int{0, 450, 600} {
+		wr := r.rdma(OpWrite, offset, 100)
 		wr.RKey = region.Key()
-		if x.post(wr); c.cause == "" {
-			r.drain(&x.sent, Success)
-			continue
-		}
-		r.drain(&x.sent, RemoteAccessError)
-		r.explains("gave it up by " + c.cause)
+		x.post(wr)
+		r.drain(&x.sent, Success)
+		r.same("the pinned pages", old.Data[offset:offset+100], r.a.mem[offset:offset+100])
 	}
+	r.same("the program's new memory", r.b.mem[:1000], make([]byte, 1000))
+	r.equal("stale uses", uses, []string{fmt.Sprintf(
+		"a request of the peer writes to region %#x, whose memory at %#x the program has given up by munmap since it registered it", region.Key(), base+500)})
 	r.ok(region.Deregister())
-	r.equal("still watched", p.watcher != nil, false)
+	r.equal("released", old.released, true)
 }

@@ -99,7 +99,7 @@ func (pd *PD) resolve(j *job, sges []SGE, offset, n int, need Access) string {
 		}
 		part := min(int(e.Len)-offset, n)
 		s := g.segment(e.Addr+uint64(offset), uint64(part))
-		if problem := g.checkMapped(s.Range); problem != "" {
+		if problem := g.reach(j.qp, &s, need); problem != "" {
 			return problem
 		}
 		j.add(s)
@@ -137,7 +137,8 @@ func (qp *QP) remote(key uint32, addr, n uint64, need Access) (dma.Segment, stri
 		if need&(FlushGlobal|FlushPersistent) != 0 {
 			return s, "" // a flush touches no memory
 		}
-		return s, g.checkMapped(s.Range)
+		problem = g.reach(qp, &s, need)
+		return s, problem
 	}
 	return dma.Segment{}, problem
 }

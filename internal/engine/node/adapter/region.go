@@ -74,12 +74,15 @@ type Region struct {
 	// Context is for the region's user.
 	Context any
 	// Made is where a program registered it, in a strict fabric.
-	Made    *finding.Stack
+	Made *finding.Stack
+	// OnStale, if set, is told of a stale use in place of the log of causes.
+	OnStale func(StaleUse)
 	windows int
-	// holes are the parts that the program has unmapped, in order of address.
-	holes []hole
-	// stopWatching is nil unless the memory is a dma.Process.
-	stopWatching func()
+	// pin is nil unless the memory is a dma.Process. Changed is set once the program has
+	// changed the mapping of a pinned page, and reported is the cause of the last stale use.
+	pin      dma.Pin
+	changed  bool
+	reported *dma.Change
 }
 
 // Register makes memory reachable by requests.
@@ -94,13 +97,13 @@ func (pd *PD) Register(m Memory) (*Region, error) {
 		m.IOVA = 0
 	}
 	if m.Access&OnDemand != 0 {
-		m.Space = onDemand{m.Space.(dma.Process)}
+		m.Space = onDemand{m.Space.(dma.Process).OnDemand()}
 	}
 	r := &Region{Made: pd.adapter.Env.Caller}
 	r.keyEntry = keyEntry{pd: pd, access: m.Access, start: m.IOVA, length: m.Len, base: m.Addr, space: m.Space, region: r}
 	pd.adapter.addKey(&r.keyEntry)
 	if process, ok := m.Space.(dma.Process); ok {
-		r.stopWatching = process.Watch(dma.Range{Addr: m.Addr, Len: m.Len}, (*regionWatcher)(r))
+		r.pin = process.Pin(dma.Range{Addr: m.Addr, Len: m.Len}, (*regionWatcher)(r))
 	}
 	return r, nil
 }
@@ -158,7 +161,7 @@ func (r *Region) Deregister() error {
 	if a.keyEntry(r.key) == &r.keyEntry {
 		a.keys.remove(r.key >> 8)
 		r.pd.release(Regions)
-		r.unwatch()
+		r.unpin()
 	}
 	return nil
 }
