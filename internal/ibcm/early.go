@@ -5,33 +5,26 @@ import (
 
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/node/madport"
-	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
 const (
-	// grace is how long a request may wait for its listener, and maxEarly how many may.
-	// It ends before the peer would send the request again.
-	grace    = 4 * clock.Second
+	// MaxEarlyWait is the longest that a request waits for an expected listener. It ends before
+	// the peer would send the request again.
+	MaxEarlyWait = 4 * clock.Second
+	// maxEarly is how many requests may wait so.
 	maxEarly = 64
 )
 
-// An earlyRequest has come before its listener. perftest agrees over one connection to make
-// another, and qperf names its port once it is bound; both then connect and listen at the same
-// moment. On hardware the server wins that race, because the client must first resolve a
-// route. Here it may not, and neither program survives a rejection.
+// An earlyRequest has come before its listener, which Manager.Expected says is on its way.
 type earlyRequest struct {
 	service uint64
 	timer   clock.Timer
 }
 
-// hold keeps a request that has no listener, if one is expected or its sender already has a
-// connection to the same port number, and reports whether it did. Take is called with it later.
+// hold keeps a request whose listener is expected, and reports whether it did. Take is called with it later.
 func (m *Manager) hold(service uint64, msg *madport.Message, take func(*madport.Message)) bool {
-	if m.listeners[service] != nil || len(m.early) >= maxEarly {
-		return false
-	}
-	if expected := m.Expected != nil && m.Expected(service); !expected && !m.isConnected(msg.From.LID, uint16(service)) {
+	if m.listeners[service] != nil || len(m.early) >= maxEarly || m.Expected == nil || !m.Expected(service) {
 		return false
 	}
 	e, kept := &earlyRequest{service: service}, madport.Message{MAD: slices.Clone(msg.MAD), From: msg.From}
@@ -40,21 +33,12 @@ func (m *Manager) hold(service uint64, msg *madport.Message, take func(*madport.
 		take(&kept)
 	}
 	m.early = append(m.early, e)
-	m.clock.After(&e.timer, grace)
+	m.clock.After(&e.timer, MaxEarlyWait)
 	return true
 }
 
-func (m *Manager) isConnected(peer wire.LID, port uint16) bool {
-	for _, c := range m.remoteQPs {
-		if c.state == established && c.peer.LID == peer && uint16(c.ServiceID) == port {
-			return true
-		}
-	}
-	return false
-}
-
-// release has the requests that wait for a service taken.
-func (m *Manager) release(service uint64) {
+// EndWait ends the wait of the requests for a service. They are rejected unless it now has a listener.
+func (m *Manager) EndWait(service uint64) {
 	for _, e := range m.early {
 		if e.service == service {
 			m.clock.After(&e.timer, 0)

@@ -27,6 +27,7 @@ type Manager struct {
 	// Ports are the host's, adapter by adapter.
 	Ports []*Port
 	// Expected, if set, reports whether a service that has no listener is about to have one.
+	// The request then waits for Listen, for EndWait, or for MaxEarlyWait.
 	Expected func(serviceID uint64) bool
 
 	clock     *clock.Clock
@@ -66,7 +67,7 @@ func (m *Manager) Listen(serviceID uint64, request func(*Conn)) error {
 		return ErrInUse
 	}
 	m.listeners[serviceID] = request
-	m.release(serviceID)
+	m.EndWait(serviceID)
 	return nil
 }
 

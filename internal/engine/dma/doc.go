@@ -12,5 +12,5 @@
 // A channel runs one batch at a time, and batches of different channels run at once. The only
 // lock of this package is Engine.atomics, which Batch.Run holds for each atomic operation.
 //
-// Of ours it imports only prefetch.
+// Of ours it imports only prefetch and finding.
 package dma

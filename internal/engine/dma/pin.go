@@ -1,5 +1,7 @@
 package dma
 
+import "github.com/softib/softib/internal/engine/finding"
+
 // A Process is a Space whose owner can unmap an address, and map other memory there.
 // Like an adapter, its copies ignore the protection of the pages.
 type Process interface {
@@ -31,7 +33,7 @@ type Change struct {
 	// Protects is set if the pages are still at their addresses, and the call has only limited access.
 	Protects bool
 	// Origin says where in the program the call was made. It is nil unless the fabric is strict.
-	Origin any
+	Origin *finding.Stack
 }
 
 // A Watcher makes the copies to and from a Pin. Its methods are called with the fabric's lock,

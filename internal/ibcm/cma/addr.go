@@ -153,3 +153,11 @@ func ServiceName(id uint64) string {
 	}
 	return fmt.Sprintf("%#016x", id)
 }
+
+// LocalPort returns the port that binding to a asks for, or 0 for any.
+func (a Addr) LocalPort() uint16 {
+	if a.Native {
+		return uint16(a.ServiceID & a.ServiceMask)
+	}
+	return a.Port
+}

@@ -79,7 +79,7 @@ func (h *Host) portFor(a Addr) (*ibcm.Port, wire.PKey, error) {
 // reserve gives id the port in its source address, or any free one.
 func (h *Host) reserve(id *ID, space Space) error {
 	if h.bound == nil {
-		h.bound, h.CM.Expected = map[uint64][]*ID{}, h.mayListen
+		h.bound = map[uint64][]*ID{}
 	}
 	src := &id.Src
 	for tries := 0; src.Port == 0 && !src.Exact; tries++ {
@@ -140,9 +140,4 @@ func (h *Host) release(id *ID) {
 
 func (h *Host) listens(service uint64) bool {
 	return slices.ContainsFunc(h.bound[service], func(id *ID) bool { return id.state == listening })
-}
-
-// mayListen reports whether an ID is bound to a service, and has done nothing else yet.
-func (h *Host) mayListen(service uint64) bool {
-	return slices.ContainsFunc(h.bound[service], (*ID).IsBound)
 }

@@ -123,6 +123,16 @@ func (id *ID) IsIdle() bool { return id.state == idle }
 // IsBound reports whether the ID has an address, and has done nothing with it.
 func (id *ID) IsBound() bool { return id.state == bound }
 
+// Service returns the service identifier that the ID is bound to, or 0.
+func (id *ID) Service() uint64 { return id.service }
+
+// MayListenAt reports whether the ID suggests that its owner is about to listen for a service:
+// it is bound to that service, or has accepted a connection to the same port number.
+func (id *ID) MayListenAt(service uint64) bool {
+	accepted := id.service == 0 && id.state == connecting && id.Conn.IsEstablished()
+	return id.state == bound && id.service == service || accepted && uint16(id.Conn.ServiceID) == uint16(service)
+}
+
 // IsListening reports whether Listen has been called.
 func (id *ID) IsListening() bool { return id.state == listening }
 
@@ -141,7 +151,7 @@ func (id *ID) Bind(a Addr) error {
 	}
 	space := id.Space
 	if a.Native {
-		a.Port = uint16(a.ServiceID & a.ServiceMask)
+		a.Port = a.LocalPort()
 		if named := Space(a.ServiceID & a.ServiceMask >> 16); space == SpaceIB && (named == SpaceTCP || named == SpaceUDP) {
 			space = named
 		}

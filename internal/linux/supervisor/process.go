@@ -41,6 +41,9 @@ type Process struct {
 
 	mu    sync.Mutex // held to change state
 	image image
+	// atEnd is what to call when the process exits, and exited is set once it has.
+	atEnd []func()
+	exited bool
 }
 
 // Self returns this process, for tests that drive a File with no program.

@@ -69,8 +69,23 @@ func (p *Process) end() {
 		reader.Close()
 	}
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	p.become(processGone)
+	p.exited = true
+	p.mu.Unlock()
+	for _, f := range p.atEnd {
+		f()
+	}
+}
+
+// AtEnd has f called when the process exits, as File.Close is. If it has exited, f runs on a new goroutine.
+func (p *Process) AtEnd(f func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.exited {
+		go f()
+	} else {
+		p.atEnd = append(p.atEnd, f)
+	}
 }
 
 func (p *Process) become(state int32) {

@@ -113,7 +113,13 @@ func (c *Call) savePinned(name string, hits memmap.Hits) *dma.Change {
 	return change
 }
 
-func (c *Call) origin() any { return nil }
+// origin returns the caller's stack, in a strict fabric.
+func (c *Call) origin() *finding.Stack {
+	if !c.session.host.sup.window.Strict {
+		return nil
+	}
+	return c.Stack()
+}
 
 // afterReturn has the tracer's thread call f with the result of the call, before the caller sees it.
 // If the caller cannot be traced, f is never called.

@@ -14,34 +14,47 @@ import (
 	"github.com/softib/softib/internal/linux/abi"
 )
 
-func (f *file) bindIP(_ *request, cmd *abi.UcmaBindIP) error { return f.bindTo(cmd.ID, cmd.Addr[:]) }
+func (f *file) bindIP(r *request, cmd *abi.UcmaBindIP) error { return f.bindTo(r, cmd.ID, cmd.Addr[:]) }
 
-func (f *file) bind(_ *request, cmd *abi.UcmaBind) error {
-	return f.bindTo(cmd.ID, sized(cmd.Addr[:], cmd.AddrSize))
+func (f *file) bind(r *request, cmd *abi.UcmaBind) error {
+	return f.bindTo(r, cmd.ID, sized(cmd.Addr[:], cmd.AddrSize))
 }
 
-func (f *file) bindTo(handle uint32, sockaddr []byte) error {
+func (f *file) bindTo(r *request, handle uint32, sockaddr []byte) error {
 	a := parseAddr(sockaddr)
 	if !a.IP.IsValid() {
 		return unix.EINVAL
 	}
-	return f.with(handle, func(e *endpoint) error { return e.id.Bind(a) })
+	return f.with(handle, func(e *endpoint) error {
+		if err := f.checkPort(r, a); err != nil {
+			return err
+		}
+		return e.id.Bind(a)
+	})
 }
 
-func (f *file) resolveIP(_ *request, cmd *abi.UcmaResolveIP) error {
-	return f.resolve(cmd.ID, cmd.Src[:], cmd.Dst[:])
+func (f *file) resolveIP(r *request, cmd *abi.UcmaResolveIP) error {
+	return f.resolve(r, cmd.ID, cmd.Src[:], cmd.Dst[:])
 }
 
-func (f *file) resolveAddr(_ *request, cmd *abi.UcmaResolveAddr) error {
-	return f.resolve(cmd.ID, sized(cmd.Src[:], cmd.SrcSize), sized(cmd.Dst[:], cmd.DstSize))
+func (f *file) resolveAddr(r *request, cmd *abi.UcmaResolveAddr) error {
+	return f.resolve(r, cmd.ID, sized(cmd.Src[:], cmd.SrcSize), sized(cmd.Dst[:], cmd.DstSize))
 }
 
-func (f *file) resolve(handle uint32, src, dst []byte) error {
+func (f *file) resolve(r *request, handle uint32, src, dst []byte) error {
 	to := parseAddr(dst)
 	if !to.IP.IsValid() {
 		return unix.EINVAL
 	}
-	return f.with(handle, func(e *endpoint) error { return e.id.ResolveAddr(parseAddr(src), to) })
+	return f.with(handle, func(e *endpoint) error {
+		from := parseAddr(src)
+		if e.id.IsIdle() {
+			if err := f.checkPort(r, from); err != nil {
+				return err
+			}
+		}
+		return e.id.ResolveAddr(from, to)
+	})
 }
 
 func (f *file) resolveRoute(_ *request, cmd *abi.UcmaIDValue) error {

@@ -14,7 +14,7 @@ import (
 // maxBacklog is far above Linux's 1,024, because here a client can ask faster than a server answers.
 const maxBacklog = 1 << 16
 
-func (f *file) listen(_ *request, cmd *abi.UcmaIDValue) error {
+func (f *file) listen(r *request, cmd *abi.UcmaIDValue) error {
 	return f.with(cmd.ID, func(e *endpoint) error {
 		if err := e.id.Listen(); err != nil {
 			return err
@@ -22,6 +22,7 @@ func (f *file) listen(_ *request, cmd *abi.UcmaIDValue) error {
 		if e.backlog = int(cmd.Value); e.backlog == 0 || e.backlog > maxBacklog {
 			e.backlog = maxBacklog
 		}
+		e.noteListener(r)
 		return nil
 	})
 }
@@ -34,11 +35,17 @@ func end(p *abi.UcmaConnParam) ibcm.End {
 	}
 }
 
-func (f *file) connect(_ *request, cmd *abi.UcmaConnect) error {
+func (f *file) connect(r *request, cmd *abi.UcmaConnect) error {
 	if cmd.Param.Valid == 0 {
 		return unix.EINVAL
 	}
-	return f.with(cmd.ID, func(e *endpoint) error { return e.id.Connect(end(&cmd.Param)) })
+	return f.with(cmd.ID, func(e *endpoint) error {
+		err := e.id.Connect(end(&cmd.Param))
+		if err == nil {
+			e.connected = r.stack
+		}
+		return err
+	})
 }
 
 // accept sends a REP or, without parameters, an RTU.

@@ -6,6 +6,8 @@
 //	id.go         making, moving and destroying identifiers; options
 //	address.go    binding, resolving and asking about addresses
 //	connect.go    connections
+//	early.go      requests that come just before their listener
+//	strict.go     privileged ports, and the findings of a strict fabric
 //	qp_attr.go    the attributes of their queue pairs
 //	multicast.go  groups
 //

@@ -98,6 +98,7 @@ func (e *endpoint) onEvent(from cma.Event) {
 		_ = e.id.Conn.AnswerAlternate(mad.APRUnsupported) // rdma_cm has no way to load one
 		return
 	}
+	e.noteAnswer(&from)
 	if e.uid == 0 || len(e.events) > maxBacklog {
 		if from.Request != nil {
 			from.Request.Close()

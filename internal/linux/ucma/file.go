@@ -28,22 +28,34 @@ type device struct {
 	ids    table[endpoint]
 	groups table[group]
 	unread int // events, in all files
+	// awaited has the services for which a request waits. Each channel is closed when the listener comes.
+	awaited  map[uint64]chan struct{}
+	rejected map[*supervisor.Process]rejections
+}
+
+func newDevice(fabric Fabric) *device {
+	return &device{fabric: fabric, awaited: map[uint64]chan struct{}{}, rejected: map[*supervisor.Process]rejections{}}
 }
 
 // Mount adds the device to a host's files and its netlink. The fabric's lock is held while open is called,
 // which is when a program first opens the device.
 func Mount(root vfs.Overlay, netlink *nldev.Host, fabric Fabric, open func() (*cma.Host, error)) {
-	d := &device{fabric: fabric}
+	d := newDevice(fabric)
 	netlink.CM = nldev.CharDevice{Name: "rdma_cm", Major: major, Minor: minor, ABIVersion: abi.RDMA_USER_CM_ABI_VERSION}
 	netlink.Drivers = append(netlink.Drivers, d.listResources)
 	root.Dir("/dev/infiniband")["rdma_cm"] = supervisor.Device{
 		Major: major, Minor: minor,
 		Open: func(call *supervisor.Call, descriptor *supervisor.Descriptor) (_ supervisor.File, err error) {
-			fabric.Do(func() { d.host, err = open() })
+			f := &file{device: d, descriptor: descriptor, process: call.Process}
+			fabric.Do(func() {
+				if d.host, err = open(); err == nil {
+					d.host.CM.Expected, f.strict = d.expectListener, d.host.CM.Ports[0].Env.Strict
+				}
+			})
 			if err != nil {
 				return nil, err
 			}
-			return &file{device: d, descriptor: descriptor, pid: call.Process.Pid()}, nil
+			return f, nil
 		},
 	}
 	root.Mount("/sys/class/misc/rdma_cm", vfs.Entries{
@@ -56,7 +68,8 @@ func Mount(root vfs.Overlay, netlink *nldev.Host, fabric Fabric, open func() (*c
 type file struct {
 	*device
 	descriptor interface{ SetReady(bool) }
-	pid        int // of the process that opened it
+	process *supervisor.Process // that opened it
+	strict bool
 	queue      []*event
 	waiting    int // events in queue that have not been withdrawn
 }
@@ -67,6 +80,8 @@ const maxCommand = 512
 // A request is one command, and its response on the way back.
 type request struct {
 	call *supervisor.Call
+	// stack is the caller's, in a strict fabric, for the commandsWithStacks.
+	stack *finding.Stack
 	in   []byte
 	room int // for the response
 
@@ -153,6 +168,9 @@ func (f *file) Write(c *supervisor.Call, addr uint64, size int) (int, error) {
 		return 0, unix.ENOSYS
 	}
 	r := request{call: c, in: data[n:min(n+int(header.In), len(data))], room: int(header.Out)}
+	if f.strict && slices.Contains(commandsWithStacks, header.Cmd) {
+		r.stack = c.Stack()
+	}
 	err := r.fetch(header.Cmd)
 	if err == nil {
 		err = f.run(handle, &r)

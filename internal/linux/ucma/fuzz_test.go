@@ -33,7 +33,7 @@ func step[T any](command uint32, host byte, cmd T) []byte {
 // conversation returns the commands by which host 0 connects to host 1.
 func conversation(space cma.Space, server netip.Addr) []byte {
 	var to abi.SockaddrIn6
-	putAddr(to[:], cma.Addr{IP: server, Port: 7})
+	putAddr(to[:], cma.Addr{IP: server, Port: 7471})
 	param := abi.UcmaConnParam{QPNum: 0x11, Valid: 1}
 	return slices.Concat(
 		step(abi.RDMA_USER_CM_CMD_CREATE_ID, 1, abi.UcmaCreateID{UID: 1, PS: uint16(space)}),
@@ -57,7 +57,7 @@ func openFiles(t *testing.T) (*cluster.Cluster, []*file) {
 	}
 	var files []*file
 	for _, name := range []string{"node1", "node2"} {
-		f := &file{device: &device{fabric: c.Fabric}, descriptor: new(readiness)}
+		f := &file{device: newDevice(c.Fabric), process: supervisor.Self(), descriptor: new(readiness)}
 		if c.Do(func() { f.host, err = c.Directory.CM(name) }); err != nil {
 			t.Fatal(err)
 		}

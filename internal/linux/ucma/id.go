@@ -35,6 +35,8 @@ type endpoint struct {
 	backlog    int    // room for more requests
 	groups     []*group
 	ackTimeout *uint8
+	// connected is where the program called rdma_connect, in a strict fabric.
+	connected *finding.Stack
 }
 
 // adopt gives id a handle, or returns nil if there is none left.

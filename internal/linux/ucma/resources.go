@@ -24,7 +24,7 @@ func (d *device) listResources(a *adapter.Adapter, all *nldev.Resources) {
 		if e == nil {
 			continue
 		}
-		c := nldev.Connection{ID: e, Pid: e.file.pid, Space: uint32(e.id.Space), State: stateOf(e.id)}
+		c := nldev.Connection{ID: e, Pid: e.file.process.Pid(), Space: uint32(e.id.Space), State: stateOf(e.id)}
 		if p := e.id.Route.Port; p != nil && p.Node == &a.Base {
 			c.Port = p.Number
 		} else if p != nil || !e.id.IsListening() {

@@ -41,14 +41,27 @@ func (r *Region) Stale(at dma.Range, write bool) (uint64, *dma.Change) {
 	return r.pin.Stale(at, write)
 }
 
+// Locate returns the memory that a key gives to some addresses, and its region, which is nil for an indirect key.
+// It checks no rights. The segment has no Space if the key does not cover the addresses.
+func (a *Adapter) Locate(key uint32, addr, n uint64) (dma.Segment, *Region) {
+	g := a.keyEntry(key)
+	switch {
+	case g == nil || !g.holds(addr, n):
+		return dma.Segment{}, nil
+	case g.window != nil:
+		return g.segment(addr, n), g.window.bound
+	}
+	return g.segment(addr, n), g.region
+}
+
 // A StaleUse is a request's access to pages that its program has given up or protected.
 type StaleUse struct {
+	finding.Finding
+	// QP has made the access, at Addr. Remote is set if that was for a request of its peer.
 	QP     *QP
+	Addr   uint64
+	Remote bool
 	Change *dma.Change
-	// Remote is set if the request is the peer's, and Write if it changes the pages.
-	Remote, Write bool
-	// Cause says it in words.
-	Cause string
 }
 
 // reach points s, which is in g's space, at the pages that were registered. It says why it cannot, if so.
@@ -69,28 +82,33 @@ func (g *keyEntry) reach(qp *QP, s *dma.Segment, need Access) string {
 
 // reportIfStale tells of an access through g to pages that the program no longer has as it registered them.
 func (r *Region) reportIfStale(qp *QP, g *keyEntry, at dma.Range, need Access) {
-	use := StaleUse{QP: qp, Remote: need&^LocalWrite != 0, Write: need&^RemoteRead != 0}
-	var addr uint64
-	if addr, use.Change = r.pin.Stale(at, use.Write); use.Change == nil || use.Change == r.reported {
+	remote, write := need&^LocalWrite != 0, need&^RemoteRead != 0
+	addr, change := r.pin.Stale(at, write)
+	if change == nil || change == r.reported {
 		return
 	}
-	r.reported = use.Change
+	r.reported = change
 	who, access, fate := "a request", "reads", "given up"
-	if use.Remote {
+	if remote {
 		who = "a request of the peer"
 	}
-	if use.Write {
+	if write {
 		access = "writes to"
 	}
-	if use.Change.Protects {
+	if change.Protects {
 		fate = "protected"
 	}
-	use.Cause = fmt.Sprintf("%s %s %v, whose memory at %#x the program has %s by %s since it registered it", who, access, g, addr, fate, use.Change.Call)
-	if r.OnStale != nil {
-		r.OnStale(use)
-		return
+	f := qp.Finding(finding.StaleRegistration, nil, "%s %s %v, whose memory at %#x the program has %s by %s since it registered it",
+		who, access, g, addr, fate, change.Call)
+	f.Object, f.Related = g.String(), []finding.Site{{Label: "its memory was " + fate + " at", Stack: change.Origin}, r.Site()}
+	if !remote && write && qp.resp.hasRecv {
+		f.At = qp.resp.recv.Posted
 	}
-	qp.explain(why.Warning, "%s: the adapter uses the pages that were registered", use.Cause)
+	if r.OnStale != nil {
+		r.OnStale(StaleUse{f, qp, addr, remote, change})
+	} else {
+		qp.adapter.Env.Report(f)
+	}
 }
 
 // describeFailure says why the job's copy failed.

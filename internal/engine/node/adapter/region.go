@@ -75,7 +75,7 @@ type Region struct {
 	Context any
 	// Made is where a program registered it, in a strict fabric.
 	Made *finding.Stack
-	// OnStale, if set, is told of a stale use in place of the log of causes.
+	// OnStale, if set, reports each stale use, and may add to its finding first.
 	OnStale func(StaleUse)
 	windows int
 	// pin is nil unless the memory is a dma.Process. Changed is set once the program has
