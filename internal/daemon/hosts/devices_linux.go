@@ -30,7 +30,7 @@ func (svc *Service) equip(h *Host) error {
 }
 
 func (svc *Service) mountUverbs(h *Host) {
-	driver := &uverbs.Driver{Fabric: svc.Fabric}
+	driver := &uverbs.Driver{Fabric: svc.Fabric, Strictness: &svc.strictness}
 	h.netlink.Drivers = append(h.netlink.Drivers, driver.ListResources)
 	for i, index := range h.Adapters {
 		adapter, provider := svc.Fabric.Adapter(index), mlx5.Provider

@@ -22,6 +22,7 @@ import (
 	"github.com/softib/softib/internal/linux/sockets"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/linux/sysfs"
+	"github.com/softib/softib/internal/linux/uverbs"
 	"github.com/softib/softib/internal/linux/vfs"
 	"github.com/softib/softib/topology"
 )
@@ -59,7 +60,8 @@ type Service struct {
 	warnings    *warningLog
 	ports       *ports.Table
 	// commands is the path of CommandsDir.
-	commands string
+	commands   string
+	strictness uverbs.Strictness
 
 	mu       sync.Mutex
 	hosts    map[string]*Host

@@ -8,6 +8,12 @@ type Range struct {
 // End returns the address after the last byte.
 func (r Range) End() uint64 { return r.Addr + r.Len }
 
+// Overlap returns the addresses that are in both ranges.
+func (r Range) Overlap(other Range) Range {
+	start := max(r.Addr, other.Addr)
+	return Range{start, max(start, min(r.End(), other.End())) - start}
+}
+
 // A Space is memory that an adapter can reach: a process, or a Go slice. It must be a
 // comparable type, and its methods are called from several threads, without the fabric's lock.
 //

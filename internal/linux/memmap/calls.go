@@ -103,7 +103,7 @@ func (c Call) Madvise() (gone []dma.Range) {
 				break
 			}
 			if m.shared == removes {
-				gone = append(gone, overlap(r, m.addresses()))
+				gone = append(gone, r.Overlap(m.addresses()))
 			}
 		}
 	}

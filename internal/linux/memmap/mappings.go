@@ -32,6 +32,9 @@ type Mapping struct {
 
 func (m Mapping) addresses() dma.Range { return dma.Range{Addr: m.Start, Len: m.End - m.Start} }
 
+// File returns the name of what is mapped, and the offset of Start in it.
+func (m Mapping) File() (name string, offset uint64) { return m.name, m.offset }
+
 // From returns, in order, the mappings of a thread's process that end above addr. An error ends the list.
 func From(thread int, addr uint64) iter.Seq2[Mapping, error] {
 	return func(yield func(Mapping, error) bool) {

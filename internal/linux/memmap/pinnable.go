@@ -47,7 +47,7 @@ func examine(thread int, r dma.Range, write bool, check func(Mapping, dma.Range)
 		if write && !m.Writable {
 			return fmt.Sprintf("the memory at %#x is read-only, and the access flags allow writing", at), nil
 		}
-		if problem := check(m, overlap(r, m.addresses())); problem != "" {
+		if problem := check(m, r.Overlap(m.addresses())); problem != "" {
 			return problem, nil
 		}
 		if at = m.End; at >= r.End() {

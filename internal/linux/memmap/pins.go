@@ -166,7 +166,7 @@ func (h Hits) Move(change *dma.Change, from dma.Range, to uint64) {
 	h.owner.mu.Lock()
 	defer h.owner.mu.Unlock()
 	for _, w := range h.list {
-		if w.Range = overlap(w.Range, from); w.Len == 0 || w.pin.follows || w.pin.released {
+		if w.Range = w.Overlap(from); w.Len == 0 || w.pin.follows || w.pin.released {
 			continue
 		}
 		shift := w.shift + to - from.Addr

@@ -71,17 +71,11 @@ func (s *watches) empty() bool {
 	return len(s.grids) == 0
 }
 
-// overlap returns the addresses that are in both ranges.
-func overlap(a, b dma.Range) dma.Range {
-	start := max(a.Addr, b.Addr)
-	return dma.Range{Addr: start, Len: max(start, min(a.End(), b.End())) - start}
-}
-
 // within returns the watches that overlap r, each cut down to its part of r.
 func (s *watches) within(r dma.Range) (found []watch) {
 	collect := func(cell map[*watch]struct{}) {
 		for w := range cell {
-			if both := overlap(w.Range, r); both.Len > 0 {
+			if both := w.Overlap(r); both.Len > 0 {
 				found = append(found, watch{both, w.pin, w.shift})
 			}
 		}

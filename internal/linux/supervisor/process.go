@@ -42,7 +42,7 @@ type Process struct {
 	mu    sync.Mutex // held to change state
 	image image
 	// atEnd is what to call when the process exits, and exited is set once it has.
-	atEnd []func()
+	atEnd  []func()
 	exited bool
 }
 

@@ -4,10 +4,12 @@ package ucma
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/nldev"
@@ -68,8 +70,8 @@ func Mount(root vfs.Overlay, netlink *nldev.Host, fabric Fabric, open func() (*c
 type file struct {
 	*device
 	descriptor interface{ SetReady(bool) }
-	process *supervisor.Process // that opened it
-	strict bool
+	process    *supervisor.Process // that opened it
+	strict     bool
 	queue      []*event
 	waiting    int // events in queue that have not been withdrawn
 }
@@ -82,8 +84,8 @@ type request struct {
 	call *supervisor.Call
 	// stack is the caller's, in a strict fabric, for the commandsWithStacks.
 	stack *finding.Stack
-	in   []byte
-	room int // for the response
+	in    []byte
+	room  int // for the response
 
 	to       uint64
 	response []byte

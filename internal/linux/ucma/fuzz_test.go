@@ -13,6 +13,7 @@ import (
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/topology"
 )
 

@@ -42,11 +42,13 @@ type Fabric interface {
 // A Driver serves the adapters of one host.
 type Driver struct {
 	Fabric Fabric
+	// Strictness should be the same for all hosts of a fabric.
+	Strictness *Strictness
 
 	// open has the open devices, oldest first.
 	open []openContext
 	// locked is the memory that hardware would pin for each process, in a strict fabric.
-	locked map[*supervisor.Process]uint64
+	locked map[*supervisor.Process]lockAccount
 	// domains holds the XRC domains that were opened by a file.
 	domains map[domainKey]*sharedDomain
 	// deviceMemoryUsed counts the bytes that programs hold of each adapter's own.
@@ -86,6 +88,8 @@ type Context struct {
 	rings    Rings
 	failed   failedQPs
 	mapLimit mapLimit
+	// comparedWhole counts the bytes of send buffers that a strict fabric has watched whole.
+	comparedWhole uint64
 
 	// async is nil until the program has asked for its context.
 	async eventPipe

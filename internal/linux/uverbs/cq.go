@@ -27,6 +27,7 @@ type CQ struct {
 	notified      uint32
 	load          cqLoad
 	moderation    moderation
+	locked        lockCharge
 }
 
 // Push implements adapter.CompletionQueue.
@@ -96,8 +97,8 @@ func (c *Context) makeCQ(cmd *Command, req *abi.UverbsCQInit, flags uint32, resp
 	}
 	cq.load.size = int(req.CQE)
 	cq.OnEvent = func(event adapter.EventType) { cq.raise(c, event) }
-	cq.OnNotify = cq.Notify
 	cq.enableChaos(cmd)
+	cq.OnNotify, cq.locked = cq.Notify, c.lock(cqCharge(cmd, req.CQE), "a new CQ")
 	*resp = abi.UverbsCreateCQResp{CQHandle: c.cqs.add(cq), CQE: uint32(cq.Ring.Capacity())}
 	return nil
 }
@@ -113,6 +114,8 @@ func (c *Context) resizeCQ(cmd *Command, req *abi.UverbsObject, resp *abi.Uverbs
 	if err := cq.Ring.Resize(cmd, int(req.Arg)); err != nil {
 		return err
 	}
+	c.unlock(cq.locked)
+	cq.locked = c.lock(cqCharge(cmd, req.Arg), "a resized CQ")
 	cq.load.size, resp.CQE = int(req.Arg), uint32(cq.Ring.Capacity())
 	return nil
 }

@@ -3,11 +3,13 @@
 package uverbs
 
 import (
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/memmap"
@@ -31,7 +33,9 @@ func (c *Context) deallocPD(_ *Command, req *abi.UverbsHandle, _ *none) error {
 // A region is memory of the process that registered it, whoever else shares the context.
 type region struct {
 	*adapter.Region
-	owner *supervisor.Process
+	context *Context
+	owner   *supervisor.Process
+	locked  lockCharge
 	// deviceMemory is set if the region is a part of that instead.
 	deviceMemory *deviceMemory
 }
@@ -54,13 +58,21 @@ func (c *Context) checkMemory(cmd *Command, m adapter.Memory) error {
 		return Invalid("the address %#x and the iova %#x are at different places in a page", m.Addr, m.IOVA)
 	case m.Access&adapter.OnDemand == 0 && m.Len == 0 && (m.Addr%page == 0 || c.isStrict()):
 		// Linux refuses a region with no pages. It counts one if the address is inside a page, which a program cannot rely on.
-		return Invalid("the region has no bytes")
+		return unpinnable(Invalid("the region has no bytes"))
 	case m.Access&adapter.OnDemand == 0:
-		return cmd.CheckMemory(m.Addr, m.Len, m.Access&writing != 0)
+		return unpinnable(cmd.CheckMemory(m.Addr, m.Len, m.Access&writing != 0))
 	case !c.provider.Paging:
 		return errNoPaging
 	}
 	return nil
+}
+
+// unpinnable makes a finding of a refusal of memory.
+func unpinnable(err error) error {
+	if r, is := errors.AsType[*refusal](err); is {
+		r.kind = finding.UnpinnableMemory
+	}
+	return err
 }
 
 // checkPinnable refuses memory of a process that Linux would not pin. Thread is one of that process's.
@@ -93,7 +105,7 @@ func (c *Context) regMR(cmd *Command, req *abi.UverbsRegMR, resp *abi.UverbsRegM
 
 // register makes a region, which has no handle yet, of the program's memory or of dm.
 func (c *Context) register(cmd *Command, pd *adapter.PD, m adapter.Memory, dm *deviceMemory) (_ *region, err error) {
-	r := &region{owner: cmd.Process, deviceMemory: dm}
+	r := &region{context: c, owner: cmd.Process, deviceMemory: dm}
 	if r.Region, err = pd.Register(m); err != nil {
 		return nil, err
 	}
@@ -101,7 +113,7 @@ func (c *Context) register(cmd *Command, pd *adapter.PD, m adapter.Memory, dm *d
 		dm.regions++
 	}
 	if c.isStrict() {
-		c.pin(r)
+		r.OnStale, r.locked = r.reportStale, c.lock(regionCharge(r), r.String())
 	}
 	return r, nil
 }
@@ -119,7 +131,8 @@ func (c *Context) deregister(r *region) error {
 		r.deviceMemory.regions--
 	}
 	if c.isStrict() {
-		c.unpin(r)
+		c.checkUnused(r)
+		c.unlock(r.locked)
 	}
 	return nil
 }

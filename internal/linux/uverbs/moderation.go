@@ -56,6 +56,7 @@ func (cq *CQ) countHeldCompletion() {
 
 // release follows the end of the adapter's CQ.
 func (cq *CQ) release() {
+	cq.context.unlock(cq.locked)
 	cq.context.Adapter.Env.Clock.Stop(&cq.moderation.timer)
 	cq.Ring.Release()
 }

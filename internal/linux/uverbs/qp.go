@@ -16,6 +16,9 @@ type QP struct {
 	Rings QPRings
 	// strict is nil unless the fabric is strict.
 	strict *strictQP
+	// end and locked are for the checks of a strict fabric too.
+	end    *connectionEnd
+	locked lockCharge
 
 	source
 	context        *Context
@@ -125,6 +128,7 @@ func (q *QP) create(cmd *Command, pd *adapter.PD, req *abi.UverbsQPInit) (err er
 		q.watchIfFailed()
 	}
 	q.Rings.Start()
+	q.locked = c.lock(qpCharge(cmd, &req.Cap, q.srq != nil), "a new QP")
 	q.strict.start(&req.Cap)
 	return nil
 }
@@ -139,6 +143,8 @@ func (q *QP) destroy() error {
 // release follows destroy.
 func (q *QP) release() {
 	q.strict.stop()
+	q.disconnect()
+	q.context.unlock(q.locked)
 	if q.Rings != nil {
 		q.Rings.Release()
 	}

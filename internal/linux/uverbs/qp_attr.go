@@ -38,6 +38,9 @@ func (c *Context) modifyQP(cmd *Command, req *abi.UverbsModifyQP, _ *none) error
 	}
 	q.strict.release() // what was posted before the change must not come after it
 	err = q.Modify(&attr, adapter.AttrMask(req.AttrMask))
+	if err == nil && c.isStrict() {
+		q.followModify(&attr, adapter.AttrMask(req.AttrMask))
+	}
 	q.watchIfFailed()
 	return err
 }

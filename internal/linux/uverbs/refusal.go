@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
@@ -17,6 +18,8 @@ import (
 type refusal struct {
 	errno unix.Errno
 	cause string
+	// kind is set if a strict fabric makes a finding of it.
+	kind *finding.Kind
 }
 
 func (r *refusal) Error() string { return r.cause }
@@ -24,7 +27,7 @@ func (r *refusal) Unwrap() error { return r.errno }
 
 // Refuse returns an error that gives the program an errno, and "softib why" its cause.
 func Refuse(errno unix.Errno, format string, args ...any) error {
-	return &refusal{errno, fmt.Sprintf(format, args...)}
+	return &refusal{errno: errno, cause: fmt.Sprintf(format, args...)}
 }
 
 // Invalid is Refuse with EINVAL.
@@ -47,6 +50,10 @@ func (c *Context) Explain(qp wire.QPN, name string, err error) unix.Errno {
 	}
 	errno := unix.EIO
 	errors.As(err, &errno)
+	if r, is := errors.AsType[*refusal](err); is && r.kind != nil {
+		c.Adapter.Env.ReportAs(why.Refusal, c.Adapter.Finding(r.kind, nil, "%s failed with %s: %v", name, unix.ErrnoName(errno), err))
+		return errno
+	}
 	c.Adapter.Explain(why.Refusal, qp, "%s failed with %s: %v", name, unix.ErrnoName(errno), err)
 	return errno
 }

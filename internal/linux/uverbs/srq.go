@@ -16,8 +16,10 @@ type SRQ struct {
 	// asked is the number of requests that the program asked room for.
 	asked int
 	// domain and cq are set for an XRC SRQ.
-	domain *xrcDomain
-	cq     *CQ
+	domain  *xrcDomain
+	cq      *CQ
+	context *Context
+	locked  lockCharge
 }
 
 func (c *Context) createSRQ(cmd *Command, req *abi.UverbsCreateSRQ, resp *abi.UverbsCreateSRQResp) error {
@@ -45,7 +47,7 @@ func (c *Context) makeSRQ(cmd *Command, s *SRQ, req *abi.UverbsCreateSRQ, resp *
 		s.Ring.Release()
 		return err
 	}
-	s.Context = s
+	s.Context, s.context, s.locked = s, c, c.lock(srqCharge(cmd, req.MaxWR, req.MaxSGE), "a new SRQ")
 	s.Ring.Start(cmd, s.Number())
 	s.OnEvent = func(event adapter.EventType) { s.raise(c, event) }
 	resp.SRQHandle = c.srqs.add(s)
@@ -67,6 +69,7 @@ func (c *Context) createSRQEx(cmd *Command, req *abi.UverbsCreateXSRQ, resp *abi
 // release follows the end of the adapter's SRQ.
 func (s *SRQ) release() {
 	s.Ring.Release()
+	s.context.unlock(s.locked)
 	if s.domain != nil {
 		s.domain.users--
 		s.cq.load.queued -= s.asked

@@ -147,6 +147,7 @@ func (s *strictQP) Next(wr *adapter.SendWR) bool {
 	*wr = s.held[0]
 	wr.SGEs, wr.Data = sges, data
 	s.held, s.released = s.held[1:], s.released-1
+	s.buffers.taken(s.q)
 	return true
 }
 

@@ -137,7 +137,7 @@ func (q *QP) isSending() bool { return q.State() == adapter.RTS || q.State() == 
 
 func (q *QP) port() *node.Port { return q.context.Adapter.Port(q.Query().Path.Port) }
 
-// report raises a finding about r, once for each kind and place. Its first related site is where the QP was made.
+// report raises a finding about r, once for each kind and place.
 func (b *sendBuffers) report(r *watchedRequest, f finding.Finding) {
 	m := mistake{kind: f.Kind}
 	if r.Posted != nil {

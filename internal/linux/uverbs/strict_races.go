@@ -48,7 +48,7 @@ func (r *watchedRequest) isWrite() bool {
 	return r.Op == adapter.OpWrite || r.Op == adapter.OpWriteImm
 }
 
-// fetches reports whether r brings data back into its pieces.
+// fetches reports whether a request brings data back into its pieces.
 func fetches(op adapter.Op) bool { return op == adapter.OpRead || op.IsAtomic() }
 
 // checkRaces compares a new request with those that are waiting.

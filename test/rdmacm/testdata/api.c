@@ -11,11 +11,14 @@
 
 static struct rdma_event_channel *server, *client;
 
+/* Ports are counted from here, since any user may run this. */
+enum { BASE = 7000 };
+
 static struct sockaddr *ip(const char *text, int port)
 {
 	static struct sockaddr_in6 room;
 	struct sockaddr_in *v4 = (void *)&room;
-	room = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(port)};
+	room = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(port ? BASE + port : 0)};
 	if (inet_pton(AF_INET, text, &v4->sin_addr) == 1)
 		v4->sin_family = AF_INET;
 	else
@@ -156,14 +159,14 @@ static void life(void)
 	expect(client, RDMA_CM_EVENT_TIMEWAIT_EXIT, 0);
 }
 
-/* As in qperf, the request comes between the server's bind and its listen. */
+/* A port that is bound has no listener yet. */
 static void early(void)
 {
 	struct rdma_cm_id *listener = make(server, RDMA_PS_TCP);
 	CHECK(!rdma_bind_addr(listener, ip("127.1.0.1", 9)));
-	CHECK(!rdma_connect(route(RDMA_PS_TCP, ip("127.1.0.1", 9)), say("")) && !waiting(client) && !rdma_listen(listener, 0));
-	CHECK(!rdma_destroy_id(expect(server, RDMA_CM_EVENT_CONNECT_REQUEST, 0).id));
-	expect(client, RDMA_CM_EVENT_REJECTED, 28);
+	CHECK(!rdma_connect(route(RDMA_PS_TCP, ip("127.1.0.1", 9)), say("")));
+	expect(client, RDMA_CM_EVENT_REJECTED, 8);
+	CHECK(!rdma_listen(listener, 0) && !waiting(server));
 }
 
 /* The side that disconnects first hears of it only when the other has done so too. */

@@ -99,7 +99,7 @@ func (qp *QP) placeResponse(t *link.Train) {
 	j := qp.newJob((*QP).placedResponse)
 	j.train, j.request = t, r
 	offset, count := int(s.acked-r.start)*qp.mtu, uint64(t.Count)
-	data, n, isAtomic := t.Payload(), t.Len, r.Op.isAtomic()
+	data, n, isAtomic := t.Payload(), t.Len, r.Op.IsAtomic()
 	if isAtomic {
 		data, n = appendResult(j.small[:0], t.Original, r.length), r.length
 	}

@@ -16,7 +16,8 @@ const halfWordLen = wordLen / 2
 
 func (o Op) isMasked() bool { return o == OpMaskedCompareSwap || o == OpMaskedFetchAdd }
 
-func (o Op) isAtomic() bool { return o == OpCompareSwap || o == OpFetchAdd || o.isMasked() }
+// IsAtomic reports whether the request changes a word at the peer, and returns its old value.
+func (o Op) IsAtomic() bool { return o == OpCompareSwap || o == OpFetchAdd || o.isMasked() }
 
 func isMaskedRequest(t *link.Train) bool {
 	return t.Opcode.Has(wire.HasAtomicETH) && t.Opcode.Has(wire.HasPayload)

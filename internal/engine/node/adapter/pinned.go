@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/softib/softib/internal/engine/dma"
-	"github.com/softib/softib/internal/engine/why"
+	"github.com/softib/softib/internal/engine/finding"
 )
 
 // A region is its pages, and not their addresses. Until the program changes the mapping of one of
