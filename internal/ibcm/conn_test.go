@@ -231,18 +231,20 @@ func TestLateAnswerToDisconnect(t *testing.T) {
 	p.expectNothingLeft()
 }
 
-func TestOnlyASecondConnectionWaitsForItsListener(t *testing.T) {
+func TestARequestWaitsOnlyForAnExpectedListener(t *testing.T) {
 	p := newPair(t)
-	p.connect()
 	listener, r := p.b.listeners[service], p.request()
 	p.b.Unlisten(service)
-	r.Local.QPN, r.ServiceID = 11, service+1
 	must(p.a.Connect(r))
 	p.expect(0, "a>REQ b>REJ a:rejected(8)")
 
-	r.ServiceID = service
+	p.b.Expected = func(uint64) bool { return true }
 	must(p.a.Connect(r))
 	p.expect(retry, "a>REQ b>REJ a:rejected(8)")
+	must(p.a.Connect(r))
+	p.expect(clock.Second, "a>REQ")
+	p.b.EndWait(service)
+	p.expect(0, "b>REJ a:rejected(8)")
 	must(p.a.Connect(r))
 	p.expect(3*clock.Second, "a>REQ")
 	p.ok(p.b.Listen(service, listener))

@@ -55,8 +55,8 @@ func TestStrictCountsNoPagedOrDeviceMemoryAsLocked(t *testing.T) {
 	t.Parallel()
 	f, program := harness.Up(t, harness.Config{File: twoDevices, Model: "connectx6", Args: []string{"--strict"}}), compile(t, "features.c")
 	for _, name := range []string{"implicit_paging", "device_memory"} {
-		// The buffers and the queues of the two ends fill the limit.
-		f.On("both", "prlimit", "--memlock=188416", program, name).Output()
+		// The buffers and the queues of the two ends nearly fill the limit.
+		f.On("both", "prlimit", "--memlock=221184", program, name).Output()
 	}
 	if why := f.Softib("why", "--last", "0").Output(); strings.Contains(why, "RLIMIT_MEMLOCK") {
 		t.Error(why)

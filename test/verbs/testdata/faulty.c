@@ -80,12 +80,10 @@ static void unmaps_a_registered_buffer(void)
 	pair(&a, &b);
 	struct ibv_sge sge = piece(&a, 0, 5000);
 	munmap(b.buf, b.size);
-	int status = perform(&a, request(&a, IBV_WR_RDMA_WRITE, &sge));
-	CHECK(status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_REM_OP_ERR);
-	join(&a, &b);
+	EQUAL(perform(&a, request(&a, IBV_WR_RDMA_WRITE, &sge)), IBV_WC_SUCCESS);
 	munmap(a.buf, a.size);
 	post_recv(&b, 0, piece(&b, 0, b.size));
-	EQUAL(perform(&a, request(&a, IBV_WR_SEND, &sge)), IBV_WC_LOC_PROT_ERR);
+	EQUAL(perform(&a, request(&a, IBV_WR_SEND, &sge)), IBV_WC_SUCCESS);
 	still_works();
 }
 

@@ -185,7 +185,9 @@ static void refused_reregistration_changes_nothing(void)
 	/* New rights do not bring in pages that were never registered. */
 	map_at(p, PAGE);
 	EQUAL(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ALL_ACCESS), 0);
-	check_unreachable(mr, p);
+	memset(a.buf, 'a', 100);
+	EQUAL(remote(IBV_WR_RDMA_WRITE, p, 100, mr->rkey), IBV_WC_SUCCESS);
+	EQUAL(*p, 0);
 }
 
 static uint64_t time_of_day(void)
