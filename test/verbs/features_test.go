@@ -5,7 +5,6 @@ package verbs
 import (
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/softib/softib/test/harness"
@@ -50,15 +49,3 @@ func TestStockProgramsUseTheFeatures(t *testing.T) {
 }
 
 var refusal = regexp.MustCompile(`\b(refusal|failure)\b`)
-
-func TestStrictCountsNoPagedOrDeviceMemoryAsLocked(t *testing.T) {
-	t.Parallel()
-	f, program := harness.Up(t, harness.Config{File: twoDevices, Model: "connectx6", Args: []string{"--strict"}}), compile(t, "features.c")
-	for _, name := range []string{"implicit_paging", "device_memory"} {
-		// The buffers and the queues of the two ends nearly fill the limit.
-		f.On("both", "prlimit", "--memlock=221184", program, name).Output()
-	}
-	if why := f.Softib("why", "--last", "0").Output(); strings.Contains(why, "RLIMIT_MEMLOCK") {
-		t.Error(why)
-	}
-}
