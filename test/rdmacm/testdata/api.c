@@ -2,9 +2,11 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <infiniband/ib.h>
+#include <linux/capability.h>
 #include <poll.h>
 #include <rdma/rdma_cma.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "check.h"
@@ -169,6 +171,17 @@ static void early(void)
 	CHECK(!rdma_listen(listener, 0) && !waiting(server));
 }
 
+static void privileged_ports(void)
+{
+	struct __user_cap_data_struct none[2] = {0};
+	struct sockaddr_in low = {AF_INET, htons(1023)};
+	CHECK(!syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3}, none));
+	FAILS(rdma_bind_addr(make(server, RDMA_PS_TCP), (void *)&low), EACCES);
+	FAILS(rdma_resolve_addr(make(client, RDMA_PS_TCP), (void *)&low, ip("127.1.0.1", 1), 1000), EACCES);
+	low.sin_port = htons(1024);
+	CHECK(!rdma_bind_addr(make(server, RDMA_PS_TCP), (void *)&low));
+}
+
 /* The side that disconnects first hears of it only when the other has done so too. */
 static void parting(void)
 {
@@ -251,6 +264,7 @@ int main(void)
 	refusals();
 	life();
 	early();
+	privileged_ports();
 	parting();
 	ipoib();
 	native();
