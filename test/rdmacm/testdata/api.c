@@ -218,7 +218,7 @@ static void native(void)
 {
 	struct rdma_cm_id *model = route(RDMA_PS_TCP, ip("127.1.0.1", 4)), *id = make(client, RDMA_PS_IB);
 	struct ibv_sa_path_rec *path = model->route.path_rec;
-	struct sockaddr_ib at = {.sib_family = AF_IB, .sib_pkey = 0xffff, .sib_sid = htobe64(RDMA_IB_PS_IB | 4), .sib_sid_mask = ~0ULL};
+	struct sockaddr_ib at = {.sib_family = AF_IB, .sib_pkey = 0xffff, .sib_sid = htobe64(RDMA_IB_PS_IB | (BASE + 4)), .sib_sid_mask = ~0ULL};
 	memcpy(&at.sib_addr, &path->dgid, sizeof at.sib_addr);
 	CHECK(listen_at(RDMA_PS_IB, (void *)&at, 0)->verbs);
 	CHECK(!rdma_resolve_addr(id, NULL, (void *)&at, 1000));
