@@ -64,7 +64,7 @@ func (d *Device) Host() string { return d.at.Adapter.Info.Host }
 func (d *Device) Name() string { return d.at.Adapter.Info.Device }
 
 // GUID returns the node GUID.
-func (d *Device) GUID() uint64 { return uint64(d.at.Adapter.Info.GUID) }
+func (d *Device) GUID() uint64 { return uint64(d.at.Adapter.GUID) }
 
 // Close closes the device and all that was made from it.
 func (d *Device) Close() error { return d.close(&d.at.Scope) }

@@ -14,17 +14,21 @@ func call[Req, Resp any](cmd *cobra.Command, route api.Route[Req, Resp], req Req
 
 func noRequest([]string) (api.None, error) { return api.None{}, nil }
 
+// callAndSettle sends the request that some arguments stand for, and shows that it waits for the subnet manager.
+func callAndSettle[Req, Resp any](cmd *cobra.Command, route api.Route[Req, Resp], request func([]string) (Req, error), args []string) (resp Resp, _ error) {
+	req, err := request(args)
+	if err != nil {
+		return resp, err
+	}
+	defer startProgress(cmd, "Waiting for the subnet manager").stop()
+	return call(cmd, route, req)
+}
+
 // settledCommand makes cmd send one request, wait for the subnet manager, and show the answer.
 func settledCommand[Req, Resp any](cmd *cobra.Command, route api.Route[Req, Resp], request func([]string) (Req, error), show func(*page, Resp)) *cobra.Command {
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		req, err := request(args)
-		if err != nil {
-			return err
-		}
-		shown := startProgress(cmd, "Waiting for the subnet manager")
-		resp, err := call(cmd, route, req)
-		shown.stop()
+		resp, err := callAndSettle(cmd, route, request, args)
 		if err != nil {
 			return err
 		}

@@ -21,10 +21,6 @@ func init() {
 	})
 	register("sm", newSMStartCommand)
 	register("sm", newSMStopCommand)
-	register("sm", func() *cobra.Command { return newDrainCommand("undrain", "Let routes cross switches again", true) })
-	register("sm", func() *cobra.Command {
-		return newDrainCommand("drain", "Move all routes off switches, before they are taken out", false)
-	})
 }
 
 func managersCommand[Req any](cmd *cobra.Command, route api.Route[Req, []ops.ManagerInfo], request func([]string) (Req, error)) *cobra.Command {
@@ -90,12 +86,4 @@ func newSMStopCommand() *cobra.Command {
 		Use: "stop [NODE[:PORT]]", Short: "Stop a subnet manager as a crash would; by default the master",
 	}
 	return managersCommand(cmd, ops.StopManager, func(args []string) (ops.ManagerStop, error) { return ops.ManagerStop(strings.Join(args, "")), nil })
-}
-
-func newDrainCommand(name, short string, undo bool) *cobra.Command {
-	cmd := &cobra.Command{
-		Use: name + " SWITCH...", Short: short,
-		Example: "  softib sm drain spine1\n  softib node down spine1; softib node up spine1\n  softib sm undrain spine1",
-	}
-	return managersCommand(cmd, ops.SetDrain, func(args []string) (ops.Drain, error) { return ops.Drain{Switches: args, Undo: undo}, nil })
 }

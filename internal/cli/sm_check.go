@@ -18,6 +18,7 @@ func init() { register("sm", newSMCheckCommand) }
 type checkFlags struct {
 	file, routes, paths, engine, save string
 	lanes, links                      int
+	failures                          bool
 }
 
 // A checkResult is what "sm check" prints.
@@ -47,7 +48,8 @@ whoever wrote them. With -f it needs no running fabric: it checks the tables tha
 	flags.StringVar(&f.paths, "paths", "", "with --routes, take the service levels from `FILE`, the output of saquery -p")
 	flags.StringVar(&f.engine, "engine", "", "compute the tables with `NAME`: auto, minhop, updown, fattree, lanes or dor")
 	flags.IntVar(&f.lanes, "lanes", 0, "use at most `N` virtual lanes (default: as the file says, else 8)")
-	flags.IntVar(&f.links, "links", 5, "list the `N` busiest links; --json has all")
+	flags.IntVar(&f.links, "links", 5, "list the `N` busiest links, and as many failures of each kind; --json has all")
+	flags.BoolVar(&f.failures, "failures", false, "rank the switches and cables whose loss would hurt most")
 	flags.StringVar(&f.save, "save", "", "write the tables to `FILE`, in the format of opensm-lfts.dump")
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -76,7 +78,7 @@ whoever wrote them. With -f it needs no running fabric: it checks the tables tha
 
 func (f *checkFlags) check(cmd *cobra.Command) (result routecheck.RouteCheck, err error) {
 	const maxLanes = 15
-	req := routecheck.RouteCheckRequest{Dump: f.save != ""}
+	req := routecheck.RouteCheckRequest{Dump: f.save != "", Failures: f.failures}
 	switch {
 	case f.file == "" && f.routes+f.engine != "":
 		return result, usagef("--routes and --engine need the fabric that they are for: add -f FILE")
@@ -150,6 +152,9 @@ func (f *checkFlags) checkDump(cmd *cobra.Command, fabric *topology.Fabric) (res
 		} else if report.CreditLoop != "" {
 			report.AssumeOneLane(`a dump has no service levels: give the output of "saquery -p" with --paths`)
 		}
+		if f.failures {
+			report.Failures = routing.RankFailures(t, routing.Options{})
+		}
 		if result.Subnets = append(result.Subnets, report); f.save != "" {
 			result.Dump = t.AppendDump(result.Dump)
 		}
@@ -198,7 +203,9 @@ func printCheck(p *page, reports []*routing.Report, links int) {
 		if len(r.Hops) > 0 {
 			p.row("Longest path", count(len(r.Hops)-1, "switch"))
 		}
-		printLoads(p, r.Links, links)
+		if printLoads(p, r.Links, links); r.Failures != nil {
+			printFailures(p, r.Failures, links)
+		}
 	}
 }
 

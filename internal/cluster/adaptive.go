@@ -26,12 +26,12 @@ func (m *Manager) adapt() {
 		if m.adaptive {
 			alternatives = (*switches.Alternatives)(&routes.Alternatives[i])
 		}
-		if at, ok := c.Index.ByGUID(s.GUID); ok && c.Switch(at.Node) != nil {
+		if at, ok := c.ByGUID(s.GUID); ok && c.Switch(at.Node) != nil {
 			c.Switch(at.Node).SetAdaptive(alternatives, m.checkLapse)
 		}
 	}
 	for _, end := range routes.Graph().Ends {
-		if at, ok := c.Index.ByGUID(end.GUID); ok && c.Port(at) != nil {
+		if at, ok := c.ByGUID(end.GUID); ok && c.Port(at) != nil {
 			c.Port(at).Adaptive = m.adaptive
 		}
 	}

@@ -99,7 +99,8 @@ func (m *Manager) open() (err error) {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}
-		if m.file, m.saved, err = state.OpenWriter(filepath.Join(dir, fmt.Sprintf(stateFile, uint64(c.Port(m.At).GUID(0))))); err != nil {
+		guid := c.Port(m.At).Node.Info.PortGUID(m.At.Port) // as in the fabric file, so that it outlasts a replacement
+		if m.file, m.saved, err = state.OpenWriter(filepath.Join(dir, fmt.Sprintf(stateFile, uint64(guid)))); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/softib/softib/internal/cluster"
@@ -54,11 +57,11 @@ type Instance struct {
 	hosts   *hosts.Service
 	inspect *inspect.Service
 
-	file    string
-	started time.Time
-	stop    context.CancelFunc
-	closed  chan struct{}
-	closers []func() error
+	file, path string
+	started    time.Time
+	stop       context.CancelFunc
+	closed     chan struct{}
+	closers    []func() error
 }
 
 // Start builds the fabric, waits for its subnet, and serves the control socket.
@@ -66,6 +69,9 @@ type Instance struct {
 func Start(ctx context.Context, opts Options) (*Instance, error) {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	in := &Instance{file: opts.File, started: time.Now(), stop: stop, closed: make(chan struct{})}
+	if info, err := os.Stat(opts.File); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(opts.File, "/dev/") {
+		in.path, _ = filepath.Abs(opts.File) // with no working directory, it stays empty
+	}
 	defer context.AfterFunc(ctx, stop)()
 	if err := in.start(life, opts); err != nil {
 		return nil, errors.Join(err, in.Close())

@@ -21,6 +21,8 @@ type Status struct {
 	Started time.Time `json:"started"`
 	// File is the fabric file as it was named, and is empty for the default fabric.
 	File string `json:"file"`
+	// Path is the absolute path of that file, unless it cannot be read again, as a pipe.
+	Path string `json:"path,omitempty"`
 
 	Hosts    int `json:"hosts"`
 	Adapters int `json:"adapters"`
@@ -50,7 +52,7 @@ var statusOfPart = api.Internal("status/own", api.Here, (*Instance).ownStatus)
 func (in *Instance) Status(ctx context.Context) Status {
 	t := in.Topology
 	s := Status{
-		PID: os.Getpid(), Dir: in.Dir, Started: in.started, File: in.file,
+		PID: os.Getpid(), Dir: in.Dir, Started: in.started, File: in.file, Path: in.path,
 		Hosts: len(in.Find.Hosts()), Switches: t.Count(topology.Switch),
 		Routers: t.Count(topology.Router), Programs: []hosts.ProgramInfo{},
 	}

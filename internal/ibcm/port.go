@@ -38,7 +38,7 @@ func (m *Manager) PortOf(gid wire.GID) *Port {
 }
 
 // NodeGUID returns the GUID of the port's adapter.
-func (p *Port) NodeGUID() wire.GUID { return p.Node.Info.GUID }
+func (p *Port) NodeGUID() wire.GUID { return p.Node.GUID }
 
 func (p *Port) send(to *madport.Address, m mad.MAD) {
 	_ = p.agent.Send(to, m) // a whole MAD that is routed by LID is never refused

@@ -91,7 +91,7 @@ func (f *Finder) AddedAdapters() (list []*node.Base) {
 // AddedAdapter finds one of AddedAdapters by its name, its host's or its GUID. It may return nil.
 func (f *Finder) AddedAdapter(name string) *node.Base {
 	for _, n := range f.AddedAdapters() {
-		if name == n.Info.Name || name == n.Info.Host || name == n.Info.GUID.String() {
+		if name == n.Info.Name || name == n.Info.Host || name == n.GUID.String() {
 			return n
 		}
 	}

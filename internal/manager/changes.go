@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -27,8 +28,10 @@ type Changes struct {
 	Order []wire.PKey `json:"order,omitempty"`
 	// Drained are the switches that routes avoid where they can.
 	Drained []wire.GUID `json:"drained,omitempty"`
-	// QoS, unless nil, replaces the policy's.
-	QoS *policy.QoS `json:"qos,omitempty"`
+	// Each of these, unless nil, replaces the policy's.
+	QoS      *policy.QoS      `json:"qos,omitempty"`
+	Engine   *policy.Engine   `json:"engine,omitempty"`
+	Settings *policy.Settings `json:"settings,omitempty"`
 	// Guests gives, by the alias GUID of each guest, the port that it is on. A port asks for an alias and
 	// gives it up by itself, but cannot while it is down. It would then keep the keys of a guest that has left.
 	Guests map[wire.GUID]wire.GUID `json:"guests,omitempty"`
@@ -41,11 +44,13 @@ const (
 	guestPrefix     = "guest/"
 	orderKey        = "order"
 	qosKey          = "qos"
+	engineKey       = "engine"
+	settingsKey     = "settings"
 )
 
 // IsEmpty reports whether the changes leave the policy as it is. Guests are no part of the policy.
 func (c *Changes) IsEmpty() bool {
-	return len(c.Partitions)+len(c.Removed)+len(c.Drained) == 0 && c.QoS == nil
+	return len(c.Partitions)+len(c.Removed)+len(c.Drained) == 0 && c.QoS == nil && c.Engine == nil && c.Settings == nil
 }
 
 // Equal reports whether two sets of changes have the same effect.
@@ -75,6 +80,12 @@ func (c *Changes) records() map[string][]byte {
 	if c.QoS != nil {
 		put(qosKey, c.QoS)
 	}
+	if c.Engine != nil {
+		put(engineKey, c.Engine)
+	}
+	if c.Settings != nil {
+		put(settingsKey, c.Settings)
+	}
 	return records
 }
 
@@ -91,6 +102,10 @@ func StoredChanges(store *state.Store) (c Changes, err error) {
 			failure = json.Unmarshal(value, &c.Order)
 		case name == qosKey:
 			failure = json.Unmarshal(value, &c.QoS)
+		case name == engineKey:
+			failure = json.Unmarshal(value, &c.Engine)
+		case name == settingsKey:
+			failure = json.Unmarshal(value, &c.Settings)
 		case notPartition != nil:
 		case string(value) == "null":
 			c.Removed = append(c.Removed, key)
@@ -164,7 +179,7 @@ func (m *Manager) Follow(c Changes) {
 }
 
 // storeWanted puts the changes that Follow was given, if any, in place of the stored ones. It
-// reports whether that changed the drained switches, and whether it changed the partitions or the QoS.
+// reports whether that changed the drained switches, and whether it changed anything else of the policy.
 func (m *Manager) storeWanted() (drains, others bool) {
 	if m.wanted == nil {
 		return false, false
@@ -197,7 +212,12 @@ func (m *Manager) loadChanges() {
 	if err != nil {
 		m.warn("%v", err)
 	}
-	m.partitions, m.policy.QoS = c.Apply(m.policy.Partitions), *cmp.Or(c.QoS, &m.firstQoS)
+	m.partitions, m.policy.QoS = c.Apply(m.policy.Partitions), *cmp.Or(c.QoS, &m.first.QoS)
+	m.policy.Settings = *cmp.Or(c.Settings, &m.first.Settings)
+	if engine := *cmp.Or(c.Engine, new(m.first.Engine())); !reflect.DeepEqual(engine, m.policy.Engine()) {
+		m.policy.SetEngine(engine)
+		m.unrouted, m.newEngine = true, true
+	}
 	m.revision++
 }
 

@@ -55,8 +55,8 @@ type Manager struct {
 	opts   Options
 	policy *policy.Policy
 	store  state.Store
-	// firstQoS is the QoS that the policy had at the start.
-	firstQoS policy.QoS
+	// first is the policy as it was at the start.
+	first policy.Policy
 	// wanted has the records of the changes that Follow was last given, and is nil before that.
 	wanted map[string][]byte
 
@@ -74,6 +74,8 @@ type Manager struct {
 	crossed []string
 	// unrouted says that net has changed since it was last routed.
 	unrouted bool
+	// newEngine says that routes were made by another engine than the policy's, so none is to be kept.
+	newEngine bool
 	// reshaped says that nodes or end ports have come or gone since net was indexed.
 	reshaped bool
 	// restarted are the end ports that were found inactive, since the administrator was last told.
@@ -112,7 +114,7 @@ func Start(port transport.Port, opts Options) (*Manager, error) {
 	if opts.Random == nil {
 		m.opts.Random = secret
 	}
-	m.policy, m.firstQoS = &m.opts.Policy, opts.Policy.QoS
+	m.policy, m.first = &m.opts.Policy, opts.Policy
 	m.store.Apply(opts.Saved)
 	m.store.TakeLog()
 	m.opts.Saved = nil

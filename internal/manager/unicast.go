@@ -46,6 +46,9 @@ func (s *sweep) route(b *batch) {
 	graph, lanes := s.graph()
 	options := s.policy.Routing
 	options.Lanes, options.Previous, options.Hurry = lanes, s.routes, true
+	if s.newEngine {
+		options.Previous = nil
+	}
 	var found [][]uint8
 	if s.routes == nil && slices.ContainsFunc(s.net.Switches, func(n *subnet.Node) bool { return n.Switch.Linear != nil }) {
 		for _, n := range s.net.Switches {
@@ -64,7 +67,7 @@ func (s *sweep) route(b *batch) {
 		tree, crossed = tables.SpanningTree(), tables.StillCrossed()
 	}, func() {
 		if s.sweep == s {
-			s.crossed = crossed
+			s.crossed, s.newEngine = crossed, s.newEngine && s.unrouted // the engine may have changed again meanwhile
 			s.adopt(tables, tree)
 			release()
 		}

@@ -39,7 +39,7 @@ func (f *Fabric) follow(before, d *description.Description) (err error) {
 	if first := f.Changes() == nil; first || recabled || !reflect.DeepEqual(&before.Sections, &d.Sections) {
 		f.removeGuests(before, d)
 		if recabled {
-			err = f.followCabling(before, d)
+			err = errors.Join(f.followCabling(before, d), f.followReplacements(d))
 		}
 		err = errors.Join(err, f.placeGuests(d), f.followPolicy(d))
 		f.followPower(d)

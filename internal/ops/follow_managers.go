@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/softib/softib/internal/ib"
 	"github.com/softib/softib/internal/manager"
 	"github.com/softib/softib/internal/manager/policy"
+	"github.com/softib/softib/internal/manager/routing"
 	"github.com/softib/softib/internal/ops/description"
 	"github.com/softib/softib/topology"
 )
@@ -25,7 +27,7 @@ type management struct {
 	unsent bool
 }
 
-// followPolicy gives the managers the partitions, drains, QoS and guests of a description.
+// followPolicy gives the managers the partitions, drains, QoS, routing, settings and guests of a description.
 func (f *Fabric) followPolicy(d *description.Description) error {
 	all := make([]manager.Changes, len(f.Policies()))
 	if f.management.qos == nil {
@@ -33,14 +35,16 @@ func (f *Fabric) followPolicy(d *description.Description) error {
 			f.management.qos = append(f.management.qos, p.QoS)
 		}
 	}
-	given := slices.Repeat([]plan.Policy{{Partitions: d.Partitions, QoS: d.QoS}}, len(all))
+	given := slices.Repeat([]plan.Policy{{Settings: d.Settings, Routing: d.Routing, Partitions: d.Partitions, QoS: d.QoS}}, len(all))
 	for i, o := range d.File().Overrides {
 		at, _ := f.Index.EndPort(o.At) // the file has been checked
-		own := plan.Policy{Partitions: d.Overrides[i].Partitions, QoS: d.Overrides[i].QoS}
-		plan.Overlay(reflect.ValueOf(&given[f.FileSubnetOf(at)]).Elem(), reflect.ValueOf(own))
+		plan.Overlay(reflect.ValueOf(&given[f.FileSubnetOf(at)]).Elem(), reflect.ValueOf(d.Overrides[i].Policy))
 	}
 	for i := range all {
 		given[i].Partitions = d.Index.WithTenants(plan.CompletePartitions(given[i].Partitions))
+		if routes := &given[i].Routing; routes.File != "" { // it was read at the start, and cannot change
+			routes.Engine, routes.File = cmp.Or(routes.Engine, string(routing.File)), ""
+		}
 		wanted, err := policy.FromTopology((*topology.Fabric)(d.Fabric), d.Index, given[i])
 		if err != nil {
 			return err
@@ -49,6 +53,12 @@ func (f *Fabric) followPolicy(d *description.Description) error {
 		all[i] = partitionChanges(d, first.Partitions.Complete(), wanted.Partitions)
 		if f.management.qos[i] = wanted.QoS.Replacing(f.management.qos[i]); !reflect.DeepEqual(f.management.qos[i], first.QoS) {
 			all[i].QoS = new(f.management.qos[i])
+		}
+		if !reflect.DeepEqual(wanted.Engine(), first.Engine()) {
+			all[i].Engine = new(wanted.Engine())
+		}
+		if !reflect.DeepEqual(wanted.Settings, first.Settings) {
+			all[i].Settings = &wanted.Settings
 		}
 	}
 	drained, _ := d.Index.NodesNamed(d.Drained) // the description has been checked

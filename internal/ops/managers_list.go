@@ -84,7 +84,7 @@ func (f *Fabric) describeManager(info *ManagerInfo, s manager.Status) {
 	}
 	for _, guid := range s.Drained {
 		name := guid.String()
-		if at, known := f.Index.ByGUID(guid); known {
+		if at, known := f.ByGUID(guid); known {
 			name = f.Topology.Nodes[at.Node].Name
 		}
 		info.Drained = append(info.Drained, name)

@@ -83,7 +83,7 @@ var gatherNodes = api.Internal("map/nodes", api.Gather, func(svc *Service, _ con
 			if info := n.Info; svc.Place.DescribesNode(n) {
 				list = append(list, MapNode{
 					Name: info.Name, Kind: info.Kind.String(), Host: info.Host, Description: n.Description,
-					GUID: info.GUID, Chassis: info.SystemGUID, Ports: info.Ports, Off: !svc.Place.IsHere(n) || IsOff(n),
+					GUID: n.GUID, Chassis: n.SystemGUID, Ports: info.Ports, Off: !svc.Place.IsHere(n) || IsOff(n),
 					PortGUIDs: portGUIDs(n), Away: !svc.Place.IsHere(n),
 				})
 			}

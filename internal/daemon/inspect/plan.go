@@ -30,8 +30,7 @@ func (svc *Service) PresentPlan(ctx context.Context) (*Plan, error) {
 	svc.Fabric.Do(func() {
 		p.Live = svc.Find.PhysicalNodes()
 		for _, n := range p.Live {
-			p.Nodes = append(p.Nodes, *n.Info)
-			p.Nodes[len(p.Nodes)-1].Description = n.Description
+			p.Nodes = append(p.Nodes, n.Present())
 		}
 	})
 	d, index := svc.Ops.Description(), topology.NewIndex(p.Fabric)

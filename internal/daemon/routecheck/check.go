@@ -26,9 +26,10 @@ var CheckRoutes = api.View("sm/check", "Check the switches' tables for reach, cr
 	return svc.Check(ctx, p, req)
 })
 
-// A RouteCheckRequest can ask for the tables too.
+// A RouteCheckRequest can ask for the tables too, and for what each single failure would do.
 type RouteCheckRequest struct { //nolint:revive // the OpenAPI document has this name, without the package
-	Dump bool `json:"dump"`
+	Dump     bool `json:"dump"`
+	Failures bool `json:"failures,omitempty"`
 }
 
 // A RouteCheck has a report for each subnet.
@@ -66,29 +67,40 @@ func (svc *Service) ownTables(context.Context, api.None) ([]switchTables, error)
 	})
 }
 
-// Check judges the tables of the fabric whose plan is p.
-func (svc *Service) Check(ctx context.Context, p *inspect.Plan, req RouteCheckRequest) (RouteCheck, error) {
-	result := RouteCheck{Subnets: []*routing.Report{}}
+// snapshots copies the tables of each subnet of the fabric whose plan is p.
+func (svc *Service) snapshots(ctx context.Context, p *inspect.Plan) (list []subnetSnapshot, _ error) {
 	peers.ShareLIDs(ctx, svc.API)
 	all, err := gatherTables.Call(ctx, svc.API, api.None{})
 	if err != nil {
-		return result, err
+		return nil, err
 	}
 	byName := make(map[string]switchTables, len(all))
 	for _, t := range all {
 		byName[t.Name] = t
 	}
 	for _, subnet := range p.Subnets() {
-		var s subnetSnapshot
 		svc.Fabric.Do(func() {
-			s = snapshot(p, subnet, byName)
+			s := snapshot(p, subnet, byName)
 			for _, m := range svc.Cluster.Masters() {
 				if at := svc.Fabric.Port(m.At); p.InSubnet(subnet, at) {
 					s.planned = m.Routes()
 				}
 			}
+			list = append(list, s)
 		})
-		tables := routing.NewTables(&s.graph, s.rows)
+	}
+	return list, nil
+}
+
+// Check judges the tables of the fabric whose plan is p.
+func (svc *Service) Check(ctx context.Context, p *inspect.Plan, req RouteCheckRequest) (RouteCheck, error) {
+	result := RouteCheck{Subnets: []*routing.Report{}}
+	subnets, err := svc.snapshots(ctx, p)
+	if err != nil {
+		return result, err
+	}
+	for _, s := range subnets {
+		tables := s.tables()
 		tables.Why = "read from the switches"
 		if s.planned != nil && tables.SameRoutes(s.planned) {
 			tables.Why, tables.Warnings = s.planned.Why, s.planned.Warnings
@@ -99,6 +111,9 @@ func (svc *Service) Check(ctx context.Context, p *inspect.Plan, req RouteCheckRe
 			if err := svc.checkLanes(ctx, &s, tables, report); err != nil {
 				return result, err
 			}
+		}
+		if req.Failures {
+			report.Failures = routing.RankFailures(tables, s.options())
 		}
 		if result.Subnets = append(result.Subnets, report); req.Dump {
 			result.Dump = tables.AppendDump(result.Dump)
@@ -116,6 +131,16 @@ type subnetSnapshot struct {
 	planned *routing.Tables
 }
 
+func (s *subnetSnapshot) tables() *routing.Tables { return routing.NewTables(&s.graph, s.rows) }
+
+// options are those by which the subnet's manager would route, as far as they are known.
+func (s *subnetSnapshot) options() (o routing.Options) {
+	if s.planned != nil && s.planned.Engine != routing.File {
+		o.Engine, o.Lanes = s.planned.Engine, s.planned.Lanes
+	}
+	return o
+}
+
 func snapshot(p *inspect.Plan, subnet topology.Subnet, tables map[string]switchTables) (s subnetSnapshot) {
 	index, groups := make(map[int]int), make(map[wire.LID][]routing.Port)
 	for _, i := range subnet.Switches {
@@ -129,7 +154,7 @@ func snapshot(p *inspect.Plan, subnet topology.Subnet, tables map[string]switchT
 			groups[mlid] = appendMembers(groups[mlid], len(s.rows), members)
 		}
 		s.rows = append(s.rows, t.Row)
-		s.graph.Switches = append(s.graph.Switches, routing.Switch{GUID: n.Info.GUID, Name: t.Name, LID: n.Ports[0].LID, LMC: n.Ports[0].LMC})
+		s.graph.Switches = append(s.graph.Switches, routing.Switch{GUID: n.GUID, Name: t.Name, LID: n.Ports[0].LID, LMC: n.Ports[0].LMC})
 	}
 	for k, l := range p.Links {
 		i, aSwitch := index[l.A.Node]
@@ -139,9 +164,9 @@ func snapshot(p *inspect.Plan, subnet topology.Subnet, tables map[string]switchT
 		case aSwitch && bSwitch && state.State == link.Active.String():
 			s.graph.Cables = append(s.graph.Cables, routing.Cable{A: at, B: to, Gbps: state.Rate.Gbps()})
 		case aSwitch && !p.Live[l.B.Node].IsSwitch():
-			s.addEnd(p.LivePort(l.B), p.PortName(l.B), at)
+			s.addEnd(p.LivePort(l.B), p.PortName(l.B), at, state.Rate.Gbps())
 		case bSwitch && !p.Live[l.A.Node].IsSwitch():
-			s.addEnd(p.LivePort(l.A), p.PortName(l.A), to)
+			s.addEnd(p.LivePort(l.A), p.PortName(l.A), to, state.Rate.Gbps())
 		}
 	}
 	for _, tree := range groups {
@@ -150,9 +175,9 @@ func snapshot(p *inspect.Plan, subnet topology.Subnet, tables map[string]switchT
 	return s
 }
 
-func (s *subnetSnapshot) addEnd(p *node.Port, name string, at routing.Port) {
+func (s *subnetSnapshot) addEnd(p *node.Port, name string, at routing.Port, gbps float64) {
 	s.graph.Ends = append(s.graph.Ends, routing.End{
-		GUID: p.GUID(0), Name: name, LID: p.LID, LMC: p.LMC, At: at, Service: routing.IsService(p.Node.Description),
+		GUID: p.GUID(0), Name: name, LID: p.LID, LMC: p.LMC, At: at, Gbps: gbps, Service: routing.IsService(p.Node.Description),
 	})
 }
 

@@ -42,6 +42,9 @@ type Fabric struct {
 	Nodes  []node.Node
 	Cables []*link.Cable
 
+	// replacements has the ports of the nodes that were replaced, by their new GUIDs.
+	replacements map[wire.GUID]topology.Endpoint
+
 	hostList
 	driver
 }

@@ -19,6 +19,8 @@ type Base struct {
 	Env *link.Env
 	// Info is the node as the fabric file has it. It is read-only.
 	Info *topology.Node
+	// GUID and SystemGUID are those of Info, until the node is replaced.
+	GUID, SystemGUID wire.GUID
 	// Description is NodeDescription, which may be changed.
 	Description string
 	// Ports is indexed by port number. Entry 0 is nil, but on a switch.
@@ -38,7 +40,7 @@ type Base struct {
 // Init makes the node's ports, which belong to self.
 func (b *Base) Init(env *link.Env, info *topology.Node, self Node) {
 	*b = Base{
-		Env: env, Info: info, Description: info.Description, Self: self,
+		Env: env, Info: info, GUID: info.GUID, SystemGUID: info.SystemGUID, Description: info.Description, Self: self,
 		Ports: make([]*Port, info.Ports+1), place: why.Place{Node: info.Name, Host: info.Host},
 	}
 	first := 1

@@ -142,8 +142,8 @@ func (d *Device) describe() attributes {
 		{abi.RDMA_NLDEV_ATTR_PORT_INDEX, uint32(len(d.Ports) - 1)},
 		{abi.RDMA_NLDEV_ATTR_CAP_FLAGS, d.Capabilities},
 		{abi.RDMA_NLDEV_ATTR_FW_VERSION, plan.ProductOf(d.Info.Model).FirmwareVersion()},
-		{abi.RDMA_NLDEV_ATTR_NODE_GUID, uint64(d.Info.GUID)},
-		{abi.RDMA_NLDEV_ATTR_SYS_IMAGE_GUID, uint64(d.Info.SystemGUID)},
+		{abi.RDMA_NLDEV_ATTR_NODE_GUID, uint64(d.GUID)},
+		{abi.RDMA_NLDEV_ATTR_SYS_IMAGE_GUID, uint64(d.SystemGUID)},
 		{abi.RDMA_NLDEV_ATTR_DEV_NODE_TYPE, uint8(abi.RDMA_NODE_IB_CA)},
 		{abi.RDMA_NLDEV_ATTR_DEV_PROTOCOL, "ib"},
 	}

@@ -135,8 +135,8 @@ func (d *Device) attributes() vfs.Entries {
 	}
 	return vfs.Entries{
 		"node_type":      vfs.Line("1: CA"),
-		"node_guid":      vfs.Line("%s", groups(info.GUID)),
-		"sys_image_guid": vfs.Line("%s", groups(info.SystemGUID)),
+		"node_guid":      d.fresh(func() any { return groups(d.node.GUID) }),
+		"sys_image_guid": d.fresh(func() any { return groups(d.node.SystemGUID) }),
 		"node_desc": vfs.Setting{
 			Show: d.fresh(func() any { return d.node.Description }),
 			Store: func(text string) {

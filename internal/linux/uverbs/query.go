@@ -50,8 +50,8 @@ func (c *Context) queryDevice(_ *Command, _ *abi.UverbsResponse, resp *abi.Uverb
 
 		MaxPKeys: node.PKeyCapacity, LocalCAAckDelay: ackDelay, PhysPortCnt: uint8(info.Ports),
 	}
-	binary.BigEndian.PutUint64(resp.NodeGUID[:], uint64(info.GUID))
-	binary.BigEndian.PutUint64(resp.SysImageGUID[:], uint64(info.SystemGUID))
+	binary.BigEndian.PutUint64(resp.NodeGUID[:], uint64(c.Adapter.GUID))
+	binary.BigEndian.PutUint64(resp.SysImageGUID[:], uint64(c.Adapter.SystemGUID))
 	return nil
 }
 

@@ -23,13 +23,10 @@ type Policy struct {
 	Stay     bool
 	// SMKey is shared by managers that may command one another. SAKey makes a query trusted.
 	SMKey, SAKey uint64
-	// SweepEvery makes a master look for changes that no trap told of. Zero never does.
-	SweepEvery clock.Time
 
-	Prefix        uint64
-	LMC           uint8
-	SubnetTimeout uint8
-	Lifetimes     Lifetimes
+	Settings
+	Prefix uint64
+	LMC    uint8
 	// LIDs are the base LIDs to give to some ports.
 	LIDs map[wire.GUID]wire.LID
 	// Routing is passed to the engine, but for Previous and Lanes, which the manager knows.
@@ -39,8 +36,6 @@ type Policy struct {
 	Routers map[uint64][]wire.GUID
 
 	MKey, BKey Key
-	// Limit holds for every link.
-	Limit Limit
 	// Aliases are further GUIDs of some ports.
 	Aliases map[wire.GUID][]wire.GUID
 
@@ -48,11 +43,38 @@ type Policy struct {
 	QoS        QoS
 }
 
+// Settings are the plain values that can change while a manager runs.
+type Settings struct {
+	// SweepEvery makes a master look for changes that no trap told of. Zero never does.
+	SweepEvery    clock.Time
+	SubnetTimeout uint8
+	Lifetimes     Lifetimes
+	// Limit holds for every link.
+	Limit Limit
+}
+
+// An Engine is the part of a policy's routing that can change while a manager runs.
+type Engine struct {
+	Name                 routing.Engine
+	Roots                []wire.GUID
+	AllowLoops, Adaptive bool
+}
+
+// Engine returns the policy's routing engine, with its options.
+func (p *Policy) Engine() Engine {
+	return Engine{p.Routing.Engine, p.Routing.Roots, p.Routing.AllowLoops, p.Routing.Adaptive}
+}
+
+// SetEngine undoes Engine.
+func (p *Policy) SetEngine(e Engine) {
+	p.Routing.Engine, p.Routing.Roots, p.Routing.AllowLoops, p.Routing.Adaptive = e.Name, e.Roots, e.AllowLoops, e.Adaptive
+}
+
 // Default returns the policy of a subnet that has one partition, and no keys.
 func Default() Policy {
 	return Policy{
 		Priority: DefaultPriority, SMKey: DefaultKey, SAKey: DefaultKey,
-		Prefix: wire.DefaultPrefix, SubnetTimeout: defaultSubnetTimeout,
+		Prefix: wire.DefaultPrefix, Settings: Settings{SubnetTimeout: defaultSubnetTimeout},
 	}
 }
 

@@ -35,6 +35,8 @@ type Report struct {
 	Hops []int64 `json:"hops"`
 	// Links lists each direction of each cable between switches, busiest first.
 	Links []LinkLoad `json:"links"`
+	// Failures is there if it was asked for.
+	Failures *Failures `json:"failures,omitempty"`
 }
 
 // A LinkLoad is how many routes between hosts take one direction of a cable.

@@ -30,6 +30,8 @@ type End struct {
 	LID  wire.LID // 0 leaves it unrouted
 	LMC  uint8
 	At   Port // the switch's end of the cable
+	// Gbps is the data rate of its link, or 0 if that is not known.
+	Gbps float64
 	// Service marks an end that is part of its switch. It is routed like any other, but
 	// counts for neither load nor the shape of the fabric. See [IsService].
 	Service bool

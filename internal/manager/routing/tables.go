@@ -95,7 +95,7 @@ func (t *Tables) level(from, to int32) wire.SL {
 
 // rowsFor returns the rows that may be kept in another network, by its numbering. It
 // returns nil if that network has gained a cable or a switch, or a rate has changed. The old
-// routes would still work then, but would not use the new capacity.
+// routes would still work then, but would not use the new capacity. A drained switch adds none.
 func (t *Tables) rowsFor(n *network) [][]uint8 {
 	if t == nil {
 		return nil
@@ -105,11 +105,14 @@ func (t *Tables) rowsFor(n *network) [][]uint8 {
 	rows := make([][]uint8, n.size())
 	for u := range int32(n.size()) {
 		was, ok := known[n.info(u).GUID]
-		if !ok || old.drained[was] && !n.drained[u] {
+		if !ok && n.drained[u] {
+			rows[u] = padded(nil, n.lids)
+			continue
+		} else if !ok || old.drained[was] && !n.drained[u] {
 			return nil
 		}
 		for _, c := range n.out(u) {
-			if i := old.at(was, c.port); i == none || old.chans[i].gbps != c.gbps {
+			if i := old.at(was, c.port); !n.drained[u] && !n.drained[c.to] && (i == none || old.chans[i].gbps != c.gbps) {
 				return nil
 			}
 		}

@@ -35,7 +35,7 @@ func FromTopology(f *topology.Fabric, subnet topology.Subnet) *Graph {
 		index[node] = i
 		g.Switches = append(g.Switches, Switch{GUID: f.Nodes[node].GUID, Name: f.Nodes[node].Name, LID: wire.LID(i + 1)})
 	}
-	attached := make(map[topology.Endpoint]Port, len(subnet.EndPorts))
+	attached := make(map[topology.Endpoint]End, len(subnet.EndPorts))
 	for _, l := range f.Links {
 		a, aSwitch := index[l.A.Node]
 		b, bSwitch := index[l.B.Node]
@@ -43,16 +43,16 @@ func FromTopology(f *topology.Fabric, subnet topology.Subnet) *Graph {
 		case aSwitch && bSwitch:
 			g.Cables = append(g.Cables, Cable{pa, pb, l.Rate.Gbps()})
 		case aSwitch:
-			attached[l.B] = pa
+			attached[l.B] = End{At: pa, Gbps: l.Rate.Gbps()}
 		case bSwitch:
-			attached[l.A] = pb
+			attached[l.A] = End{At: pb, Gbps: l.Rate.Gbps()}
 		}
 	}
 	for _, e := range subnet.EndPorts {
-		if at, ok := attached[e]; ok {
+		if end, ok := attached[e]; ok {
 			node := &f.Nodes[e.Node]
 			g.Ends = append(g.Ends, End{
-				GUID: node.PortGUID(e.Port), Name: f.PortName(e), At: at,
+				GUID: node.PortGUID(e.Port), Name: f.PortName(e), At: end.At, Gbps: end.Gbps,
 				LID: wire.LID(len(g.Switches) + len(g.Ends) + 1), Service: IsService(node.Description),
 			})
 		}

@@ -36,9 +36,11 @@ type changes struct {
 	Gateways   listChanges[plan.Gateway]   `yaml:"gateways"`
 	PoweredOff listChanges[string]         `yaml:"powered-off"`
 	Drained    listChanges[string]         `yaml:"drained"`
-	// QoS is nil while it is the file's.
-	QoS *plan.QoS `yaml:"qos"`
-	Run Run       `yaml:"run"`
+	// Each of these is nil while it is the file's.
+	QoS      *plan.QoS      `yaml:"qos"`
+	Routing  *plan.Routing  `yaml:"routing"`
+	Settings *plan.Settings `yaml:"subnet"`
+	Run      Run            `yaml:"run"`
 }
 
 // A host is one of the fabric file's, or else was added.
@@ -67,6 +69,8 @@ type subnet struct {
 	At         string           `yaml:"at"`
 	Partitions []plan.Partition `yaml:"partitions"`
 	QoS        plan.QoS         `yaml:"qos"`
+	Routing    plan.Routing     `yaml:"routing"`
+	plan.Settings
 }
 
 // The keys by which the items of each list are matched.
@@ -102,6 +106,14 @@ func compare[T any](before, after []T, key func(T) string, equal func(a, b T) bo
 	}
 	c.Added = append(c.Added, after...)
 	return c
+}
+
+// ifChanged returns after, or nil if that equals before.
+func ifChanged[T any](before, after T) *T {
+	if deeplySame(before, after) {
+		return nil
+	}
+	return &after
 }
 
 func same[T comparable](a, b T) bool { return a == b }
@@ -162,7 +174,7 @@ func (d *Description) addresses() (list []address) {
 
 func (d *Description) subnets() (list []subnet) {
 	for _, o := range d.Overrides {
-		list = append(list, subnet{o.At, o.Partitions, o.QoS})
+		list = append(list, subnet{o.At, o.Partitions, o.QoS, o.Routing, o.Settings})
 	}
 	return list
 }
@@ -183,9 +195,7 @@ func (d *Description) Encode() []byte {
 		PoweredOff: compare(file.PoweredOff, d.PoweredOff, nameKey, same),
 		Drained:    compare(file.Drained, d.Drained, nameKey, same),
 	}
-	if !reflect.DeepEqual(file.QoS, d.QoS) {
-		c.QoS = &d.QoS
-	}
+	c.QoS, c.Routing, c.Settings = ifChanged(file.QoS, d.QoS), ifChanged(file.Routing, d.Routing), ifChanged(file.Settings, d.Settings)
 	if SameCabling(file, d) {
 		for i := range d.Links {
 			if d.Links[i] != file.Links[i] {
@@ -235,7 +245,8 @@ func (d *Draft) apply(c *changes) (dropped []string, _ error) {
 	}
 	for i := range d.Overrides {
 		if k := slices.IndexFunc(subnets, func(s subnet) bool { return s.At == d.Overrides[i].At }); k >= 0 {
-			d.Overrides[i].Partitions, d.Overrides[i].QoS = subnets[k].Partitions, subnets[k].QoS
+			o, s := &d.Overrides[i], subnets[k]
+			o.Partitions, o.QoS, o.Routing, o.Settings = s.Partitions, s.QoS, s.Routing, s.Settings
 		}
 	}
 	for _, changed := range c.Gateways.Changed { // operations change nothing else of a gateway
@@ -249,8 +260,13 @@ func (d *Draft) apply(c *changes) (dropped []string, _ error) {
 	if !c.Partitions.isEmpty() {
 		d.Partitions = c.Partitions.apply(plan.CompletePartitions(d.Partitions), partitionKey)
 	}
-	d.QoS, d.Revision = *cmp.Or(c.QoS, &d.QoS), c.Revision
-	c.Run.Beside, c.Run.Cables = d.Run.Beside, d.Run.Cables
+	d.QoS, d.Routing, d.Settings = *cmp.Or(c.QoS, &d.QoS), *cmp.Or(c.Routing, &d.Routing), *cmp.Or(c.Settings, &d.Settings)
+	for name, guid := range c.Run.Replaced {
+		if i, err := d.Index.Node(name); err == nil {
+			d.Replace(i, guid)
+		}
+	}
+	d.Revision, c.Run.Beside, c.Run.Cables, c.Run.Replaced = c.Revision, d.Run.Beside, d.Run.Cables, d.Run.Replaced
 	d.Run = c.Run
 	if err := plan.CheckTenantSizes(d.Fabric); err != nil {
 		return nil, err

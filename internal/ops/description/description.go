@@ -37,6 +37,8 @@ type Run struct {
 	Cables map[string]int `yaml:"cables"`
 	// Beside gives each added host the switch that it was first cabled to. It stays in that switch's part.
 	Beside map[string]string `yaml:"beside"`
+	// Replaced gives the GUID of each node that is no longer the unit of the fabric file, by its name.
+	Replaced map[string]ib.GUID `yaml:"replaced"`
 	// Addresses counts those that added hosts and guests have had. No address is used twice.
 	Addresses int `yaml:"addresses"`
 	// Edits counts the changes that each part has made, in the order of the parts.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/softib/softib/internal/config/plan"
+	"github.com/softib/softib/internal/ib"
 )
 
 // A Draft is a copy of a description for operations to edit. Its lists and maps are its own, but what
@@ -25,7 +26,7 @@ func (d *Description) Edit() *Draft {
 	f.Guests, f.Tenants, f.VNICs, f.Managers = slices.Clone(f.Guests), slices.Clone(f.Tenants), slices.Clone(f.VNICs), slices.Clone(f.Managers)
 	f.Partitions, f.Overrides, f.Gateways = slices.Clone(f.Partitions), slices.Clone(f.Overrides), slices.Clone(f.Gateways)
 	r.Faults, r.Mirrors, r.Stopped, r.Adopted = slices.Clone(r.Faults), slices.Clone(r.Mirrors), slices.Clone(r.Stopped), slices.Clone(r.Adopted)
-	r.Cables, r.Beside = maps.Clone(r.Cables), maps.Clone(r.Beside)
+	r.Cables, r.Beside, r.Replaced = maps.Clone(r.Cables), maps.Clone(r.Beside), maps.Clone(r.Replaced)
 	return &Draft{Description{Fabric: &f, Index: d.Index, Run: r, Revision: d.Revision, file: d.file}, d}
 }
 
@@ -128,6 +129,8 @@ func (d *Draft) RemoveHosts(names ...string) {
 	for i, n := range d.Nodes {
 		if position[i] = -1; n.Host == "" || !slices.Contains(names, n.Host) {
 			position[i], kept = len(kept), append(kept, n)
+		} else {
+			delete(d.Run.Replaced, n.Name)
 		}
 	}
 	d.removeCables(func(l *plan.Link) bool { return position[l.A.Node] < 0 || position[l.B.Node] < 0 })
@@ -139,6 +142,17 @@ func (d *Draft) RemoveHosts(names ...string) {
 	for _, name := range names {
 		delete(d.Run.Beside, name)
 	}
+}
+
+// Replace gives node i the GUIDs of a new unit.
+func (d *Draft) Replace(i int, guid ib.GUID) {
+	d.Nodes = slices.Clone(d.Nodes)
+	n := &d.Nodes[i]
+	chassis, isOwnSystem := n.SystemGUID, n.SystemGUID == n.GUID
+	if plan.SetGUID(n, guid); !isOwnSystem {
+		n.SystemGUID = chassis
+	}
+	put(&d.Run.Replaced, n.Name, guid)
 }
 
 // LayCable adds a cable, in place of any that its two ports have.

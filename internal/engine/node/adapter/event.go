@@ -77,6 +77,9 @@ func (a *Adapter) Subscribe(f func(Event)) (stop func()) {
 // subscribers get EventDeviceFatal. New and reset QPs then work again.
 func (a *Adapter) Crash() { a.fail("an injected fault made the device fail") }
 
+// Unplug is Crash, for an adapter that is about to be replaced.
+func (a *Adapter) Unplug() { a.fail("the adapter was replaced") }
+
 func (a *Adapter) fail(cause string) {
 	a.Explain(why.Failure, 0, "%s", cause)
 	for qp := range a.QPs() {

@@ -42,11 +42,8 @@ const defaultSubnetTimeout = 18
 func Attach(b *node.Base) *Agent {
 	a := &Agent{base: b, ports: make([]portSettings, len(b.Ports))}
 	a.Init(a)
-	for i := range a.ports {
-		a.ports[i].localPhyErrors, a.ports[i].overrunErrors = defaultErrorThreshold, defaultErrorThreshold
-	}
 	a.relay, _ = b.Self.(*switches.Switch)
-	a.switchInfo.portStateChange, a.switchInfo.lifetime = true, noLifetimeLimit
+	a.Reset()
 	capabilities := commonCapabilities
 	switch b.Info.Kind {
 	case topology.Switch:
@@ -59,6 +56,15 @@ func Attach(b *node.Base) *Agent {
 	}
 	b.Management = a
 	return a
+}
+
+// Reset forgets the M_Keys and the other settings that a subnet manager has made.
+func (a *Agent) Reset() {
+	for i := range a.ports {
+		a.ports[i] = portSettings{localPhyErrors: defaultErrorThreshold, overrunErrors: defaultErrorThreshold}
+	}
+	a.switchInfo = switchSettings{portStateChange: true, lifetime: noLifetimeLimit}
+	a.led, a.unicastBias, a.errorLevels = false, nil, nil
 }
 
 // Of returns the agents that Attach gave to a node.

@@ -146,10 +146,10 @@ func (b *baseboard) classPortInfo(in *node.Port, m mad.MAD) mad.Status {
 func (a *Agent) inventory() *mad.Inventory {
 	n := a.base.Info
 	return &mad.Inventory{
-		ChassisGUID:  n.SystemGUID,
+		ChassisGUID:  a.base.SystemGUID,
 		Model:        mad.MakeLabel(fmt.Sprintf("softib %d-port %v", n.Ports, n.Kind)),
 		PartNumber:   mad.MakeLabel(fmt.Sprintf("%06X-%04X", n.VendorID, n.DeviceID)),
-		SerialNumber: mad.MakeLabel(fmt.Sprintf("%016X", uint64(n.GUID))),
+		SerialNumber: mad.MakeLabel(fmt.Sprintf("%016X", uint64(a.base.GUID))),
 		Firmware:     mad.MakeLabel("softib"),
 	}
 }

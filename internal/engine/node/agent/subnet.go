@@ -90,7 +90,7 @@ func (a *Agent) nodeInfo(in *node.Port, m mad.MAD) mad.Status {
 	n, end := a.base.Info, in.EndPort()
 	info := mad.NodeInfo{
 		BaseVersion: mad.BaseVersion, ClassVersion: m.Class().Version(), NodeType: mad.NodeType(n.Kind),
-		NumPorts: uint8(n.Ports), SystemImageGUID: n.SystemGUID, NodeGUID: n.GUID,
+		NumPorts: uint8(n.Ports), SystemImageGUID: a.base.SystemGUID, NodeGUID: a.base.GUID,
 		PortGUID: end.GUID(0), PartitionCap: uint16(pKeyCapacity(end)), DeviceID: a.device(),
 		LocalPortNum: uint8(in.Number), VendorID: n.VendorID,
 	}

@@ -35,6 +35,11 @@ func New(env *link.Env, info *topology.Node) *Switch {
 	return s
 }
 
+// ClearTables leaves the switch as New does.
+func (s *Switch) ClearTables() {
+	s.LinearTop, s.MulticastTop, s.linear, s.multicast, s.adaptive = 0, 0, nil, nil, nil
+}
+
 // Receive implements link.Owner.
 func (s *Switch) Receive(lp *link.Port, t *link.Train) {
 	in := s.Ports[lp.Number]
