@@ -80,7 +80,8 @@ func Combine(files []*dump.File) (*Cluster, error) {
 		c.Warnings = append(c.Warnings, f.Warnings...)
 	}
 	if i := slices.IndexFunc(files[1:], func(f *dump.File) bool { return f.Format == dump.SlurmTopology }); i >= 0 {
-		c.Slurm, files = files[i+1], slices.Delete(files, i+1, i+2)
+		c.Slurm = files[i+1]
+		files = slices.Delete(files, i+1, i+2)
 	}
 	if slices.ContainsFunc(base.Nodes, func(n dump.Node) bool { return n.Table != nil }) {
 		c.Routed = base

@@ -36,7 +36,7 @@ var databaseSpeeds = [...]uint64{
 func readDatabase(s textfile.Source, text string) (*File, error) {
 	r := &databaseReader{dump{Report: textfile.Report{File: s.Name}}, map[ib.GUID]*dumpNode{}, map[plan.Endpoint]databasePort{}}
 	r.taken, r.listsCablesOnce = timeOfRun(text), true
-	sections, err := splitSections(&r.Report, text)
+	sections, err := splitSections(&r.Report, withoutTypography(text))
 	if err != nil {
 		return nil, err
 	}

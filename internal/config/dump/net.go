@@ -74,7 +74,7 @@ func (r *netReader) read(s textfile.Source, text string) error {
 			break
 		}
 		r.lines++
-		if line = withoutTerminalCodes(line); line == "" || line[0] == '#' {
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		if name, ok := includedName(line); ok {

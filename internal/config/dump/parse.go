@@ -26,7 +26,7 @@ var cableFormats = []struct {
 	{NetDump, "\"\xe2", netDumpHeading, readNetDump},
 	{Database, `S"`, sectionStart, readDatabase},
 	{SlurmTopology, "SsBb", regexp.MustCompile(`(?i)^(switch|block)name\s*=`), readSlurm},
-	{SnapshotFile, `{"`, regexp.MustCompile(`^(\{.*)?"` + snapshotKey + `"\s*:`), readSnapshot},
+	{SnapshotFile, "{\"\xe2", regexp.MustCompile(`^(\{.*)?["“]` + snapshotKey + `["”]\s*:`), readSnapshot},
 }
 
 // counterFormats can share a file with any other format, as in the log of a terminal.
@@ -41,6 +41,7 @@ var counterFormats = []struct {
 
 // Read reads decoded text. The first line that only one of the formats has decides the format.
 func Read(s textfile.Source, text string) (*File, error) {
+	text = withoutTerminalCodes(text)
 	f, err := readCables(s, text)
 	if err != nil {
 		return nil, err
@@ -62,7 +63,7 @@ func Read(s textfile.Source, text string) (*File, error) {
 // readCables returns an empty file if the text has none of cableFormats.
 func readCables(s textfile.Source, text string) (*File, error) {
 	for _, line := range textfile.Lines(text) {
-		if line = withoutTerminalCodes(line); line == "" {
+		if line == "" {
 			continue
 		}
 		for _, c := range cableFormats {

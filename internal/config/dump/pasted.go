@@ -12,11 +12,25 @@ import (
 // terminalCodes matches colours, cursor movements, window titles and a pager's prompt.
 var terminalCodes = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\a]*\a|\x1b[=>]|\x08|--More--(\(\d+%\))?`)
 
-func withoutTerminalCodes(line string) string {
-	if strings.IndexByte(line, '\x1b') < 0 && !strings.HasPrefix(line, "--More--") {
-		return line
+// mailQuote matches the marks before a line that is quoted in a reply.
+var mailQuote = regexp.MustCompile(`^(\s*>)+`)
+
+// withoutTerminalCodes also takes off mail's quoting. Lines keep their numbers.
+func withoutTerminalCodes(text string) string {
+	hasAny := func(s string) bool {
+		return strings.IndexByte(s, '\x1b') >= 0 || strings.Contains(s, "--More--") || strings.HasPrefix(s, ">") || strings.Contains(s, "\n>")
 	}
-	return strings.TrimSpace(terminalCodes.ReplaceAllString(line, ""))
+	if !hasAny(text) {
+		return text
+	}
+	var clean strings.Builder
+	for line := range strings.Lines(text) {
+		if hasAny(line) {
+			line = mailQuote.ReplaceAllString(terminalCodes.ReplaceAllString(line, ""), "")
+		}
+		clean.WriteString(line)
+	}
+	return clean.String()
 }
 
 // withoutTypography undoes what a word processor or a web page does to a pasted dump.
@@ -27,13 +41,13 @@ func withoutTypography(text string) string {
 	return text
 }
 
-// eachLine calls read for each line that is not empty, without what a terminal or a word processor
-// added. It gives an error its file and line.
+// eachLine calls read for each line that is not empty, without what a word processor changed.
+// It gives an error its file and line.
 func eachLine(r *textfile.Report, text string, read func(number int, line string) error) error {
 	text = withoutTypography(text)
 	unended := strings.Count(text, "\n") + 1
 	for number, line := range textfile.Lines(text) {
-		if line = withoutTerminalCodes(line); line == "" {
+		if line == "" {
 			continue
 		}
 		if err := read(number, line); err != nil {

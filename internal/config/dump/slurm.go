@@ -3,6 +3,7 @@ package dump
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/softib/softib/internal/config/hostlist"
@@ -32,8 +33,8 @@ type slurmSwitch struct {
 }
 
 var (
-	slurmSetting = regexp.MustCompile(`(\w+)\s*=\s*("[^"]*"|(?:\[[^\]]*\]|,\s*[^\s=]+(?:\s|$)|\S)*)`)
-	slurmStart   = regexp.MustCompile(`(?i)^(switchname|blockname|include\s|nodes\s*=|switches\s*=)`)
+	slurmKey   = regexp.MustCompile(`(\w+)\s*=`)
+	slurmStart = regexp.MustCompile(`(?i)^(switchname|blockname|include\s|nodes\s*=|switches\s*=)`)
 )
 
 func readSlurm(s textfile.Source, text string) (*File, error) {
@@ -65,8 +66,9 @@ func (r *slurmReader) line(number int, line string) (err error) {
 		return nil
 	}
 	values := map[string]string{}
-	for _, m := range slurmSetting.FindAllStringSubmatch(line, -1) {
-		values[strings.ToLower(m[1])] = strings.Trim(strings.Join(strings.Fields(m[2]), ""), `",`)
+	for _, at := range slices.Backward(slurmKey.FindAllStringSubmatchIndex(line, -1)) {
+		names := strings.FieldsFunc(line[at[1]:], func(c rune) bool { return strings.ContainsRune(", \t\"", c) })
+		values[strings.ToLower(line[at[2]:at[3]])], line = strings.Join(names, ","), line[:at[0]]
 	}
 	name, sw := values["switchname"], slurmSwitch{line: number}
 	switch first, seen := r.byName[name]; {

@@ -95,7 +95,10 @@ var (
 )
 
 func decodeSnapshot(name, text string) (s Snapshot, _ error) {
-	start := 0
+	if !strings.Contains(text, `"`) { // otherwise a curly quote is part of a description
+		text = withoutTypography(text)
+	}
+	text, start := strings.ReplaceAll(text, "\u00a0", " "), 0
 	if at := objectStart.FindStringIndex(text); at != nil {
 		start = at[0]
 	}
