@@ -119,8 +119,8 @@ func TestSlurm(t *testing.T) {
 		"s0:4 top:1 4xQDR", "s1:3 top:2 4xQDR",
 	})
 	f, err := topology.Load(configtest.RealFile(t, "reports/slurm-topology.conf"))
-	if err != nil || len(f.Hosts()) != 80 || f.Count(topology.Switch) != 5 {
-		t.Fatalf("%v, %v", f, err)
+	if err != nil || len(f.Hosts()) != 79 || f.Count(topology.Adapter) != 80 || f.Count(topology.Switch) != 5 {
+		t.Fatalf("want 79 hosts, one of them on two of the 5 switches; the error is %v", err)
 	}
 }
 
