@@ -3,7 +3,6 @@ package sysfs
 import (
 	"fmt"
 	"path"
-	"runtime"
 	"strconv"
 
 	"github.com/softib/softib/internal/config/plan"
@@ -11,9 +10,6 @@ import (
 	"github.com/softib/softib/internal/engine/node/agent"
 	"github.com/softib/softib/internal/linux/vfs"
 )
-
-// pciDomain is one that no machine uses, so our buses hide none of its own.
-const pciDomain = 0x1b00
 
 // A Fabric runs a function with the engine locked.
 type Fabric interface{ Do(func()) }
@@ -41,6 +37,7 @@ func Mount(root vfs.Overlay, fabric Fabric, adapter *node.Base, index int) *Devi
 	d.PCI = pciFunction(slot, adapter.Info)
 	d.pciPath = path.Join("devices", "pci"+bus, slot)
 	root.Mount("/sys/"+d.pciPath, d.PCI)
+	root.Mount("/sys/bus/pci/devices/"+slot, vfs.Symlink("../../../"+d.pciPath))
 	root.Dir("/sys/bus/pci/drivers/" + driverOf(adapter.Info))[slot] = vfs.Symlink("../../../../" + d.pciPath)
 	d.AddClass("infiniband", d.Name, d.attributes())
 	return d
@@ -79,48 +76,6 @@ func (d *Device) AddCharDevice(c CharDevice) {
 	}
 	d.AddClass(c.Class, c.Name, files)
 	d.root.Dir("/dev/infiniband")[c.Name] = c.Node
-}
-
-func driverOf(n *plan.Node) string {
-	if n.Model == plan.Generic {
-		return "softib"
-	}
-	return "mlx5_core"
-}
-
-// pciFunction names no vendor for the generic model, or middleware would use that vendor's registers.
-func pciFunction(slot string, n *plan.Node) vfs.Entries {
-	const infiniBandController, mellanox, reference = 0x020700, 0x15b3, 0x0007
-	// The modalias selects libibverbs' provider, whatever the device is called.
-	modalias, vendor, device, subsystem := "rdma_device:Nrxe", 0, 0, 0
-	if n.Model != plan.Generic {
-		vendor, device, subsystem = mellanox, int(n.DeviceID), reference
-		modalias = fmt.Sprintf("pci:v%08Xd%08Xsv%08Xsd%08Xbc02sc07i00", vendor, device, vendor, subsystem)
-	}
-	speed := vfs.Line("%d.0 GT/s PCIe", plan.ProductOf(n.Model).PCIeSpeed)
-	return vfs.Entries{
-		"modalias": vfs.Line("%s", modalias),
-		"driver":   vfs.Symlink("../../../bus/pci/drivers/" + driverOf(n)),
-		"uevent":   vfs.Line("DRIVER=%s\nPCI_SLOT_NAME=%s", driverOf(n), slot),
-		"class":    vfs.Line("0x%06x", infiniBandController),
-
-		"vendor": vfs.Line("0x%04x", vendor), "subsystem_vendor": vfs.Line("0x%04x", vendor),
-		"device": vfs.Line("0x%04x", device), "subsystem_device": vfs.Line("0x%04x", subsystem),
-		"numa_node":     vfs.Line("-1"),
-		"local_cpulist": vfs.Line("0-%d", runtime.NumCPU()-1),
-		"local_cpus":    vfs.Line("%s", cpuMask(runtime.NumCPU())),
-
-		"max_link_speed": speed, "current_link_speed": speed,
-		"max_link_width": vfs.Line("16"), "current_link_width": vfs.Line("16"),
-	}
-}
-
-// cpuMask returns the set of the first n processors, in words of 32 bits.
-func cpuMask(n int) string {
-	if n > 32 {
-		return cpuMask(n-32) + ",ffffffff"
-	}
-	return strconv.FormatUint(1<<n-1, 16)
 }
 
 func (d *Device) attributes() vfs.Entries {
