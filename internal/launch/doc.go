@@ -5,8 +5,9 @@
 //	family.go     what Open MPI 4, Open MPI 5, MPICH and Intel MPI each need
 //	options.go    finds the options that the user has given to mpirun
 //	placement.go  the hosts that those options name
+//	names.go      the names and addresses that lead to a host
 //	ranks.go      the copies of a program that "softib exec" runs on a list of hosts
 //	ssh.go        what a command line of ssh means between hosts
 //
-// It imports config/hostlist and daemon/hosts, and starts no goroutine.
+// It imports config/hostlist, config/plan and daemon/hosts, and starts no goroutine.
 package launch

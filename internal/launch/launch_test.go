@@ -39,6 +39,7 @@ func TestWhoChoosesTheHosts(t *testing.T) {
 		{OpenMPI4, "-H node3,localhost sh", "node1 "},
 		{MPICH, "-genv A=b -f hydra sh", "node3 "},
 		{MPICH, "-genv A -f sh", "node1 node1,node2"},
+		{MPICH, "-hosts NODE3,node1 sh", "node3 "},
 		{MPICH, "-f wrong sh", `wrong:2: there is no host "node9"`},
 		{MPICH, "-hosts node1,node7:2 sh", `the list node1,node7:2: there is no host "node7"`},
 		{OpenMPI4, "--hostfile missing sh", "reading the list of hosts: open missing"},

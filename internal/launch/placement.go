@@ -1,14 +1,11 @@
 package launch
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
-
-	"github.com/softib/softib/internal/config/plan"
 )
 
 // A placement says where a job runs.
@@ -41,37 +38,19 @@ func (j *Job) place(given options, fabric []Host) (placement, error) {
 		}
 		return placement{names[0], names}, nil
 	}
-	for i, name := range j.Hosts {
-		switch {
-		case !slices.ContainsFunc(fabric, func(h Host) bool { return h.Name == name }):
+	known := newDirectory(fabric)
+	var names []string
+	for _, name := range j.Hosts {
+		switch host, found := known.find(name); {
+		case !found:
 			return placement{}, noHost(name)
-		case slices.Contains(j.Hosts[:i], name):
+		case slices.Contains(names, host.Name):
 			return placement{}, fmt.Errorf("--hosts names %s twice; for several ranks on a host, raise -n", name)
+		default:
+			names = append(names, host.Name)
 		}
 	}
-	return placement{j.Hosts[0], j.Hosts}, nil
-}
-
-// standIns gives the names by which programs know the hosts whose own they cannot use.
-func standIns(fabric []Host) map[string]string {
-	var names []string
-	for _, h := range fabric {
-		names = append(names, h.Name)
-	}
-	return plan.StandInNames(names)
-}
-
-// resolvable returns hosts' names as mpirun must get them.
-func resolvable(names []string, fabric []Host) (usable []string) {
-	standIn := standIns(fabric)
-	for _, name := range names {
-		usable = append(usable, cmp.Or(standIn[name], name))
-	}
-	return usable
-}
-
-func noHost(name string) error {
-	return fmt.Errorf("there is no host %q; \"softib hosts\" lists the hosts", name)
+	return placement{names[0], names}, nil
 }
 
 // hostFileVariables name a file that stands in for the option.
@@ -136,32 +115,20 @@ func hostOf(entry string) string {
 	return name
 }
 
-// byNameAndAddress maps each way to name a host to its name.
-func byNameAndAddress(fabric []Host) map[string]string {
-	known := make(map[string]string, 2*len(fabric))
-	for _, h := range fabric {
-		known[h.Name], known[h.Address.String()] = h.Name, h.Name
-	}
-	return known
-}
-
 // firstHost checks the names. If one of them is "localhost", mpirun runs on the fabric's first host.
 func firstHost(mentions []mention, fabric []Host) (string, error) {
-	known := byNameAndAddress(fabric)
-	for name, standIn := range standIns(fabric) {
-		known[standIn] = name
-	}
+	known := newDirectory(fabric)
 	first, local := "", false
 	for _, m := range mentions {
-		switch {
+		switch host, found := known.find(m.name); {
 		case m.name == "localhost" || m.name == "127.0.0.1":
 			local = true
 		case m.name == "" || strings.ContainsAny(m.name, "+^![/*"):
 			// Open MPI's relative hosts, exclusions, ranges and comments are left for it to check.
-		case known[m.name] == "":
+		case !found:
 			return "", fmt.Errorf("%s: %w", m.where, noHost(m.name))
 		case first == "":
-			first = known[m.name]
+			first = host.Name
 		}
 	}
 	if local || first == "" {

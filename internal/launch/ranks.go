@@ -26,12 +26,13 @@ func Ranks(list string, fabric []Host) ([]Rank, error) {
 	if err != nil {
 		return nil, err
 	}
-	known, nodeRank, perHost := byNameAndAddress(fabric), map[string]int{}, map[string]int{}
+	known, nodeRank, perHost := newDirectory(fabric), map[string]int{}, map[string]int{}
 	for i, name := range hosts {
-		host := known[name]
-		if host == "" {
+		h, found := known.find(name)
+		if !found {
 			return nil, noHost(name)
 		}
+		host := h.Name
 		if perHost[host] == 0 {
 			nodeRank[host] = len(nodeRank)
 		}
@@ -40,6 +41,7 @@ func Ranks(list string, fabric []Host) ([]Rank, error) {
 	}
 	const torchsPort = "29500"
 	port, placed := cmp.Or(os.Getenv("MASTER_PORT"), torchsPort), map[string]int{}
+	first := resolvable(hosts[:1], fabric)[0]
 	ranks := make([]Rank, len(hosts))
 	for i, host := range hosts {
 		var env []string
@@ -51,7 +53,7 @@ func Ranks(list string, fabric []Host) ([]Rank, error) {
 		// After our own names come those that torch.distributed reads, and then torchrun's.
 		set(strconv.Itoa(i), "SOFTIB_RANK", "RANK", "PET_NODE_RANK")
 		set(strconv.Itoa(len(hosts)), "SOFTIB_SIZE", "WORLD_SIZE", "PET_NNODES")
-		set(hosts[0], "SOFTIB_FIRST_HOST", "MASTER_ADDR", "PET_MASTER_ADDR")
+		set(first, "SOFTIB_FIRST_HOST", "MASTER_ADDR", "PET_MASTER_ADDR")
 		set(port, "MASTER_PORT", "PET_MASTER_PORT")
 		set(strconv.Itoa(placed[host]), "LOCAL_RANK")
 		set(strconv.Itoa(perHost[host]), "LOCAL_WORLD_SIZE")

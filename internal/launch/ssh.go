@@ -130,20 +130,7 @@ func (s *SSH) Host(own string, fabric []Host) (Host, bool) {
 	if slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, name) {
 		name = own
 	}
-	var inDomains []Host
-	for _, h := range fabric {
-		if strings.EqualFold(h.Name, name) || h.Address.String() == name {
-			return h, true
-		}
-		if short, _, _ := strings.Cut(h.Name, "."); strings.EqualFold(short, name) {
-			inDomains = append(inDomains, h)
-		}
-	}
-	// Open MPI drops the domain from a name, and a cluster's resolver puts it back.
-	if len(inDomains) == 1 {
-		return inDomains[0], true
-	}
-	return Host{}, false
+	return newDirectory(fabric).find(name)
 }
 
 // Argv returns the shell that runs the command, as a server starts it.

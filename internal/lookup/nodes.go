@@ -55,8 +55,8 @@ func (f *Finder) Host(name string) (topology.Host, error) {
 	if i := slices.IndexFunc(hosts, func(h topology.Host) bool { return h.Name == name }); i >= 0 {
 		return hosts[i], nil
 	}
-	standIns := plan.StandInsOf(hosts)
-	if i := slices.IndexFunc(hosts, func(h topology.Host) bool { return standIns[h.Name] == name || h.Address.String() == name }); i >= 0 {
+	aliases := plan.AliasesOf(hosts)
+	if i := slices.IndexFunc(hosts, func(h topology.Host) bool { return aliases[h.Name] == name || h.Address.String() == name }); i >= 0 {
 		return hosts[i], nil
 	}
 	if n := f.AddedAdapter(name); n != nil {

@@ -35,6 +35,9 @@ addresses: {near: 127.0.0.1}
 		}
 	}
 
+	harness.Contains(t, f.On("near", "ssh", "host-123", "ssh", "localhost", "hostname").Output(), "host-123")
+	harness.Contains(t, f.Softib("exec", "-c", "123,near", "echo $MASTER_ADDR").Output(), "near: host-123")
+
 	// Each host has a server on one port, and only that of the host that is named may answer.
 	port := strconv.Itoa(harness.FreePort(t))
 	const serve = `import socket, sys
@@ -50,6 +53,21 @@ while True: s.accept()[0].send(socket.gethostname().encode())`
 	server := f.On("123", "rping", "-s", "-C", "1").Start()
 	server.WaitUntil("rping connects", func() bool { return f.On("node1", "rping", "-c", "-C", "1", "-a", "123").Run().Status == 0 })
 	f.Softib("host", "add", "host-123", "s").Fails("host-123")
+}
+
+func TestAHostIsKnownWithoutItsDomain(t *testing.T) {
+	t.Parallel()
+	f := harness.Up(t, harness.Config{Text: `version: 1
+switches: s
+hosts: [gpu1.hpc, twin.a, twin.b, localhost.hpc]
+links: [gpu1.hpc s, twin.a s, twin.b s, localhost.hpc s]
+addresses: {gpu1.hpc: 127.1.0.9}
+`})
+	harness.Contains(t, f.On("gpu1", "hostname", "-f").Output(), "gpu1.hpc")
+	harness.Contains(t, f.Softib("exec", "gpu1,twin.a", "hostname").Output(), "gpu1.hpc: gpu1.hpc")
+	harness.Contains(t, f.On("twin.a", "getent", "ahostsv4", "gpu1").Output(), "127.1.0.9 ")
+	harness.Contains(t, f.On("twin.a", "getent", "ahostsv4", "localhost").Output(), "127.0.0.1 ")
+	f.Softib("exec", "gpu1,twin", "hostname").Fails(`there is no host "twin"`)
 }
 
 func TestEachHostOfADumpResolvesToItsOwnAddress(t *testing.T) {

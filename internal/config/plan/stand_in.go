@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"maps"
@@ -35,12 +36,35 @@ func StandInNames(names []string) map[string]string {
 }
 
 // StandInsOf is StandInNames for a list of hosts.
-func StandInsOf(hosts []Host) map[string]string {
+func StandInsOf(hosts []Host) map[string]string { return StandInNames(namesOf(hosts)) }
+
+// Aliases returns the second name of each host that has one. That is its stand-in, or else its
+// name without the domain, if no other host begins with that. A cluster's resolver adds the domain.
+func Aliases(names []string) map[string]string {
+	aliases, sharing := map[string]string{}, map[string]int{}
+	standIns := StandInNames(names)
+	for _, name := range names {
+		short, _, _ := strings.Cut(cmp.Or(standIns[name], name), ".")
+		sharing[asCompared(short)]++
+	}
+	for _, name := range names {
+		if short, _, hasDomain := strings.Cut(name, "."); hasDomain && sharing[asCompared(short)] == 1 && neverLookedUp(short) == nil {
+			aliases[name] = short
+		}
+	}
+	maps.Copy(aliases, standIns)
+	return aliases
+}
+
+// AliasesOf is Aliases for a list of hosts.
+func AliasesOf(hosts []Host) map[string]string { return Aliases(namesOf(hosts)) }
+
+func namesOf(hosts []Host) []string {
 	names := make([]string, len(hosts))
 	for i := range hosts {
 		names[i] = hosts[i].Name
 	}
-	return StandInNames(names)
+	return names
 }
 
 // NameAsAddress returns the address that a resolver reads a host's name as, such as 0.0.0.123 for 123.

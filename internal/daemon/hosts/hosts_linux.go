@@ -107,9 +107,14 @@ func (svc *Service) Close() error {
 func (svc *Service) hostNames() []supervisor.Name {
 	names := svc.lanNames()
 	hosts := svc.Find.Hosts()
-	standIns := plan.StandInsOf(hosts)
+	standIns, aliases := plan.StandInsOf(hosts), plan.AliasesOf(hosts)
 	for _, h := range hosts {
-		names = append(names, supervisor.Name{Name: cmp.Or(standIns[h.Name], h.Name), Addr: h.Address})
+		if standIns[h.Name] == "" {
+			names = append(names, supervisor.Name{Name: h.Name, Addr: h.Address})
+		}
+		if alias := aliases[h.Name]; alias != "" {
+			names = append(names, supervisor.Name{Name: alias, Addr: h.Address})
+		}
 	}
 	return names
 }

@@ -33,9 +33,9 @@ type launch struct {
 func (svc *Service) awaitServers(own string, args []string) {
 	var named []string
 	hosts := svc.Find.Hosts()
-	standIns := plan.StandInsOf(hosts)
+	aliases := plan.AliasesOf(hosts)
 	for _, h := range hosts {
-		known := []string{h.Name, h.Address.String(), cmp.Or(standIns[h.Name], h.Name)}
+		known := []string{h.Name, h.Address.String(), cmp.Or(aliases[h.Name], h.Name)}
 		if h.Name != own && slices.ContainsFunc(args[1:], func(arg string) bool { return slices.Contains(known, arg) }) {
 			named = append(named, h.Name)
 		}
