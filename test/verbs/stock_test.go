@@ -53,7 +53,8 @@ func listsItsDevice(t *testing.T, f *harness.Fabric, bin string) {
 	}
 	matches(t, f.On("node1", filepath.Join(bin, "ibv_devinfo"), "-v").Output(),
 		`transport:\s+InfiniBand`, `state:\s+PORT_ACTIVE`, `link_layer:\s+InfiniBand`, `port_lid:\s+[1-9]`,
-		`sm_lid:\s+[1-9]`, `active_width:\s+4X`, `active_speed:\s+10.0 Gbps`, `GID\[\s+0\]:\s+fe80:`)
+		`sm_lid:\s+[1-9]`, `active_width:\s+4X`, `active_speed:\s+10.0 Gbps`, `GID\[\s+0\]:\s+fe80:`,
+		`MEM_MGT_EXTENSIONS`) // without it, SPDK's target would not send with invalidate
 }
 
 func pingPongs(t *testing.T, f *harness.Fabric, bin string) {

@@ -22,10 +22,12 @@ import (
 // told to, only on parts whose number it knows. This is that of a QDR adapter with no quirks.
 const usualPartID = 26428
 
-// capabilities are those of every model.
+// capabilities are those of every model. To a program, MEM_MGT_EXTENSIONS means local and remote invalidation.
+// It also stands for fast registration, which only the kernel has a verb for.
 const capabilities = abi.IB_UVERBS_DEVICE_BAD_PKEY_CNTR | abi.IB_UVERBS_DEVICE_BAD_QKEY_CNTR |
 	abi.IB_UVERBS_DEVICE_AUTO_PATH_MIG | abi.IB_UVERBS_DEVICE_PORT_ACTIVE_EVENT | abi.IB_UVERBS_DEVICE_SYS_IMAGE_GUID |
-	abi.IB_UVERBS_DEVICE_RC_RNR_NAK_GEN | abi.IB_UVERBS_DEVICE_MEM_WINDOW | abi.IB_UVERBS_DEVICE_MEM_WINDOW_TYPE_2B
+	abi.IB_UVERBS_DEVICE_RC_RNR_NAK_GEN | abi.IB_UVERBS_DEVICE_MEM_WINDOW | abi.IB_UVERBS_DEVICE_MEM_WINDOW_TYPE_2B |
+	abi.IB_UVERBS_DEVICE_MEM_MGT_EXTENSIONS
 
 // ackDelay is the time that an adapter may take to answer, as 4.096 µs × 2^ackDelay.
 const ackDelay = 15
