@@ -7,5 +7,5 @@ fabric: |
   rail: {hosts: 16, rails: 4, ports: 16}
 host: pcie5
 traffic:
-  training: {parameters: 500M, tensor-parallel: 4, pipeline-parallel: 2, micro-batches: 4}
+  training: {parameters: 200M, tensor-parallel: 4, pipeline-parallel: 2, micro-batches: 4, tokens: 2048}
 sweep: {placement: [block, random], down: [none, spine1]}

@@ -42,19 +42,31 @@ func printSimulation(p *page, r *sim.Report) {
 	}
 }
 
-// printConditions states what all runs have in common.
+// printConditions states the fabrics, the hosts and the sizes, each once.
 func printConditions(p *page, r *sim.Report) {
-	fabric, host := report.Shared(r)
-	if fabric != "" {
-		p.row("Fabric", fabric)
+	var fabrics, hosts, sizes []string
+	add := func(list *[]string, text string) {
+		if !slices.Contains(*list, text) {
+			*list = append(*list, text)
+		}
 	}
-	if host != "" {
-		p.row("Hosts", host)
+	for _, run := range r.Runs {
+		if _, swept := run.Settings["down"]; swept {
+			run.Fabric.Down = nil // the run's label has it
+		}
+		add(&fabrics, run.Fabric.String())
+		add(&hosts, run.Host.String())
+		for _, t := range run.Traffic {
+			if size := report.Size(&t); size != "" && r.Curves == nil {
+				add(&sizes, t.Name+": "+size)
+			} else if t.Job != nil && t.Job.Source != "" {
+				add(&sizes, t.Name+": "+describeJob(&t))
+			}
+		}
 	}
-	for i, t := range r.Runs[0].Traffic {
-		differs := func(run sim.Run) bool { return run.Traffic[i].Size != t.Size }
-		if size := report.Size(&t); size != "" && !slices.ContainsFunc(r.Runs, differs) {
-			p.row("Size", size+", for "+t.Name)
+	for i, lines := range [][]string{fabrics, hosts, sizes} {
+		for _, line := range lines {
+			p.row([]string{"Fabric", "Hosts", "Traffic"}[i], line)
 		}
 	}
 	p.linef("")

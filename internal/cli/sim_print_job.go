@@ -11,22 +11,20 @@ import (
 
 // printJobs puts the runs of jobs and collectives side by side.
 func printJobs(p *page, r *sim.Report) {
-	p.row("RUN", "TRAFFIC", "TIME", "CHANGE", "NETWORK", "ALGBW GB/s", "BUSBW GB/s", "DROPPED", "OUTCOME")
+	p.row("RUN", "TRAFFIC", "TIME", "CHANGE", "ON NETWORK", "ALGBW GB/s", "BUSBW GB/s", "DROPPED", "OUTCOME")
 	for _, row := range report.Compare(r) {
 		p.row(row.Run.Label, row.Traffic.Name, cmp.Or(row.Time, "-"), cmp.Or(row.Change, "-"), cmp.Or(row.Network, "-"),
 			cmp.Or(row.AlgBW, "-"), cmp.Or(row.BusBW, "-"), row.Run.Dropped, row.Run.Outcome)
 	}
 }
 
+func describeJob(t *sim.Traffic) string {
+	return fmt.Sprintf("%s on %s; %s", count(t.Job.Ranks, "rank"), count(t.Job.Hosts, "host"), cmp.Or(t.Job.Source, "size "+report.Size(t)))
+}
+
 func printJob(p *page, t *sim.Traffic) {
 	j := t.Job
-	what := fmt.Sprintf("%s on %s", count(j.Ranks, "rank"), count(j.Hosts, "host"))
-	if j.Source != "" {
-		what += ": " + j.Source
-	} else {
-		what += ", size " + report.Size(t)
-	}
-	p.row(t.Name, what)
+	p.row(t.Name, describeJob(t))
 	if j.Finished {
 		p.row("  Time to finish", report.Seconds(j.Seconds))
 	} else {

@@ -129,6 +129,8 @@ type Curve struct {
 	Sizes     []int     `json:"sizes"`
 	Gbps      []float64 `json:"gbps"`
 	Latencies []float64 `json:"latency_us"`
+	// BusBW is in GB/s, and only for a collective.
+	BusBW []float64 `json:"busbw,omitempty"`
 	// NHalf is the size at which half of the greatest bandwidth is reached, or 0 if the
 	// smallest size has more already.
 	NHalf float64 `json:"n_half"`
@@ -165,6 +167,9 @@ func newReport(name string, runs []Run) *Report {
 func (c *Curve) add(t *Traffic) {
 	i, _ := slices.BinarySearch(c.Sizes, t.Size)
 	c.Sizes, c.Gbps, c.Latencies = slices.Insert(c.Sizes, i, t.Size), slices.Insert(c.Gbps, i, t.Gbps), slices.Insert(c.Latencies, i, t.Latency.P50)
+	if _, ok := t.Pattern.Collective(); ok {
+		c.BusBW = slices.Insert(c.BusBW, i, t.BusBW)
+	}
 }
 
 func (c *Curve) findHalf() {

@@ -69,18 +69,21 @@ func HasJobs(r *sim.Report) bool {
 	})
 }
 
-// Shared returns the fabric and the hosts' profile, each only if all runs have the same.
-func Shared(r *sim.Report) (fabric, host string) {
-	fabric, host = r.Runs[0].Fabric.String(), r.Runs[0].Host.String()
+// Conditions say what runs ran on.
+type Conditions struct{ Fabric, Host string }
+
+// Shared returns the conditions that all runs have in common.
+func Shared(r *sim.Report) Conditions {
+	c := Conditions{r.Runs[0].Fabric.String(), r.Runs[0].Host.String()}
 	for _, run := range r.Runs {
-		if run.Fabric.String() != fabric {
-			fabric = ""
+		if run.Fabric.String() != c.Fabric {
+			c.Fabric = ""
 		}
-		if run.Host.String() != host {
-			host = ""
+		if run.Host.String() != c.Host {
+			c.Host = ""
 		}
 	}
-	return fabric, host
+	return c
 }
 
 // Size formats a traffic's size, or returns nothing if its messages have sizes of their own.

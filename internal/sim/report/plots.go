@@ -41,8 +41,6 @@ type chart struct {
 	// sizes puts message sizes on a logarithmic x axis. Names, if set, label x = 0, 1 and so on.
 	sizes bool
 	names []string
-	// bars is for names that are in no order.
-	bars bool
 
 	labels []string
 	lines  []plotter.XYs
@@ -69,7 +67,7 @@ func (c *chart) appendTo(pictures []picture) []picture {
 	p.X.Label.Text, p.Y.Label.Text, p.Legend.Top, p.Legend.Left = c.x, c.y, true, true
 	p.Add(plotter.NewGrid())
 	for i, points := range c.lines {
-		drawn := c.series(i, points)
+		drawn := &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: colours[i], Width: 1.5}}
 		if p.Add(drawn); len(c.lines) > 1 {
 			p.Legend.Add(printable(c.labels[i]), drawn)
 		}
@@ -91,23 +89,6 @@ func (c *chart) appendTo(pictures []picture) []picture {
 	_, _ = canvas.WriteTo(&svg) // a buffer takes all
 	source := "data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg.Bytes())
 	return append(pictures, picture{c.title, template.URL(source)}) //nolint:gosec // base64 holds no markup, and an image runs no script
-}
-
-type series interface {
-	plot.Plotter
-	plot.Thumbnailer
-}
-
-func (c *chart) series(i int, points plotter.XYs) series {
-	if !c.bars {
-		return &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: colours[i], Width: 1.5}}
-	}
-	width := vg.Length(min(0.6*plotWidth/float64(len(points)*len(c.lines)), 28))
-	bars := &plotter.BarChart{Color: colours[i], Width: width, Offset: width * (vg.Length(i) - vg.Length(len(c.lines)-1)/2)}
-	for _, p := range points {
-		bars.Values = append(bars.Values, p.Y)
-	}
-	return bars
 }
 
 func printable(s string) string {
@@ -142,11 +123,15 @@ func sizeTicks(least, most float64) (ticks []plot.Tick) {
 
 func runPictures(r *sim.Run) []picture {
 	timeline := chart{title: "Bandwidth over time", x: "µs", y: "Gb/s"}
+	scale := 1e6
+	if r.Seconds >= 0.01 {
+		timeline.x, scale = "ms", 1e3
+	}
 	latency := chart{title: "Latency by percentile", y: "µs", names: []string{"least", "50", "90", "99", "99.9", "most"}}
 	for _, t := range r.Traffic {
-		timeline.add(t.Name, len(t.Timeline), func(i int) (x, y float64) { return float64(i+1) * r.Interval * 1e6, t.Timeline[i] })
+		timeline.add(t.Name, len(t.Timeline), func(i int) (x, y float64) { return float64(i+1) * r.Interval * scale, t.Timeline[i] })
 		l := t.Latency
-		if points := []float64{l.Min, l.P50, l.P90, l.P99, l.P999, l.Max}; t.Messages > 0 {
+		if points := []float64{l.Min, l.P50, l.P90, l.P99, l.P999, l.Max}; t.Messages > 0 && t.Job == nil {
 			latency.add(t.Name, len(points), func(i int) (x, y float64) { return float64(i), points[i] })
 		}
 	}

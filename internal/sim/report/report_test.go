@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/csv"
 	"encoding/xml"
+	"errors"
 	"html"
 	"regexp"
 	"slices"
@@ -85,7 +86,34 @@ func TestASweepIsPlottedAgainstItsParameter(t *testing.T) {
 	if want := (plotter.XYs{{X: 0.1, Y: 2.5}, {X: 0.5, Y: 4.5}, {X: 0.9, Y: 0.5}}); len(bandwidth.lines) != 1 || !slices.Equal(bandwidth.lines[0], want) {
 		t.Errorf("the lines are %v", bandwidth.lines)
 	}
-	if r.Runs = r.Runs[:2]; numericParameter(r.Runs) != "" || len(sweepPictures(r)) != 2 {
-		t.Error("a sweep of seeds alone must get bars")
+	if r.Runs = r.Runs[:2]; numericParameter(r.Runs) != "" || len(sweepPictures(r)) != 0 || len(barCharts(r)) != 2 || barCharts(r)[0].Bars[1].Label != "load=0.9 seed=2" {
+		t.Error("a sweep of seeds alone must get bars, with labels")
+	}
+}
+
+func TestJobsStandSideBySide(t *testing.T) {
+	s, err := scenario.Parse("s", []byte("version: 1\nhost: pcie3\ntraffic: {workload: ../../../examples/sim/halo.goal}\nsweep: {rate: [4xQDR, 4xSDR]}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := sim.Simulate(t.Context(), s, sim.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var page, table bytes.Buffer
+	if err := errors.Join(WriteHTML(&page, r), WriteCSV(&table, r)); err != nil {
+		t.Fatal(err)
+	}
+	// The message takes 0.25 ms at QDR and 1 ms at SDR, beside 0.03 ms of compute.
+	for _, want := range []string{
+		"<span>rate=4xSDR</span>", "1.038 ms (+26", "4 hosts, 4 switches, 8 links at 4xSDR", "pcie3: bus 12.5 GB/s", "<td>97.1 %",
+		"out (send of 1000000 bytes", "Links on the critical path",
+	} {
+		if !strings.Contains(html.UnescapeString(page.String()), want) {
+			t.Errorf("the page lacks %s", want)
+		}
+	}
+	if !regexp.MustCompile(`,algbw,busbw,job_seconds,network_percent\n.*\n.*,,,0\.00103\d+,97\.\d+\n$`).Match(table.Bytes()) {
+		t.Error(&table)
 	}
 }

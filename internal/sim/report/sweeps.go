@@ -9,18 +9,25 @@ import (
 	"github.com/softib/softib/internal/sim"
 )
 
-// sweepPictures compares the runs with each other.
+// sweepPictures plots the runs against the quantity that was swept, if there is one.
 func sweepPictures(r *sim.Report) []picture {
 	var bandwidth, latency chart
 	if r.Curves != nil {
 		bandwidth, latency = bySize(r)
 	} else if name := numericParameter(r.Runs); name != "" {
 		bandwidth, latency = byParameter(r, name)
-	} else {
-		bandwidth, latency = byRun(r)
 	}
 	bandwidth.y, latency.y = "Gb/s", "µs"
-	return latency.appendTo(bandwidth.appendTo(nil))
+	return latency.appendTo(bandwidth.appendTo(busBandwidthBySize(r).appendTo(nil)))
+}
+
+// busBandwidthBySize is the curve that nccl-tests prints.
+func busBandwidthBySize(r *sim.Report) *chart {
+	c := &chart{title: "Bus bandwidth by size", x: "bytes", y: "GB/s", sizes: true}
+	for _, curve := range r.Curves {
+		c.add(curve.Label, len(curve.BusBW), func(i int) (x, y float64) { return float64(curve.Sizes[i]), curve.BusBW[i] })
+	}
+	return c
 }
 
 func bySize(r *sim.Report) (bandwidth, latency chart) {
@@ -78,21 +85,6 @@ func byParameter(r *sim.Report, name string) (bandwidth, latency chart) {
 		xs := slices.Sorted(maps.Keys(line))
 		bandwidth.add(label, len(xs), func(i int) (x, y float64) { return xs[i], line[xs[i]].gbps / line[xs[i]].runs })
 		latency.add(label, len(xs), func(i int) (x, y float64) { return xs[i], line[xs[i]].p99 / line[xs[i]].runs })
-	}
-	return bandwidth, latency
-}
-
-func byRun(r *sim.Report) (bandwidth, latency chart) {
-	const mostLabels = 12
-	names := make([]string, len(r.Runs))
-	for i := 0; i < len(names); i += 1 + (len(names)-1)/mostLabels {
-		names[i] = strconv.Itoa(i + 1)
-	}
-	bandwidth = chart{title: "Bandwidth of each run", x: "run", names: names, bars: true}
-	latency = chart{title: "99th percentile of latency in each run", x: "run", names: names, bars: true}
-	for k, t := range r.Runs[0].Traffic {
-		bandwidth.add(t.Name, len(r.Runs), func(i int) (x, y float64) { return float64(i), r.Runs[i].Traffic[k].Gbps })
-		latency.add(t.Name, len(r.Runs), func(i int) (x, y float64) { return float64(i), r.Runs[i].Traffic[k].Latency.P99 })
 	}
 	return bandwidth, latency
 }

@@ -68,7 +68,8 @@ func (b *Builder) Add(name string, op Op) (ID, error) {
 		b.joined[key]++
 	}
 	g.hasWildcards = g.hasWildcards || op.Kind == Receive && (op.Peer == Any || op.Tag == Any)
-	return ID(g.nodes.add(n)), g.nodes.err
+	id := ID(g.nodes.add(n))
+	return id, g.nodes.err
 }
 
 func (b *Builder) check(op *Op) error {

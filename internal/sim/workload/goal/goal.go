@@ -88,7 +88,8 @@ func (p *parser) statement() {
 		p.operation("")
 		return
 	}
-	line, name := p.line, p.name()
+	line := p.line
+	name := p.name()
 	switch onStart := p.word == "irequires"; {
 	case p.take(":"):
 		if id := p.operation(name); p.err == nil && !p.labels.Define(labelOf(name), id) {
