@@ -131,7 +131,7 @@ func (f *simFlags) scenario(cmd *cobra.Command, args []string) (s *scenario.Scen
 }
 
 func (f *simFlags) simulate(cmd *cobra.Command, s *scenario.Scenario) (*sim.Report, error) {
-	shown := startProgress(cmd, "Simulating")
+	shown := startProgress(cmd, "Reading the files")
 	defer shown.stop()
 	options := sim.Options{
 		Progress: func(share float64) { shown.setf("Simulating: %d %%", int(100*share)) },

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
@@ -118,6 +119,11 @@ func (m *message) completed(ok bool) {
 
 func (m *message) end() {
 	if m.stage == over && m.acknowledged {
+		// The clock may keep a pointer to a timer that has fired, and that must not keep all later messages.
+		// After a failure, the receiver may still be behind.
+		if m.connection.out.State() == adapter.RTS {
+			m.next = nil
+		}
 		m.connection.release()
 		m.connection.to.run.open--
 	}

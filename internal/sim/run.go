@@ -47,6 +47,7 @@ type run struct {
 }
 
 func simulate(ctx context.Context, v scenario.Variant, f *topology.Fabric, progress func(share float64), result *Run) (err error) {
+	progress(0)
 	if v.Rate.Valid() {
 		if f, err = atRate(f, v.Rate); err != nil {
 			return v.Blame(err, "rate")

@@ -106,7 +106,7 @@ func TestJobsStandSideBySide(t *testing.T) {
 	}
 	// The message takes 0.25 ms at QDR and 1 ms at SDR, beside 0.03 ms of compute.
 	for _, want := range []string{
-		"<span>rate=4xSDR</span>", "1.038 ms (+26", "4 hosts, 4 switches, 8 links at 4xSDR", "pcie3: bus 12.5 GB/s", "<td>97.1 %",
+		"<span>rate=4xSDR</span>", "1.039 ms (+265.", "4 hosts, 4 switches, 8 links at 4xSDR", "pcie3: bus 12.5 GB/s", "<td>97.1 %",
 		"out (send of 1000000 bytes", "Links on the critical path",
 	} {
 		if !strings.Contains(html.UnescapeString(page.String()), want) {

@@ -14,6 +14,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/softib/softib/internal/config/configtest"
 	"github.com/softib/softib/internal/sim/collective"
 	"github.com/softib/softib/internal/sim/workload"
 )
@@ -116,16 +117,12 @@ func TestMistakesAreNamed(t *testing.T) {
 }
 
 func TestPublishedTraces(t *testing.T) {
-	data := os.Getenv("SOFTIB_TESTDATA")
-	if data == "" {
-		t.Skip("SOFTIB_TESTDATA is not set")
-	}
 	for name, want := range map[string]string{
 		"all_reduce-8npus_1MB":            "all-reduce of 1048576 bytes among 8 ranks",
 		"all_to_all-16npus_1MB":           "all-to-all of 1048576 bytes among 16 ranks",
 		"custom_ring_allreduce_8npus_1MB": "send of 131072 bytes to rank 1",
 	} {
-		if g, err := Load(t.Context(), filepath.Join(data, "workloads", name), 1); err != nil {
+		if g, err := Load(t.Context(), configtest.RealFile(t, "workloads/"+name), 1); err != nil {
 			t.Error(err)
 		} else if got := g.Describe(0); !strings.Contains(got, want) {
 			t.Errorf("%s starts with %s", name, got)
