@@ -44,7 +44,7 @@ func TestASchedule(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sample)
 	var zipped bytes.Buffer
 	w := gzip.NewWriter(&zipped)
-	w.Write([]byte(sample))
+	_, _ = w.Write([]byte(sample))
 	w.Close()
 	for name, text := range map[string]string{
 		"plain": sample, "crlf": strings.ReplaceAll(sample, "\n", "\r\n"), "bom": "\ufeff" + sample, "utf16": utf16, "gzip": zipped.String(),
