@@ -20,7 +20,7 @@ func runWatchingFabric(cmd *cobra.Command, j *job.Job, dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := runJob(cmd, j, dir); err != nil {
+	if err := runExplainingWaits(cmd, j, dir); err != nil {
 		return err
 	}
 	after, _ := hosts.ListActivity.Call(context.WithoutCancel(cmd.Context()), client, api.None{}) // the job may have ended the fabric

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -56,6 +57,8 @@ private fabric that ends with the program.
 	flags.IntVarP(&m.Ranks, "np", "n", 0, "the `NUMBER` of ranks")
 	flags.StringSliceVar(&m.Hosts, "hosts", nil, "the `HOSTS` to use, separated by commas (default: the first N)")
 	flags.StringVar(&m.Mpirun, "mpirun", "mpirun", "the `PROGRAM` of the MPI that yours was built with")
+	var timeout time.Duration
+	addTimeoutFlag(cmd, &timeout)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		m.Args = args
 		if m.Family, err = launch.Identify(m.Mpirun); err != nil {
@@ -64,7 +67,7 @@ private fabric that ends with the program.
 		if m.Softib, err = os.Executable(); err != nil {
 			return ownFailure(err)
 		}
-		run := func(dir string) error { return runMPI(cmd, &m, dir) }
+		run := func(dir string) error { return runMPI(cmd, &m, timeout, dir) }
 		if !describesFabric() {
 			if err := run(control.Dir()); !errors.Is(err, control.ErrNotRunning) {
 				return ownFailure(err)
@@ -76,7 +79,7 @@ private fabric that ends with the program.
 }
 
 // runMPI starts mpirun on a host of the fabric in dir, where all the hosts' names resolve.
-func runMPI(cmd *cobra.Command, m *launch.Job, dir string) error {
+func runMPI(cmd *cobra.Command, m *launch.Job, timeout time.Duration, dir string) error {
 	hosts, err := launchHosts(cmd.Context(), dir)
 	if err != nil {
 		return err
@@ -86,7 +89,7 @@ func runMPI(cmd *cobra.Command, m *launch.Job, dir string) error {
 		return err
 	}
 	slurm.Conceal()
-	return runWatchingFabric(cmd, &job.Job{Host: command.Host, Argv: command.Args, Env: command.Env, NoTerminal: true}, dir)
+	return runWatchingFabric(cmd, &job.Job{Host: command.Host, Argv: command.Args, Env: command.Env, NoTerminal: true, Timeout: timeout}, dir)
 }
 
 // launchHosts lists the hosts of the fabric in dir.

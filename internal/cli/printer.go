@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 	"text/tabwriter"
 
@@ -25,16 +26,17 @@ func newPrinter(cmd *cobra.Command) *printer {
 
 // print writes result if --json was given, and otherwise calls text.
 func (p *printer) print(result any, text func(*page)) error {
-	out := bufio.NewWriter(p.cmd.OutOrStdout())
-	if p.json {
-		enc := json.NewEncoder(out)
-		enc.SetIndent("", "  ")
-		enc.SetEscapeHTML(false)
-		if err := enc.Encode(result); err != nil {
-			return err
-		}
-		return out.Flush()
+	if !p.json {
+		return printPage(p.cmd.OutOrStdout(), text)
 	}
+	enc := json.NewEncoder(p.cmd.OutOrStdout())
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	return enc.Encode(result)
+}
+
+func printPage(to io.Writer, text func(*page)) error {
+	out := bufio.NewWriter(to)
 	const gap = 2
 	columns := tabwriter.NewWriter(out, 0, 0, gap, ' ', 0)
 	text(&page{columns})

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -12,7 +14,7 @@ import (
 
 func init() {
 	registerTop(topicInspect, func() *cobra.Command {
-		return onQPs(ops.ListQPs, &cobra.Command{Use: "qps HOST", Short: "List a host's queue pairs"})
+		return onQPs(ops.ListQPs, &cobra.Command{Use: "qps HOST", Short: "List a host's queue pairs, with their peers and what is outstanding"})
 	})
 	register("fault", func() *cobra.Command {
 		return onQPs(ops.FailQPs, &cobra.Command{
@@ -48,12 +50,35 @@ func onQPs(route api.Route[ops.QPSelection, []ops.QPInfo], cmd *cobra.Command) *
 		if err != nil {
 			return err
 		}
-		return out.print(qps, func(p *page) {
-			p.row("ADAPTER", "QP", "TYPE", "STATE")
-			for _, qp := range qps {
-				p.row(qp.Adapter, fmt.Sprintf("%#x", uint32(qp.Number)), qp.Type, qp.State)
-			}
-		})
+		return out.print(qps, func(p *page) { printQPs(p, qps) })
 	}
 	return cmd
+}
+
+func printQPs(p *page, qps []ops.QPInfo) {
+	p.row("ADAPTER", "QP", "TYPE", "STATE", "PID", "PEER", "SEND PSN", "RECV PSN", "RECEIVES", "SENDS")
+	for _, qp := range qps {
+		pid, peer := "-", "-"
+		if qp.PID != 0 {
+			pid = strconv.Itoa(qp.PID)
+		}
+		if qp.PeerLID != 0 {
+			peer = fmt.Sprintf("%s QP %#x", cmp.Or(qp.Peer, fmt.Sprint("LID ", qp.PeerLID)), uint32(qp.PeerQP))
+		}
+		p.row(qp.Adapter, fmt.Sprintf("%#x", uint32(qp.Number)), qp.Type, qp.State, pid, peer,
+			uint32(qp.SendPSN), uint32(qp.RecvPSN), qp.Receives, withDetails(qp.Sends, sendDetails(qp)))
+	}
+}
+
+func sendDetails(qp ops.QPInfo) (details []string) {
+	if qp.Oldest != "" {
+		details = append(details, fmt.Sprintf("%s at PSN %d", qp.Oldest, uint32(qp.UnackedPSN)))
+	}
+	if qp.RNRRetries > 0 {
+		details = append(details, "the peer has no receive")
+	}
+	if qp.Retries > 0 {
+		details = append(details, fmt.Sprint("retry ", qp.Retries))
+	}
+	return details
 }

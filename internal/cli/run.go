@@ -32,9 +32,11 @@ In a fabric that is in parts, as under srun, part 1 runs the program and the oth
 	}
 	fabric := addFabricFlags(cmd)
 	j.addFlags(cmd)
+	addTimeoutFlag(cmd, &j.Timeout)
 	cmd.Flags().StringVar(&j.Host, "host", "", "run on the host with this `NAME` (default: the first)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		j.setCommand(args)
+		j.Shell = len(args) == 0
 		return ownFailure(withPrivateFabric(cmd, fabric, func(dir string) error { return runWatchingFabric(cmd, &j.Job, dir) }))
 	}
 	return cmd

@@ -3,12 +3,14 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon/inspect"
+	"github.com/softib/softib/internal/engine/finding"
 )
 
 func init() { registerTop(topicInspect, newWhyCommand) }
@@ -19,9 +21,10 @@ const followInterval = 300 * time.Millisecond
 func newWhyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "why [HOST]",
-		Short: "Explain recent drops, NAKs and failed requests",
+		Short: "Explain recent drops and failed requests, and what programs wait for",
 		Long: `Why lists what went wrong lately, the latest last, each with its place and its cause.
-Events with one root cause, such as a switch without power, are shown as one.
+Events with one root cause, such as a switch without power, are shown as one. Then it says what
+each waiting program waits for: as a "hang" if that will not come, and otherwise as a "wait".
 With a host or a switch, it lists what happened there and to packets from or to it.`,
 		Example: "  softib why node2\n  softib why --since 30s --kind failure\n  softib why --follow",
 	}
@@ -57,7 +60,7 @@ With a host or a switch, it lists what happened there and to packets from or to 
 			return err
 		}
 		return out.print(events, func(p *page) {
-			if len(events) == 0 {
+			if !slices.ContainsFunc(events, func(e inspect.Event) bool { return e.Kind != inspect.Wait }) {
 				p.linef("Nothing has been dropped, refused or failed.")
 			}
 			printEvents(p, events)
@@ -113,7 +116,8 @@ func followEvents(out *printer, query inspect.EventQuery, each bool) error {
 		fresh, present := []inspect.Event{}, map[string]time.Time{}
 		for _, e := range events {
 			key := fmt.Sprint(e.Kind, e.Place, e.Cause, e.From, e.To)
-			if present[key] = e.Time; !shown[key].Equal(e.Time) {
+			last, seen := shown[key]
+			if present[key] = e.Time; !seen || e.Waiter == nil && !last.Equal(e.Time) {
 				fresh = append(fresh, e)
 			}
 		}
@@ -158,6 +162,27 @@ func printEvents(p *page, events []inspect.Event) {
 		for _, example := range e.Examples {
 			p.row("", "", fmt.Sprintf("  last %s: %s", example.Kind, explain(example)))
 		}
+		if e.Waiter != nil {
+			printWaiter(p, e.Waiter)
+		}
+	}
+}
+
+// shownFrames is how much of a waiting program's stack is printed. JSON has it all.
+const shownFrames = 6
+
+// printWaiter leaves out the frames inside the system's libraries, but for the function that the program called.
+func printWaiter(p *page, w *inspect.Waiter) {
+	for _, detail := range w.Details {
+		p.row("", "", "  "+detail)
+	}
+	own := slices.IndexFunc(w.Stack, func(f finding.Frame) bool { return !f.IsSystem() })
+	if own > 0 && w.Stack[own-1].Function != "" {
+		p.row("", "", "    in "+w.Stack[own-1].Function)
+	}
+	frames := w.Stack[max(own, 0):]
+	for _, frame := range frames[:min(len(frames), shownFrames)] {
+		p.row("", "", "    at "+frame.String())
 	}
 }
 

@@ -47,6 +47,7 @@ func (in *Instance) startServices(ctx context.Context, opts Options) (err error)
 	}
 	in.add(disks)
 	in.inspect = inspect.New(env)
+	in.inspect.Observe = in.hosts.Observe
 	routes := routecheck.New(env, in.inspect)
 	in.add(in.inspect, routes, monitoring.New(env, in.inspect, routes))
 	in.add(scripts.New(env), counters.New(env), captures.New(env, in.Peers), programs.New(env, in.hosts, in.Peers))

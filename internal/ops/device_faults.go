@@ -9,6 +9,8 @@ import (
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/hang"
+	"github.com/softib/softib/internal/lookup"
 )
 
 // The routes for queue pairs and adapters. Each returns the queue pairs concerned.
@@ -33,6 +35,28 @@ type QPInfo struct {
 	Number  wire.QPN `json:"number"`
 	Type    string   `json:"type"`
 	State   string   `json:"state"`
+	// PID is the process that made it, unless softib did.
+	PID int `json:"pid,omitempty"`
+	// These are set if it is connected. Peer is the host that has PeerLID now, if one has.
+	Peer    string   `json:"peer,omitempty"`
+	PeerLID wire.LID `json:"peer_lid,omitempty"`
+	PeerQP  wire.QPN `json:"peer_qp,omitempty"`
+	adapter.Progress
+}
+
+func describeQP(a *adapter.Adapter, qp *adapter.QP, owners lookup.LIDOwners) QPInfo {
+	q := hang.Describe(a, qp)
+	info := QPInfo{
+		Adapter: a.Info.Name, Number: q.Number, Type: q.Type.String(), State: q.State.String(),
+		PeerLID: q.PeerLID, PeerQP: q.PeerQP, Progress: q.Progress,
+	}
+	if q.PeerGID == (wire.GID{}) { // otherwise the LID is a router's
+		info.Peer = owners.Name(q.PeerLID)
+	}
+	if program, ok := qp.Context.(adapter.ProgramQP); ok {
+		info.PID = program.Pid()
+	}
+	return info
 }
 
 func failQPs(_ *adapter.Adapter, qps []*adapter.QP) {
@@ -43,17 +67,20 @@ func failQPs(_ *adapter.Adapter, qps []*adapter.QP) {
 
 // onQPs calls act for each adapter with its chosen queue pairs, once all have been found.
 func onQPs(act func(*adapter.Adapter, []*adapter.QP)) api.Handler[*Fabric, QPSelection, []QPInfo] {
-	return func(f *Fabric, _ context.Context, req QPSelection) ([]QPInfo, error) {
+	return func(f *Fabric, ctx context.Context, req QPSelection) ([]QPInfo, error) {
+		if f.Parts != nil {
+			f.Parts.ShareLIDs(ctx)
+		}
 		return fabric.Locked(f.Fabric, func() ([]QPInfo, error) {
 			adapters, chosen, err := f.findQPs(req)
 			if err != nil {
 				return nil, err
 			}
-			list := []QPInfo{}
+			list, owners := []QPInfo{}, f.Find.LIDOwners()
 			for i, a := range adapters {
 				act(a, chosen[i])
 				for _, qp := range chosen[i] {
-					list = append(list, QPInfo{a.Info.Name, qp.Number(), qp.Type().String(), qp.State().String()})
+					list = append(list, describeQP(a, qp, owners))
 				}
 			}
 			return list, nil

@@ -180,7 +180,7 @@ func TestWhy(t *testing.T) {
 	type event struct{ Kind, Place, Host, From, To string }
 	var events []event
 	softib(f, "why node1 --json").JSON(&events)
-	if !slices.Contains(events, event{"drop", "leaf2 port 1", "", "node1", "node3"}) || events[len(events)-1].Kind != "failure" {
+	if !slices.Contains(events, event{"drop", "leaf2 port 1", "", "node1", "node3"}) || !slices.ContainsFunc(events, func(e event) bool { return e.Kind == "failure" }) {
 		t.Errorf("the events are %+v", events)
 	}
 	softib(f, "why --kind failure -n 1 --json").JSON(&events)

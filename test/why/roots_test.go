@@ -17,6 +17,12 @@ func TestMain(m *testing.M) { harness.Main(m) }
 type event struct {
 	Time                                         time.Time
 	Kind, Host, Reason, Cause, Finding, Root, To string
+	Waiter                                       struct{ Stack []frame }
+}
+
+type frame struct {
+	Function string
+	Line     int
 }
 
 func events(f *harness.Fabric, args ...string) (list []event) {

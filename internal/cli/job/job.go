@@ -1,5 +1,13 @@
 package job
 
+import (
+	"errors"
+	"time"
+)
+
+// ErrTimeout says that a job was ended because its time had run out.
+var ErrTimeout = errors.New("timed out")
+
 // A Job is a program to run on a host.
 type Job struct {
 	// Host is empty for the first host.
@@ -14,4 +22,10 @@ type Job struct {
 	// Login starts the program as an ssh server would: in the home directory, with Env for its
 	// whole environment, and without our limits and extra files.
 	Login bool
+	// Shell says that the program is a shell for a person, to which Ctrl-C is an everyday key.
+	Shell bool
+	// OnInterrupt, if set, is called before the program is sent a signal that asks it to end, or Ctrl-C.
+	OnInterrupt func()
+	// Timeout, unless it is 0, is how long the program may run. Run then ends it, and returns ErrTimeout.
+	Timeout time.Duration
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
@@ -51,11 +52,26 @@ func (j *Job) Run(ctx context.Context, dir string) (exit programs.Exit, err erro
 	if err != nil {
 		return exit, err
 	}
+	if files.terminal != nil && !j.Shell {
+		files.terminal.onInterrupt = j.OnInterrupt
+	}
 	files.started()
 
 	ended := make(chan struct{})
-	go relaySignals(signals, program, files, ended)
-	exit, err = program.Wait()
+	// One timeout can send two signals: to us, and to our process group.
+	interrupted := sync.OnceFunc(func() { files.withOwnTerminal(j.OnInterrupt) })
+	go relaySignals(signals, program, files, interrupted, ended)
+	inTime := func() bool { return true }
+	if j.Timeout > 0 {
+		inTime = time.AfterFunc(j.Timeout, func() {
+			interrupted()
+			program.Signal(unix.SIGTERM)
+			time.AfterFunc(grace, func() { program.Signal(unix.SIGKILL) })
+		}).Stop
+	}
+	if exit, err = program.Wait(); !inTime() && err == nil {
+		err = ErrTimeout
+	}
 	close(ended)
 	files.close()
 	return exit, err
@@ -99,7 +115,7 @@ func (j *Job) wantsTerminal() bool {
 	return j.ForceTerminal || !j.NoTerminal && inForeground(os.Stdin) && inForeground(os.Stdout)
 }
 
-func relaySignals(signals <-chan os.Signal, program *programs.Program, files *stdio, ended <-chan struct{}) {
+func relaySignals(signals <-chan os.Signal, program *programs.Program, files *stdio, interrupted func(), ended <-chan struct{}) {
 	for {
 		select {
 		case <-ended:
@@ -113,6 +129,9 @@ func relaySignals(signals <-chan os.Signal, program *programs.Program, files *st
 				// In a session of its own, the program would ignore SIGTSTP.
 				program.Signal(unix.SIGSTOP)
 				files.suspend()
+			case sig == unix.SIGINT || sig == unix.SIGTERM || sig == unix.SIGQUIT || sig == unix.SIGALRM:
+				interrupted()
+				fallthrough
 			default:
 				program.Signal(sig.(syscall.Signal))
 			}

@@ -69,11 +69,19 @@ func (s *stdio) closeEnds() {
 
 // suspend stops this process until it is continued.
 func (s *stdio) suspend() {
+	s.withOwnTerminal(func() { _ = unix.Kill(os.Getpid(), unix.SIGSTOP) })
+}
+
+// withOwnTerminal calls f, unless it is nil, while our terminal is not raw.
+func (s *stdio) withOwnTerminal(f func()) {
+	if f == nil {
+		return
+	}
 	if s.terminal != nil {
 		s.terminal.restore()
 		defer s.terminal.makeRaw()
 	}
-	_ = unix.Kill(os.Getpid(), unix.SIGSTOP)
+	f()
 }
 
 // close may be called more than once.

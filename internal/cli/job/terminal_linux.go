@@ -1,6 +1,7 @@
 package job
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -19,6 +20,8 @@ type terminal struct {
 	master *os.File
 	// noInput leaves our standard input unread.
 	noInput bool
+	// onInterrupt, if set, is called before Ctrl-C is passed on.
+	onInterrupt func()
 	// ended is closed when the program has ended, and drained when its output is copied.
 	ended, drained chan struct{}
 	closeOnce      sync.Once
@@ -57,10 +60,21 @@ func (t *terminal) connect() {
 	go func() {
 		const endOfFile = "\x04\x04" // the first may only end a line
 		if !t.noInput {
-			_, _ = io.Copy(t.master, os.Stdin)
+			_, _ = io.Copy(t, os.Stdin)
 		}
 		_, _ = io.WriteString(t.master, endOfFile)
 	}()
+}
+
+// Write passes on what is typed. Our terminal is raw, so Ctrl-C comes as a byte, and the program's terminal makes it a signal.
+func (t *terminal) Write(typed []byte) (int, error) {
+	const ctrlC = 3
+	if t.onInterrupt != nil && bytes.IndexByte(typed, ctrlC) >= 0 {
+		t.restore()
+		t.onInterrupt()
+		t.makeRaw()
+	}
+	return t.master.Write(typed)
 }
 
 func (t *terminal) copyOutput() {

@@ -47,7 +47,9 @@ export function doctorPage(signal) {
  */
 function causeOf(event) {
   const details = event.examples?.map((example) => `${example.place}: ${example.cause}`) ?? (event.root ? [`Root cause: ${event.root}`] : []);
-  return h('div', {}, event.cause, ...details.map((line) => h('div', {className: 'dim'}, line)));
+  const calls = (event.waiter?.stack ?? []).map((frame) => `at ${frame.function ?? '?'} ${frame.file ? `${frame.file}:${frame.line}` : frame.module ?? ''}`);
+  details.push(...event.waiter?.details ?? [], ...calls);
+  return h('div', {}, event.finding ? `${event.cause} [${event.finding}]` : event.cause, ...details.map((line) => h('div', {className: 'dim'}, line)));
 }
 
 /** @type {import('./main.js').Page} */
@@ -57,13 +59,13 @@ export function whyPage(signal) {
     const query = recall(applied);
     const events = (await call('why', {...query, summary: true}, signal)).reverse();
     return table(['Time', 'Kind', 'Times', 'Place', 'Packet', 'Cause'], events.map((event) => [
-      clock(event.time), pill(event.kind, event.kind === 'retry' || event.kind === 'warning' ? 'warn' : 'bad'), grouped(event.count),
+      clock(event.time), pill(event.kind, event.kind === 'wait' ? 'good' : event.kind === 'retry' || event.kind === 'warning' ? 'warn' : 'bad'), grouped(event.count),
       !!event.node && Object.assign(placeLink(event.node, event.port), {textContent: event.place}),
       !!(event.from || event.to) && `${event.from ?? '?'} → ${event.to ?? '?'}`, causeOf(event),
     ]), query.node || query.kind ? 'Nothing matches the filter.' : 'Nothing has been dropped or refused.');
   });
   const filter = form('Filter', async ({node, kind}) => remember(applied, {node, kind: kind === 'all' ? '' : kind}), [
-    field('Host or switch', 'node', {placeholder: 'any'}), choice('Kind', 'kind', ['all', 'drop', 'nak', 'retry', 'failure', 'refusal', 'warning']),
+    field('Host or switch', 'node', {placeholder: 'any'}), choice('Kind', 'kind', ['all', 'drop', 'nak', 'retry', 'failure', 'refusal', 'warning', 'hang', 'wait']),
   ], {changes: false});
-  return {element: h('div', {className: 'cards'}, wide(card('Why', 'Each drop and failed request with its cause, latest first.', filter, h('p'), list)))};
+  return {element: h('div', {className: 'cards'}, wide(card('Why', 'What programs wait for, and each drop and failed request with its cause, latest first.', filter, h('p'), list)))};
 }

@@ -103,7 +103,9 @@ function hostSections(name, host, signal) {
       h('h3', {}, 'Programs'),
       table(['PID', 'Command'], programs.map(({pid, command}) => [pid, h('code', {}, command.join(' '))])),
       h('h3', {}, 'Queue pairs'),
-      table(['Number', 'Type', 'State'], qps.map((qp) => [hex(qp.number, 6), qp.type, qp.state])),
+      table(['Number', 'Type', 'State', 'Peer', 'Sends', 'Receives'], qps.map((qp) => [
+        hex(qp.number, 6), qp.type, qp.state, !!qp.peer_lid && `${qp.peer ?? `LID ${qp.peer_lid}`} ${hex(qp.peer_qp ?? 0, 6)}`, qp.sends, qp.receives,
+      ])),
       h('h3', {}, 'Memory regions'),
       table(['Key', 'Size', 'Access'], regions.map((region) => [
         hex(region.key, 8), bytes(region.length), rights.filter((_, bit) => region.access >> bit & 1).join(', ') || 'local read',

@@ -23,14 +23,16 @@ func (svc *Service) equip(h *Host) error {
 	mountSCSIClass(h)
 	mountOpenMPISettings(h.Root)
 	h.netlink.Fabric = svc.Fabric
-	ucma.Mount(h.Root, &h.netlink, svc.Fabric, func() (*cma.Host, error) { return svc.Cluster.Directory.CM(h.Name) })
+	channels := ucma.Mount(h.Root, &h.netlink, svc.Fabric, func() (*cma.Host, error) { return svc.Cluster.Directory.CM(h.Name) })
 	svc.mountUverbs(h)
+	h.drivers = append(h.drivers, channels)
 	svc.mountUmad(h)
 	return nil
 }
 
 func (svc *Service) mountUverbs(h *Host) {
 	driver := &uverbs.Driver{Fabric: svc.Fabric, Strictness: &svc.strictness}
+	h.drivers = append(h.drivers, driver)
 	h.netlink.Drivers = append(h.netlink.Drivers, driver.ListResources)
 	for i, index := range h.Adapters {
 		adapter, provider := svc.Fabric.Adapter(index), mlx5.Provider

@@ -47,6 +47,7 @@ type Host struct {
 	ports    *ports.Host
 	adapters []*adapter.Adapter
 	loads    loadCounts
+	drivers  []driver
 }
 
 // A Service has the hosts in use and the programs on them.
@@ -66,6 +67,8 @@ type Service struct {
 	mu       sync.Mutex
 	hosts    map[string]*Host
 	programs map[int]launch
+	// watching is set while the watchdog runs.
+	watching bool
 }
 
 // Start starts the supervisor, whose helper process can then come up while the subnet does.
@@ -168,6 +171,7 @@ func (svc *Service) track(p ProgramInfo) (forget func()) {
 	svc.mu.Lock()
 	defer svc.mu.Unlock()
 	svc.programs[p.PID] = launch{p, time.Now()}
+	svc.startWatchdog()
 	return func() {
 		svc.ports.Sweep()
 		svc.mu.Lock()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon/service"
+	"github.com/softib/softib/internal/hang"
 )
 
 // A Service runs no programs on this platform.
@@ -40,3 +41,6 @@ func (sharedNetwork) Dial(ctx context.Context, a netip.AddrPort) (net.Conn, erro
 
 // OnFailure never calls stop.
 func (*Service) OnFailure(func()) {}
+
+// Observe finds no programs.
+func (*Service) Observe(context.Context) *hang.Snapshot { return new(hang.Snapshot) }

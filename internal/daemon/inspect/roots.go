@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/lookup"
 	"github.com/softib/softib/internal/ops"
@@ -53,20 +52,15 @@ func (svc *Service) newRootFinder(ctx context.Context) (*rootFinder, error) {
 }
 
 // addRoots sets the Root of each event that an outage explains.
-var addRoots = api.Internal("why/roots", api.Here, (*Service).addRoots)
-
-func (svc *Service) addRoots(ctx context.Context, events []Event) ([]Event, error) {
-	var roots *rootFinder
+func addRoots(events []Event, finder func() (*rootFinder, error)) error {
 	for i := range events {
 		e := &events[i]
 		if e.Root != "" || e.Reason != why.LinkDown && e.Reason != why.NoRoute && e.Reason != why.Unanswered {
 			continue
 		}
-		if roots == nil {
-			var err error
-			if roots, err = svc.newRootFinder(ctx); err != nil {
-				return nil, err
-			}
+		roots, err := finder()
+		if err != nil {
+			return err
 		}
 		switch at := fmt.Sprintf("%s:%d", e.Node, e.Port); e.Reason {
 		case why.LinkDown:
@@ -77,7 +71,7 @@ func (svc *Service) addRoots(ctx context.Context, events []Event) ([]Event, erro
 			e.Root = roots.between(e.FromPort, e.ToPort, e.Time)
 		}
 	}
-	return events, nil
+	return nil
 }
 
 // at says why the link at a port was down, or returns "".

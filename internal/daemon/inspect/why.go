@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/softib/softib/internal/api"
@@ -11,6 +12,7 @@ import (
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/why"
+	"github.com/softib/softib/internal/lookup"
 )
 
 // GetEvents lists recent drops and failures, in the order in which each last happened.
@@ -19,11 +21,17 @@ var GetEvents = api.View("why", "List recent drops and failed requests, with the
 // ClearEvents forgets the events so far, and returns how many there were.
 var ClearEvents = api.Action("why/clear", "Forget the drops and failures so far", sumOfParts, (*Service).clearEvents)
 
-// Root is the kind of an Event that stands, in a summary, for all those with one root cause.
-const Root why.Kind = "root"
+// The kinds of Event that are not in the log of causes.
+const (
+	// Root stands, in a summary, for all the events with one root cause.
+	Root why.Kind = "root"
+	// Hang is a program that waits now for what will not come, and Wait one that waits with nothing wrong.
+	Hang why.Kind = "hang"
+	Wait why.Kind = "wait"
+)
 
 // EventKinds are the kinds of Event.
-var EventKinds = []why.Kind{why.Drop, why.NAK, why.Retry, why.Failure, why.Refusal, why.Warning}
+var EventKinds = []why.Kind{why.Drop, why.NAK, why.Retry, why.Failure, why.Refusal, why.Warning, Hang, Wait}
 
 // An EventQuery chooses events. The zero EventQuery chooses all.
 type EventQuery struct {
@@ -35,6 +43,7 @@ type EventQuery struct {
 	// Limit keeps only the latest so many.
 	Limit int `json:"limit,omitempty"`
 	// Summary folds the events that have one root cause into one, and has Limit leave out drops before failures.
+	// It also adds the events of kind "wait", which otherwise must be asked for.
 	Summary bool `json:"summary,omitempty"`
 }
 
@@ -62,6 +71,8 @@ type Event struct {
 	ToPort   string `json:"to_port,omitempty"`
 	// Root is the fault that lies behind it, such as a cable that was out at the time.
 	Root string `json:"root,omitempty"`
+	// Waiter is set for the kinds "hang" and "wait".
+	Waiter *Waiter `json:"waiter,omitempty"`
 	// Examples are some of the events that one of kind "root" stands for.
 	Examples []Event `json:"examples,omitempty"`
 }
@@ -73,10 +84,32 @@ func gatherEvents(ctx context.Context, parts api.Parts[EventQuery, []Event], q E
 	if err != nil {
 		return nil, err
 	}
-	if list, err = addRoots.On(parts.Server).Here(ctx, q.latest(list)); q.Summary {
-		list = Summarise(list, q.Limit)
+	return completeEvents.On(parts.Server).Here(ctx, gathered{q, q.latest(list)})
+}
+
+// gathered is a query, and what the parts' logs have for it.
+type gathered struct {
+	EventQuery
+	Events []Event
+}
+
+var completeEvents = api.Internal("why/complete", api.Here, (*Service).completeEvents)
+
+// completeEvents adds what needs a view of the whole fabric: root causes, and the programs that wait.
+func (svc *Service) completeEvents(ctx context.Context, g gathered) ([]Event, error) {
+	roots := sync.OnceValues(func() (*rootFinder, error) { return svc.newRootFinder(ctx) })
+	if err := addRoots(g.Events, roots); err != nil {
+		return nil, err
 	}
-	return list, err
+	waits, err := svc.listWaits(ctx, g.EventQuery, roots)
+	if !g.Summary {
+		return g.latest(append(g.Events, waits...)), err
+	}
+	// The watchdog may have logged a hang that still lasts.
+	events := slices.DeleteFunc(g.Events, func(e Event) bool {
+		return e.Finding != "" && slices.ContainsFunc(waits, func(w Event) bool { return w.Cause == e.Cause })
+	})
+	return append(Summarise(events, g.Limit), waits...), err
 }
 
 func sumOfParts(ctx context.Context, parts api.Parts[api.None, int], req api.None) (sum int, _ error) {
@@ -101,7 +134,7 @@ func (q EventQuery) latest(list []Event) []Event {
 
 func (svc *Service) ownEvents(_ context.Context, q EventQuery) ([]Event, error) {
 	if q.Kind != "" && !slices.Contains(EventKinds, q.Kind) {
-		return nil, fmt.Errorf("%q is not a kind of event: want drop, nak, retry, failure, refusal or warning", q.Kind)
+		return nil, fmt.Errorf("%q is not a kind of event: want drop, nak, retry, failure, refusal, warning, hang or wait", q.Kind)
 	}
 	wanted := map[string]bool{}
 	if q.Node != "" {
@@ -115,13 +148,13 @@ func (svc *Service) ownEvents(_ context.Context, q EventQuery) ([]Event, error) 
 	}
 	var (
 		recorded []why.Event
-		owners   lidOwners
+		owners   lookup.LIDOwners
 	)
-	svc.Fabric.Do(func() { recorded, owners = svc.Fabric.Why.Events(), svc.lidOwners() })
+	svc.Fabric.Do(func() { recorded, owners = svc.Fabric.Why.Events(), svc.Find.LIDOwners() })
 
 	var list []Event
 	for _, e := range recorded {
-		concerned := q.Node == "" || wanted[e.Node] || wanted[owners.node(e.From)] || wanted[owners.node(e.To)]
+		concerned := q.Node == "" || wanted[e.Node] || wanted[owners.Node(e.From)] || wanted[owners.Node(e.To)]
 		when := svc.Fabric.WallTime(e.Time)
 		if !concerned || q.Kind != "" && q.Kind != e.Kind || when.Before(q.Since) {
 			continue
@@ -129,12 +162,12 @@ func (svc *Service) ownEvents(_ context.Context, q EventQuery) ([]Event, error) 
 		event := Event{
 			Time: when, Kind: e.Kind, Count: e.Count, Place: e.Place.String(),
 			Node: e.Node, Host: e.Host, Port: e.Port, QP: uint32(e.QP), Reason: e.Reason, Cause: e.Cause, Finding: e.Finding,
-			From: owners.describe(e.From), To: owners.describe(e.To), FromPort: owners.port(e.From), ToPort: owners.port(e.To),
+			From: owners.Describe(e.From), To: owners.Describe(e.To), FromPort: owners.Port(e.From), ToPort: owners.Port(e.To),
 		}
 		if e.Reason == why.NoRoute && event.ToPort != "" {
 			event.Cause += fmt.Sprintf("; LID %d is %s's", e.To, event.To)
 		} else if e.Reason == why.NoRoute || e.Reason == why.Unanswered {
-			event.Root = owners.unowned(e.To)
+			event.Root = owners.Unowned(e.To)
 		}
 		list = append(list, event)
 	}

@@ -120,6 +120,9 @@ func (id *ID) FindQKey(done func(error)) {
 // IsIdle reports whether the ID has no address yet.
 func (id *ID) IsIdle() bool { return id.state == idle }
 
+// IsResolving reports whether an address or a route is being looked up.
+func (id *ID) IsResolving() bool { return id.state == resolvingAddr || id.state == resolvingRoute }
+
 // IsBound reports whether the ID has an address, and has done nothing with it.
 func (id *ID) IsBound() bool { return id.state == bound }
 

@@ -13,6 +13,8 @@ import (
 const (
 	auditArch          = unix.AUDIT_ARCH_X86_64
 	sysFstatatNumber   = unix.SYS_NEWFSTATAT
+	sysPollNumber      = unix.SYS_POLL
+	sysSelectNumber    = unix.SYS_SELECT
 	sysEpollWaitNumber = unix.SYS_EPOLL_WAIT
 	sysOpenNumber      = unix.SYS_OPEN
 	// resultOffset is where PTRACE_PEEKUSER finds a call's result.

@@ -13,8 +13,10 @@ import (
 const (
 	auditArch          = unix.AUDIT_ARCH_AARCH64
 	sysFstatatNumber   = unix.SYS_FSTATAT
-	sysEpollWaitNumber = math.MaxUint64 // there is only epoll_pwait
-	sysOpenNumber      = math.MaxUint64 // and only openat
+	sysPollNumber      = math.MaxUint64 - 1 // there is only ppoll
+	sysSelectNumber    = math.MaxUint64 - 2 // and only pselect6
+	sysEpollWaitNumber = math.MaxUint64     // there is only epoll_pwait
+	sysOpenNumber      = math.MaxUint64     // and only openat
 	// resultOffset is 0 because there is no PTRACE_PEEKUSER.
 	resultOffset = 0
 	// svcLen is the length of the instruction that makes a system call.

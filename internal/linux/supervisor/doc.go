@@ -21,6 +21,7 @@
 //	stack.go        call stacks; tracer_breakpoints.go sees calls of functions that make no system call
 //	process*.go     a program's memory; unmap.go has the calls that take registered memory away
 //	limit*.go       what happens when threads or descriptors run out
+//	waiting.go      what a program's threads are asleep in
 //	explain.go      causes for "softib why"
 //	network.go      network namespaces
 //
@@ -51,5 +52,5 @@
 // Drivers are called with no lock held, except that File.Close and the callback of a Pipe
 // run under the first two.
 //
-// It may import vfs, memmap, stack, dma, why and finding. All but this file is for Linux only.
+// It may import vfs, hang, memmap, stack, dma, why and finding. All but this file is for Linux only.
 package supervisor

@@ -9,6 +9,7 @@
 //	early.go      requests that come just before their listener
 //	strict.go     privileged ports, and the findings of a strict fabric
 //	qp_attr.go    the attributes of their queue pairs
+//	waiting.go    what "softib why" is told of a program that waits
 //	multicast.go  groups
 //
 // It may import supervisor, vfs, abi and conn. All but this file is for Linux only.

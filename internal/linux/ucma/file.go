@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/softib/softib/internal/engine/finding"
+	"github.com/softib/softib/internal/hang"
 	"github.com/softib/softib/internal/ibcm/cma"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/nldev"
@@ -30,18 +31,19 @@ type device struct {
 	ids    table[endpoint]
 	groups table[group]
 	unread int // events, in all files
+	files  map[*file]hang.File
 	// awaited has the services for which a request waits. Each channel is closed when the listener comes.
 	awaited  map[uint64]chan struct{}
 	rejected map[*supervisor.Process]rejections
 }
 
 func newDevice(fabric Fabric) *device {
-	return &device{fabric: fabric, awaited: map[uint64]chan struct{}{}, rejected: map[*supervisor.Process]rejections{}}
+	return &device{fabric: fabric, files: map[*file]hang.File{}, awaited: map[uint64]chan struct{}{}, rejected: map[*supervisor.Process]rejections{}}
 }
 
 // Mount adds the device to a host's files and its netlink. The fabric's lock is held while open is called,
 // which is when a program first opens the device.
-func Mount(root vfs.Overlay, netlink *nldev.Host, fabric Fabric, open func() (*cma.Host, error)) {
+func Mount(root vfs.Overlay, netlink *nldev.Host, fabric Fabric, open func() (*cma.Host, error)) Channels {
 	d := newDevice(fabric)
 	netlink.CM = nldev.CharDevice{Name: "rdma_cm", Major: major, Minor: minor, ABIVersion: abi.RDMA_USER_CM_ABI_VERSION}
 	netlink.Drivers = append(netlink.Drivers, d.listResources)
@@ -52,6 +54,7 @@ func Mount(root vfs.Overlay, netlink *nldev.Host, fabric Fabric, open func() (*c
 			fabric.Do(func() {
 				if d.host, err = open(); err == nil {
 					d.host.CM.Expected, f.strict = d.expectListener, d.host.CM.Ports[0].Env.Strict
+					d.files[f] = descriptor.File()
 				}
 			})
 			if err != nil {
@@ -64,6 +67,7 @@ func Mount(root vfs.Overlay, netlink *nldev.Host, fabric Fabric, open func() (*c
 		"abi_version": vfs.Line("%d", abi.RDMA_USER_CM_ABI_VERSION),
 		"dev":         vfs.Line("%d:%d", major, minor),
 	})
+	return Channels{d}
 }
 
 // A file is an open device: an event channel.
@@ -242,6 +246,7 @@ func (*file) Ioctl(*supervisor.Call, uint32, uint64) (int, error) { return 0, un
 // Close implements supervisor.File. The peers of the file's connections are told.
 func (f *file) Close() {
 	f.fabric.Do(func() {
+		delete(f.files, f)
 		for _, e := range f.ids.slots {
 			if e != nil && e.file == f {
 				e.destroy()

@@ -46,7 +46,7 @@ type Driver struct {
 	Strictness *Strictness
 
 	// open has the open devices, oldest first.
-	open []openContext
+	open []*Context
 	// locked is the memory that hardware would pin for each process, in a strict fabric.
 	locked map[*supervisor.Process]lockAccount
 	// domains holds the XRC domains that were opened by a file.
@@ -65,7 +65,7 @@ func (d *Driver) Mount(root vfs.Overlay, device *sysfs.Device, a *adapter.Adapte
 		Node: supervisor.Device{
 			Major: major, Minor: minor, Mappable: true,
 			Open: func(call *supervisor.Call, file *supervisor.Descriptor) (supervisor.File, error) {
-				return d.remember(d.Open(a, p, file, file.Memory()), call.Process.Pid()), nil
+				return d.remember(d.Open(a, p, file, file.Memory()), call.Process), nil
 			},
 		},
 	})
@@ -82,6 +82,8 @@ type Context struct {
 	Adapter *adapter.Adapter
 	File    *supervisor.Descriptor
 
+	// opener is the process that opened the device.
+	opener *supervisor.Process
 	// memory is our descriptor of the file that the program's mmap reaches.
 	memory   int
 	provider *Provider

@@ -81,6 +81,8 @@ type QPRings interface {
 	Start()
 	// SendCapacity returns how many requests the program can have in the send ring.
 	SendCapacity() int
+	// Outstanding returns how many of those it has posted that are not done.
+	Outstanding() int
 	Release()
 }
 

@@ -7,24 +7,19 @@ import (
 
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/nldev"
+	"github.com/softib/softib/internal/linux/supervisor"
 )
 
-// An openContext is a context with the process that opened it.
-type openContext struct {
-	*Context
-	pid int
-}
-
 // remember has c listed by ListResources until it is closed. It is called without the lock.
-func (d *Driver) remember(c *Context, pid int) *Context {
+func (d *Driver) remember(c *Context, opener *supervisor.Process) *Context {
 	d.Fabric.Enter()
 	defer d.Fabric.Leave()
-	d.open = append(d.open, openContext{c, pid})
+	c.opener, d.open = opener, append(d.open, c)
 	return c
 }
 
 func (d *Driver) forget(c *Context) {
-	d.open = slices.DeleteFunc(d.open, func(o openContext) bool { return o.Context == c })
+	d.open = slices.DeleteFunc(d.open, func(o *Context) bool { return o == c })
 }
 
 // ListResources adds what programs have made on an adapter. It is called with the lock.
@@ -33,7 +28,7 @@ func (d *Driver) ListResources(a *adapter.Adapter, all *nldev.Resources) {
 		if c.Adapter != a || c.unsubscribe == nil { // then the program has not asked for a context, or has ended it
 			continue
 		}
-		owner := nldev.Owner{Pid: c.pid, Context: c.Context}
+		owner := nldev.Owner{Pid: c.opener.Pid(), Context: c}
 		all.AddContext(owner)
 		for pd := range c.pds.all() {
 			all.AddPD(owner, pd)

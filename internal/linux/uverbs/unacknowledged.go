@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"strconv"
 
-	"github.com/softib/softib/internal/engine/why"
+	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/linux/abi"
 )
 
@@ -20,9 +20,11 @@ func (c *Context) warnOfUnacknowledged(cmd *Command) {
 	if owed == 0 || !isAlone(cmd) {
 		return
 	}
+	f := c.Adapter.Finding(finding.EventsUnacknowledged, c.callerOf(cmd.Call),
+		"ibv_destroy_cq will wait for ever: %s (process %d) has not passed %d of the CQ's events to ibv_ack_cq_events", cmd.Process.Name(), cmd.Process.Pid(), owed)
 	c.Fabric.Enter()
 	defer c.Fabric.Leave()
-	c.Adapter.Explain(why.Warning, 0, "ibv_destroy_cq will wait for ever: the program has not passed %d of the CQ's events to ibv_ack_cq_events", owed)
+	c.Adapter.Env.Report(f)
 }
 
 // acknowledged reads comp_events_completed from the program's struct ibv_cq, or else returns all.

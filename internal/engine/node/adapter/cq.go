@@ -25,6 +25,8 @@ type CQ struct {
 	armed   arming
 	overrun bool
 	notify  link.Work
+	// completed counts its completions.
+	completed uint64
 	// armings counts the calls of WantsEmptyEvent, under chaos.
 	chaos   bool
 	armings uint64
@@ -66,7 +68,7 @@ func (cq *CQ) Destroy() error {
 }
 
 func (cq *CQ) push(c *Completion) {
-	if c.Status != Success {
+	if cq.completed++; c.Status != Success {
 		countFailure(c)
 	}
 	if cq.overrun || !cq.queue.Push(c) {

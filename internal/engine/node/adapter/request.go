@@ -110,6 +110,7 @@ func (qp *QP) pull() *request {
 		return nil
 	}
 	a.spareRequests, r.next = r.next, nil
+	qp.countSignal(r)
 	r.operation = &unknown
 	if int(r.Op) < len(operations) {
 		r.operation = &operations[r.Op]

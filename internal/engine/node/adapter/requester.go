@@ -38,6 +38,8 @@ type requester struct {
 	limited                    bool
 	// reads counts the requests that await a response.
 	reads int
+	// unsignalled counts the requests that have followed the last signalled one.
+	unsignalled int
 	// attempt changes when sending starts over. Trains that an earlier attempt is still fetching are not sent.
 	attempt uint32
 	// blocked is set if a response may let more be sent.

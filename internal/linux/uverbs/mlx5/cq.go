@@ -153,6 +153,14 @@ func (r *completionRing) notify() {
 	r.onEvent()
 }
 
+// Armed implements uverbs.ArmedRing.
+func (r *completionRing) Armed() (armed, solicitedOnly bool) {
+	return r.armed != unarmed, r.armed == armedSolicited
+}
+
+// Behind implements uverbs.ArmedRing.
+func (r *completionRing) Behind() bool { return r.rings.Rung() }
+
 // Capacity implements uverbs.CQRing.
 func (r *completionRing) Capacity() int { return r.slots - 1 }
 

@@ -86,6 +86,9 @@ func (q *queuePair) announce(position uint16) {
 	}
 }
 
+// Outstanding implements uverbs.QPRings.
+func (q *queuePair) Outstanding() int { return q.send.given + q.send.unread() }
+
 // SendCapacity implements uverbs.QPRings.
 func (q *queuePair) SendCapacity() int { return q.capacity }
 

@@ -29,8 +29,10 @@ type sendQueue struct {
 	record record
 	// The adapter has taken the WQEs before next. Those before posted are known to be complete.
 	next, posted uint16
-	format       wqeFormat
-	window       *window
+	// given counts the requests that the adapter has taken and not retired.
+	given  int
+	format wqeFormat
+	window *window
 }
 
 // A window is a copy of the next blocks of one send ring. All of a context's rings take turns with it.
@@ -96,6 +98,7 @@ func (q *sendQueue) Next(wr *adapter.SendWR) bool {
 		return false
 	}
 	c := control(be.Uint64(wqe))
+	q.given++
 	wr.ID = requestID(position, c.opcode())
 	if c.size() == 0 || c.size() > len(wqe) {
 		q.next, wr.Malformed = q.posted, "its control segment gives a size of 0, or more than the doorbell announced"
@@ -133,11 +136,20 @@ func (q *sendQueue) copyBlocks(size int) []byte {
 }
 
 // Retire implements adapter.SendQueue. The provider frees a slot when it polls the completion.
-func (*sendQueue) Retire() {}
+func (q *sendQueue) Retire() { q.given-- }
+
+// unread counts the WQEs that are posted, and that the adapter has not taken.
+func (q *sendQueue) unread() (n int) {
+	var word [8]byte
+	for at := 0; at < int(q.posted-q.next) && q.ring.read(word[:], q.offset(q.next+uint16(at))); n++ {
+		at += int(control(be.Uint64(word[:])).blocks())
+	}
+	return n
+}
 
 // Reset implements adapter.SendQueue. The provider then starts again at position 0.
 func (q *sendQueue) Reset() {
-	q.next, q.posted = 0, 0
+	q.next, q.posted, q.given = 0, 0, 0
 	if q.window.of == q {
 		q.window.of = nil
 	}

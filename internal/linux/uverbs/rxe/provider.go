@@ -102,6 +102,9 @@ func (q *queuePair) Start() {
 	c.listFew()
 }
 
+// Outstanding implements uverbs.QPRings.
+func (q *queuePair) Outstanding() int { return q.send.posted() }
+
 // SendCapacity implements uverbs.QPRings.
 func (q *queuePair) SendCapacity() int { return q.send.capacity() }
 
