@@ -4,7 +4,6 @@ package sockets
 
 import (
 	"errors"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -52,8 +51,7 @@ func readVector(c *supervisor.Call, at, count uint64) ([]supervisor.Range, error
 	if count > maxVector {
 		return nil, unix.EMSGSIZE
 	}
-	vector := make([]supervisor.Range, count)
-	return vector, c.Process.Read(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(vector))), uintptr(count)*unsafe.Sizeof(vector[0])), at)
+	return c.ReadVector(at, count)
 }
 
 // A messenger is a socket that sends and receives whole messages.

@@ -13,6 +13,8 @@ type Device struct {
 	// Mappable devices can be mapped, through Descriptor.Memory. The others can
 	// be polled, through Descriptor.SetReady.
 	Mappable bool
+	// Vectored devices take readv and writev, with one message in each buffer.
+	Vectored bool
 	// Open makes the driver's side of one open(2). If it returns ErrWait, the
 	// open is tried again after each last close of any device.
 	Open func(c *Call, d *Descriptor) (File, error)

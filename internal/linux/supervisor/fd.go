@@ -75,10 +75,10 @@ func sysRead(c *Call) reply {
 	if d := c.occupant(c.intArg(0)).device; d != nil {
 		return c.invoke(d, readMethod)
 	}
-	return sysReadv(c)
+	return sysOtherRead(c)
 }
 
-func sysReadv(c *Call) reply {
+func sysOtherRead(c *Call) reply {
 	fd := c.intArg(0)
 	switch o := c.occupant(fd); {
 	case o.device != nil:

@@ -27,7 +27,7 @@ func traps() []trap {
 		{unix.SYS_PREAD64, onWindow, sysPread},
 		{unix.SYS_PWRITE64, onWindow, sysOtherWrite},
 		{unix.SYS_READV, onWindow, sysReadv},
-		{unix.SYS_WRITEV, onWindow, sysOtherWrite},
+		{unix.SYS_WRITEV, onWindow, sysWritev},
 		{unix.SYS_FCNTL, both(onWindow, oneOf(1, unix.F_DUPFD, unix.F_DUPFD_CLOEXEC)), sysDupAbove},
 		{unix.SYS_DUP, onWindow, sysDup},
 		{unix.SYS_DUP3, either(onWindow, inWindow(1)), sysDupOnto},

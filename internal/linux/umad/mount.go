@@ -41,7 +41,7 @@ func Mount(root vfs.Overlay, device *sysfs.Device, fabric Fabric, adapter *nldev
 			major, minor := deviceNumber(kind, first+i)
 			device.AddCharDevice(sysfs.CharDevice{
 				Class: class, Name: name, Major: major, Minor: minor,
-				Node:  supervisor.Device{Major: major, Minor: minor, Open: d.open},
+				Node:  supervisor.Device{Major: major, Minor: minor, Vectored: true, Open: d.open},
 				Files: vfs.Entries{"port": vfs.Line("%d", p.Number)},
 			})
 			*d.listed = append(*d.listed, nldev.CharDevice{Name: name, Major: major, Minor: minor, ABIVersion: abi.IB_USER_MAD_ABI_VERSION})

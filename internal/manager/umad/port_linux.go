@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -29,8 +30,19 @@ type Port struct {
 	// calls are found by the lower half of their transaction id. The kernel owns the upper.
 	calls   map[uint32]*call
 	lastTID uint32
-	in, out []byte
+	// in has a buffer for each MAD of one readv, and long takes a message of several packets.
+	in   [][]byte
+	long []byte
+	// out has the MADs for the next writev. Buffers beyond its length are used again.
+	out [][]byte
 }
+
+const (
+	// batch is the most MADs that one system call moves.
+	batch = 16
+	// recordSize is that of a MAD of one packet, with its header.
+	recordSize = headerSize + mad.Size
+)
 
 // Open opens a port's umad file.
 func Open(d Device) (*Port, error) {
@@ -40,9 +52,10 @@ func Open(d Device) (*Port, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	p := &Port{
-		device: d, guid: d.GUID(), fd: fd, claim: -1, in: make([]byte, headerSize+mad.Size), agents: map[mad.Class]uint32{},
+		device: d, guid: d.GUID(), fd: fd, claim: -1, agents: map[mad.Class]uint32{},
 		services: map[uint32]func(*transport.Address, mad.MAD){}, calls: map[uint32]*call{},
 	}
+	p.in = slices.Collect(slices.Chunk(make([]byte, batch*recordSize), recordSize))
 	if p.bell, err = newBell(); err != nil {
 		return nil, errors.Join(err, unix.Close(fd))
 	}
@@ -92,6 +105,8 @@ func (p *Port) Post(f func()) { p.bell.ring(f) }
 
 // Close implements transport.Port.
 func (p *Port) Close() {
+	clear(p.calls) // there are no more callbacks
+	p.flush()
 	for _, fd := range []int{p.claim, p.fd} {
 		if fd >= 0 {
 			_ = unix.Close(fd) // nothing is buffered
@@ -104,6 +119,7 @@ func (p *Port) Close() {
 // Send implements transport.Port.
 func (p *Port) Send(to *transport.Address, m mad.MAD) { _ = p.write(to, m, 0, 0) } // lost
 
+// write queues a MAD for the next flush.
 func (p *Port) write(to *transport.Address, m mad.MAD, timeout clock.Time, retries int) error {
 	if _, ok := p.agents[m.Class()]; !ok {
 		if err := p.Serve(transport.Service{Class: m.Class()}); err != nil {
@@ -116,15 +132,39 @@ func (p *Port) write(to *transport.Address, m mad.MAD, timeout clock.Time, retri
 	} else if timeout == 0 {
 		timeout, retries = segmentTimeout, segmentRetries
 	}
-	p.out = append(p.out[:0], make([]byte, headerSize+size)...)
-	copy(p.out[headerSize:], m)
-	h := headerOf(p.out)
+	p.out = slices.Grow(p.out, 1)[:len(p.out)+1]
+	record := append(p.out[len(p.out)-1][:0], make([]byte, headerSize+size)...)
+	p.out[len(p.out)-1] = record
+	copy(record[headerSize:], m)
+	h := headerOf(record)
 	h.agent, h.timeout, h.retries = p.agents[m.Class()], uint32(timeout/clock.Millisecond), uint32(retries)
 	h.setAddress(to, m.Class())
-	for {
-		if _, err := unix.Write(p.fd, p.out); !errors.Is(err, unix.EINTR) {
-			return err
+	return nil
+}
+
+// flush writes the queued MADs. A call whose MAD the kernel refuses ends as if no answer had come.
+func (p *Port) flush() {
+	var refused []*call
+	for rest := p.out; len(rest) > 0; {
+		n, err := unix.Writev(p.fd, rest[:min(len(rest), batch)])
+		if errors.Is(err, unix.EINTR) {
+			continue
 		}
+		if err != nil || n <= 0 {
+			m := mad.MAD(rest[0][headerSize:])
+			if c := p.calls[uint32(m.TID())]; c != nil && !m.IsResponse() {
+				delete(p.calls, uint32(m.TID()))
+				refused = append(refused, c)
+			}
+			n = len(rest[0])
+		}
+		for ; n > 0; rest = rest[1:] {
+			n -= len(rest[0])
+		}
+	}
+	p.out = p.out[:0]
+	for _, c := range refused {
+		c.done(nil)
 	}
 }
 
@@ -162,9 +202,12 @@ func (p *Port) Run(ctx context.Context) error {
 			p.clock.FireNext(now)
 		}
 		p.bell.answer()
+		p.flush()
 		switch err := p.read(); {
 		case errors.Is(err, unix.EAGAIN):
-			p.wait()
+			if len(p.out) == 0 && ctx.Err() == nil {
+				p.wait()
+			}
 		case err != nil && !errors.Is(err, unix.EINTR):
 			return fmt.Errorf("%v: %w", p.device, err)
 		}
@@ -181,17 +224,29 @@ func (p *Port) wait() {
 	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(p.fd), Events: unix.POLLIN}, {Fd: int32(p.bell.fd), Events: unix.POLLIN}}, ms)
 }
 
-// read delivers one message. The kernel gives back a request that timed out, with a status.
+// read delivers the messages that one system call gives. The kernel ends a readv after a message that
+// is shorter than its buffer, and before one that is longer.
 func (p *Port) read() error {
-	n, err := unix.Read(p.fd, p.in)
+	buffers := p.in[:min(max(len(p.calls), 1), batch)]
+	n, err := unix.Readv(p.fd, buffers)
 	if errors.Is(err, unix.ENOSPC) {
-		p.in = make([]byte, max(int(headerOf(p.in).length), 2*len(p.in)))
-		return nil
+		if size := int(headerOf(p.in[0]).length); size > len(p.long) {
+			p.long = make([]byte, size)
+		}
+		buffers = [][]byte{p.long}
+		n, err = unix.Read(p.fd, p.long)
 	}
-	if err != nil || n < headerSize+mad.HeaderSize {
-		return err
+	for ; err == nil && n > 0 && p.fd >= 0; buffers = buffers[1:] {
+		record := buffers[0][:min(n, len(buffers[0]))]
+		if n -= len(record); len(record) >= headerSize+mad.HeaderSize {
+			p.deliver(headerOf(record), mad.MAD(record[headerSize:]))
+		}
 	}
-	h, m := headerOf(p.in), mad.MAD(p.in[headerSize:n])
+	return err
+}
+
+// deliver passes one message on. The kernel gives back a request that timed out, with a status.
+func (p *Port) deliver(h *header, m mad.MAD) {
 	tid := uint32(m.TID())
 	switch c := p.calls[tid]; {
 	case h.status != 0 && m.IsResponse():
@@ -205,5 +260,4 @@ func (p *Port) read() error {
 		from := h.address()
 		p.services[h.agent](&from, m)
 	}
-	return nil
 }
