@@ -11,6 +11,7 @@ import (
 	"github.com/softib/softib/internal/sim"
 	"github.com/softib/softib/internal/sim/report"
 	"github.com/softib/softib/internal/sim/scenario"
+	"github.com/softib/softib/internal/sim/workload/chakra"
 	"github.com/softib/softib/topology"
 )
 
@@ -95,6 +96,9 @@ Without a scenario or --size, pingpong and stream sweep sizes from 1 byte to 1 M
 func (f *simFlags) scenario(cmd *cobra.Command, args []string) (s *scenario.Scenario, err error) {
 	s = new(scenario.Scenario)
 	if len(args) > 0 {
+		if strings.HasSuffix(strings.TrimSuffix(args[0], ".gz"), ".goal") || chakra.IsTrace(args[0]) {
+			return nil, usagef("%s is not a scenario: give a workload with --workload", args[0])
+		}
 		if s, err = scenario.Load(args[0]); err != nil {
 			return nil, err
 		}

@@ -33,7 +33,7 @@ func TestNCCLFigures(t *testing.T) {
 
 func TestCollectivesStayOnTheirRails(t *testing.T) {
 	for _, pattern := range []string{"ring-allreduce", "tree-allreduce", "all-reduce", "all-gather", "reduce-scatter", "broadcast", "all-to-all"} {
-		whole := runOf(t, rails, "pattern", pattern, "size", "1MiB", "hosts", "node[1-4]")
+		whole := runOf(t, rails, "pattern", pattern, "size", "1MiB", "hosts", "node[1,2],node3 node4")
 		broken := runOf(t, rails+"faults: {down: spine1}", "pattern", pattern, "size", "1MiB", "hosts", "node[1-4]")
 		near(t, pattern+" with a spine down", broken.Seconds, whole.Seconds, 0.5)
 		if job := whole.Traffic[0].Job; whole.Outcome != Finished || job.Ranks != 8 || job.Hosts != 4 {

@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,9 @@ import (
 
 // maxRuns bounds a sweep.
 const maxRuns = 10_000
+
+// listItem matches one name or range of a list such as "node[1-4,7],node9 spine1".
+var listItem = regexp.MustCompile(`(\[[^\]]*\]|[^,\s])+`)
 
 // parameters returns where the value of each parameter goes. Those of traffic go to all of it.
 func (s *Scenario) parameters() map[string][]any {
@@ -78,7 +82,7 @@ func store(field any, text string) (err error) {
 		**v, err = parseSwitch(text)
 		return err
 	case *[]string:
-		if *v = strings.Fields(text); text == "none" || text == "" {
+		if *v = listItem.FindAllString(text, -1); text == "none" {
 			*v = nil
 		}
 	case *time.Duration:
