@@ -96,8 +96,11 @@ func Main(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	if filepath.Base(os.Args[0]) == "ssh" {
+	switch filepath.Base(os.Args[0]) {
+	case "ssh":
 		return runAsSSH(ctx, args)
+	case "scp":
+		return runAsSCP(ctx, args)
 	}
 	return execute(ctx, args, os.Stdout, os.Stderr)
 }

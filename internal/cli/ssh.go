@@ -31,7 +31,7 @@ func runAsSSH(ctx context.Context, args []string) int {
 func ssh(ctx context.Context, args []string) (int, error) {
 	line := launch.ParseSSH(args)
 	if line.Destination == "" {
-		return 0, becomeRealSSH(args)
+		return 0, becomeReal("ssh", args)
 	}
 	fabric, err := launchHosts(ctx, control.Dir())
 	if err != nil {
@@ -41,7 +41,7 @@ func ssh(ctx context.Context, args []string) (int, error) {
 	to, isHost := line.Host(own, fabric)
 	switch {
 	case !isHost:
-		if err := becomeRealSSH(args); err != nil {
+		if err := becomeReal("ssh", args); err != nil {
 			return 0, fmt.Errorf("%s is not a host of the fabric, and %w", line.Destination, err)
 		}
 	case line.Unsupported != "":
@@ -66,12 +66,38 @@ func ssh(ctx context.Context, args []string) (int, error) {
 	return exit.Status, err
 }
 
-// becomeRealSSH replaces this process with the next ssh in PATH. It returns only if that fails.
-func becomeRealSSH(args []string) error {
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if path, err := exec.LookPath(filepath.Join(dir, "ssh")); err == nil && filepath.Base(dir) != hosts.CommandsDir {
-			return fmt.Errorf("%s did not start: %w", path, syscall.Exec(path, append([]string{"ssh"}, args...), os.Environ()))
+// runAsSCP is this program when a host's PATH has led to it as "scp". It returns only if the real scp did not start.
+func runAsSCP(ctx context.Context, args []string) int {
+	fmt.Fprintln(os.Stderr, "scp (softib):", safeLines(scp(ctx, args).Error()))
+	return 1
+}
+
+// scp starts the real one. If a file is on a host, it has that use our ssh, since scp does not look for ssh in PATH.
+func scp(ctx context.Context, args []string) error {
+	remotes := launch.SCPRemotes(args)
+	if len(remotes) == 0 {
+		return becomeReal("scp", args)
+	}
+	fabric, err := launchHosts(ctx, control.Dir())
+	if err != nil {
+		return err
+	}
+	own, _ := os.Hostname() // as in ssh
+	for _, remote := range remotes {
+		if _, isHost := remote.Host(own, fabric); isHost {
+			// -O takes the original protocol, which needs no sftp server.
+			return becomeReal("scp", append([]string{"-O", "-S", "ssh"}, args...))
 		}
 	}
-	return fmt.Errorf("the real ssh is not installed: %w", exec.ErrNotFound)
+	return becomeReal("scp", args)
+}
+
+// becomeReal replaces this process with the next program of that name in PATH. It returns only if that fails.
+func becomeReal(name string, args []string) error {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.Base(dir) != hosts.CommandsDir {
+			return fmt.Errorf("%s did not start: %w", path, syscall.Exec(path, append([]string{name}, args...), os.Environ()))
+		}
+	}
+	return fmt.Errorf("the real %s is not installed: %w", name, exec.ErrNotFound)
 }

@@ -7,7 +7,7 @@
 //	placement.go  the hosts that those options name
 //	names.go      the names and addresses that lead to a host
 //	ranks.go      the copies of a program that "softib exec" runs on a list of hosts
-//	ssh.go        what a command line of ssh means between hosts
+//	ssh.go        what a command line of ssh or scp means between hosts
 //
 // It imports config/hostlist, config/plan and daemon/hosts, and starts no goroutine.
 package launch

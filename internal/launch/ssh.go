@@ -55,6 +55,20 @@ func ParseSSH(args []string) (s SSH) {
 	return s
 }
 
+// SCPRemotes returns the destination of each argument of scp that has the form of a remote file, such as "me@node2:data".
+func SCPRemotes(args []string) (remotes []SSH) {
+	for _, arg := range args {
+		destination, _, isRemote := strings.Cut(arg, ":")
+		if uri, err := url.Parse(arg); err == nil && uri.Scheme == "scp" && uri.Host != "" {
+			destination = uri.Hostname()
+		}
+		if isRemote && !strings.Contains(destination, "/") {
+			remotes = append(remotes, ParseSSH([]string{"--", destination}))
+		}
+	}
+	return remotes
+}
+
 // readOptions returns what follows the options, and whether "--" ended them.
 func (s *SSH) readOptions(args []string) (rest []string, ended bool) {
 	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' {
@@ -111,7 +125,9 @@ func (s *SSH) takeSetting(line string) {
 	case "hostname":
 		s.hostName = cmp.Or(s.hostName, value)
 	case "localforward", "remoteforward", "dynamicforward", "remotecommand":
-		s.Unsupported = "-o " + line
+		if !strings.EqualFold(value, "none") {
+			s.Unsupported = "-o " + line
+		}
 	}
 	for _, letter := range sshSettings[name+"="+strings.ToLower(value)] {
 		s.take(string(letter), "")

@@ -40,6 +40,9 @@ func FuzzSSHAndHostLists(f *testing.F) {
 		if s := ParseSSH(words); len(s.Command) > 0 && !slices.Equal(s.Command, words[len(words)-len(s.Command):]) {
 			t.Errorf("%q gave the command %q", text, s.Command)
 		}
+		if remotes := SCPRemotes(words); len(remotes) > strings.Count(text, ":") {
+			t.Errorf("%q gave the remotes %v", text, remotes)
+		}
 		if ranks, err := Ranks(text, fourHosts); err == nil && len(ranks) == 0 {
 			t.Errorf("%q gave no rank and no error", text)
 		}

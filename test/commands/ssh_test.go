@@ -32,6 +32,30 @@ func TestSSH(t *testing.T) {
 	}
 }
 
+func TestSCP(t *testing.T) {
+	harness.Require(t, "scp")
+	home := harness.TempDir(t)
+	f := harness.Up(t, harness.Config{Env: []string{harness.MockSSH(t), "HOME=" + home, "SHELL=/bin/sh"}})
+	f.WriteFile("file", "data\n")
+	for _, script := range []string{
+		`scp -q -P 22 -o BatchMode=yes file me@node2:in-home && cat ~/in-home`,
+		`mkdir d && cp file d && scp -rp node3:$PWD/d e && cat e/file`,
+		`scp node2:$PWD/file scp://node3/$PWD/between && cat between`,
+		`scp file node2:$PWD/ && cat file`, // hosts share their files, so this copies one onto itself
+		`scp file ./node2:local && cat node2:local`,
+	} {
+		if r := f.On("node1", "sh", "-c", script).Run(); r != (harness.Result{Stdout: "data\n"}) {
+			t.Errorf("%s: got %s", script, r)
+		}
+	}
+
+	// A copy that involves no host gets the real scp, with its arguments unchanged.
+	const hideRealSCP = `mkdir mock && printf '#!/bin/sh\necho "$@"' >mock/scp && chmod +x mock/scp && PATH=${PATH%%:*}:$PWD/mock `
+	if got := f.On("node1", "sh", "-c", hideRealSCP+"scp -r file elsewhere.invalid:").Output(); got != "-r file elsewhere.invalid:\n" {
+		t.Errorf("the real scp got %q", got)
+	}
+}
+
 func TestPdsh(t *testing.T) {
 	harness.Require(t, "pdsh")
 	f := harness.New(t, harness.Config{Env: []string{harness.MockSSH(t)}})

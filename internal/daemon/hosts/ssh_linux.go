@@ -1,13 +1,14 @@
 package hosts
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// makeCommandsDir makes a directory in scratch whose "ssh" is this program, and returns its path.
+// makeCommandsDir makes a directory in scratch whose "ssh" and "scp" are this program, and returns its path.
 func makeCommandsDir(scratch string) (string, error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -17,7 +18,7 @@ func makeCommandsDir(scratch string) (string, error) {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return "", err
 	}
-	return dir, os.Symlink(self, filepath.Join(dir, "ssh"))
+	return dir, errors.Join(os.Symlink(self, filepath.Join(dir, "ssh")), os.Symlink(self, filepath.Join(dir, "scp")))
 }
 
 // withSSH has a program, and pdsh, find our ssh. A program with no PATH still has none.
