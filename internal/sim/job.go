@@ -77,11 +77,23 @@ func (t *traffic) arrangeJob(ctx context.Context, ports []*host) (err error) {
 		}
 		j.groups = append(j.groups, collective.NewGroup(j.jobNetwork, j.nvlink, gpus))
 	}
+	j.warnOfNarrowHost()
 	t.job = j
 	t.run.planWork(t.start, func() {
 		j.execution = j.graph.Start(j, workload.Settings{Rounds: t.Count, Overhead: clock.FromDuration(host.Overhead), EagerLimit: int64(*t.EagerLimit)})
 	})
 	return t.expect(j.countPackets() + float64(j.graph.Len()))
+}
+
+// warnOfNarrowHost names a host that keeps the others from using all their ports, such as a storage server in a dump.
+func (j *job) warnOfNarrowHost() {
+	for _, group := range j.groups {
+		if ports, most := group.Narrowest(); len(ports) < most {
+			j.run.warn(fmt.Sprintf("rings and trees of %s use only %d of the %d ports that some hosts have, since %s has no more; --hosts can leave it out",
+				j.Name, len(ports), most, j.run.hosts.all[ports[0].ID].machine()))
+			return
+		}
+	}
 }
 
 // makeGraph is given the number of ranks that the hosts have room for.

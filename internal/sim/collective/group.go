@@ -68,6 +68,12 @@ func NewGroup(network Network, nvlink NVLink, gpus []*GPU) *Group {
 	return g
 }
 
+// Narrowest returns the ports of the host that has the fewest, and the most ports that any host has.
+func (g *Group) Narrowest() (ports []*Port, most int) {
+	byPorts := func(a, b *host) int { return len(a.ports) - len(b.ports) }
+	return slices.MinFunc(g.hosts, byPorts).ports, len(slices.MaxFunc(g.hosts, byPorts).ports)
+}
+
 // An operation is one collective while it runs.
 type operation struct {
 	*Group
