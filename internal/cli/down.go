@@ -16,13 +16,14 @@ func newDownCommand() *cobra.Command {
 		Use:   "down",
 		Short: "End the running fabric and its programs",
 		Long: `Down ends the fabric and every program on its hosts, and returns when they are gone.
-It succeeds if no fabric is running, so that a script can always call it.`,
+It succeeds if no fabric is running, so that a script can always call it. If the fabric was
+started with --strict=fail and has found a mistake, it prints the warnings and exits with 3.`,
 	}
 	out := newPrinter(cmd)
 	onlyThisPart := cmd.Flags().Bool("this-part", false, "in a fabric that is in parts, end only this one")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		shown := startProgress(cmd, "Ending the fabric")
-		err := daemon.Down(cmd.Context(), control.NewClient(control.Dir()), *onlyThisPart)
+		report, err := daemon.Down(cmd.Context(), control.NewClient(control.Dir()), *onlyThisPart)
 		shown.stop()
 		if err != nil && !errors.Is(err, control.ErrNotRunning) {
 			return err
@@ -30,7 +31,7 @@ It succeeds if no fabric is running, so that a script can always call it.`,
 		result := struct {
 			WasRunning bool `json:"was_running"`
 		}{err == nil}
-		return out.print(result, func(p *page) {
+		err = out.print(result, func(p *page) {
 			switch {
 			case !result.WasRunning:
 				p.linef("No fabric is running in %s.", control.Dir())
@@ -40,6 +41,11 @@ It succeeds if no fabric is running, so that a script can always call it.`,
 				p.linef("The fabric is down.")
 			}
 		})
+		if err != nil || report.Failures() == 0 {
+			return err
+		}
+		printWarnings(cmd, report)
+		return failForFindings(report.Failures())
 	}
 	return cmd
 }

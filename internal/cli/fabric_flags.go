@@ -24,6 +24,7 @@ type fabricFlags struct {
 	pace     float64
 	chaos    uint64
 	parts    partFlags
+	strict   strictFlags
 	// options holds the flags that go to the daemon as they are.
 	options daemon.Options
 }
@@ -34,7 +35,7 @@ func addFabricFlags(cmd *cobra.Command) *fabricFlags {
 	flags.StringVarP(&f.file, "file", "f", "", "the fabric: softib's YAML, or a `FILE` of a real cluster, such as ibnetdiscover's output (default: four hosts, four switches)")
 	f.addAdapterFlag(cmd)
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log what the fabric and its manager do")
-	flags.BoolVar(&f.options.Engine.Strict, "strict", false, "warn of verbs code that works here and could fail on hardware")
+	f.strict.addTo(cmd)
 	flags.Uint64Var(&f.chaos, "chaos", 0, "do often what hardware may do and seldom does, such as late completions; the number `SEED` makes the choices")
 	flags.Float64Var(&f.pace, "pace", 0, "hold link rates, latencies and lane weights, with time slowed by `FACTOR`: 0.01 or 100 makes 32 Gb/s show as 0.32")
 	flags.BoolVar(&f.options.Isolate, "isolate", false, "give each host a network of its own, with IPoIB on ib0")
@@ -57,6 +58,9 @@ func (f *fabricFlags) addAdapterFlag(cmd *cobra.Command) {
 func (f *fabricFlags) load(cmd *cobra.Command) (daemon.Options, error) {
 	opts := f.options
 	opts.File = f.file
+	if err := f.strict.apply(&opts); err != nil {
+		return opts, err
+	}
 	for _, at := range f.managers {
 		if at != "none" {
 			opts.Managers = append(opts.Managers, topology.Manager{At: at})

@@ -69,7 +69,7 @@ private fabric that ends with the program.
 		}
 		run := func(dir string) error { return runMPI(cmd, &m, timeout, dir) }
 		if !describesFabric() {
-			if err := run(control.Dir()); !errors.Is(err, control.ErrNotRunning) {
+			if err := failForNewFindings(cmd, func() error { return run(control.Dir()) }); !errors.Is(err, control.ErrNotRunning) {
 				return ownFailure(err)
 			}
 		}

@@ -75,7 +75,10 @@ func withInstance(cmd *cobra.Command, fabric *fabricFlags, use func(*daemon.Inst
 	}()
 	err = use(in)
 	close(used)
-	return errors.Join(err, <-closed)
+	if err = errors.Join(err, <-closed); err != nil {
+		return err
+	}
+	return failForFindings(new(in.Findings.Report()).Failures())
 }
 
 // partsPatience is how long a private fabric waits for all its parts to start.

@@ -16,6 +16,7 @@ import (
 	"github.com/softib/softib/internal/cluster"
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/daemon/control"
+	"github.com/softib/softib/internal/daemon/findings"
 	"github.com/softib/softib/internal/daemon/hosts"
 	"github.com/softib/softib/internal/daemon/inspect"
 	"github.com/softib/softib/internal/daemon/peers"
@@ -40,6 +41,8 @@ type Options struct {
 	NoManager bool
 	Managers  []topology.Manager
 	StateDir  string
+	// Findings says what becomes of those of a strict fabric.
+	Findings findings.Options
 	// Isolate gives each host a network namespace, with IPoIB.
 	Isolate bool
 	// Parts, unless nil, makes the instance one part of the fabric.
@@ -52,7 +55,8 @@ type Options struct {
 // An Instance is a running fabric with everything on it.
 type Instance struct {
 	*service.Env
-	Peers *peers.Peers
+	Peers    *peers.Peers
+	Findings *findings.Service
 
 	hosts   *hosts.Service
 	inspect *inspect.Service
@@ -126,7 +130,7 @@ func (in *Instance) onClose(f func() error) { in.closers = append(in.closers, f)
 // Close ends the instance's programs and services, and releases its directory. The owner of the
 // instance calls it once, at the latest when Done is closed.
 func (in *Instance) Close() error {
-	in.stop()
+	in.beginStop()
 	var err error
 	for _, f := range slices.Backward(in.closers) {
 		err = errors.Join(err, f())
@@ -134,4 +138,12 @@ func (in *Instance) Close() error {
 	in.closers = nil
 	close(in.closed)
 	return err
+}
+
+// beginStop takes the last findings before anything kills the programs.
+func (in *Instance) beginStop() {
+	if in.Findings != nil {
+		_ = in.Findings.Close() // any error comes again when the services close
+	}
+	in.stop()
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/softib/softib/internal/daemon/captures"
 	"github.com/softib/softib/internal/daemon/counters"
+	"github.com/softib/softib/internal/daemon/findings"
 	"github.com/softib/softib/internal/daemon/hosts"
 	"github.com/softib/softib/internal/daemon/inspect"
 	"github.com/softib/softib/internal/daemon/monitoring"
@@ -54,6 +55,10 @@ func (in *Instance) startServices(ctx context.Context, opts Options) (err error)
 
 	// Programs end before the services that they use. Any error comes again when in.hosts closes.
 	in.onClose(func() error { _ = in.hosts.EndPrograms(); return nil })
+	if in.Findings, err = findings.Start(env, in.hosts, opts.Findings); err != nil {
+		return err
+	}
+	in.add(in.Findings)
 	return nil
 }
 

@@ -3,7 +3,7 @@
 // Only Linux can do so; elsewhere there are no programs.
 //
 // Requests come on any goroutine. Service.mu guards the tables of hosts and programs, and is taken
-// before the fabric's lock. One goroutine writes the warnings of a strict fabric to the log.
+// before the fabric's lock. One goroutine writes the failures that no program is told of to the log.
 // Another, the watchdog, looks for programs that wait in vain.
 //
 // The package imports service, the packages under internal/linux, and what lies below them.

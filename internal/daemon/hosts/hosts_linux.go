@@ -13,9 +13,7 @@ import (
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/daemon/control"
 	"github.com/softib/softib/internal/daemon/service"
-	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/node/adapter"
-	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/linux/isolate"
 	"github.com/softib/softib/internal/linux/nldev"
 	"github.com/softib/softib/internal/linux/ports"
@@ -92,13 +90,15 @@ func Start(env *service.Env) (*Service, error) {
 	}
 	env.Fabric.Do(func() {
 		env.Fabric.OnAdd = append(env.Fabric.OnAdd, func(topology.Host) { sup.NamesChanged() })
-		env.Fabric.OnFinding = func(f finding.Finding) { svc.warnings.add(why.Event{Place: f.Place, Cause: f.Cause}) }
 	})
 	return svc, nil
 }
 
 // EndPrograms kills the programs on all hosts. It may be called more than once.
 func (svc *Service) EndPrograms() error { return svc.endPrograms() }
+
+// NoticeExits implements findings.Programs.
+func (svc *Service) NoticeExits() { svc.Supervisor.NoticeExits() }
 
 // Close ends the programs, and then writes their last warnings.
 func (svc *Service) Close() error {

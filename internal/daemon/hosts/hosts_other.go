@@ -23,6 +23,9 @@ func (*Service) Programs() []ProgramInfo { return []ProgramInfo{} }
 
 func (*Service) listActivity(context.Context, api.None) ([]Activity, error) { return nil, nil }
 
+// NoticeExits has nothing to do.
+func (*Service) NoticeExits() {}
+
 // EndPrograms has nothing to do.
 func (*Service) EndPrograms() error { return nil }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/softib/softib/internal/engine/why"
 )
 
-// A warningLog takes the warnings of a strict fabric to the log, which may block.
+// A warningLog takes the failures that no program is told of to the log, which may block.
 type warningLog struct {
 	waiting    chan why.Event
 	stop, done chan struct{}

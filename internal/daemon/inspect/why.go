@@ -31,7 +31,7 @@ const (
 )
 
 // EventKinds are the kinds of Event.
-var EventKinds = []why.Kind{why.Drop, why.NAK, why.Retry, why.Failure, why.Refusal, why.Warning, Hang, Wait}
+var EventKinds = []why.Kind{why.Drop, why.NAK, why.Retry, why.Failure, why.Refusal, why.Warning, why.Note, Hang, Wait}
 
 // An EventQuery chooses events. The zero EventQuery chooses all.
 type EventQuery struct {
@@ -134,7 +134,7 @@ func (q EventQuery) latest(list []Event) []Event {
 
 func (svc *Service) ownEvents(_ context.Context, q EventQuery) ([]Event, error) {
 	if q.Kind != "" && !slices.Contains(EventKinds, q.Kind) {
-		return nil, fmt.Errorf("%q is not a kind of event: want drop, nak, retry, failure, refusal, warning, hang or wait", q.Kind)
+		return nil, fmt.Errorf("%q is not a kind of event: want drop, nak, retry, failure, refusal, warning, note, hang or wait", q.Kind)
 	}
 	wanted := map[string]bool{}
 	if q.Node != "" {

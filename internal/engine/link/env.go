@@ -45,8 +45,9 @@ type Env struct {
 	Dropped int
 	// Strict asks for warnings about what would fail on hardware.
 	Strict bool
-	// OnFinding, if set, gets each finding of a strict fabric. The fabric is locked, so it must not block.
-	OnFinding func(finding.Finding)
+	// OnFinding, if set, gets each finding of a strict fabric, and reports whether it is known to be suppressed.
+	// The fabric is locked, so it must not block.
+	OnFinding func(finding.Finding) (suppressed bool)
 	// Caller is where a program called the verb that is being served. It is nil unless the fabric is strict.
 	Caller *finding.Stack
 	// Chaos is nil unless it was asked for.
@@ -134,13 +135,17 @@ func (e *Env) Report(f finding.Finding) { e.ReportAs(why.Warning, f) }
 
 // ReportAs is Report for a mistake that the log of causes has as another kind of event, such as a refusal.
 func (e *Env) ReportAs(kind why.Kind, f finding.Finding) {
+	if suppressed := e.Tell(f); !suppressed || kind != why.Warning && kind != why.Note {
+		e.Explain(why.Event{Place: f.Place, Kind: kind, Cause: f.Cause, Finding: f.Kind.Name})
+	}
+}
+
+// Tell is Report for a mistake that the log of causes has already.
+func (e *Env) Tell(f finding.Finding) (suppressed bool) {
 	if f.At == nil {
 		f.At = e.Caller
 	}
-	e.Explain(why.Event{Place: f.Place, Kind: kind, Cause: f.Cause, Finding: f.Kind.Name})
-	if e.Strict && e.OnFinding != nil {
-		e.OnFinding(f)
-	}
+	return e.Strict && e.OnFinding != nil && e.OnFinding(f)
 }
 
 // A queue is a list of trains, first in, first out.

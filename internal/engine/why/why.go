@@ -22,6 +22,7 @@ const (
 	Failure Kind = "failure" // a work request or a queue ended in error
 	Refusal Kind = "refusal" // a verb or command was refused
 	Warning Kind = "warning" // it worked here, but could fail on hardware
+	Note    Kind = "note"    // a strict fabric has seen something that sound programs also do
 )
 
 // IsPerPacket reports whether the kind happens to packets, so that one fault can cause thousands.

@@ -144,6 +144,15 @@ func (w *closeWatch) check(d *Descriptor) bool {
 	return true
 }
 
+// NoticeExits returns when the exits so far have been seen, and the devices that no program has any more are closed.
+// The fabric must not be locked.
+func (s *Supervisor) NoticeExits() {
+	s.watcher.flush()
+	for _, d := range s.closes.concerned(-1) {
+		s.closes.check(d)
+	}
+}
+
 func (w *closeWatch) close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -15,6 +15,8 @@ type Revocable interface {
 	Mapped() bool
 	// Revoke is called when no process has a descriptor of the file. It may be called again.
 	Revoke()
+	// Closing is called when a program closes a descriptor of the file by close, which need not be the last.
+	Closing(*Call)
 }
 
 // noteNumber records that a program has been given d, which may be nil, as descriptor fd.
@@ -42,6 +44,9 @@ func (c *Call) closing(first, last int) {
 			if d := c.occupant(fd).device; d != nil {
 				d.bypass.Load().closing(c, fd)
 				d.closeSeen.Store(true)
+				if file, ok := d.file.(Revocable); ok && first == last {
+					file.Closing(c)
+				}
 				d.revokeUnless(func() bool {
 					return d.isOpenIn(c.Thread, func(n int) bool { return n < first || n > last }) || d.isInherited(c.Process.pid)
 				})

@@ -22,6 +22,13 @@ type FunctionCall struct {
 	Process *Process
 	Args    [3]uint64
 	Stack   *finding.Stack
+
+	breakpoints *breakpoints
+}
+
+// Watch is Call.Watch for a Hook.
+func (c FunctionCall) Watch(addr uint64, calls int, hook Hook) {
+	c.breakpoints.watch(breakpoint{addr, hook, calls})
 }
 
 // A Hook runs while the calling thread is stopped at a function's start. So does returned, unless
@@ -38,6 +45,7 @@ type breakpoint struct {
 
 // breakpoints has those of one process, by debug register.
 type breakpoints struct {
+	tracer  *tracer
 	process *Process
 	slots   [debugRegisters]breakpoint
 }
@@ -71,29 +79,27 @@ func (c *Call) Watch(addr uint64, calls int, hook Hook) {
 			if lent := t.loans[pid] != nil && t.tracees[threadID(c.Thread)] == nil; lent || !t.seizeThreads(c.session, pid) {
 				return
 			}
-			b = &breakpoints{process: c.Process}
+			b = &breakpoints{tracer: t, process: c.Process}
 			t.breakpoints[pid] = b
 		}
-		if b.add(breakpoint{addr, hook, calls}) {
-			for _, e := range t.tracees {
-				if e.processID() == pid {
-					e.interruptUnnoticed()
-				}
-			}
-		}
+		b.watch(breakpoint{addr, hook, calls})
 	})
 }
 
-// add reports whether the threads' registers must change.
-func (b *breakpoints) add(p breakpoint) bool {
-	i := slices.IndexFunc(b.slots[:], func(old breakpoint) bool { return old.addr == p.addr })
-	if i >= 0 {
-		b.slots[i] = p
-	} else if free := slices.IndexFunc(b.slots[:], func(old breakpoint) bool { return old.addr == 0 }); free >= 0 {
-		b.slots[free] = p
-		return true
+func (b *breakpoints) watch(p breakpoint) {
+	holding := func(addr uint64) int {
+		return slices.IndexFunc(b.slots[:], func(old breakpoint) bool { return old.addr == addr })
 	}
-	return false
+	if same := holding(p.addr); same >= 0 {
+		b.slots[same] = p
+	} else if free := holding(0); free >= 0 {
+		b.slots[free] = p
+		for _, e := range b.tracer.tracees { // each loads its registers when it stops
+			if e.processID() == b.process.pid {
+				e.interruptUnnoticed()
+			}
+		}
+	}
 }
 
 func (e *tracee) processID() int {
@@ -148,12 +154,13 @@ func (t *tracer) atBreakpoint(e *tracee) bool {
 }
 
 func (b *breakpoints) enter(p *breakpoint, thread threadID, regs *unix.PtraceRegs) (awaited awaitedReturn) {
-	call := FunctionCall{b.process, argumentsOf(regs), b.process.stackReader().Unwind(int(thread), frameOf(regs))}
-	if awaited.returned = p.hook(call); awaited.returned != nil {
-		_ = b.process.Read(bytesOf(&awaited.addr), stackOf(regs)) // the thread has just written it
-	}
+	call := FunctionCall{b.process, argumentsOf(regs), b.process.stackReader().Unwind(int(thread), frameOf(regs)), b}
+	hook := p.hook
 	if p.left--; p.left == 0 {
 		*p = breakpoint{}
+	}
+	if awaited.returned = hook(call); awaited.returned != nil {
+		_ = b.process.Read(bytesOf(&awaited.addr), stackOf(regs)) // the thread has just written it
 	}
 	return awaited
 }

@@ -49,6 +49,8 @@ type Driver struct {
 	open []*Context
 	// locked is the memory that hardware would pin for each process, in a strict fabric.
 	locked map[*supervisor.Process]lockAccount
+	// queues finds a strict fabric's QPs, SRQs and CQs by their structures in programs.
+	queues map[structure]any
 	// domains holds the XRC domains that were opened by a file.
 	domains map[domainKey]*sharedDomain
 	// deviceMemoryUsed counts the bytes that programs hold of each adapter's own.
@@ -57,6 +59,9 @@ type Driver struct {
 
 // Mount gives a host the device file of one of its adapters, and returns the adapter as netlink describes it.
 func (d *Driver) Mount(root vfs.Overlay, device *sysfs.Device, a *adapter.Adapter, p *Provider) *nldev.Device {
+	if a.Env.Strict {
+		p = p.forStrictFabric()
+	}
 	name, minor := "uverbs"+strconv.Itoa(device.Index), firstMinor+uint32(device.Index)
 	root.Dir("/sys/class/" + class)["abi_version"] = vfs.Line("%d", abi.IB_USER_VERBS_ABI_VERSION)
 	device.AddCharDevice(sysfs.CharDevice{
@@ -92,6 +97,7 @@ type Context struct {
 	mapLimit mapLimit
 	// comparedWhole counts the bytes of send buffers that a strict fabric has watched whole.
 	comparedWhole uint64
+	strict        strictContext
 
 	// async is nil until the program has asked for its context.
 	async eventPipe
@@ -154,6 +160,7 @@ func openAsyncPipe(c *Context, cmd *Command) (err error) {
 
 // Close implements supervisor.File.
 func (c *Context) Close() {
+	c.checkEnd()
 	c.finishPosted()
 	c.Fabric.Enter()
 	c.destroyAll()
@@ -171,6 +178,7 @@ func (c *Context) Mapped() bool {
 
 // Revoke implements supervisor.Revocable. When it returns, no request touches the context's regions.
 func (c *Context) Revoke() {
+	c.checkEnd()
 	c.finishPosted()
 	c.Fabric.Enter()
 	c.destroyAll()

@@ -28,6 +28,8 @@ type CQ struct {
 	load          cqLoad
 	moderation    moderation
 	locked        lockCharge
+	// strict is nil unless the fabric is strict.
+	strict *strictCQ
 }
 
 // Push implements adapter.CompletionQueue.
@@ -37,6 +39,9 @@ func (cq *CQ) Push(c *adapter.Completion) bool {
 	}
 	if cq.moderation.timer.IsSet() {
 		cq.countHeldCompletion()
+	}
+	if cq.strict != nil {
+		cq.checkCompletion(c)
 	}
 	return cq.Ring.Push(c) || cq.ignoreOverrun
 }
@@ -95,11 +100,14 @@ func (c *Context) makeCQ(cmd *Command, req *abi.UverbsCQInit, flags uint32, resp
 		cq.Ring.Release()
 		return err
 	}
-	cq.load.size = int(req.CQE)
+	if cq.load.size = int(req.CQE); c.isStrict() {
+		cq.strict = new(strictCQ)
+		c.know(cq.cookie, cq)
+	}
 	cq.OnEvent = func(event adapter.EventType) { cq.raise(c, event) }
 	cq.enableChaos(cmd)
 	cq.OnNotify, cq.locked = cq.Notify, c.lock(cqCharge(cmd, req.CQE), "a new CQ")
-	*resp = abi.UverbsCreateCQResp{CQHandle: c.cqs.add(cq), CQE: uint32(cq.Ring.Capacity())}
+	*resp = abi.UverbsCreateCQResp{CQHandle: c.cqs.add(cq), CQE: c.granted(req.CQE, uint32(cq.Ring.Capacity()))}
 	return nil
 }
 
@@ -116,7 +124,7 @@ func (c *Context) resizeCQ(cmd *Command, req *abi.UverbsObject, resp *abi.Uverbs
 	}
 	c.unlock(cq.locked)
 	cq.locked = c.lock(cqCharge(cmd, req.Arg), "a resized CQ")
-	cq.load.size, resp.CQE = int(req.Arg), uint32(cq.Ring.Capacity())
+	cq.load.size, resp.CQE = int(req.Arg), c.granted(req.Arg, uint32(cq.Ring.Capacity()))
 	return nil
 }
 

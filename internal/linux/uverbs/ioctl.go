@@ -40,6 +40,11 @@ type Command struct {
 	driverIn, driverOut [driverSize]byte
 	// about is the QP concerned, for the record of a refusal.
 	about *QP
+	// made is set if the command has made that QP, and srq if it has made an SRQ.
+	made bool
+	srq  *SRQ
+	// staleCQs still have completions of the QP that the command has destroyed or reset.
+	staleCQs []*CQ
 	// destroyed is the CQ that the command has ended.
 	destroyed *CQ
 	// domainFile is the file by which the command names an XRC domain.

@@ -59,4 +59,8 @@ func (cq *CQ) release() {
 	cq.context.unlock(cq.locked)
 	cq.context.Adapter.Env.Clock.Stop(&cq.moderation.timer)
 	cq.Ring.Release()
+	if cq.strict != nil {
+		cq.strict.released = true
+		cq.context.know(cq.cookie, nil)
+	}
 }

@@ -25,6 +25,9 @@ type Provider struct {
 	Environment []string
 	// Open is called for each open device. Memory is our descriptor of the file that the program's mmap reaches.
 	Open func(c *Context, memory int) Rings
+
+	// heldToConnectX is set for the generic adapter of a strict fabric.
+	heldToConnectX bool
 }
 
 // Rings makes the rings of one context, and takes its doorbells.
@@ -97,9 +100,9 @@ func (p *Provider) checkQP(size *abi.UverbsQPCap, hasSRQ bool) error {
 func checkQueue(kind string, requests, maxRequests, sges, maxSGEs uint32) error {
 	switch {
 	case requests > maxRequests:
-		return Invalid("%d %s requests are more than the limit of %d", requests, kind, maxRequests)
+		return overLimit("%d %s requests are more than the limit of %d", requests, kind, maxRequests)
 	case sges > maxSGEs:
-		return Invalid("%d SGEs in a %s request are more than the limit of %d", sges, kind, maxSGEs)
+		return overLimit("%d SGEs in a %s request are more than the limit of %d", sges, kind, maxSGEs)
 	}
 	return nil
 }
@@ -107,7 +110,7 @@ func checkQueue(kind string, requests, maxRequests, sges, maxSGEs uint32) error 
 func (p *Provider) checkReads(req *abi.UverbsModifyQP) error {
 	for attr, reads := range map[adapter.AttrMask]uint8{adapter.AttrMaxReads: req.MaxRdAtomic, adapter.AttrMaxDestReads: req.MaxDestRdAtomic} {
 		if adapter.AttrMask(req.AttrMask)&attr != 0 && uint32(reads) > p.MaxReads {
-			return Invalid("%d outstanding reads are more than the limit of %d", reads, p.MaxReads)
+			return overLimit("%d outstanding reads are more than the limit of %d", reads, p.MaxReads)
 		}
 	}
 	return nil

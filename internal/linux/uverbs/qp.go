@@ -44,7 +44,7 @@ func (q *QP) Doorbell() bool {
 	if q.strict == nil || q.State() < adapter.RTS {
 		return q.QP.Doorbell()
 	}
-	q.strict.hold()
+	q.strict.doorbell()
 	return true
 }
 
@@ -94,7 +94,7 @@ func (c *Context) makeQP(cmd *Command, req *abi.UverbsQPInit, resp *abi.UverbsCr
 	if err := cmp.Or(missing[:]...); err != nil {
 		return err
 	}
-	if err := c.provider.checkQP(&req.Cap, q.srq != nil); err != nil {
+	if err := cmp.Or(c.provider.checkQP(&req.Cap, q.srq != nil), c.provider.checkSendRing(req)); err != nil {
 		return err
 	}
 	if err := q.create(cmd, pd, req); err != nil {
@@ -114,8 +114,7 @@ func (q *QP) create(cmd *Command, pd *adapter.PD, req *abi.UverbsQPInit) (err er
 		return err
 	}
 	if c.isStrict() {
-		q.strict = &strictQP{q: q, queue: config.Send}
-		config.Send = q.strict
+		q.strict = newStrictQP(q, &config, &req.Cap)
 	}
 	if q.QP, err = pd.CreateQP(config); err != nil {
 		q.Rings.Release()
@@ -129,7 +128,9 @@ func (q *QP) create(cmd *Command, pd *adapter.PD, req *abi.UverbsQPInit) (err er
 	}
 	q.Rings.Start()
 	q.locked = c.lock(qpCharge(cmd, &req.Cap, q.srq != nil), "a new QP")
-	q.strict.start(&req.Cap)
+	q.strict.start()
+	c.know(q.cookie, q)
+	cmd.about, cmd.made = q, true
 	return nil
 }
 
@@ -145,16 +146,18 @@ func (q *QP) release() {
 	q.strict.stop()
 	q.disconnect()
 	q.context.unlock(q.locked)
+	q.context.know(q.cookie, nil)
 	if q.Rings != nil {
 		q.Rings.Release()
 	}
 }
 
-func (c *Context) destroyQP(_ *Command, req *abi.UverbsObject, resp *abi.UverbsDestroyResp) error {
+func (c *Context) destroyQP(cmd *Command, req *abi.UverbsObject, resp *abi.UverbsDestroyResp) error {
 	q, err := c.qps.destroy(req.Handle, (*QP).destroy)
 	if err != nil {
 		return err
 	}
+	cmd.staleCQs = q.strict.noteStaleCompletions("destroyed")
 	q.release()
 	resp.EventsReported = q.withdraw(c)
 	return nil

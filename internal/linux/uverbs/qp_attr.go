@@ -42,6 +42,9 @@ func (c *Context) modifyQP(cmd *Command, req *abi.UverbsModifyQP, _ *none) error
 		q.followModify(&attr, adapter.AttrMask(req.AttrMask))
 	}
 	q.watchIfFailed()
+	if err == nil && q.State() == adapter.Reset {
+		cmd.staleCQs = q.strict.noteStaleCompletions("reset")
+	}
 	return err
 }
 

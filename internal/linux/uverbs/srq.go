@@ -15,6 +15,8 @@ type SRQ struct {
 	source
 	// asked is the number of requests that the program asked room for.
 	asked int
+	// strict is nil unless the fabric is strict.
+	strict *strictReceives
 	// domain and cq are set for an XRC SRQ.
 	domain  *xrcDomain
 	cq      *CQ
@@ -34,24 +36,26 @@ func (c *Context) makeSRQ(cmd *Command, s *SRQ, req *abi.UverbsCreateSRQ, resp *
 	if err := checkQueue("receive", req.MaxWR, adapter.MaxWR, req.MaxSGE, c.provider.MaxSRQSGE); err != nil {
 		return err
 	}
-	s.cookie, s.asked = req.UserHandle, int(req.MaxWR)
+	s.context, s.cookie, s.asked = c, req.UserHandle, int(req.MaxWR)
 	if s.Ring, err = c.rings.NewSRQ(cmd, int(req.MaxWR), int(req.MaxSGE)); err != nil {
 		return err
 	}
-	if s.domain == nil {
-		s.SRQ, err = pd.CreateSRQ(s.Ring)
+	if queue := c.receiveQueue(s, int(req.MaxSGE)); s.domain == nil {
+		s.SRQ, err = pd.CreateSRQ(queue)
 	} else {
-		s.SRQ, err = s.domain.CreateSRQ(pd, s.Ring, s.cq.CQ)
+		s.SRQ, err = s.domain.CreateSRQ(pd, queue, s.cq.CQ)
 	}
 	if err != nil {
 		s.Ring.Release()
 		return err
 	}
-	s.Context, s.context, s.locked = s, c, c.lock(srqCharge(cmd, req.MaxWR, req.MaxSGE), "a new SRQ")
+	s.locked = c.lock(srqCharge(cmd, req.MaxWR, req.MaxSGE), "a new SRQ")
+	s.Context, cmd.srq = s, s
+	c.know(s.cookie, s)
 	s.Ring.Start(cmd, s.Number())
 	s.OnEvent = func(event adapter.EventType) { s.raise(c, event) }
 	resp.SRQHandle = c.srqs.add(s)
-	resp.MaxWR, resp.MaxSGE = s.Ring.Capacity()
+	resp.MaxWR, resp.MaxSGE = s.capacity()
 	return nil
 }
 
@@ -66,10 +70,19 @@ func (c *Context) createSRQEx(cmd *Command, req *abi.UverbsCreateXSRQ, resp *abi
 	return Unsupported("tag matching")
 }
 
+// capacity returns the sizes that the program is told of.
+func (s *SRQ) capacity() (requests, sges uint32) {
+	if requests, sges = s.Ring.Capacity(); s.strict != nil {
+		return s.context.granted(uint32(s.asked), requests), s.context.granted(uint32(max(s.strict.sges, 1)), sges)
+	}
+	return requests, sges
+}
+
 // release follows the end of the adapter's SRQ.
 func (s *SRQ) release() {
 	s.Ring.Release()
 	s.context.unlock(s.locked)
+	s.context.know(s.cookie, nil)
 	if s.domain != nil {
 		s.domain.users--
 		s.cq.load.queued -= s.asked
@@ -91,6 +104,8 @@ func (c *Context) modifySRQ(cmd *Command, req *abi.UverbsModifySRQ, _ *none) err
 		limit = req.SRQLimit
 	}
 	switch {
+	case resizes && c.provider.heldToConnectX:
+		return overLimit("a ConnectX cannot resize an SRQ")
 	case size < max(held, 1):
 		return Invalid("the SRQ holds %d requests, and cannot shrink to %d", held, size)
 	case limit > size:
@@ -111,7 +126,7 @@ func (c *Context) modifySRQ(cmd *Command, req *abi.UverbsModifySRQ, _ *none) err
 func (c *Context) querySRQ(_ *Command, req *abi.UverbsObject, resp *abi.UverbsQuerySRQResp) error {
 	s, err := c.srqs.find(req.Handle)
 	if err == nil {
-		resp.MaxWR, resp.MaxSGE = s.Ring.Capacity()
+		resp.MaxWR, resp.MaxSGE = s.capacity()
 		resp.SRQLimit = uint32(s.Limit())
 	}
 	return err

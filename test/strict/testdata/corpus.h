@@ -25,3 +25,29 @@ static inline void close_pair(struct end *a, struct end *b)
 	close_end(a);
 	close_end(b);
 }
+
+/* pair_with is pair for QPs of a given size. Unless ops is 0, they have the extended interface with those operations. */
+static inline void pair_with(struct end *a, struct end *b, struct ibv_qp_cap cap, uint64_t ops)
+{
+	for (int i = 0; i < 2; i++) {
+		struct end *e = i ? b : a;
+		open_end(e, i);
+		struct ibv_qp_init_attr_ex init = {.qp_type = e->type, .send_cq = e->cq, .recv_cq = e->cq, .cap = cap, .pd = e->pd, .send_ops_flags = ops,
+						   .comp_mask = IBV_QP_INIT_ATTR_PD | (ops ? IBV_QP_INIT_ATTR_SEND_OPS_FLAGS : 0)};
+		CHECK(e->qp = ibv_create_qp_ex(e->ctx, &init));
+		init_qp(e);
+	}
+	connect_end(a, address_of(b));
+	connect_end(b, address_of(a));
+}
+
+static inline void pair_sized(struct end *a, struct end *b, struct ibv_qp_cap cap)
+{
+	pair_with(a, b, cap, 0);
+}
+
+static inline struct ibv_qp_ex *pair_extended(struct end *a, struct end *b, struct ibv_qp_cap cap)
+{
+	pair_with(a, b, cap, IBV_QP_EX_WITH_RDMA_WRITE);
+	return ibv_qp_to_qp_ex(a->qp);
+}

@@ -3,11 +3,14 @@ package adapter
 import (
 	"fmt"
 
+	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/node"
 )
 
 // An AH is an address handle.
 type AH struct {
+	// Made is where a program made it, in a strict fabric.
+	Made    *finding.Stack
 	pd      *PD
 	port    int
 	address node.Address
@@ -22,7 +25,7 @@ func (pd *PD) CreateAH(port int, address node.Address) (*AH, error) {
 	if err := pd.claim(AHs); err != nil {
 		return nil, err
 	}
-	return &AH{pd: pd, port: port, address: address}, nil
+	return &AH{pd: pd, port: port, address: address, Made: pd.adapter.Env.Caller}, nil
 }
 
 // Destroy ends the handle.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/softib/softib/internal/engine/finding"
+	"github.com/softib/softib/internal/engine/why"
+	"github.com/softib/softib/internal/engine/wire"
 )
 
 // Finding describes a mistake at the adapter, for Env.Report. If at is nil, it is in the verb that is being served.
@@ -30,3 +32,38 @@ func (r *Region) Site() finding.Site {
 
 // Site says where the CQ was made.
 func (cq *CQ) Site() finding.Site { return finding.Site{Label: "the CQ was made at", Stack: cq.Made} }
+
+// FindingOf returns the kind of finding for a kind of refusal, such as ErrBusy.
+func FindingOf(refusal error) *finding.Kind {
+	return map[error]*finding.Kind{
+		ErrInvalid: finding.InvalidArgument, ErrBusy: finding.ObjectInUse, ErrNoSpace: finding.OutOfResources, ErrUnsupported: finding.Unsupported,
+	}[refusal]
+}
+
+// ExplainRefusal records why a verb is refused. It is a finding too if a program has called the verb in a strict fabric.
+func (a *Adapter) ExplainRefusal(kind *finding.Kind, qp wire.QPN, cause string) {
+	if a.Env.Caller == nil {
+		a.Explain(why.Refusal, qp, "%s", cause)
+		return
+	}
+	f := a.Finding(kind, nil, "%s", cause)
+	if known := a.qps.get(uint32(qp)); qp != 0 && known != nil {
+		f = known.Finding(kind, nil, "%s", cause)
+	}
+	a.Env.ReportAs(why.Refusal, f)
+}
+
+// explainFailure records why a request has failed. It is a finding too if the QP is a program's in a strict fabric.
+func (qp *QP) explainFailure(posted *finding.Stack, sges []SGE, cause string) {
+	if qp.Made == nil {
+		qp.explain(why.Failure, "%s", cause)
+		return
+	}
+	f := qp.Finding(finding.RequestFailed, posted, "%s", cause)
+	for _, e := range sges[:min(len(sges), 1)] {
+		if g := qp.adapter.keyEntry(e.LKey); g != nil && g.region != nil {
+			f.Related = append(f.Related, g.region.Site())
+		}
+	}
+	qp.adapter.Env.ReportAs(why.Failure, f)
+}

@@ -86,7 +86,7 @@ func (a *Adapter) explainAt(qp wire.QPN, event why.Event) {
 // Refuse records why a verb is refused, and returns that as an error of the given kind.
 func (a *Adapter) Refuse(kind error, qp wire.QPN, format string, args ...any) error {
 	reason := fmt.Sprintf(format, args...)
-	a.Explain(why.Refusal, qp, "%s", reason)
+	a.ExplainRefusal(FindingOf(kind), qp, reason)
 	return &refusal{kind, reason}
 }
 

@@ -1,7 +1,11 @@
 package adapter
 
+import "github.com/softib/softib/internal/engine/finding"
+
 // A PD is a protection domain.
 type PD struct {
+	// Made is where a program made it, in a strict fabric.
+	Made    *finding.Stack
 	adapter *Adapter
 	users   int
 	freed   bool
@@ -12,7 +16,7 @@ func (a *Adapter) AllocPD() (*PD, error) {
 	if err := a.claim(PDs); err != nil {
 		return nil, err
 	}
-	return &PD{adapter: a}, nil
+	return &PD{adapter: a, Made: a.Env.Caller}, nil
 }
 
 // Dealloc ends a domain that nothing uses.

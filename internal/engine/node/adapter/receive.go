@@ -1,6 +1,8 @@
 package adapter
 
 import (
+	"fmt"
+
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/why"
@@ -114,7 +116,7 @@ func (qp *QP) sendRNRNAK(t *link.Train) {
 
 // rejectSend fails the current receive request, which cannot take t, and the QP with it.
 func (qp *QP) rejectSend(t *link.Train, status Status, problem string) {
-	qp.explain(why.Failure, "a receive request %s (%v)", problem, status)
+	qp.explainFailure(qp.resp.recv.Posted, qp.resp.recv.SGEs, fmt.Sprintf("a receive request %s (%v)", problem, status))
 	syndrome := wire.NAKRemoteOperation
 	if status == LocalLengthError {
 		syndrome = wire.NAKInvalidRequest

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
@@ -204,8 +205,9 @@ func (qp *QP) markFailed(r *request, status Status, problem string) {
 	r.status = status
 	if cause := fmt.Sprintf("%v of %d bytes %s (%v)", r.Op, r.length, problem, status); status == RetryExceeded {
 		qp.explainUnanswered(why.Failure, cause)
+		qp.adapter.Env.Tell(qp.Finding(finding.RequestUnanswered, r.Posted, "%s", cause))
 	} else {
-		qp.explain(why.Failure, "%s", cause)
+		qp.explainFailure(r.Posted, r.SGEs, cause)
 	}
 }
 

@@ -1,6 +1,10 @@
 package adapter
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/softib/softib/internal/engine/finding"
+)
 
 // A WindowType is 1 or 2.
 type WindowType uint8
@@ -14,6 +18,8 @@ const (
 
 // A Window gives remote access to part of a region, under a key of its own.
 type Window struct {
+	// Made is where a program made it, in a strict fabric.
+	Made *finding.Stack
 	keyEntry
 	kind  WindowType
 	bound *Region
@@ -28,7 +34,7 @@ func (pd *PD) AllocWindow(kind WindowType) (*Window, error) {
 	if err := pd.claim(Windows); err != nil {
 		return nil, err
 	}
-	w := &Window{kind: kind}
+	w := &Window{kind: kind, Made: pd.adapter.Env.Caller}
 	w.keyEntry = keyEntry{pd: pd, window: w}
 	pd.adapter.addKey(&w.keyEntry)
 	return w, nil

@@ -16,17 +16,17 @@ import (
 )
 
 // maxSlots is the most blocks in a send ring, and the most WQEs in a receive ring.
-const maxSlots = 1 << 15
+const maxSlots = uverbs.ConnectXBlocks
 
 // maxReads is the most reads and atomic operations outstanding on a QP.
-const maxReads = 16
+const maxReads = uverbs.ConnectXReads
 
 // Provider is that of every ConnectX.
 var Provider = &uverbs.Provider{
 	ABIVersion:   abi.MLX5_IB_UVERBS_ABI_VERSION,
 	DriverID:     abi.RDMA_DRIVER_MLX5,
 	Capabilities: abi.IB_UVERBS_DEVICE_XRC,
-	MaxWR:        maxSlots, MaxSGE: 30, MaxSRQSGE: 31, MaxReads: maxReads,
+	MaxWR:        maxSlots, MaxSGE: uverbs.ConnectXSGEs, MaxSRQSGE: uverbs.ConnectXSRQSGEs, MaxReads: maxReads,
 	Features: uverbs.Features{Paging: true, Moderation: true, ClockKHz: clockKHz, DeviceMemory: deviceMemorySize},
 	// These have the provider map its rings from the device, so that they can be shared.
 	Environment: []string{"MLX_QP_ALLOC_TYPE=PREFER_CONTIG", "MLX_CQ_ALLOC_TYPE=PREFER_CONTIG", "MLX_SRQ_ALLOC_TYPE=PREFER_CONTIG"},

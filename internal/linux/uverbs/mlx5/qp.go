@@ -82,7 +82,7 @@ func (q *queuePair) Start() {
 // announce tells the adapter that the send ring is posted up to a position.
 func (q *queuePair) announce(position uint16) {
 	if q.send.announce(position) && !q.Doorbell() {
-		_ = q.rings.Explain(q.Number(), "ibv_post_send", uverbs.Invalid("the QP is in state %v, and has not reached RTS; the program is not told", q.State()))
+		_ = q.RefusePost("; the program is not told")
 	}
 }
 

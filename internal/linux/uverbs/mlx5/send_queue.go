@@ -2,7 +2,10 @@
 
 package mlx5
 
-import "github.com/softib/softib/internal/engine/node/adapter"
+import (
+	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/linux/uverbs"
+)
 
 const (
 	// A send ring is made of blocks, which NVIDIA calls WQEBBs. A WQE takes whole blocks,
@@ -10,7 +13,7 @@ const (
 	blockSize   = 64
 	segmentSize = 16
 	// maxWQE is the most bytes in a send WQE.
-	maxWQE = 1024
+	maxWQE = uverbs.ConnectXRequestSize
 )
 
 // A control is the first word of a send WQE, which is also what its doorbell says.

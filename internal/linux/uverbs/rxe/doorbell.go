@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
@@ -31,6 +32,10 @@ func (c *rings) Write(call *supervisor.Call, addr uint64, size int) (int, error)
 	if size != doorbellSize {
 		return 0, unix.EINVAL
 	}
+	if c.IsStrict() { // which must know who posted each request
+		defer c.Fabric.Throttle(c)
+		return size, c.submitNamed(call, addr, call.Stack())
+	}
 	if fresh, _ := c.peek(); !fresh && !c.polling.due.Load() {
 		return size, nil
 	}
@@ -48,7 +53,7 @@ func (c *rings) Write(call *supervisor.Call, addr uint64, size int) (int, error)
 	if found {
 		return size, nil
 	}
-	return size, c.submitNamed(call, addr)
+	return size, c.submitNamed(call, addr, nil)
 }
 
 // Behind reports whether the QP of the last doorbell has more to send than its port has taken.
@@ -58,7 +63,7 @@ func (c *rings) Behind() bool { return c.rung != nil && c.rung.Behind() }
 // runs the program next, and softib runs again only when the program has posted again. A short
 // request that is already in the ring is then sent at once, before its doorbell is received.
 func (c *rings) Anticipate() {
-	if _, brief := c.peek(); brief {
+	if _, brief := c.peek(); brief && !c.IsStrict() {
 		c.enterAndPrefetch()
 		c.submitAll()
 		c.countDoorbell()
@@ -155,7 +160,7 @@ func (c *rings) submitGuessed(thread int) bool {
 }
 
 // submitNamed reads the doorbell, and submits the requests of the QP that it names.
-func (c *rings) submitNamed(call *supervisor.Call, addr uint64) error {
+func (c *rings) submitNamed(call *supervisor.Call, addr uint64, poster *finding.Stack) error {
 	var doorbell abi.UverbsPostSend
 	if err := call.Process.Read(abi.Bytes(&doorbell), addr); err != nil {
 		return err
@@ -170,6 +175,10 @@ func (c *rings) submitNamed(call *supervisor.Call, addr uint64) error {
 		return c.Explain(0, "ibv_post_send", err)
 	}
 	q := named.Rings.(*queuePair)
+	if poster != nil {
+		q.BeginPost(poster)
+		defer q.EndPost()
+	}
 	if err := c.submitOrRefuse(q); err != nil {
 		return err
 	}
@@ -187,7 +196,7 @@ func (c *rings) submitOrRefuse(q *queuePair) error {
 		return nil
 	}
 	q.send.Reset()
-	return c.Explain(q.Number(), "ibv_post_send", uverbs.Invalid("the QP is in state %v, and has not reached RTS", q.State()))
+	return q.RefusePost("")
 }
 
 // submit gives the adapter n more requests, if the QP's state allows that.

@@ -71,13 +71,22 @@ type queuePair struct {
 	recv  recvQueue // unused if there is an SRQ
 	// position is its place in rings.live, or -1 if it is not there.
 	position int
+
+	// These are for Widen. told has the sizes that the program was told of.
+	told     abi.UverbsQPCap
+	sendInfo abi.RxeMminfo
+	widened  atomic.Bool
 }
 
 // NewQP implements uverbs.Rings.
 func (c *rings) NewQP(cmd *uverbs.Command, qp *uverbs.QP, config *adapter.QPConfig, size *abi.UverbsQPCap) (_ uverbs.QPRings, err error) {
 	q := &queuePair{QP: qp, rings: c, position: -1}
-	if q.send, err = newSendQueue(&c.arena, size); err == nil && config.SRQ == nil {
-		q.recv, err = newRecvQueue(&c.arena, int(size.MaxRecvWR), int(size.MaxRecvSGE))
+	room := size
+	if c.IsStrict() {
+		room = roomier(*size)
+	}
+	if q.send, err = newSendQueue(&c.arena, room); err == nil && config.SRQ == nil {
+		q.recv, err = newRecvQueue(&c.arena, int(room.MaxRecvWR), int(room.MaxRecvSGE))
 	}
 	if err != nil {
 		q.Release()
@@ -87,9 +96,14 @@ func (c *rings) NewQP(cmd *uverbs.Command, qp *uverbs.QP, config *adapter.QPConf
 		q.send.handles = c.Context
 	}
 	config.Send, config.Recv = &q.send, &q.recv
-	*size = abi.UverbsQPCap{
-		MaxSendWR: uint32(q.send.capacity()), MaxSendSGE: uint32(q.send.maxSGE), MaxInlineData: uint32(q.send.maxInline),
-		MaxRecvWR: uint32(q.recv.capacity()), MaxRecvSGE: uint32(q.recv.maxSGE),
+	if c.IsStrict() {
+		size.MaxRecvSGE = min(max(size.MaxRecvSGE, 1), uint32(q.recv.maxSGE))
+		q.told, q.sendInfo, q.send.strict = *size, q.send.info(), qp
+	} else {
+		*size = abi.UverbsQPCap{
+			MaxSendWR: uint32(q.send.capacity()), MaxSendSGE: uint32(q.send.maxSGE), MaxInlineData: uint32(q.send.maxInline),
+			MaxRecvWR: uint32(q.recv.capacity()), MaxRecvSGE: uint32(q.recv.maxSGE),
+		}
 	}
 	*uverbs.DriverResponse[abi.RxeCreateQPResp](cmd) = abi.RxeCreateQPResp{RQ: q.recv.info(), SQ: q.send.info()}
 	return q, nil

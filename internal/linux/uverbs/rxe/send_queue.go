@@ -29,6 +29,8 @@ type sendQueue struct {
 	maxSGE, maxInline int
 	// handles is set if the requests name address handles.
 	handles *uverbs.Context
+	// strict is the QP, if the fabric is strict.
+	strict *uverbs.QP
 }
 
 func newSendQueue(a *arena, caps *abi.UverbsQPCap) (sendQueue, error) {
@@ -76,12 +78,18 @@ func (q *sendQueue) Next(wr *adapter.SendWR) bool {
 // Retire implements adapter.SendQueue.
 func (q *sendQueue) Retire() {
 	q.given, q.announced = q.given-1, q.announced-1
+	if q.strict != nil {
+		clear(q.slot(q.index)[sendHeadSize:])
+	}
 	q.consume(1)
 }
 
 // Reset implements adapter.SendQueue.
 func (q *sendQueue) Reset() {
 	q.given, q.announced = 0, 0
+	for i := 0; q.strict != nil && i < q.posted(); i++ {
+		clear(q.slot(q.index + uint32(i))[sendHeadSize:])
+	}
 	q.consume(q.posted())
 	q.announce(0)
 }
@@ -109,6 +117,9 @@ func (q *sendQueue) decode(wr *adapter.SendWR, position int) {
 	case adapter.OpLocalInvalidate, adapter.OpSendInvalidate:
 		wr.Imm = binary.NativeEndian.Uint32(ex[:])
 	default:
+	}
+	if q.strict != nil && list.Length == 0 && list.NumSGE == 0 {
+		q.checkInlineList(wr, tail)
 	}
 	switch {
 	// ibv_wr_set_inline_data sets no flag: it leaves a length, and no list.
