@@ -3,7 +3,6 @@
 package strict
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -110,10 +109,8 @@ func TestCorpus(t *testing.T) {
 	}
 }
 
-func report(t *testing.T, f *harness.Fabric) (r findings.Report) {
-	if err := json.Unmarshal([]byte(f.Softib("findings", "--json").Output()), &r); err != nil {
-		t.Fatal(err)
-	}
+func report(f *harness.Fabric) (r findings.Report) {
+	f.Softib("findings", "--json").JSON(&r)
 	return r
 }
 
@@ -140,14 +137,14 @@ func (c *corpusCase) check(t *testing.T, f *harness.Fabric) {
 	if wrong := f.On("both", c.wrong).Start(); c.hangs {
 		wrong.WaitUntil("softib has found the mistake", func() bool {
 			f.Softib("why").Output()
-			return slices.ContainsFunc(foundIn(report(t, f), c.wrong), func(f findings.Finding) bool { return f.Name == c.findings[0].name })
+			return slices.ContainsFunc(foundIn(report(f), c.wrong), func(f findings.Finding) bool { return f.Name == c.findings[0].name })
 		})
 		wrong.Signal(syscall.SIGTERM)
 		wrong.Wait()
 	} else {
 		wrong.Output()
 	}
-	r := report(t, f)
+	r := report(f)
 	for _, found := range foundIn(r, c.mended) {
 		if found.Level == finding.Warning {
 			t.Errorf("the mended twin gives %s", found.Text())

@@ -116,6 +116,13 @@ func (c *Context) watchSRQ(cmd *Command) {
 		return
 	}
 	context := structure{cmd.Process, cmd.srq.cookie}.context()
+	c.Fabric.Enter()
+	for cq := range c.cqs.all() { // the SRQ's own structure may not be filled in yet
+		if context.addr == 0 {
+			context = structure{cmd.Process, cq.cookie}.context()
+		}
+	}
+	c.Fabric.Leave()
 	cmd.Watch(context.at(postSRQOffset).addr, seenReceives, c.atPostReceive)
 }
 

@@ -3,9 +3,12 @@
 package uverbs
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/node/adapter"
@@ -44,6 +47,16 @@ func (c *Context) checkEnd() {
 	reportLeft(c, "memory window", c.windows.all(), func(w *adapter.Window) *finding.Stack { return w.Made })
 	reportLeft(c, "address handle", c.ahs.all(), func(ah *adapter.AH) *finding.Stack { return ah.Made })
 	reportLeft(c, "protection domain", c.pds.all(), func(pd *adapter.PD) *finding.Stack { return pd.Made })
+}
+
+// NoticeExit implements adapter.Owner. A request can fail for its program's exit before we learn that the device is closed.
+func (q *QP) NoticeExit() bool {
+	opener := q.context.strict.opener
+	if q.strict == nil || opener == nil || !errors.Is(opener.Read(make([]byte, 1), 0), unix.ESRCH) {
+		return false
+	}
+	q.strict.reportUnfinished()
+	return true
 }
 
 // reportUnfinished is for a QP that the program has not destroyed. Unsignalled requests after the

@@ -53,9 +53,16 @@ func (a *Adapter) ExplainRefusal(kind *finding.Kind, qp wire.QPN, cause string) 
 	a.Env.ReportAs(why.Refusal, f)
 }
 
-// explainFailure records why a request has failed. It is a finding too if the QP is a program's in a strict fabric.
+// An Owner is a QP's Context that knows the QP's program.
+type Owner interface {
+	// NoticeExit reports whether the program has ended.
+	NoticeExit() bool
+}
+
+// explainFailure records why a request has failed. It is a finding too if the QP is a program's in a strict fabric,
+// unless the request has failed because that program has ended.
 func (qp *QP) explainFailure(posted *finding.Stack, sges []SGE, cause string) {
-	if qp.Made == nil {
+	if owner, known := qp.Context.(Owner); qp.Made == nil || known && owner.NoticeExit() {
 		qp.explain(why.Failure, "%s", cause)
 		return
 	}

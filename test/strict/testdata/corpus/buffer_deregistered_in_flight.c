@@ -6,7 +6,7 @@ int main(void)
 	struct end a = {0}, b = a;
 	pair(&a, &b);
 	struct ibv_sge sge = piece(&a, 0, 4096);
-	post(&a, request(&a, IBV_WR_RDMA_READ, &sge)); /* RELATED buffer-freed */
+	post(&a, request(&a, IBV_WR_RDMA_READ, &sge)); /* RELATED buffer-freed */ /* FINDING request-failed */
 	if (MENDED) {
 		move_to(&a, IBV_QPS_ERR);
 		completion(&a);

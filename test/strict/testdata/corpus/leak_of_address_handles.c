@@ -1,6 +1,7 @@
 /* An address handle is made for each datagram, and none is destroyed. */
 #include "corpus.h"
 
+/* A ConnectX's address handles never reach softib. */ /* ONLY generic */
 int main(void)
 {
 	struct ibv_device **list = ibv_get_device_list(NULL);
