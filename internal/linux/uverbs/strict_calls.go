@@ -161,7 +161,9 @@ func (d *Driver) atPostReceive(call supervisor.FunctionCall) func(int) {
 	defer d.Fabric.Leave()
 	switch s, q := named[SRQ](d, call), named[QP](d, call); {
 	case s != nil:
-		s.strict.posting(call.Stack, n, sges)
+		if s.strict.posting(call.Stack, n, sges); !s.context.provider.heldToConnectX {
+			return func(result int) { d.afterPostSRQ(call, s, result) }
+		}
 	case q == nil:
 	case q.srq != nil:
 		q.strict.report(finding.InvalidArgument, call.Stack, "ibv_post_recv is for a QP with no SRQ: use ibv_post_srq_recv")
@@ -171,6 +173,15 @@ func (d *Driver) atPostReceive(call supervisor.FunctionCall) func(int) {
 		q.strict.receives.posting(call.Stack, n, sges)
 	}
 	return nil
+}
+
+// afterPostSRQ is for a ConnectX, whose provider asks for a larger SRQ than it lets the program fill.
+func (d *Driver) afterPostSRQ(call supervisor.FunctionCall, s *SRQ, result int) {
+	d.Fabric.Enter()
+	defer d.Fabric.Leave()
+	if unix.Errno(result) == unix.ENOMEM && named[SRQ](d, call) == s {
+		s.strict.report(finding.ReceiveQueueOverflow, call.Stack, "the SRQ is full, so ibv_post_srq_recv failed with ENOMEM")
+	}
 }
 
 func (d *Driver) atPostSend(call supervisor.FunctionCall) func(int) {
