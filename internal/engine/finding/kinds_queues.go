@@ -8,7 +8,7 @@ var (
 		"The post fails with ENOMEM. A request keeps its slot until its completion has been polled.")
 	RequestTooLarge = warning("request-too-large", "A request has more SGEs or inline bytes than the queue was made for",
 		"The post fails with ENOMEM or EINVAL, unless the adapter happens to grant more than was asked for.")
-	QPNotReady = warning("qp-not-ready", "A request is posted before the QP can take it",
+	PostedTooEarly = warning("posted-too-early", "A request is posted before the QP can take it",
 		"The post fails with EINVAL, or returns 0 and the request is lost.")
 	CQTooSmall = warning("cq-too-small", "A CQ is smaller than the queues that complete on it",
 		"The CQ overruns if the program ever falls behind with polling.")

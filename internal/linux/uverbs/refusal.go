@@ -79,5 +79,5 @@ func (q *QP) RefusePost(consequence string) unix.Errno {
 		env.Caller = cmp.Or(q.strict.poster, q.Made)
 	}
 	return q.context.Explain(q.Number(), "ibv_post_send",
-		RefuseAs(finding.QPNotReady, unix.EINVAL, "the QP is in state %v, and has not reached RTS%s", q.State(), consequence))
+		RefuseAs(finding.PostedTooEarly, unix.EINVAL, "the QP is in state %v, and has not reached RTS%s", q.State(), consequence))
 }

@@ -23,9 +23,7 @@ import (
 
 // strictContext is the part of a Context that only a strict fabric uses.
 type strictContext struct {
-	// opener is the process that opened the device.
-	opener *supervisor.Process
-	// closedAt is where that closed it, if it has.
+	// closedAt is where the process that opened the device closed it, if it has.
 	closedAt *finding.Stack
 	// posts counts the doorbells from each place in the program.
 	posts map[*finding.Stack]int

@@ -58,7 +58,7 @@ type workRequest struct {
 
 // know lets calls that name a structure find the checker of its QP, SRQ or CQ. Nil forgets it.
 func (c *Context) know(addr uint64, queue any) {
-	switch key := (structure{c.strict.opener, addr}); {
+	switch key := (structure{c.opener, addr}); {
 	case !c.isStrict() || addr == 0:
 	case queue == nil:
 		delete(c.queues, key)
@@ -140,7 +140,7 @@ func (c *Context) watchPolls(cmd *Command) {
 
 // mayBeInBatch reports whether the program polls by ibv_start_poll. It then says how far it has come only at ibv_end_poll.
 func (cq *CQ) mayBeInBatch() bool {
-	return structure{cq.context.strict.opener, cq.cookie}.at(startPollOffset).addr != 0
+	return structure{cq.context.opener, cq.cookie}.at(startPollOffset).addr != 0
 }
 
 func (d *Driver) atPoll(call supervisor.FunctionCall) func(int) {
@@ -168,7 +168,7 @@ func (d *Driver) atPostReceive(call supervisor.FunctionCall) func(int) {
 	case q.srq != nil:
 		q.strict.report(finding.InvalidArgument, call.Stack, "ibv_post_recv is for a QP with no SRQ: use ibv_post_srq_recv")
 	case q.State() == adapter.Reset:
-		q.strict.report(finding.QPNotReady, call.Stack, "a receive request is posted while the QP is in state RESET, and it must have reached INIT")
+		q.strict.report(finding.PostedTooEarly, call.Stack, "a receive request is posted while the QP is in state RESET, and it must have reached INIT")
 	default:
 		q.strict.receives.posting(call.Stack, n, sges)
 	}
@@ -216,7 +216,7 @@ func (s *strictQP) reportRefusedPost(at *finding.Stack, errno unix.Errno, reques
 	s.receipts.forgetPolled()
 	switch {
 	case s.q.State() < adapter.RTS:
-		s.report(finding.QPNotReady, at, "a send request is posted while the QP is in state %v, and it must have reached RTS", s.q.State())
+		s.report(finding.PostedTooEarly, at, "a send request is posted while the QP is in state %v, and it must have reached RTS", s.q.State())
 	case request.addr != 0 && s.reportSize(at, request.sges(), request.inlineLen()):
 	case errno != unix.ENOMEM:
 		s.report(finding.InvalidArgument, at, "the provider has refused a send request with %s", unix.ErrnoName(errno))

@@ -18,7 +18,7 @@ import (
 
 // Closing implements supervisor.Revocable.
 func (c *Context) Closing(call *supervisor.Call) {
-	if call.Process == c.strict.opener {
+	if c.isStrict() && call.Process == c.opener {
 		at := call.Stack()
 		c.Fabric.Enter()
 		defer c.Fabric.Leave()
@@ -51,7 +51,7 @@ func (c *Context) checkEnd() {
 
 // NoticeExit implements adapter.Owner. A request can fail for its program's exit before we learn that the device is closed.
 func (q *QP) NoticeExit() bool {
-	opener := q.context.strict.opener
+	opener := q.context.opener
 	if q.strict == nil || opener == nil || !errors.Is(opener.Read(make([]byte, 1), 0), unix.ESRCH) {
 		return false
 	}

@@ -40,12 +40,12 @@ func (s *strictQP) holdOrRelease() {
 	h, c := &s.hold, s.q.context
 	switch {
 	case h.waiting || h.released == len(h.requests):
-	case c.strict.opener == nil || !c.strict.wantsHold(s.poster):
+	case c.opener == nil || !c.strict.wantsHold(s.poster):
 		s.release()
 	default:
 		h.waiting = true
 		go func(number int) {
-			awaitProgress(c.strict.opener)
+			awaitProgress(c.opener)
 			c.Fabric.Enter()
 			defer c.Fabric.Leave()
 			if h.number == number {

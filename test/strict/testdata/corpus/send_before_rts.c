@@ -11,7 +11,7 @@ int main(void)
 		connect_end(&a, a.peer);
 	struct ibv_sge sge = piece(&a, 0, 8);
 	struct ibv_send_wr wr = request(&a, IBV_WR_RDMA_WRITE, &sge), *bad;
-	ibv_post_send(a.qp, &wr, &bad); /* FINDING qp-not-ready */
+	ibv_post_send(a.qp, &wr, &bad); /* FINDING posted-too-early */
 	if (MENDED)
 		completion(&a);
 	close_pair(&a, &b);
