@@ -10,7 +10,7 @@ import (
 // Some stock programs count on luck that hardware nearly always gives them. Chaos spares them that one trick.
 
 // neverResend lists those that use UD or UC, and wait for ever after a lost message. So do perftest's.
-var neverResend = []string{"ibv_ud_pingpong", "ibv_uc_pingpong", "udaddy", "mckey", "qperf"}
+var neverResend = []string{"ibv_ud_pingpong", "ibv_uc_pingpong", "udaddy", "mckey", "qperf", "fi_pingpong"}
 
 // isPerftest recognises ib_send_lat and its like. With -e they also take each event for a completion.
 func isPerftest(name string) bool {

@@ -98,7 +98,7 @@ func (c *qpChaos) next(t trick) (clock.Time, bool) {
 func (c *qpChaos) holdsBack(r *request) bool {
 	qp := c.qp
 	qp.exchange.OutlastsRNR = qp.attr.RNRRetry == maxRetries
-	if !r.rolled {
+	if !r.rolled && (qp.config.Type == RC || !c.lossless) { // an unreliable request is lost if its program ends first
 		r.rolled = true
 		if delay, late := c.next(lateStart); late {
 			qp.adapter.Env.Clock.After(&c.start, delay)
@@ -127,12 +127,12 @@ func (c *qpChaos) refuses(t *link.Train) bool {
 func (cq *CQ) EnableChaos() { cq.chaos = cq.adapter.Env.Chaos != nil }
 
 // WantsEmptyEvent reports whether chaos asks for an event as soon as the CQ is armed. On hardware
-// such an event is for a completion that the program has polled already.
+// such an event is for a completion that the program has polled already, so there must have been one.
 func (cq *CQ) WantsEmptyEvent() bool {
-	if !cq.chaos {
+	if !cq.chaos || cq.completed == cq.armedAfter {
 		return false
 	}
-	cq.armings++
-	_, played := cq.adapter.newDice(0).roll(emptyEvent, cq.armings)
+	cq.armedAfter = cq.completed
+	_, played := cq.adapter.newDice(0).roll(emptyEvent, cq.completed)
 	return played
 }

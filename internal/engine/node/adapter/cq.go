@@ -27,9 +27,9 @@ type CQ struct {
 	notify  link.Work
 	// completed counts its completions.
 	completed uint64
-	// armings counts the calls of WantsEmptyEvent, under chaos.
-	chaos   bool
-	armings uint64
+	// Under chaos, armedAfter is what completed was at the last arming.
+	chaos      bool
+	armedAfter uint64
 }
 
 // CreateCQ returns a CQ that fills queue.
