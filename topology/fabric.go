@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"github.com/softib/softib/internal/config/compare"
 	"github.com/softib/softib/internal/config/plan"
 )
 
@@ -68,8 +69,9 @@ func (f *Fabric) FindPartition(name string) (PKey, error) { return f.plan().Find
 // NewIndex indexes a valid fabric.
 func NewIndex(f *Fabric) *Index { return plan.NewIndex(f.plan()) }
 
-// Diff returns the nodes and cables that differ between two valid fabrics.
-func Diff(before, after *Fabric) []Change { return plan.Diff(before.plan(), after.plan()) }
+// Diff returns the nodes and cables that differ between two valid fabrics. It matches nodes by
+// GUID, then by name, and then by their cables.
+func Diff(before, after *Fabric) []Change { return compare.Diff(before.plan(), after.plan()) }
 
 // An Index finds nodes and ports by name. It describes the fabric as it was when the index was made,
 // and is safe for concurrent use. Its methods are:
@@ -84,19 +86,19 @@ type Index = plan.Index
 type PortSet = plan.PortSet
 
 // A Change is one difference that [Diff] found.
-type Change = plan.Change
+type Change = compare.Change
 
 // A ChangeKind says what happened to a node or a cable.
-type ChangeKind = plan.ChangeKind
+type ChangeKind = compare.ChangeKind
 
 // The kinds of change.
 const (
-	NodeMissing   = plan.NodeMissing
-	NodeReplaced  = plan.NodeReplaced
-	NodeAdded     = plan.NodeAdded
-	CableMissing  = plan.CableMissing
-	CableMoved    = plan.CableMoved
-	CableDegraded = plan.CableDegraded
-	CableUpgraded = plan.CableUpgraded
-	CableAdded    = plan.CableAdded
+	NodeMissing   = compare.NodeMissing
+	NodeReplaced  = compare.NodeReplaced
+	NodeAdded     = compare.NodeAdded
+	CableMissing  = compare.CableMissing
+	CableMoved    = compare.CableMoved
+	CableDegraded = compare.CableDegraded
+	CableUpgraded = compare.CableUpgraded
+	CableAdded    = compare.CableAdded
 )

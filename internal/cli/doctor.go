@@ -8,13 +8,14 @@ import (
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon/monitoring"
 	"github.com/softib/softib/internal/doctor"
+	"github.com/softib/softib/topology"
 )
 
 func init() { registerTop(topicInspect, newDoctorCommand) }
 
 func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "doctor [-f FILE]... [--system]",
+		Use:   "doctor [-f FILE]... [--plan FILE]... [--html FILE] [--system]",
 		Short: "Find what is wrong with a fabric, or with this machine",
 		Long: `Name each fault of the running fabric, with its evidence and remedy. A healthy fabric gives no
 output. The exit status is 1 if there is a fault.
@@ -23,45 +24,45 @@ With -f, check a real cluster from its files, with no fabric running. Several fi
 snapshot, the output of ibnetdiscover, iblinkinfo, ibqueryerrors and perfquery, the .lst, .db_csv
 and .net_dump files of OpenSM and ibdiagnet, and Slurm's topology.conf. Two snapshots give rates.
 
+The cables are judged by the shape that most of them follow, or with --plan by a sheet of cables
+(CSV, XLSX or UFM's NDT) or a fabric file.
+
 With --system, try what softib needs of this machine, and say what to change where it fails.
 The exit status is then 1 if programs cannot run. A warning costs only a feature or some speed.`,
-		Example: "  softib doctor\n  ibnetdiscover > cluster.topo && softib doctor -f cluster.topo",
+		Example: "  softib doctor\n  ibnetdiscover > cluster.topo && softib doctor -f cluster.topo\n  softib doctor -f cluster.topo --plan cables.xlsx --html report.html",
 	}
 	out := newPrinter(cmd)
 	system := cmd.Flags().Bool("system", false, "check the kernel, seccomp, Yama, namespaces and libibverbs")
 	files := cmd.Flags().StringArrayP("file", "f", nil, "check the cluster of this `FILE`, and not the running fabric; may be repeated")
 	exclusive(cmd, "system", "file")
+	report := newDoctorReport(out)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *system {
 			return checkSystem(out)
 		}
-		findings, err := diagnose(cmd, *files)
-		if err == nil {
-			err = out.print(findings, func(p *page) {
-				for _, f := range findings {
-					p.linef("%s: %s", placeName(f.Node, f.Port), f.Kind)
-					p.linef("  Evidence: %s.", f.Evidence)
-					p.linef("  Remedy:   %s", f.Remedy)
-				}
-			})
+		if err := report.check(*files); err != nil {
+			return err
 		}
-		if err == nil && len(findings) > 0 {
-			return exitStatus(statusFailure)
+		f, findings, err := diagnose(cmd, *files)
+		if err != nil {
+			return err
 		}
-		return err
+		return report.write(*files, f, findings)
 	}
 	return cmd
 }
 
-func diagnose(cmd *cobra.Command, files []string) ([]doctor.Finding, error) {
+// diagnose also returns the fabric of the files, if there are any.
+func diagnose(cmd *cobra.Command, files []string) (*topology.Fabric, []doctor.Finding, error) {
 	if len(files) == 0 {
-		return call(cmd, monitoring.Doctor, api.None{})
+		findings, err := call(cmd, monitoring.Doctor, api.None{})
+		return nil, findings, err
 	}
 	cluster, err := loadCluster(cmd, files)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return doctor.ExamineFiles(cluster), nil
+	return (*topology.Fabric)(cluster.Fabric), doctor.ExamineFiles(cluster), nil
 }
 
 func placeName(node string, port int) string {

@@ -4,26 +4,36 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/softib/softib/internal/config/compare"
 	"github.com/softib/softib/internal/manager/routing"
 	"github.com/softib/softib/internal/monitor"
+	"github.com/softib/softib/internal/shape"
 	"github.com/softib/softib/internal/survey"
 	"github.com/softib/softib/topology"
 )
 
 // A Finding is one fault.
 type Finding struct {
-	// Kind is no-power, no-manager, link-down, slow-link, errors, flapping, congestion, credit-loop,
-	// unreachable, partition, uplinks or part. Files also give two-masters, inactive, no-answer, discards,
-	// firmware and slurm.
+	// Kind is one of those in docs/monitoring.md, docs/cluster.md and docs/cluster-files.md.
 	Kind string `json:"kind"`
-	// Node is a switch or an adapter, and Port is 0 if it is the whole node's fault.
+	// Node is a switch, an adapter or a host, and Port is 0 if it is the whole node's fault.
 	Node     string `json:"node"`
 	Port     int    `json:"port"`
 	Evidence string `json:"evidence"`
 	Remedy   string `json:"remedy"`
 	// CountersAt names the ports whose counters are the evidence. The finding stays until those are reset.
 	CountersAt []string `json:"counters_at,omitempty"`
+	// Ports has the ports that a fault of the cabling concerns. Wrong has the cables that should not be there, and Likely those that should.
+	Ports  []string `json:"ports,omitempty"`
+	Wrong  []Cable  `json:"wrong,omitempty"`
+	Likely []Cable  `json:"likely,omitempty"`
+	// Cost says what it does to the routes, and Load how many times their share the worst affected cables carry.
+	Cost string  `json:"cost,omitempty"`
+	Load float64 `json:"load,omitempty"`
 }
+
+// A Cable names both ends of one.
+type Cable = compare.Cable
 
 // A Link is a cable as it is now.
 type Link struct {
@@ -52,6 +62,7 @@ type examination struct {
 	*topology.Fabric
 	index    *topology.Index
 	links    []Link
+	shape    *shape.Shape
 	findings []Finding
 }
 
@@ -88,12 +99,6 @@ func ExamineFiles(c *survey.Cluster) []Finding {
 
 func newExamination(f *topology.Fabric) *examination {
 	return &examination{Fabric: f, index: topology.NewIndex(f), findings: []Finding{}}
-}
-
-func (x *examination) checkCabling() {
-	x.checkConnected()
-	x.checkLinks()
-	x.checkUplinks()
 }
 
 func (x *examination) find(kind string, at topology.Endpoint, remedy, format string, args ...any) {

@@ -201,7 +201,7 @@ func (x *inference) fill(g *gap, given []topology.Endpoint) (c Cable) {
 
 // reportStrays reports one or two strays as one departure, of the more serious kind.
 func (x *inference) reportStrays(strays []*stray, likely []Cable, remedy string) {
-	slices.SortStableFunc(strays, func(a, b *stray) int { return slices.Index(kinds, a.kind) - slices.Index(kinds, b.kind) })
+	slices.SortStableFunc(strays, func(a, b *stray) int { return slices.Index(Kinds, a.kind) - slices.Index(Kinds, b.kind) })
 	d := Departure{Kind: strays[0].kind, Likely: likely, Remedy: remedy}
 	var evidence []string
 	for _, s := range strays {

@@ -31,7 +31,13 @@ const (
 	UnnamedAdapter Kind = "unnamed-adapter"
 )
 
-var kinds = []Kind{
+// IsOfHosts reports whether a kind concerns the cables of hosts, and not only those between switches.
+func (k Kind) IsOfHosts() bool {
+	return slices.Contains([]Kind{HostOnSpine, SwappedRails, WrongLeaf, MissingRail, UnnamedAdapter}, k)
+}
+
+// Kinds lists them all.
+var Kinds = []Kind{
 	AbsentLeaf, AbsentSpine, HostOnSpine, SelfLoop, SameTier, SkippedTier, WrongSpine, WrongNeighbour,
 	SwappedRails, WrongLeaf, MissingRail, Uplinks, MissingCable, UnnamedAdapter,
 }
@@ -118,7 +124,7 @@ func Infer(f *topology.Fabric, down []topology.Link) *Shape {
 	x.reportLacks(lacks, x.findHoles())
 	x.reportUnnamed()
 	slices.SortStableFunc(x.Departures, func(a, b Departure) int {
-		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), hostlist.Compare(a.Node, b.Node), a.Port-b.Port)
+		return cmp.Or(slices.Index(Kinds, a.Kind)-slices.Index(Kinds, b.Kind), hostlist.Compare(a.Node, b.Node), a.Port-b.Port)
 	})
 	return &x.Shape
 }

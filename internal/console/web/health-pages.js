@@ -15,11 +15,12 @@ export async function resetCounters(at) {
 }
 
 /** @param {import('./routes.js').Finding} finding */
-function findingBlock({node, port, kind, evidence, remedy, counters_at: ports}) {
+function findingBlock({node, port, kind, evidence, remedy, cost, counters_at: ports}) {
   const name = `${node}:${port} ${kind}`;
   return keyed(name, h('div', {className: 'finding'},
     h('strong', {}, placeLink(node, port), ` · ${kind}`),
     h('p', {}, evidence),
+    !!cost && h('p', {}, h('span', {className: 'dim'}, 'Cost: '), cost),
     h('p', {}, h('span', {className: 'dim'}, 'Remedy: '), remedy),
     ports && button('Reset counters', () => resetCounters(ports), {of: name})));
 }

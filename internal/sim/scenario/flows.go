@@ -89,18 +89,14 @@ func ParseFlows(name string, data []byte) ([]Flow, error) {
 		return nil, err
 	}
 	text = notComment.ReplaceAllString(fence.ReplaceAllString(text, ""), "$1")
-	for _, comma := range ",;\t|" {
-		r := csv.NewReader(strings.NewReader(text))
-		r.Comma, r.Comment, r.FieldsPerRecord, r.LazyQuotes, r.ReuseRecord = comma, '#', -1, true, true
-		r.TrimLeadingSpace = comma != '\t'
-		const mostTitleRows = 50
-		for range mostTitleRows {
-			row, _ := r.Read() // a row that cannot be read is no heading
-			if l, ok := readHeadings(row); ok {
-				l.semicolons = comma == ';'
-				return l.readRows(name, r, len(row))
-			}
-		}
+	var l layout
+	headings, r := textfile.FindTable(text, '#', func(row []string) (ok bool) {
+		l, ok = readHeadings(row)
+		return ok
+	})
+	if r != nil {
+		l.semicolons = r.Comma == ';'
+		return l.readRows(name, r, len(headings))
 	}
 	return nil, textfile.Errorf(name, 1, `there is no row of headings: start the file with "source,destination,bytes", and add "start" and "sl" if it has them`)
 }

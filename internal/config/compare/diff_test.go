@@ -1,4 +1,4 @@
-package plan_test
+package compare_test
 
 import (
 	"fmt"
@@ -17,7 +17,7 @@ func TestDiff(t *testing.T) {
 	after.Links[4].Rate, after.Links[5].Rate = topology.Rate{Width: 1, Speed: topology.QDR}, topology.Rate{Width: 4, Speed: topology.EDR}
 	after.Links = slices.Delete(after.Links, 7, 8)
 	plan.SetGUID(&after.Nodes[2], 0x100)
-	after.Connect(topology.Endpoint{after.AddHost("new"), 1}, topology.Endpoint{5, 8}, topology.Rate{})
+	after.Connect(topology.Endpoint{Node: after.AddHost("new"), Port: 1}, topology.Endpoint{Node: 5, Port: 8}, topology.Rate{})
 	var got []string
 	for _, c := range topology.Diff(before, after) {
 		got = append(got, fmt.Sprint(c.Kind, " ", c.At, " ", c.After))
