@@ -34,8 +34,8 @@ The exit status is then 1 if programs cannot run. A warning costs only a feature
 	out := newPrinter(cmd)
 	system := cmd.Flags().Bool("system", false, "check the kernel, seccomp, Yama, namespaces and libibverbs")
 	files := cmd.Flags().StringArrayP("file", "f", nil, "check the cluster of this `FILE`, and not the running fabric; may be repeated")
-	exclusive(cmd, "system", "file")
 	report := newDoctorReport(out)
+	exclusive(cmd, "system", "file", "plan", "html")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *system {
 			return checkSystem(out)

@@ -25,8 +25,6 @@ func newDoctorReport(out *printer) *doctorReport {
 	r := &doctorReport{out: out}
 	out.cmd.Flags().StringArrayVar(&r.plans, "plan", nil, "compare the cables with this `FILE`: a sheet as CSV or XLSX, or a fabric file; repeat it for more sheets")
 	out.cmd.Flags().StringVar(&r.html, "html", "", "also write the findings and a map to `FILE`, as one web page")
-	exclusive(out.cmd, "system", "plan")
-	exclusive(out.cmd, "system", "html")
 	return r
 }
 

@@ -76,11 +76,13 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	return usageError{err}
 }
 
-// exclusive refuses a command line that has both flags.
-func exclusive(cmd *cobra.Command, a, b string) {
+// exclusive refuses a command line that has a flag together with any of some others.
+func exclusive(cmd *cobra.Command, flag string, others ...string) {
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if cmd.Flags().Changed(a) && cmd.Flags().Changed(b) {
-			return usagef("give --%s or --%s, not both", a, b)
+		for _, other := range others {
+			if cmd.Flags().Changed(flag) && cmd.Flags().Changed(other) {
+				return usagef("give --%s or --%s, not both", flag, other)
+			}
 		}
 		return nil
 	}

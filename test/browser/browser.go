@@ -104,6 +104,9 @@ func (p *Page) Open(c Console) {
 	p.Until(`document.querySelector("canvas[data-drawn]")`)
 }
 
+// OpenFile loads a page from the disk.
+func (p *Page) OpenFile(path string) { p.do(chromedp.Navigate("file://" + path)) }
+
 // Visit goes to an address within the console, such as "#/doctor".
 func (p *Page) Visit(hash string) {
 	p.t.Helper()
