@@ -48,7 +48,7 @@ func checkValue(f *pflag.Flag) {
 		f.Value = checkedValue{f.Value, "NUMBER", checkReal}
 	case kind == "duration":
 		f.Value = checkedValue{f.Value, "TIME", checkTime}
-	case kind == "string" && slices.Contains([]string{"FILE", "DIR", "DUMP", "CSV", "PATH"}, placeholder):
+	case (kind == "string" || kind == "stringArray") && slices.Contains([]string{"FILE", "DIR", "DUMP", "CSV", "PATH"}, placeholder):
 		f.Value = checkedValue{f.Value, kind, checkPath}
 	}
 }
