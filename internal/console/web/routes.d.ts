@@ -59,6 +59,7 @@ export interface Routes {
 export type Activity = {ports: PortLoad[]; revision: string};
 export type BoardInfo = {answers: boolean; firmware: string; model: string; node: string; part_number: string; parts: BoardPart[]; serial_number: string};
 export type BoardPart = {failed: boolean; name: string; reading: number; unit: string};
+export type Cable = {from: string; to: string};
 export type Capture = {at: string[]; count: number; filter: string; id: number; limit: number; lost: number; packets: PacketSummary[]; running: boolean};
 export type CaptureID = {id: number};
 export type Degradation = {at: string[]; bit_error_rate?: number; speed?: string; width?: number};
@@ -68,7 +69,7 @@ export type EventQuery = {kind?: string; limit?: number; node?: string; since?: 
 export type Fault = {action: string; at: string[]; delay_ns?: number; direction: string; filter?: string; limit?: number; rate: number; seed: number; skip?: number};
 export type FaultIDs = {ids: number[]};
 export type FaultInfo = {action: string; at: string[]; delay_ns?: number; direction: string; filter?: string; hits: number; id: number; limit?: number; rate: number; seed: number; skip?: number};
-export type Finding = {counters_at?: string[]; evidence: string; kind: string; node: string; port: number; remedy: string};
+export type Finding = {cost?: string; counters_at?: string[]; evidence: string; kind: string; likely?: Cable[]; load?: number; node: string; port: number; ports?: string[]; remedy: string; wrong?: Cable[]};
 export type Frame = {file?: string; function?: string; line?: number; module?: string; offset: number};
 export type GroupInfo = {gbps: number; members: number; mgid: string; mlid: number; mtu: number};
 export type GuestInfo = {at: string; cqs: Usage; gid: string; lid: number; name: string; pkeys: number[]; qps: Usage; regions: Usage; state: string};
