@@ -58,7 +58,30 @@ func (r *run) equip() error {
 			}
 		}
 	}
+	for _, m := range r.Masters() {
+		if routes := m.Routes(); routes != nil {
+			for _, warning := range routes.Warnings {
+				r.warn(warning)
+			}
+		}
+	}
 	return nil
+}
+
+// wantsTrains reports whether the run trades exactness for speed. Unless the scenario says, only long jobs do.
+func (r *run) wantsTrains() bool {
+	const longRun = 5e6 // packets
+	if r.scenario.Trains != nil {
+		return *r.scenario.Trains
+	}
+	packets := 0.0
+	for _, t := range r.traffic {
+		if t.job == nil {
+			return false
+		}
+		packets += t.planned
+	}
+	return packets >= longRun
 }
 
 func (r *run) scheduleFault(f *scenario.Fault) error {

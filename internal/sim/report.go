@@ -46,6 +46,8 @@ type Run struct {
 	MTU      int               `json:"mtu"`
 	Routing  string            `json:"routing"`
 	Outcome  Outcome           `json:"outcome"`
+	// Trains is set if packets were simulated together where they met no other traffic.
+	Trains bool `json:"trains,omitempty"`
 	// Packets counts the data packets delivered, and Dropped any packets lost on the way.
 	Packets int     `json:"packets"`
 	Dropped int     `json:"dropped"`

@@ -56,7 +56,7 @@ func (r *run) result() Run {
 	result := Run{
 		Label: describeSettings(r.scenario.Settings), Settings: make(map[string]string), settings: r.scenario.Settings,
 		Seed: r.scenario.Seed, MTU: r.mtu.Bytes(), Outcome: r.judge(), Dropped: r.Dropped, Interval: o.interval.Seconds(),
-		Fabric: r.describeFabric(), Host: describeHost(r.scenario.Host), Warnings: r.warnings,
+		Fabric: r.describeFabric(), Host: describeHost(r.scenario.Host), Warnings: r.warnings, Trains: r.TimedTrains,
 	}
 	for _, s := range r.scenario.Settings {
 		result.Settings[s.Name] = s.Value

@@ -118,6 +118,7 @@ func (r *run) setUp(ctx context.Context) error {
 			return r.scenario.Blame(err, "traffic", i)
 		}
 	}
+	r.TimedTrains = r.wantsTrains()
 	r.observer.start(r)
 	return nil
 }

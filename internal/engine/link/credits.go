@@ -44,7 +44,7 @@ func (l *lane) repayAt(e *Env, free clock.Time, blocks int) {
 		return
 	}
 	// The packet waits for the one that the far port is sending.
-	at := max(free, l.far.freeAt) + l.lag
+	at := l.far.nextGap(free) + l.lag
 	if (e.noisy || e.CreditLoss != 0) && e.Rand.Float64() < e.CreditLoss+8*flowControlLen*l.port.cable.bitErrorRate {
 		at = l.loseCredits(at, blocks)
 	} else {

@@ -22,7 +22,7 @@ func (t *Train) endDetour() {
 	case held:
 		p.release(t)
 	case toBus:
-		t.env.Clock.At(&t.timer, p.out.bus.place(p.Now(), t.Len))
+		t.env.Clock.At(&t.timer, p.out.bus.place(p.Now(), t))
 	default:
 		p.owner.Receive(p, t)
 	}
@@ -57,6 +57,8 @@ type Bus struct {
 	pace pace
 	// out and in are when each direction is free. They are the same on a shared bus.
 	out, in *clock.Time
+	// fetchesTrain is set if an unbroken train was the last to be fetched.
+	fetchesTrain bool
 }
 
 // NewBus returns a bus that carries so many gigabits of payload a second: each way, or in
@@ -77,11 +79,26 @@ func (p *Port) SetBus(b *Bus) {
 	}
 }
 
-func (b *Bus) fetch(now clock.Time, bytes int) clock.Time { return b.cross(b.out, now, bytes) }
+// fetch returns when the first packet of t has come from memory.
+func (b *Bus) fetch(now clock.Time, t *Train) clock.Time {
+	if b.fetchesTrain && t.slipsIn() {
+		return now
+	}
+	start := max(*b.out, now)
+	*b.out, b.fetchesTrain = start+b.pace.span(t.Len), t.unbroken
+	if !t.unbroken {
+		return *b.out
+	}
+	t.lastReady = *b.out
+	return start + b.pace.span(t.MTU)
+}
 
-func (b *Bus) place(now clock.Time, bytes int) clock.Time { return b.cross(b.in, now, bytes) }
-
-func (b *Bus) cross(free *clock.Time, now clock.Time, bytes int) clock.Time {
-	*free = max(*free, now) + b.pace.span(bytes)
-	return *free
+// place returns when t, whose last packet has just arrived, is in memory.
+func (b *Bus) place(now clock.Time, t *Train) clock.Time {
+	if t.unbroken {
+		*b.in = max(max(*b.in, t.tail)+b.pace.span(t.Len), now+b.pace.span(t.MTU))
+	} else {
+		*b.in = max(*b.in, now) + b.pace.span(t.Len)
+	}
+	return *b.in
 }

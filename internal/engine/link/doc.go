@@ -9,6 +9,7 @@
 // sends it on or frees it; only then do the credits return.
 //
 // Ports send in one of two ways: at once (send.go), or taking the time that hardware would (timed.go).
+// timed_train.go lets a simulation take many packets in one step, where nothing is in their way.
 // transit.go and timeout.go keep the processor's own delays from counting as timeouts.
 //
 // Nothing here is safe for concurrent use. It imports wire, clock, dma, prefetch, why and ib.

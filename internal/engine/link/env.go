@@ -35,6 +35,8 @@ type Env struct {
 	Timed bool
 	// MaxTrain is the most packets that a node puts in one train.
 	MaxTrain int
+	// TimedTrains lets a timed fabric send trains where a connection has its links to itself. See timed_train.go.
+	TimedTrains bool
 	// BufferBlocks is the receive buffer of each lane, unless its port says otherwise.
 	BufferBlocks int
 	// SwitchLatency, unless 0, replaces the one that goes with each link's speed.

@@ -80,7 +80,7 @@ func (l *lane) enqueue(t *Train) {
 // take removes as many packets from the head as fit in blocks, and at least one.
 func (l *lane) take(blocks int) *Train {
 	t := l.head
-	if t.Count > 1 && t.blocks > blocks {
+	if t.Count > 1 && t.blocks > blocks && !t.unbroken {
 		each := max(t.firstBlocks(), blocksOf(t.Overhead(t.Opcode.Middle())+t.MTU))
 		t = t.Split(min(max(blocks/each, 1), t.Count-1))
 	} else if l.pop(); l.head == nil {

@@ -143,7 +143,7 @@ func (p *Port) launch(t *Train, flight clock.Time) {
 	if p.taps != nil {
 		p.show(t, Outbound)
 	}
-	if p.faults != nil || p.Env.noisy && p.cable.bitErrorRate != 0 {
+	if (p.faults != nil || p.Env.noisy && p.cable.bitErrorRate != 0) && !t.unbroken {
 		p.disturb(t, flight)
 		return
 	}

@@ -51,6 +51,10 @@ type timing struct {
 	bus, farBus *Bus
 	marking     *Marking
 	sinceMark   int
+	// sender is whose payload last took the link, if Env.TimedTrains is set. If that was an
+	// unbroken train, spacing is the time between its packets, and otherwise 0.
+	sender  *Exchange
+	spacing clock.Time
 	usage       Usage
 }
 
@@ -86,7 +90,7 @@ func (p *Port) measureLink() {
 func (p *Port) resetTiming() {
 	if p.out != nil && p.out.pace != 0 {
 		p.endStall(p.Now())
-		p.out.pace, p.out.freeAt = 0, 0
+		p.out.pace, p.out.freeAt, p.out.spacing = 0, 0, 0
 	}
 }
 
@@ -111,8 +115,9 @@ func (p *Port) sendTimed(l *lane, t *Train) {
 	}
 	switch {
 	case s.bus != nil && t.VL != wire.VL15:
-		p.hold(l, t, s.bus.fetch(now, t.Len))
+		p.hold(l, t, s.bus.fetch(now, t))
 	case t.pace != s.pace && t.tail > now && p.Forwards:
+		t.lastReady += t.tail - now
 		p.hold(l, t, t.tail)
 	default:
 		p.offer(l, t, now)
@@ -121,8 +126,11 @@ func (p *Port) sendTimed(l *lane, t *Train) {
 
 // offer sends t at once if nothing is in its way.
 func (p *Port) offer(l *lane, t *Train, now clock.Time) {
-	if p.waiting == 0 && p.out.freeAt <= now && t.Count == 1 && p.arbiter == nil && l.affords(t.blocks, now) {
+	if p.waiting == 0 && p.out.freeAt <= now && (t.Count == 1 || t.unbroken) && p.arbiter == nil && l.affords(t.blocks, now) {
 		p.transmit(l, t, now)
+		return
+	}
+	if p.Env.TimedTrains && p.meet(l, t, now) {
 		return
 	}
 	l.enqueue(t)
@@ -177,6 +185,7 @@ func (p *Port) awaitCredits(now clock.Time) {
 	for rest := p.waiting; rest != 0; rest &= rest - 1 {
 		l := p.lanes[bits.TrailingZeros16(rest)]
 		l.starved = true
+		l.head.exchange.Disturb()
 		if when := l.nextCredits(); when != clock.Never {
 			p.wakeBy(when)
 		}
@@ -193,12 +202,15 @@ func (p *Port) endStall(now clock.Time) {
 	}
 }
 
-// transmit puts a single packet on a free link.
+// transmit puts a single packet, or an unbroken train, on a free link.
 func (p *Port) transmit(l *lane, t *Train, now clock.Time) {
 	s := &p.out.timing
 	p.endStall(now)
 	span := s.pace.span(t.WireLen())
-	s.freeAt = now + span
+	firstEnd := now + span
+	if s.freeAt = firstEnd; p.Env.TimedTrains {
+		firstEnd = s.occupy(t, now, span)
+	}
 	s.usage.Busy += span
 	if from := t.lender; from != nil {
 		t.lender = nil
@@ -209,10 +221,17 @@ func (p *Port) transmit(l *lane, t *Train, now clock.Time) {
 		p.mark(l, t)
 	}
 	l.starved = false
-	t.pace, t.tail = s.pace, s.freeAt+s.delay+s.latency
+	p.cross(t, now, firstEnd, s.freeAt)
+}
+
+// cross sends t down the cable. Its first packet has left at firstEnd, and its last at end. A switch
+// gets it when its head has passed the switch's latency, and an adapter when all of it has come.
+func (p *Port) cross(t *Train, now, firstEnd, end clock.Time) {
+	s := &p.out.timing
 	flight := s.delay + s.latency
+	t.pace, t.tail, t.lastReady = s.pace, firstEnd+flight, now+end-firstEnd+flight
 	if s.latency == 0 {
-		flight += span
+		flight += end - now
 	}
 	if s.farBus != nil && t.VL != wire.VL15 {
 		t.detour = toBus

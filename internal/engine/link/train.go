@@ -34,6 +34,9 @@ type contents struct {
 	// Mirrored marks a copy that a switch made for an analyser.
 	Mirrored bool
 
+	// unbroken marks a train that crosses timed links whole.
+	unbroken bool
+
 	detour detour
 	damage damage
 	// Buf holds the payload from Off on. If it is nil, the payload's content does not matter.
@@ -49,6 +52,8 @@ type contents struct {
 	// tail is when the last byte entered the node, and pace the link that it came by. Timed only.
 	tail clock.Time
 	pace pace
+	// lastReady is when the last packet of an unbroken train can leave the node. Its tail is its first packet's.
+	lastReady clock.Time
 }
 
 // NewTrain returns an empty train. Fill in its header, and then call Load.

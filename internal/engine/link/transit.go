@@ -36,6 +36,8 @@ type Exchange struct {
 	OutlastsRNR bool
 	// trains counts the trains that belong to the exchange, and the calls of Hold.
 	trains int
+	// alone counts the packets sent since one last had to wait for other traffic, if Env.TimedTrains is set.
+	alone int
 }
 
 // A Responder may owe responses that it has not yet made into trains.

@@ -29,6 +29,8 @@ type Scenario struct {
 	Warmup   time.Duration `yaml:"warmup"`
 	// AckTimeout is rounded up to what a QP can be set to.
 	AckTimeout time.Duration `yaml:"ack-timeout"`
+	// Trains, unless nil, says whether packets that meet no other traffic are simulated together.
+	Trains *bool `yaml:"trains"`
 
 	Host       Host       `yaml:"host"`
 	Switch     Switch     `yaml:"switch"`

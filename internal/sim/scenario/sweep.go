@@ -25,7 +25,7 @@ func (s *Scenario) parameters() map[string][]any {
 	p := map[string][]any{
 		"fabric": {&s.Fabric}, "rate": {&s.Rate}, "seed": {&s.Seed}, "mtu": {&s.MTU}, "duration": {&s.Duration},
 		"warmup": {&s.Warmup}, "host": {&s.Host}, "buffer": {&s.Switch.Buffer}, "switch-latency": {&s.Switch.Latency},
-		"adaptive": {&s.Switch.Adaptive}, "credit-loss": {&s.Switch.CreditLoss}, "down": {&s.Down},
+		"adaptive": {&s.Switch.Adaptive}, "credit-loss": {&s.Switch.CreditLoss}, "trains": {&s.Trains}, "down": {&s.Down},
 		"nvlink":             {&s.Host.NVLink},
 		"congestion-control": {&s.Congestion}, "threshold": {&s.Congestion.Threshold}, "timer": {&s.Congestion.Timer},
 	}

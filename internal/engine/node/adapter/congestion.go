@@ -119,6 +119,7 @@ func (qp *QP) pace(j *job) {
 	}
 	if gap > span {
 		qp.throttled().notBefore = now + gap
+		qp.exchange.Disturb()
 	}
 }
 

@@ -144,7 +144,7 @@ func (qp *QP) emitData(sched *scheduler, r *request) {
 	askAck := true
 	if packets > 1 {
 		chunk := chunkLen / qp.mtu
-		count = min(packets-at, chunk-at%chunk, qp.adapter.Env.MaxTrain)
+		count = min(packets-at, chunk-at%chunk, qp.longestTrain(sched, r.length/qp.mtu-at))
 		askAck = at+count == packets || (at+count)%chunk == 0
 	}
 	// The peer may have no receive request. So send only up to the packet that needs one, and wait for its ACK.
@@ -161,6 +161,15 @@ func (qp *QP) emitData(sched *scheduler, r *request) {
 	t.VA, t.RKey, t.DMALen, t.Imm = r.RemoteAddr, r.RKey, uint32(r.length), r.Imm
 	offset := at * qp.mtu
 	qp.fetchAndSend(sched, r, t, offset, min(count*qp.mtu, r.length-offset), count, qp.transport|r.opcode(at+count-1, packets))
+}
+
+// longestTrain returns the most packets for the next train, when so many of the full MTU are left.
+func (qp *QP) longestTrain(sched *scheduler, full int) int {
+	env := qp.adapter.Env
+	if !env.TimedTrains || qp.config.Type != RC || sched.head != nil {
+		return env.MaxTrain
+	}
+	return max(min(full, env.TimedTrainLength(&qp.exchange)), 1)
 }
 
 // fetchAndSend gives t n bytes of r from offset on, and sends it when they are fetched.
@@ -220,7 +229,11 @@ func (qp *QP) submitTrain(sched *scheduler, r *request, j *job, numbers int) {
 	if s.next == r.end {
 		s.cursor = r.next
 	}
-	if qp.config.Type == RC && !qp.adapter.Env.Timed {
+	switch env := qp.adapter.Env; {
+	case qp.config.Type != RC:
+	case env.TimedTrains:
+		j.train.JoinTimed(&qp.exchange)
+	case !env.Timed:
 		j.train.SetExchange(&qp.exchange)
 	}
 	if j.train.AckReq {
