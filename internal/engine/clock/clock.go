@@ -6,11 +6,15 @@ type Timer struct {
 	Fire func()
 	// Target, if set, is used in place of Fire.
 	Target Target
-	slot   int64 // position in the heap plus one; 0 when not set; negative in a FIFO
+	// position is its index in the heap plus one, or negative in the wheel, or 0 when it is not set.
+	position int64
 }
 
+// A Target is the owner of a timer that fires very often. Unlike a closure, it takes no memory of its own.
+type Target interface{ Fire() }
+
 // IsSet reports whether t is waiting to fire.
-func (t *Timer) IsSet() bool { return t.slot != 0 }
+func (t *Timer) IsSet() bool { return t.position != 0 }
 
 // A Clock is the current time and the timers that wait on it. Timers that are due at
 // the same instant fire in the order in which they were set. The zero Clock is a
@@ -21,7 +25,7 @@ type Clock struct {
 	stale  bool
 	serial uint64
 	timers heap
-	fifos  *fifos
+	wheel  *wheel
 }
 
 // Follow makes c a live clock, which asks source for the time.
@@ -43,8 +47,8 @@ func (c *Clock) Now() Time {
 func (c *Clock) At(t *Timer, when Time) {
 	c.serial++
 	e := entry{when: when, serial: c.serial, timer: t}
-	if c.fifos != nil {
-		if c.Stop(t); when-c.now <= nearSpan && c.fifos.add(e) {
+	if c.wheel != nil {
+		if c.Stop(t); c.wheel.add(e) {
 			return
 		}
 	}
@@ -56,42 +60,50 @@ func (c *Clock) After(t *Timer, span Time) { c.At(t, c.Now().Add(span)) }
 
 // Stop cancels t, if it is set.
 func (c *Clock) Stop(t *Timer) {
-	if t.slot > 0 {
+	if t.position > 0 {
 		c.timers.remove(t)
 	}
-	t.slot = 0
+	t.position = 0
 }
 
 // Next returns when the earliest timer is due, or Never.
 func (c *Clock) Next() Time {
-	if e, _ := c.earliest(); e != nil {
+	if e := c.earliest(); e != nil {
 		return e.when
 	}
 	return Never
 }
 
-// earliest returns the entry that is due first, if any, and its FIFO, or -1 for the heap.
-func (c *Clock) earliest() (e *entry, fifo int) {
-	if c.fifos != nil {
-		e, fifo = c.fifos.earliest()
+// earliest returns the entry that is due first, if any.
+func (c *Clock) earliest() *entry {
+	var first *entry
+	limit := Never
+	if len(c.timers) > 0 {
+		first = &c.timers[0]
+		limit = first.when
 	}
-	if len(c.timers) > 0 && (e == nil || c.timers[0].before(e)) {
-		return &c.timers[0], -1
+	if c.wheel != nil {
+		if e := c.wheel.earliest(limit); e != nil && (first == nil || e.before(first)) {
+			return e
+		}
 	}
-	return e, fifo
+	return first
 }
 
 // FireNext fires the earliest timer if it is due by limit, and reports whether it did.
 // Time moves forward to that timer's instant.
 func (c *Clock) FireNext(limit Time) bool {
-	e, fifo := c.earliest()
+	e := c.earliest()
 	if e == nil || e.when > limit || e.when == Never {
 		return false
 	}
 	t, when := e.timer, e.when
-	if c.Stop(t); fifo >= 0 {
-		c.fifos.pop(fifo)
+	if w := c.wheel; t.position < 0 {
+		w.next++
+	} else if w != nil {
+		w.passed = max(w.passed, int64(when>>slotBits)-1) // the slots before this instant are empty
 	}
+	c.Stop(t)
 	c.Advance(when)
 	if t.Target != nil {
 		t.Target.Fire()

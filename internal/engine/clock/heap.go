@@ -19,17 +19,17 @@ func (e *entry) before(other *entry) bool {
 func (h *heap) set(e entry) {
 	if !e.timer.IsSet() {
 		*h = append(*h, e)
-		e.timer.slot = int64(len(*h))
+		e.timer.position = int64(len(*h))
 	}
-	h.settle(int(e.timer.slot)-1, e)
+	h.settle(int(e.timer.position)-1, e)
 }
 
 func (h *heap) remove(t *Timer) {
-	hole, end := int(t.slot)-1, len(*h)-1
+	hole, end := int(t.position)-1, len(*h)-1
 	last := (*h)[end]
 	(*h)[end] = entry{}
 	*h = (*h)[:end]
-	t.slot = 0
+	t.position = 0
 	if hole != end {
 		h.settle(hole, last)
 	}
@@ -64,5 +64,5 @@ func (h heap) settle(hole int, e entry) {
 
 func (h heap) put(i int, e entry) {
 	h[i] = e
-	e.timer.slot = int64(i) + 1
+	e.timer.position = int64(i) + 1
 }

@@ -93,11 +93,15 @@ func (f *Fabric) RunUntil(limit clock.Time, done func() bool) bool {
 
 func (f *Fabric) advance(limit clock.Time, done func() bool) bool {
 	for !f.closed {
-		f.settle()
+		if f.Pending() || f.DMA.Ready() {
+			f.settle()
+		}
 		if done != nil && done() {
 			return true
 		}
-		if !f.resumeNext() && !f.Clock.FireNext(limit) {
+		if len(f.runnable) > 0 {
+			f.resumeNext()
+		} else if !f.Clock.FireNext(limit) {
 			break
 		}
 	}

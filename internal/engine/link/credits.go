@@ -21,16 +21,16 @@ type creditFlow struct {
 	lag clock.Time
 	// starved is set if the lane has lacked credits since it last sent.
 	starved bool
-	// coming[first:] is in order of time. A short link never has more than few.
-	first  int
-	coming []grant
-	few    [3]grant
 	// unheard is what lost packets carried. Each packet states a running limit and not an
 	// increase, so the next to arrive makes up for them: at the latest, that of refreshAt.
 	unheard   int
 	refreshAt clock.Time
 	// held is the blocks that are to be sent on the lane, and are not ready yet.
 	held int
+	// coming[first:] is in order of time. A short link never has more than few.
+	first  int
+	coming []grant
+	few    [2]grant
 }
 
 type grant struct {
@@ -48,6 +48,9 @@ func (l *lane) repayAt(e *Env, free clock.Time, blocks int) {
 	if (e.noisy || e.CreditLoss != 0) && e.Rand.Float64() < e.CreditLoss+8*flowControlLen*l.port.cable.bitErrorRate {
 		at = l.loseCredits(at, blocks)
 	} else {
+		if len(l.coming) == cap(l.coming) {
+			l.takeGrants(e.Clock.Now()) // to make room
+		}
 		l.expect(grant{at, blocks + l.unheard})
 		l.unheard = 0
 	}
@@ -79,14 +82,18 @@ func (f *creditFlow) expect(g grant) {
 
 // collect takes in the credits that have arrived.
 func (l *lane) collect(now clock.Time) {
+	l.takeGrants(now)
+	if l.unheard != 0 && l.refreshAt <= now {
+		l.credits, l.unheard = l.credits+l.unheard, 0
+	}
+}
+
+func (l *lane) takeGrants(now clock.Time) {
 	for ; l.first < len(l.coming) && l.coming[l.first].at <= now; l.first++ {
 		l.credits += l.coming[l.first].blocks
 	}
 	if l.first == len(l.coming) {
 		l.coming, l.first = l.coming[:0], 0
-	}
-	if l.unheard != 0 && l.refreshAt <= now {
-		l.credits, l.unheard = l.credits+l.unheard, 0
 	}
 }
 

@@ -73,7 +73,7 @@ func NewEnv(seed uint64, timed bool) *Env {
 	e := &Env{Rand: NewRand(seed), Timed: timed, MaxTrain: math.MaxInt32, BufferBlocks: untimedBlocks}
 	if timed {
 		e.MaxTrain, e.BufferBlocks = 1, timedBlocks
-		e.Clock.ExpectMany()
+		e.Clock.ExpectMany(new(warmer).warm)
 	}
 	return e
 }

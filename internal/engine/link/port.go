@@ -54,20 +54,23 @@ type Port struct {
 	unserved uint16
 	// slowPath is set if packets must be looked at, or timed, on the way out.
 	slowPath bool
-	owner    Owner
-	peer     *Port
-	out      *transmitter
-	taps     []*Tap
-	faults   []*Fault
-	arbiter  *Arbiter
-	lanes    [wire.VL15 + 1]*lane
+	// tapped is set if the port has taps, and harmed if it has faults or its cable has bit errors.
+	tapped, harmed bool
+	owner          Owner
+	peer           *Port
+	out            *transmitter
+	arbiter        *Arbiter
 	// Sent, if set, is called when a lane's queue has become shorter. It must not call Send.
 	Sent func(wire.VL)
 
-	Counters Counters
-	// These split XmitData and RcvData by service level. Most ports see only SL 0, so dataOf makes the rest when it is needed.
+	// firstSL and otherSLs split XmitData and RcvData by service level. Most ports see only SL 0, so dataOf makes the rest when it is needed.
 	firstSL  dataCounts
+	Counters Counters
 	otherSLs *[16]dataCounts
+
+	lanes  [wire.VL15 + 1]*lane
+	taps   []*Tap
+	faults []*Fault
 	// BufferBlocks is the receive buffer of each lane. If it is 0, the Env's is used.
 	BufferBlocks int
 	Training
@@ -153,7 +156,7 @@ func (t *Train) arrive() {
 		t.endDetour()
 		return
 	}
-	if p.taps != nil {
+	if p.tapped {
 		p.show(t, Inbound)
 	}
 	if (p.State < Armed || t.damage.bit != 0 || uint8(t.VL) >= p.OperationalVLs) && !p.admit(t) {

@@ -15,13 +15,14 @@ const maxHOQLife = 19
 
 // A transmitter is the state of a port that has had to wait.
 type transmitter struct {
+	// turn is the lane that sent last, if the port has no arbitration tables.
+	turn wire.VL
+	timing
 	work Work
 	// lifetime fires when the head of a lane may have waited too long.
 	lifetime clock.Timer
-	turn     wire.VL
 	// listed is set while the port is in Env.stalled.
 	listed bool
-	timing
 }
 
 func (p *Port) transmitter() *transmitter {
@@ -99,7 +100,7 @@ func (p *Port) pump() {
 			p.stall()
 			return
 		}
-		if p.faults != nil || p.cable.bitErrorRate != 0 {
+		if p.harmed {
 			allowance = 0
 		}
 		t := l.take(min(allowance, l.credits))
@@ -140,10 +141,10 @@ func (p *Port) choose() (*lane, int) {
 
 // launch puts t on the cable, to arrive after flight.
 func (p *Port) launch(t *Train, flight clock.Time) {
-	if p.taps != nil {
+	if p.tapped {
 		p.show(t, Outbound)
 	}
-	if (p.faults != nil || p.Env.noisy && p.cable.bitErrorRate != 0) && !t.unbroken {
+	if p.harmed && !t.unbroken {
 		p.disturb(t, flight)
 		return
 	}

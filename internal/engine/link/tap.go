@@ -54,7 +54,8 @@ func (p *Port) show(t *Train, d Direction) {
 
 // choosePath decides whether trains can leave the port without being looked at.
 func (p *Port) choosePath() {
-	p.slowPath = p.Env.Timed || p.taps != nil || p.faults != nil || p.cable != nil && p.cable.bitErrorRate != 0
+	p.tapped, p.harmed = p.taps != nil, p.faults != nil || p.cable != nil && p.cable.bitErrorRate != 0
+	p.slowPath = p.Env.Timed || p.tapped || p.harmed
 }
 
 // without returns a new list that lacks item, or nil if that leaves none.

@@ -39,23 +39,23 @@ var switchLatency = [...]clock.Time{
 type timing struct {
 	// freeAt is when the packet being sent will have left.
 	freeAt clock.Time
+	// spacing is the time between the packets of the unbroken train that took the link last, and otherwise 0.
+	spacing clock.Time
+	// wake fires at wakeAt, when the link is free or credits come.
+	wake   clock.Timer
+	wakeAt clock.Time
 	// These are worked out when the link is first used. Pace is 0 until then.
 	pace           pace
 	delay, latency clock.Time
 	// stalledAt is when the port ran out of credits, or Never.
 	stalledAt clock.Time
-	// wake fires at wakeAt, when the link is free or credits come.
-	wake   clock.Timer
-	wakeAt clock.Time
 
 	bus, farBus *Bus
 	marking     *Marking
-	sinceMark   int
-	// sender is whose payload last took the link, if Env.TimedTrains is set. If that was an
-	// unbroken train, spacing is the time between its packets, and otherwise 0.
-	sender  *Exchange
-	spacing clock.Time
 	usage       Usage
+	sinceMark   int
+	// sender is whose payload last took the link, if Env.TimedTrains is set.
+	sender *Exchange
 }
 
 // Usage is how a timed port has spent its time.

@@ -10,17 +10,15 @@ import (
 const BlockLen = 64
 
 // A Train is consecutive packets of one message. Whoever has it must pass it on or free it.
+// The fields that each link needs come first, up to the header's LRH, so that they share a few cache lines.
 type Train struct {
+	timer clock.Timer
+	env   *Env
+	next  *Train
+	to    *Port
+	contents
 	// Header is the first packet's. AckReq, Solicited and Imm belong to the last.
 	wire.Header
-	contents
-
-	env  *Env
-	next *Train
-	to   *Port
-	// onward is the port that the train will probably leave by. It is only for prefetching.
-	onward *Port
-	timer  clock.Timer
 }
 
 // contents is the part of a train, beside its header, that a split or a clone inherits.
@@ -33,7 +31,6 @@ type contents struct {
 	Hops uint8
 	// Mirrored marks a copy that a switch made for an analyser.
 	Mirrored bool
-
 	// unbroken marks a train that crosses timed links whole.
 	unbroken bool
 

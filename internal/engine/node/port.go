@@ -9,6 +9,11 @@ import (
 
 // A Port is a link port with what the subnet manager gives it.
 type Port struct {
+	// What each packet needs is at the start of link.Port, and in the fields before it.
+	laneMaps []LaneMap
+	// These make a switch's port check P_Keys, or discard raw packets.
+	EnforceInbound, EnforceOutbound     bool
+	FilterRawInbound, FilterRawOutbound bool
 	link.Port
 	Node *Base
 
@@ -23,9 +28,6 @@ type Port struct {
 	// PKeyViolations and QKeyViolations stop at their greatest value.
 	PKeyViolations, QKeyViolations uint16
 
-	// These make a switch's port check P_Keys, or discard raw packets.
-	EnforceInbound, EnforceOutbound     bool
-	FilterRawInbound, FilterRawOutbound bool
 	// Firewall keeps the programs at an end port from changing the fabric. See madport.Screen.
 	Firewall bool
 	// Adaptive makes an end port mark the packets of its reliable connections for adaptive routing.
@@ -37,7 +39,6 @@ type Port struct {
 	guid     wire.GUID
 	aliases  []wire.GUID
 	pkeys    []wire.PKey
-	laneMaps []LaneMap
 	watchers []*func(Change)
 }
 

@@ -23,25 +23,27 @@ type Adapter struct {
 	// HasNullKey makes NullKey valid.
 	HasNullKey bool
 
-	qps    table[QP]
-	eecs   table[EEC]
-	keys   table[keyEntry]
-	groups map[wire.GID]*group
-	raw    []*QP
+	qps  table[QP]
+	keys table[keyEntry]
 
 	congestion *congestion
 	// function is set while the adapter is a virtual function, and functions once it has had any.
 	function  *Function
 	functions *functions
-	nextHops  []*nexthop.Table
 
-	subscribers   []*func(Event)
 	channel       dma.Channel
 	stall         *stall
 	schedulers    [][wire.VL15 + 1]*scheduler
 	spareJobs     *job
 	spareRequests *request
-	srqs          table[SRQ]
+
+	// No ordinary packet needs the rest.
+	srqs        table[SRQ]
+	eecs        table[EEC]
+	groups      map[wire.GID]*group
+	raw         []*QP
+	nextHops    []*nexthop.Table
+	subscribers []*func(Event)
 }
 
 // New returns an adapter with no cables.

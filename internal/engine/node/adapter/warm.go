@@ -6,34 +6,35 @@ import (
 	"github.com/softib/softib/internal/engine/wire"
 )
 
-// WarmReceive implements link.Warmer.
-func (a *Adapter) WarmReceive(step int, p *link.Port, t *link.Train, b *prefetch.Batch) *link.Port {
+// WarmReceive implements link.EndNode.
+func (a *Adapter) WarmReceive(step int, p *link.Port, t *link.Train, b *prefetch.Batch) {
 	switch step {
 	case 0:
 		a.warm(b)
-		return nil
+		return
 	case 1:
 		prefetch.Field(b, &a.Ports[p.Number])
 		prefetch.Whole(b, a.spareJobs)
 		a.qps.warm(uint32(t.DestQP), b)
-		return nil
+		return
 	}
 	switch qp := a.QP(t.DestQP); {
 	case qp == nil:
 	case step == 2:
-		prefetch.Whole(b, qp)
-		prefetch.Whole(b, a.Ports[p.Number])
+		qp.warm(b)
+		prefetch.Whole(b, &qp.resp)
+		a.Ports[p.Number].WarmAddresses(b)
 		a.spareJobs.warm(b)
 	default:
 		qp.warmList(step-3, qp.resp.recv.SGEs, b)
 	}
-	return nil
 }
 
-// WarmSent implements link.Warmer.
+// WarmSent implements link.EndNode.
 func (a *Adapter) WarmSent(step int, p *link.Port, vl wire.VL, b *prefetch.Batch) {
 	if step == 0 {
 		a.warm(b)
+		prefetch.Closure(b, p.Sent)
 		return
 	}
 	if a.schedulers == nil {
@@ -48,13 +49,25 @@ func (a *Adapter) WarmSent(step int, p *link.Port, vl wire.VL, b *prefetch.Batch
 		a.spareJobs.warm(b)
 	case *sched == nil || (*sched).head == nil:
 	case step == 3:
-		prefetch.Whole(b, (*sched).head)
-		prefetch.Whole(b, (*sched).port)
+		if qp := (*sched).head; qp != nil {
+			qp.warm(b)
+			prefetch.Whole(b, &qp.req)
+			prefetch.Field(b, &qp.resp.replies)
+		}
+		(*sched).port.WarmAddresses(b)
 	case step == 4:
 		prefetch.Whole(b, (*sched).head.req.cursor)
-		prefetch.Field(b, (*sched).head.pd)
 	case (*sched).head.req.cursor != nil:
 		(*sched).head.warmList(step-5, (*sched).head.req.cursor.SGEs, b)
+	}
+}
+
+// warm adds what both halves of the QP use.
+func (qp *QP) warm(b *prefetch.Batch) {
+	if qp != nil {
+		prefetch.Between(b, &qp.adapter, &qp.attr.Path)
+		prefetch.Between(b, &qp.port, &qp.waiting)
+		prefetch.Between(b, &qp.context, &qp.chaos)
 	}
 }
 
@@ -62,11 +75,7 @@ func (a *Adapter) warm(b *prefetch.Batch) {
 	if a != nil {
 		prefetch.Field(b, &a.Env)
 		prefetch.Field(b, &a.Ports)
-		prefetch.Whole(b, &a.qps)
-		prefetch.Whole(b, &a.keys)
-		prefetch.Field(b, &a.functions)
-		prefetch.Field(b, &a.channel)
-		prefetch.Field(b, &a.spareJobs)
+		prefetch.Between(b, &a.DataSent, &a.spareJobs)
 	}
 }
 

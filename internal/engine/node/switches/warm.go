@@ -3,24 +3,21 @@ package switches
 import (
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/prefetch"
-	"github.com/softib/softib/internal/engine/wire"
 )
 
-// WarmReceive implements link.Warmer.
-func (s *Switch) WarmReceive(step int, in *link.Port, t *link.Train, b *prefetch.Batch) *link.Port {
-	if step == 0 {
-		if int(t.DLID) < len(s.linear) {
-			prefetch.Field(b, &s.linear[t.DLID])
-		}
-		if p := s.Ports[in.Number]; p != nil {
-			prefetch.Field(b, &p.EnforceInbound)
-		}
-	} else if out := s.Port(int(s.Route(t.DLID))); out != nil {
+// WarmRoute implements link.Relay.
+func (s *Switch) WarmRoute(in *link.Port, t *link.Train, b *prefetch.Batch) {
+	if int(t.DLID) < len(s.linear) {
+		prefetch.Field(b, &s.linear[t.DLID])
+	}
+	s.Ports[in.Number].Warm(b)
+}
+
+// Onward implements link.Relay.
+func (s *Switch) Onward(t *link.Train, b *prefetch.Batch) *link.Port {
+	if out := s.Port(int(s.Route(t.DLID))); out != nil {
 		out.Warm(b)
 		return &out.Port
 	}
 	return nil
 }
-
-// WarmSent implements link.Warmer. A switch has nothing more to send.
-func (*Switch) WarmSent(int, *link.Port, wire.VL, *prefetch.Batch) {}
