@@ -167,4 +167,3 @@ func (w *wheel) warmMore() {
 	}
 	w.warm(w.timers)
 }
-

@@ -73,6 +73,8 @@ func Connect(a, b *Port, delay clock.Time) *Cable {
 	a.cable, a.peer, b.cable, b.peer = c, b, c, a
 	a.NeighborMTU, a.OperationalVLs = min(a.MTUCap, b.MTUCap), min(a.VLCap, b.VLCap)
 	b.NeighborMTU, b.OperationalVLs = a.NeighborMTU, a.OperationalVLs
+	a.choosePath()
+	b.choosePath()
 	c.train()
 	return c
 }

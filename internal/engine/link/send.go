@@ -162,7 +162,7 @@ func (t *Train) fly(span clock.Time) {
 
 // stall notes that the port has packets and can send none.
 func (p *Port) stall() {
-	if p.tallies != nil {
+	if p.tapped && p.tallies != nil {
 		p.tallies.stalled = p.waiting
 	}
 	if !p.Env.Timed {

@@ -157,7 +157,7 @@ func (p *Port) tallyPackets(t *Train, packets int, op wire.Opcode, payload int) 
 
 // countWait adds to XmitWait, and to the wait of each lane that stall last found stuck.
 func (p *Port) countWait(ticks uint64) {
-	if p.Counters[XmitWait] += ticks; p.tallying() {
+	if p.Counters[XmitWait] += ticks; p.tapped && p.tallying() {
 		for rest := p.tallies.stalled; rest != 0; rest &= rest - 1 {
 			p.tally(WaitByVL, uint8(bits.TrailingZeros16(rest)), int(ticks))
 		}

@@ -47,8 +47,8 @@ type timing struct {
 	// These are worked out when the link is first used. Pace is 0 until then.
 	pace           pace
 	delay, latency clock.Time
-	// stalledAt is when the port ran out of credits, or Never.
-	stalledAt clock.Time
+	// stalledAt is when the port ran out of credits, or Never. Tick is the unit of PortXmitWait: a symbol on a physical lane.
+	stalledAt, tick clock.Time
 
 	bus, farBus *Bus
 	marking     *Marking
@@ -79,6 +79,7 @@ func (p *Port) timed() *timing {
 func (p *Port) measureLink() {
 	s := &p.transmitter().timing
 	s.pace, s.delay, s.latency, s.farBus = paceOf(p.Rate.Gbps()), p.cable.Delay, 0, p.peer.transmitter().bus
+	s.tick = max(s.pace.span(int(p.Rate.Width)), 1)
 	if p.peer.Forwards {
 		if s.latency = p.Env.SwitchLatency; s.latency == 0 {
 			s.latency = switchLatency[p.Rate.Speed]
@@ -193,11 +194,11 @@ func (p *Port) awaitCredits(now clock.Time) {
 	p.stall()
 }
 
-// endStall counts a wait for credits. PortXmitWait ticks once for each symbol on a physical lane.
+// endStall counts a wait for credits.
 func (p *Port) endStall(now clock.Time) {
 	if s := &p.out.timing; s.stalledAt != clock.Never {
 		s.usage.Stalled += now - s.stalledAt
-		p.countWait(uint64((now - s.stalledAt) / max(s.pace.span(int(p.Rate.Width)), 1)))
+		p.countWait(uint64((now - s.stalledAt) / s.tick))
 		s.stalledAt = clock.Never
 	}
 }

@@ -10,6 +10,7 @@ import (
 const BlockLen = 64
 
 // A Train is consecutive packets of one message. Whoever has it must pass it on or free it.
+//
 // The fields that each link needs come first, up to the header's LRH, so that they share a few cache lines.
 type Train struct {
 	timer clock.Timer

@@ -70,7 +70,7 @@ type endEvent struct {
 func (w *warmer) warm(timers []*clock.Timer) {
 	b := &w.batch
 	for _, t := range timers {
-		prefetch.Field(b, t)
+		prefetch.Whole(b, t)
 	}
 	b.Fetch()
 	w.sortTimers(timers)
@@ -210,7 +210,7 @@ func (t *Train) warmLender(b *prefetch.Batch) {
 
 func (p *Port) warm(b *prefetch.Batch) {
 	if p != nil {
-		prefetch.Between(b, &p.Env, &p.Counters[RcvPackets])
+		prefetch.Between(b, &p.Env, &p.Counters[XmitWait])
 	}
 }
 
