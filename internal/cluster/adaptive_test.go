@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/softib/softib/internal/engine/fabric"
@@ -44,6 +45,34 @@ func TestAFabricFileTurnsOnAdaptiveRouting(t *testing.T) {
 		}
 		if used != want {
 			t.Errorf("with adaptive: %v, the datagrams took %d uplinks", adaptive, used)
+		}
+	}
+}
+
+func TestAdaptiveRoutingWarnsOfOtherManagers(t *testing.T) {
+	top, err := topology.Parse("f", []byte("version: 1\nleaf-spine: {leaves: 2, spines: 2, hosts-per-leaf: 1}\nrouting: ar_updn"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, none := range []bool{false, true} {
+		c, err := Start(t.Context(), top, Options{Engine: fabric.Options{Virtual: true}, NoManager: none})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer c.Close()
+		if warnings := c.AdaptiveWarnings(); (warnings != nil) != none {
+			t.Errorf("with NoManager %v, the warnings are %q", none, warnings)
+		}
+		if none {
+			continue
+		}
+		c.Do(func() {
+			leaf, _ := c.Index.Node("leaf1")
+			c.Masters()[0].Stop()
+			c.Switch(leaf).SetRoutes(1, []uint8{1})
+		})
+		if events := fmt.Sprint(c.Why.Events()); !strings.Contains(events, "another has taken over") {
+			t.Errorf("after another manager wrote a table, the log has %s", events)
 		}
 	}
 }

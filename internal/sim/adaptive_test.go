@@ -1,6 +1,9 @@
 package sim
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 const ndrTree = "fabric: |\n  version: 1\n  rate: 4xNDR\n  leaf-spine: {leaves: 8, spines: 8, hosts-per-leaf: 8}\n"
 
@@ -23,5 +26,19 @@ func TestAdaptiveConnectionsSurviveLoss(t *testing.T) {
 	run := runOf(t, ndrTree+"switch: {adaptive: true}\nfaults: [{at: 5us, down: spine1}, {degrade: spine2, bit-error-rate: 1e-7}]\n")
 	if run.Outcome != Finished || run.Dropped == 0 || run.Packets != 64*256 {
 		t.Errorf("%s: %d packets, %d dropped, %q", run.Outcome, run.Packets, run.Dropped, run.Causes)
+	}
+}
+
+func TestAdaptiveRoutingWarnsWhereItCannotAct(t *testing.T) {
+	const torus = "fabric: |\n  version: 1\n  torus: {size: [4, 4]}\n"
+	for text, want := range map[string]string{
+		ndrTree + "  routing: minhop\nswitch: {adaptive: true}": "it needs the fattree or updown engine, and this fabric has minhop",
+		torus + "  routing: ar_dor":                             "this fabric has dor",
+		oneSwitch + "  routing: ar_updn":                        "no switch has two equally good ports",
+		ndrTree + "  routing: ar_updn":                          "",
+	} {
+		if got := strings.Join(runOf(t, text, "size", "1").Warnings, "\n"); !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s\nwarns %q, want %q", text, got, want)
+		}
 	}
 }
