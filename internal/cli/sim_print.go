@@ -96,6 +96,9 @@ func printRun(p *page, r *sim.Run) {
 		p.row("", describeDeadlock(r.Deadlock))
 	}
 	p.row("Packets", fmt.Sprintf("%d delivered, %d dropped, %d marked as congested; MTU %d", r.Packets, r.Dropped, r.Marked, r.MTU))
+	if r.Trains {
+		p.row("", "simulated in trains where they met no other traffic; --set trains=off goes packet by packet")
+	}
 	for _, cause := range r.Causes {
 		p.row("", cause)
 	}
