@@ -63,24 +63,25 @@ type device struct{ major, minor uint32 }
 // inMemory lists the file systems that never write their pages back.
 var inMemory = []string{"tmpfs", "ramfs", "hugetlbfs", "devtmpfs", "rootfs"}
 
-// unmounted holds the devices that were not found among a program's mounts. They are the kernel's own,
-// for memfd and shared anonymous memory, and looking for them at each registration would be slow.
-var unmounted sync.Map
+// notOnDisk holds the devices that were found to be so, because reading the mounts at each registration would be slow.
+var notOnDisk sync.Map
 
 // isOnDisk reports whether a file system writes its pages back to a disk or a server.
 func isOnDisk(thread int, d device) bool {
 	if d.major != 0 {
 		return true
 	}
-	if _, known := unmounted.Load(d); known {
+	if _, known := notOnDisk.Load(d); known {
 		return false
 	}
 	mounts, err := os.ReadFile("/proc/" + strconv.Itoa(thread) + "/mountinfo")
+	// The kernel's own file systems, for memfd and shared anonymous memory, are mounted nowhere.
 	kind := fileSystem(string(mounts), d)
-	if kind == "" && err == nil {
-		unmounted.Store(d, nil)
+	onDisk := kind != "" && !slices.Contains(inMemory, kind)
+	if !onDisk && err == nil {
+		notOnDisk.Store(d, nil)
 	}
-	return kind != "" && !slices.Contains(inMemory, kind)
+	return onDisk
 }
 
 // fileSystem returns the type of a device in the text of mountinfo, or "".

@@ -40,8 +40,7 @@ type sendBuffers struct {
 
 type mistake struct {
 	kind *finding.Kind
-	// site is the sum of the stack's addresses.
-	site uint64
+	site *finding.Stack
 }
 
 // A watchedRequest is a send request, and what its memory held at its doorbell.
@@ -139,12 +138,7 @@ func (q *QP) port() *node.Port { return q.context.Adapter.Port(q.Query().Path.Po
 
 // report raises a finding about r, once for each kind and place.
 func (b *sendBuffers) report(r *watchedRequest, f finding.Finding) {
-	m := mistake{kind: f.Kind}
-	if r.Posted != nil {
-		for _, call := range r.Posted.Calls {
-			m.site += call.Offset
-		}
-	}
+	m := mistake{f.Kind, r.Posted}
 	if b.reported == nil {
 		b.reported = map[mistake]bool{}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/softib/softib/internal/engine/finding"
+	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
@@ -73,4 +74,13 @@ func (qp *QP) explainFailure(posted *finding.Stack, sges []SGE, cause string) {
 		}
 	}
 	qp.adapter.Env.ReportAs(why.Failure, f)
+}
+
+// reportFalseDuplicate is for a request whose PSN is behind. If the QP has accepted none yet, that is no
+// duplicate, and its data is lost. A strict fabric in one part has compared the two ends already.
+func (qp *QP) reportFalseDuplicate(t *link.Train) {
+	if env := qp.adapter.Env; !qp.resp.established && (!env.Strict || env.Remote != nil) {
+		qp.Report(finding.PSNMismatch, nil, "requests from LID %d are taken for duplicates and dropped, though none has been accepted: rq_psn %#x is ahead of the peer's sq_psn",
+			t.SLID, uint32(qp.resp.expected))
+	}
 }

@@ -105,6 +105,7 @@ func (qp *QP) outOfSequence(t *link.Train) bool {
 		qp.port.AddHW(node.OutOfSequence, t.Count)
 	} else {
 		qp.port.AddHW(node.DuplicateRequests, min(behind, t.Count))
+		qp.reportFalseDuplicate(t)
 	}
 	switch {
 	case behind < 0 && r.sentNAK:

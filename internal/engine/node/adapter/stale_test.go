@@ -114,3 +114,13 @@ func TestResetVoidsWhatWaitsForACopy(t *testing.T) {
 	r.drain(&y.received)
 	r.conserved()
 }
+
+func TestAReceiverWhosePSNIsAheadLosesDataAndSaysSo(t *testing.T) {
+	r := virtualRig(t)
+	r.a.scramble(5)
+	x, _ := r.pair(RC, func(a *QPAttr) { a.SendPSN, a.RecvPSN = 100, 500 })
+	x.post(r.rdma(OpWrite, 0, 8))
+	r.drain(&x.sent, Success)
+	r.same("the target", r.b.mem[:8], make([]byte, 8))
+	r.explains("rq_psn 0x1f4 is ahead")
+}
