@@ -3,7 +3,7 @@
 //
 // A [Fabric] is plain data. There are three ways to get one:
 //
-//   - [Load] and [Parse] read softib's YAML, the output of ibnetdiscover with or without -p,
+//   - [Load] and [Parse] read softib's YAML, the files that describe a real cluster,
 //     and ibsim's net files. [Fabric.ReadOpenSM] adds a site's OpenSM configuration.
 //   - [LeafSpine], [FatTree], [Rail], [Torus] and [Dragonfly] build one from a few numbers.
 //   - [Fabric.AddHost], [Fabric.AddSwitch] and [Fabric.Connect] build one piece by piece.

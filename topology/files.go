@@ -17,8 +17,9 @@ import (
 // names are found relative to it.
 func Load(path string) (*Fabric, error) { return public(fabricfile.Load(path)) }
 
-// Parse reads softib's YAML, the output of ibnetdiscover with or without -p, or an
-// ibsim net file, and tells them apart by content. The fabric is valid. An error
+// Parse reads softib's YAML, a snapshot, the output of ibnetdiscover or iblinkinfo, a .lst, .db_csv
+// or .net_dump file, Slurm's topology.conf, or an ibsim net file,
+// and tells them apart by content. The fabric is valid. An error
 // starts with name and the line. Parse opens no file, so data cannot refer to any.
 func Parse(name string, data []byte) (*Fabric, error) { return public(fabricfile.Parse(name, data)) }
 

@@ -85,7 +85,7 @@ func ExamineFiles(c *survey.Cluster) []Finding {
 	x.links = recordedLinks(c)
 	managed := x.checkRecordedManagers(c)
 	if c.Routed != nil {
-		x.checkRecordedRoutes(c.Routed)
+		x.checkRecordedRoutes(c)
 	}
 	x.checkRecordedPorts(c, managed)
 	x.checkCabling()

@@ -96,7 +96,13 @@ func (x *examination) checkRecordedPorts(c *survey.Cluster, managed bool) {
 
 // checkRecordedRoutes follows the forwarding tables of a snapshot. The file does not have the
 // service levels of paths, so it cannot show whether there is a credit loop.
-func (x *examination) checkRecordedRoutes(file *dump.File) {
+func (x *examination) checkRecordedRoutes(c *survey.Cluster) {
+	for e, p := range c.Ports {
+		if _, cabled := x.index.Peer(e); !cabled && p.State == dump.Active {
+			return // routes may lead through the node that did not answer
+		}
+	}
+	file := c.Routed
 	f, tables := (*topology.Fabric)(file.Fabric), map[wire.GUID][]byte{}
 	for _, n := range file.Nodes {
 		tables[n.GUID] = n.Table

@@ -42,13 +42,15 @@ type Result struct {
 type collector struct {
 	*queue
 	Options
-	start    clock.Time
-	home     *port
-	nodes    []*node
-	byGUID   map[wire.GUID]*node
-	managers []dump.Manager
-	refusals map[modelAttribute]int
-	answers  map[modelAttribute]bool
+	start  clock.Time
+	home   *port
+	nodes  []*node
+	byGUID map[wire.GUID]*node
+	// wholeSubnet says that every node and port answered during discovery.
+	wholeSubnet bool
+	managers    []dump.Manager
+	refusals    map[modelAttribute]int
+	answers     map[modelAttribute]bool
 }
 
 // Take reads the subnet of a port, and then calls done. Now is the time of day.
@@ -60,6 +62,7 @@ func Take(port transport.Port, now time.Time, opts Options, done func(*Result, e
 	c.Progress("Finding the nodes")
 	c.discover()
 	c.run(func() {
+		c.wholeSubnet = len(c.problems) == 0
 		if err := c.checkHome(); err != nil {
 			done(nil, err)
 			return
@@ -90,6 +93,9 @@ func (c *collector) checkHome() error {
 
 func (c *collector) result(taken time.Time) *Result {
 	r := &Result{dump.Snapshot{Taken: taken, Managers: c.managers}, c.sent}
+	if !c.wholeSubnet && len(c.managers) == 0 {
+		r.Managers = nil // there may be one in the part that was not reached
+	}
 	for counter := range storedCounters {
 		r.Counters = append(r.Counters, counter.String())
 	}

@@ -83,6 +83,9 @@ func Combine(files []*dump.File) (*Cluster, error) {
 		c.Slurm = files[i+1]
 		files = slices.Delete(files, i+1, i+2)
 	}
+	if base.Format == dump.SlurmTopology {
+		c.Warnings = append(c.Warnings, textfile.Warning{File: base.Name, Message: "this file has no ports or cables, so those that findings name are made up: add the output of ibnetdiscover"})
+	}
 	if slices.ContainsFunc(base.Nodes, func(n dump.Node) bool { return n.Table != nil }) {
 		c.Routed = base
 	}

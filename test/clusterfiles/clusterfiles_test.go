@@ -217,3 +217,23 @@ func TestSnapshotWithNoLink(t *testing.T) {
 		t.Error("a file was written")
 	}
 }
+
+func TestSnapshotOnlyReads(t *testing.T) {
+	f := harness.Up(t, harness.Config{Model: "connectx6"})
+	capture := f.Capture("node1")
+	shell(f, "node1", "softib snapshot -o a.json; softib snapshot --tables switches -o b.json")
+	methods := harness.Tshark(t, capture.Stop(), "infiniband.mad.method", "infiniband.mad.method")
+	slices.Sort(methods)
+	configtest.Equal(t, "methods: Get, GetTable and their responses", slices.Compact(methods), []string{"0x01", "0x12", "0x81", "0x92"})
+}
+
+func TestSnapshotWithAKeyAndASilentNode(t *testing.T) {
+	f := harness.Up(t, harness.Config{Text: "version: 1\nleaf-spine: {leaves: 2, spines: 2, hosts-per-leaf: 2}\nkeys: {m-key: 0x51c2e7, protection: 2}\n"})
+	f.WriteFile("key", "0x51c2e7\n")
+	f.Softib("fault", "drop", "node4", "--direction", "in", "--filter", "attr=NodeInfo").Output()
+	harness.Contains(t, shell(f, "node1", "softib snapshot --m-key-file key -o s.json 2>&1"), "the node at the other end could not be read at port 2 of", "Wrote 7 nodes")
+	r := f.Softib("doctor", "-f", "s.json").Fails("when the snapshot was taken", "leaf2:2: no-answer")
+	if strings.Contains(r.Stdout, "unreachable") {
+		t.Error(r)
+	}
+}

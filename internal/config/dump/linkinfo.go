@@ -168,6 +168,9 @@ func (p listedPort) shown(withGUID bool) shownPort {
 	if withGUID {
 		return shownPort{guid: p.guid, port: p.port}
 	}
+	if p.lid >= 1 && p.lid <= plan.MaxLIDs {
+		return shownPort{lid: p.lid, port: p.port}
+	}
 	return shownPort{0, p.lid, p.port, p.description}
 }
 

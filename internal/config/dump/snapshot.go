@@ -110,7 +110,7 @@ func decodeSnapshot(name, text string) (s Snapshot, _ error) {
 		return s, textfile.Errorf(name, 0, "the snapshot is cut off: copy it again")
 	case syntax != nil:
 		return s, textfile.Errorf(name, 1+strings.Count(text[:start+int(syntax.Offset)], "\n"), "the snapshot is damaged (%v): copy it again", err)
-	case s.Version != snapshotVersion:
+	case s.Version != snapshotVersion && (s.Version != 0 || err == nil):
 		return s, textfile.Errorf(name, 0, "the snapshot has version %d, and this softib reads version %d: use the softib that took it", s.Version, snapshotVersion)
 	case err != nil:
 		return s, textfile.Errorf(name, 0, "the snapshot is damaged: %v", err)
