@@ -121,7 +121,6 @@ func (x *inference) reportLacks(lacks []lack, holes []*hole) {
 				listed(l.hosts, func(h *host) string { return h.name })),
 		}
 		d.Cost, d.Load = railCost(len(l.class.rails)-1, len(l.class.rails))
-		d.Cost = "for each of them, " + d.Cost
 		place := at(l.group.leaves[0], 0)
 		if h := x.holeNear(l.group.leaves[0], holes); h != nil {
 			h.explained, d.Ports, place = true, h.ports(), at(h.switches[0], h.numbers[0])

@@ -39,7 +39,7 @@ func percentMore(load float64) string { return fmt.Sprintf("%.0f%%", 100*(load-1
 // railCost is the cost to a host that has only some of its rails.
 func railCost(has, usual int) (cost string, load float64) {
 	load = float64(usual) / float64(has)
-	return fmt.Sprintf("the host's traffic shares %s in place of %d, which is %s more on each", counted(has, "rail"), usual, percentMore(load)), load
+	return fmt.Sprintf("a host's traffic shares %s in place of %d, which is %s more on each", counted(has, "rail"), usual, percentMore(load)), load
 }
 
 // strayCost adds up the costs of some strays, and of the uplinks that they should be.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/softib/softib/topology"
 )
 
 // A Pod is the switches of one tier that have their uplinks on the same upper switches. A two-tier
@@ -147,7 +149,7 @@ type slotVote struct{ votes, first, fits int }
 func (x *inference) findUsual(p *Pod) {
 	votes, totals := map[slot]slotVote{}, map[int]int{}
 	p.usual, p.portsTo, p.users = map[int]int{}, map[int][]int{}, map[portTo]int{}
-	cables, most := 0, 0
+	cables, most, fewest := 0, 0, topology.MaxPorts
 	for rank, i := range p.Lower {
 		uplinks := x.uplinks(i)
 		counts, arrivals := map[int]int{}, arrivals(uplinks)
@@ -165,14 +167,16 @@ func (x *inference) findUsual(p *Pod) {
 			votes[slot{u, counts[u]}] = v
 		}
 		totals[len(uplinks)]++
-		cables, most = cables+len(uplinks), max(most, len(uplinks))
+		// A cable within the tier may be an uplink gone astray.
+		meant := len(uplinks) + len(x.cablesTo(i, x.tier(i)))
+		cables, most, fewest = cables+len(uplinks), max(most, meant), min(fewest, meant)
 	}
 	filled, total := 0, commonest(totals)
 	for _, s := range slices.SortedFunc(maps.Keys(votes), func(a, b slot) int {
 		v, w := votes[a], votes[b]
 		return cmp.Or(w.votes-v.votes, a.nth-b.nth, w.fits-v.fits, v.first-w.first, a.upper-b.upper)
 	}) {
-		if n := votes[s].votes; 2*n > len(p.Lower) || 2*n == len(p.Lower) && p.uplinks < total {
+		if n := votes[s].votes; 2*n > len(p.Lower) || 2*n == len(p.Lower) && p.uplinks < max(total, fewest) {
 			p.usual[s.upper]++
 			p.uplinks++
 			filled += n

@@ -115,6 +115,7 @@ func TestPlantedFaultsInGeneratedFabrics(t *testing.T) {
 		"fat-tree: {ports: 12, levels: 2}",
 		"fat-tree: {ports: 6}",
 		"fat-tree: {ports: 8}",
+		"rail: {hosts: 64, rails: 8, ports: 64}",
 		"fat-tree: {ports: 12, hosts: 100}",
 	} {
 		sc.plantAll(t, text, generated(t, text), 20)
@@ -184,6 +185,20 @@ func TestRealDumps(t *testing.T) {
 			kinds[d.Kind]++
 		}
 		configtest.Equal(t, c.name, []any{tiers, s.Rails, kinds}, []any{c.tiers, c.rails, c.kinds})
+	}
+}
+
+// TestPodsOfTwo plants faults where a switch has only one peer to be compared with.
+func TestPodsOfTwo(t *testing.T) {
+	for text, names := range map[string][]string{
+		"leaf-spine: {leaves: 2, spines: 4, hosts-per-leaf: 8, cables: 2}": {"leaf to leaf and spine to spine", "two uplinks swapped"},
+		"fat-tree: {ports: 8, hosts: 32}":                                  {"a host on a spare port of a spine", "leaf to leaf and spine to spine"},
+	} {
+		sc := score{}
+		sc.plantAll(t, text, generated(t, text), 10)
+		for _, name := range names {
+			configtest.Equal(t, text+", "+name, *sc[name], [2]int{10, 10})
+		}
 	}
 }
 

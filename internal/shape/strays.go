@@ -60,7 +60,7 @@ func (x *inference) findStrays() {
 		}
 		// What most switches of a tier have is meant, as the cables between the groups of a dragonfly+.
 		const few = 4
-		if len(level) < inTree && (withLevel <= few || 2*withLevel <= len(switches)) {
+		if len(level) <= inTree && (withLevel <= few || 2*withLevel <= len(switches)) {
 			x.addLevelStrays(level, tier)
 		}
 		if usual := commonest(withHosts); len(hosts) < few || usual == 0 || 2*withHosts[usual] <= len(switches) {

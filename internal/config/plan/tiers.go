@@ -106,7 +106,7 @@ func (t *tiering) joinsLeaves(i int) bool {
 // joinsPods reports whether a switch with few hosts is a core. It is if its neighbours have
 // well-filled leaves of their own, and none of those leaves is cabled as it is.
 func (t *tiering) joinsPods(i int) bool {
-	isFilled := func(j int) bool { return t.tier[j] == 1 && 3*t.hosts[j] > len(t.cables[j]) }
+	isFilled := func(j int) bool { return t.tier[j] == 1 && t.hosts[j] > 1 && 3*t.hosts[j] > len(t.cables[j]) }
 	near := t.neighbours[i]
 	if isFilled(i) || len(near) < 2 {
 		return false
@@ -181,7 +181,7 @@ func (t *tiering) fold(order []int) {
 			continue
 		}
 		twin, shared := t.mostShared(nearer, t.inTier(tier-2))
-		if uplinks := countFunc(t.neighbours[twin], t.inTier(tier-1)); 2*shared > len(nearer) && 2*shared >= uplinks && shared >= min(uplinks, 2) {
+		if uplinks := countFunc(t.neighbours[twin], t.inTier(tier-1)); 3*shared > 2*len(nearer) && 2*shared >= uplinks && shared >= min(uplinks, 2) {
 			folded[i] = tier - 2
 		}
 	}

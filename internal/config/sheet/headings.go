@@ -19,7 +19,8 @@ var (
 	// heading matches the letters and digits of a heading such as "Source Port", "StartDevice" or "Host name".
 	heading = regexp.MustCompile(`^(?:side|end)??` + sideWords + `(?:side|end)?(device|dev|node|host|server|system|switch|leaf|spine|core)?` +
 		`(hca|adapter|nic)?(port|interface)?(name|description|desc|number|num|no|id)?` + sideWords + `$`)
-	nearWord = regexp.MustCompile(`^(` + nearWords + `)$`)
+	numberedDevice = regexp.MustCompile(`(?i)^\W*device[ _]?[12]\b`)
+	nearWord       = regexp.MustCompile(`^(` + nearWords + `)$`)
 )
 
 // columns says where the cells of one end of a cable are. A column that the sheet does not have is -1.
@@ -41,9 +42,11 @@ func readHeadings(row []string) (_ layout, ok bool) {
 	}
 	var ends []columns
 	var details []detail
+	// "Port 1" is a heading only beside "Device 1". Beside "leaf1", it is a cable's.
+	numbered := slices.ContainsFunc(row, func(cell string) bool { return numberedDevice.MatchString(cell) })
 	for i, cell := range row {
 		m := heading.FindStringSubmatch(strings.Map(lowerAlphanumeric, cell))
-		if m == nil {
+		if m == nil || !numbered && strings.ContainsFunc(m[0], unicode.IsDigit) {
 			continue
 		}
 		side, noun, adapter, port, suffix := cmp.Or(m[6], m[1]), m[2], m[3], m[4], m[5]
@@ -56,7 +59,7 @@ func readHeadings(row []string) (_ layout, ok bool) {
 		switch {
 		case port != "" || adapter != "":
 			details = append(details, detail{i, port != "", qualifier})
-		case noun != "" || suffix == "name" || side != "" && suffix == "" && strings.ContainsFunc(side, unicode.IsLetter):
+		case noun != "" || suffix == "name" || side != "" && suffix == "" && !strings.ContainsFunc(side, unicode.IsDigit):
 			ends = append(ends, columns{i, -1, -1, qualifier})
 		}
 	}

@@ -75,7 +75,9 @@ func parseText(name string, data []byte) ([]Row, error) {
 		return nil, fmt.Errorf("%s: %w", name, ErrNotSheet)
 	}
 	t := table{file: name}
-	t.layout, _ = readHeadings(headings)
+	if err := t.add(0, headings); err != nil {
+		return nil, err
+	}
 	for {
 		cells, err := r.Read()
 		if errors.Is(err, io.EOF) {
@@ -84,6 +86,10 @@ func parseText(name string, data []byte) ([]Row, error) {
 			return nil, textfile.Errorf(name, 0, "%v", err)
 		}
 		line, _ := r.FieldPos(0)
+		if last := t.layout[1]; r.InputOffset() == int64(len(text)) && !strings.HasSuffix(text, "\n") && len(cells) > 1 &&
+			len(cells) <= max(last.device, last.port) && !filler.MatchString(cells[1]) {
+			return nil, textfile.Errorf(name, line, "the file stops in the middle of a row, so it seems to be cut off: copy it again")
+		}
 		if err := t.add(line, cells); err != nil {
 			return nil, err
 		}
@@ -150,7 +156,9 @@ func tabCells(book *excelize.File, tab string) ([][]string, error) {
 type table struct {
 	file string
 	layout
-	rows []Row
+	// firstHeading is the cell over the first device column.
+	firstHeading string
+	rows         []Row
 }
 
 var (
@@ -174,12 +182,10 @@ func (t *table) add(line int, cells []string) error {
 		row.ends[i] = end{cell(c.device), cell(c.adapter), cell(c.port), c.qualifier == "host" || c.qualifier == "server"}
 	}
 	a, b := row.ends[0], row.ends[1]
-	// Headings have no digit where the ports are, and that spares most rows the test.
-	if !strings.ContainsAny(a.port+b.port, "3456789") {
-		if l, ok := readHeadings(cells); ok && (l.hasPorts() || !t.hasPorts()) {
-			t.layout = l
-			return nil
-		}
+	// A later row of headings has port columns, or repeats the first. Otherwise "nodeA,nodeB" would be one.
+	if l, ok := readHeadings(cells); ok && (l.hasPorts() || t.firstHeading == "" || strings.EqualFold(a.device, t.firstHeading)) {
+		t.layout, t.firstHeading = l, strings.TrimSpace(cells[l[0].device])
+		return nil
 	}
 	for _, text := range []string{a.device, a.port, b.device, b.port} {
 		if sheetError.MatchString(text) {

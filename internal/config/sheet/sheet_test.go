@@ -50,6 +50,7 @@ var sheets = map[string]string{
 	"two tables":      "Host\tHCA\tSwitch\tSwitch port\ngpu1\tmlx5_0\tleaf1\t1\ngpu1\tmlx5_4\tleaf1\t2\nlogin\t\tleaf1\t3\n\nLeaf\tPort\tSpine\tPort\nleaf1\t34\tspine1\t21\n",
 	"rails by number": "Rack,U,Name,Port,Rack,U,Name,Port\nA,1,gpu1,1,A,40,leaf1,1\nA,1,gpu1,2,A,40,leaf1,2\nA,9,login,1,A,40,leaf1,3\nA,40,leaf1,sw17p2,B,1,spine1,21\n",
 	"Markdown":        "| From | To |\n|---|---|\n| gpu1/mlx5_0:1 | leaf1:1 |\n| gpu1 mlx5_4 | leaf1:2 |\n| login | leaf1:3 |\n| leaf1:34 | spine1:21 |\n",
+	"numbered ends":   "Device 1,Port 1,Device 2,Port 2\ngpu1,Port 1,leaf1,Port 1\ngpu1,Port 2,leaf1,Port 2\nlogin,1,leaf1,3\nleaf1,34,spine1,21\n",
 	"ports first":     "Z-Port,A-Port,A-Node Name,Z-Node Name\n1,mlx5_0/1,gpu1,leaf1\n2,mlx5_4 port 1,gpu1,leaf1\n3,HCA-1,login,leaf1\n21,34,leaf1,spine1\n",
 }
 
@@ -62,6 +63,16 @@ func TestFormsOfOnePlan(t *testing.T) {
 		if r, _ = tasks(moved, []byte(text)); len(r.Tasks) != 1 || r.Tasks[0].Remedy != "Move the end at spine1:22 to spine1:21." {
 			t.Errorf("%s, with a cable moved: %+v", name, r)
 		}
+	}
+}
+
+func TestNoCableIsTakenForHeadings(t *testing.T) {
+	for _, text := range []string{
+		"From,Port,To,Port\nleaf1,Port 1,spine2,Port 2\nswitchA,Port 1,switchB,Port 2\nnode1,HCA-1,leaf2,Port 1\n",
+		"From,To\nnodeA,nodeB\nFROM,TO\nnode1,node2\nhostA,hostB\n",
+	} {
+		rows, err := sheet.Parse("f", []byte(text))
+		configtest.Equal(t, text, []any{len(rows), err}, []any{3, nil})
 	}
 }
 
@@ -100,7 +111,8 @@ func TestErrors(t *testing.T) {
 		top + "leaf1,34,spine1,21\nleaf1,34,spine1,22": "f:3: leaf1:34 goes to spine1:22 here, and to spine1:21 at f:2",
 		top + "leaf1,2-Jan,spine1,21":                  `f:2: "2-Jan" is not a port of "leaf1"`,
 		top + "leaf1,300,spine1,21":                    "from 1 to 254",
-		top + "leaf1,34,spine1":                        "f:2: spine1 is a switch, so its port must be a number",
+		top + "leaf1,34":                               "f:2: the file stops in the middle of a row",
+		top + "leaf1,34,spine1\n":                      "f:2: spine1 is a switch, so its port must be a number",
 		top + "leaf1,34,,21":                           "f:2: the row names only one device",
 		top + "#N/A,34,spine1,21":                      `f:2: a cell has the error "#N/A"`,
 		top + "leaf1,1 to 3,spine1,4":                  "one end has 3 ports, and the other 1",

@@ -172,11 +172,10 @@ func (d *drawing) placeRows(rows [][]int) {
 
 // placeRing draws a fabric that has no tiers.
 func (d *drawing) placeRing(switches []int) {
-	const radius = 300
+	const radius = 200
 	d.Width, d.Height = leastWidth, 2*(radius+labelRoom)
 	for k, i := range switches {
 		sin, cos := math.Sincos(2 * math.Pi * float64(k) / float64(len(switches)))
-		// Upright labels need twice the room here, where they run along the ring's sides.
 		b := d.addBox(i, point{d.Width/2 + int(leastWidth*0.45*sin), d.Height/2 - int(radius*cos)}, 2*radius/len(switches))
 		if b.Above, b.LabelY = cos > 0, b.Y-boxHeight; !b.Above {
 			b.LabelY = b.Y + boxHeight
