@@ -142,7 +142,7 @@ func (s *site) dropLeaf() (p planted, _ bool) {
 			if s.tiers[far.Node] == 2 {
 				p.ports = append(p.ports, far)
 				next, cabled := s.index.Peer(topology.Endpoint{Node: far.Node, Port: far.Port + 1})
-				last = last && !(cabled && next.Node != leaf && s.tiers[next.Node] == 1)
+				last = last && (!cabled || next.Node == leaf || s.tiers[next.Node] != 1)
 			}
 		}
 	}

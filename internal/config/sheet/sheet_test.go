@@ -199,7 +199,7 @@ func dumpedCables(text string) map[string]bool {
 	for line := range strings.Lines(text) {
 		if strings.HasPrefix(line, "Switch") {
 			node = strings.Split(line, `"`)[3]
-		} else if m := link.FindStringSubmatch(line); m != nil && !(strings.Contains(node, "MCS8500") && strings.Contains(m[3], "MCS8500")) {
+		} else if m := link.FindStringSubmatch(line); m != nil && strings.Count(node+m[3], "MCS8500") < 2 {
 			cables[cable(spell(node, m[1]), spell(m[3], m[2]))] = true
 		}
 	}
