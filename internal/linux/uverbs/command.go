@@ -79,7 +79,7 @@ var handlers = map[uint32]*handler{
 	abi.IB_USER_VERBS_CMD_ALLOC_MW:   verb("ibv_alloc_mw", (*Context).allocMW),
 	abi.IB_USER_VERBS_CMD_DEALLOC_MW: verb("ibv_dealloc_mw", (*Context).deallocMW).waitingForCopies(),
 	abi.IB_USER_VERBS_CMD_CREATE_AH:  verb("ibv_create_ah", (*Context).createAH),
-	abi.IB_USER_VERBS_CMD_DESTROY_AH: verb("ibv_destroy_ah", (*Context).destroyAH),
+	abi.IB_USER_VERBS_CMD_DESTROY_AH: verb("ibv_destroy_ah", (*Context).destroyAH).after(sendHeld),
 
 	abi.IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL:     verb("ibv_create_comp_channel", (*Context).createChannel).after(openPipe),
 	abi.IB_USER_VERBS_CMD_CREATE_CQ:               verb("ibv_create_cq", (*Context).createCQ).that(createsQueue),
@@ -92,10 +92,10 @@ var handlers = map[uint32]*handler{
 	abi.IB_USER_VERBS_CMD_CREATE_QP:            verb("ibv_create_qp", (*Context).createQP).that(createsQueue).then((*Context).watchQP),
 	abi.IB_USER_VERBS_CMD_CREATE_QP | extended: verb("ibv_create_qp_ex", (*Context).createQPEx).that(createsQueue).then((*Context).watchQP),
 	abi.IB_USER_VERBS_CMD_QUERY_QP:             verb("ibv_query_qp", (*Context).queryQP),
-	abi.IB_USER_VERBS_CMD_MODIFY_QP:            verb("ibv_modify_qp", (*Context).modifyQP).waitingForCopies().then((*Context).watchQP),
+	abi.IB_USER_VERBS_CMD_MODIFY_QP:            verb("ibv_modify_qp", (*Context).modifyQP).after(sendHeld).waitingForCopies().then((*Context).watchQP),
 	abi.IB_USER_VERBS_CMD_DESTROY_QP:           verb("ibv_destroy_qp", (*Context).destroyQP).after(sendHeld).that(destroysQueue).waitingForCopies().then((*Context).watchPolls),
 	abi.IB_USER_VERBS_CMD_ATTACH_MCAST:         verb("ibv_attach_mcast", (*Context).attachMcast),
-	abi.IB_USER_VERBS_CMD_DETACH_MCAST:         verb("ibv_detach_mcast", (*Context).detachMcast),
+	abi.IB_USER_VERBS_CMD_DETACH_MCAST:         verb("ibv_detach_mcast", (*Context).detachMcast).after(sendHeld),
 
 	abi.IB_USER_VERBS_CMD_CREATE_SRQ:  verb("ibv_create_srq", (*Context).createSRQ).that(createsQueue).then((*Context).watchSRQ),
 	abi.IB_USER_VERBS_CMD_CREATE_XSRQ: verb("ibv_create_srq_ex", (*Context).createSRQEx).that(createsQueue).then((*Context).watchSRQ),

@@ -27,6 +27,8 @@ type strictContext struct {
 	closedAt *finding.Stack
 	// posts counts the doorbells from each place in the program.
 	posts map[*finding.Stack]int
+	// holding has the QPs whose requests are held back.
+	holding map[*strictQP]bool
 }
 
 // IsStrict reports whether the fabric looks for programs' mistakes.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/node/adapter"
-	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
 )
 
@@ -43,7 +42,7 @@ func (s *strictQP) holdOrRelease() {
 	case c.opener == nil || !c.strict.wantsHold(s.poster):
 		s.release()
 	default:
-		h.waiting = true
+		h.waiting, c.strict.holding[s] = true, true
 		go func(number int) {
 			awaitProgress(c.opener)
 			c.Fabric.Enter()
@@ -57,7 +56,7 @@ func (s *strictQP) holdOrRelease() {
 
 func (c *strictContext) wantsHold(place *finding.Stack) bool {
 	if c.posts == nil {
-		c.posts = map[*finding.Stack]int{}
+		c.posts, c.holding = map[*finding.Stack]int{}, map[*strictQP]bool{}
 	}
 	if len(c.posts) >= maxPlaces && c.posts[place] == 0 {
 		place = nil
@@ -82,18 +81,19 @@ func (s *strictQP) release() {
 		return
 	}
 	h := &s.hold
+	delete(s.q.context.strict.holding, s)
 	if h.waiting, h.number = false, h.number+1; h.released < len(h.requests) {
 		h.released = len(h.requests)
 		s.q.QP.Doorbell()
 	}
 }
 
-// sendHeld comes before a QP is destroyed, because hardware would have begun on its requests by then.
-func sendHeld(c *Context, cmd *Command) error {
+// sendHeld comes before the verbs that change where requests can go, because hardware would have begun on them by then.
+func sendHeld(c *Context, _ *Command) error {
 	if c.isStrict() {
 		c.Fabric.Enter()
-		if q := c.qps.at(View[abi.UverbsObject](cmd.in[:]).Handle); q != nil {
-			q.strict.release()
+		for s := range c.strict.holding {
+			s.release()
 		}
 		c.Fabric.Leave()
 		c.finishPosted()
