@@ -133,7 +133,7 @@ func TestTheManualHasEachFinding(t *testing.T) {
 	var documented, declared []string
 	for _, section := range strings.Split(string(page), "\n### `")[1:] {
 		name, text, _ := strings.Cut(section, "`")
-		if documented = append(documented, name); !strings.Contains(text, "**Cure:**") || !strings.Contains(text, "```") {
+		if documented = append(documented, name); !strings.Contains(text, "**Cure:**") || !strings.Contains(text, "\n\n    ") {
 			t.Errorf("the section of %s lacks an example or a cure", name)
 		}
 	}
