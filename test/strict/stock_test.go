@@ -33,11 +33,11 @@ func quietOnEachModel(t *testing.T, run func(*testing.T, *harness.Fabric)) {
 
 func TestStockVerbsProgramsGiveNoWarning(t *testing.T) {
 	commands := []string{
-		"ibv_rc_pingpong", "ibv_uc_pingpong", "ibv_ud_pingpong -e", "ibv_srq_pingpong", "ibv_rc_pingpong --new_send -e",
-		"ib_send_lat -F", "ib_write_lat -F", "ib_send_bw -F", "ib_write_bw -F -q 2", "ib_read_bw -F", "ib_atomic_bw -F",
+		"ibv_rc_pingpong", "ibv_uc_pingpong", "ibv_ud_pingpong -e", "ibv_srq_pingpong", "ibv_rc_pingpong --new_send -e", "ib_write_lat -F", "ib_send_bw -F",
 	}
 	if harness.IsLong() {
-		commands = append(commands, "ib_read_lat -F", "ib_atomic_lat -F", "ib_send_lat -F -c UD", "ib_send_bw -F --use-srq", "ib_write_lat -F -I 128 -s 100")
+		commands = append(commands, "ib_send_lat -F", "ib_write_bw -F -q 2", "ib_read_bw -F", "ib_atomic_bw -F",
+"ib_read_lat -F", "ib_atomic_lat -F", "ib_send_lat -F -c UD", "ib_send_bw -F --use-srq", "ib_write_lat -F -I 128 -s 100")
 	}
 	quietOnEachModel(t, func(_ *testing.T, f *harness.Fabric) {
 		for _, command := range commands {

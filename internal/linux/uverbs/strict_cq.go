@@ -30,7 +30,9 @@ func (s *strictQP) load(sign int) {
 	q, recv := s.q, &s.q.RecvCQ.load
 	q.SendCQ.load.queued += sign * int(s.asked.MaxSendWR)
 	if q.srq == nil {
-		recv.queued += sign * int(s.asked.MaxRecvWR)
+		if s.asked.MaxRecvWR > 1 { // a program that never receives often asks for 1
+			recv.queued += sign * int(s.asked.MaxRecvWR)
+		}
 		return
 	}
 	if recv.shared == nil {
