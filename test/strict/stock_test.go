@@ -37,7 +37,7 @@ func TestStockVerbsProgramsGiveNoWarning(t *testing.T) {
 	}
 	if harness.IsLong() {
 		commands = append(commands, "ib_send_lat -F", "ib_write_bw -F -q 2", "ib_read_bw -F", "ib_atomic_bw -F",
-"ib_read_lat -F", "ib_atomic_lat -F", "ib_send_lat -F -c UD", "ib_send_bw -F --use-srq", "ib_write_lat -F -I 128 -s 100")
+			"ib_read_lat -F", "ib_atomic_lat -F", "ib_send_lat -F -c UD", "ib_send_bw -F --use-srq", "ib_write_lat -F -I 128 -s 100")
 	}
 	quietOnEachModel(t, func(_ *testing.T, f *harness.Fabric) {
 		for _, command := range commands {
