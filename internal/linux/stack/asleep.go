@@ -42,6 +42,21 @@ func (r *Reader) Asleep(thread int) (_ Registers, asleep bool) {
 	return Registers{PC: pc, SP: sp}, true
 }
 
+// Remembered returns what find has returned before for an instruction and the address of a local variable.
+func (r *Reader) Remembered(pc, local uint64, find func() Registers) Registers {
+	key := [2]uint64{pc, local}
+	r.mu.Lock()
+	regs := r.found[key]
+	r.mu.Unlock()
+	if regs.PC == 0 {
+		regs = find()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		remember(r.found, key, regs)
+	}
+	return regs
+}
+
 // Close releases the Reader's descriptors.
 func (r *Reader) Close() {
 	r.mu.Lock()

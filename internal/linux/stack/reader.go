@@ -47,11 +47,15 @@ type Reader struct {
 	calls  []finding.Call
 	// threads holds /proc/TID/syscall open for the threads that were last asked about.
 	threads map[int]*os.File
+	found   map[[2]uint64]Registers
 }
 
 // NewReader returns a Reader for the process that has an id and memory.
 func NewReader(pid int, memory Memory) *Reader {
-	return &Reader{pid: pid, memory: window{Memory: memory}, steps: map[uint64]*step{}, stacks: map[string]*finding.Stack{}, threads: map[int]*os.File{}}
+	return &Reader{
+		pid: pid, memory: window{Memory: memory},
+		steps: map[uint64]*step{}, stacks: map[string]*finding.Stack{}, threads: map[int]*os.File{}, found: map[[2]uint64]Registers{},
+	}
 }
 
 // Unwind returns the stack of a thread that does not run.

@@ -26,16 +26,31 @@ func (c *Call) Stack() *finding.Stack {
 	if c.session == nil || !c.identify() {
 		return nil
 	}
+	return c.Process.stackReader().Unwind(c.Thread, c.registers())
+}
+
+// StackAround is a quicker Stack for a call that one function makes, with the address of a local variable of its own.
+// That address then decides the stack pointer, so /proc is asked only once for it.
+func (c *Call) StackAround(local uint64) *finding.Stack {
+	if c.session == nil || !c.identify() {
+		return nil
+	}
 	reader := c.Process.stackReader()
-	// The caller wakes us before it falls asleep.
+	return reader.Unwind(c.Thread, reader.Remembered(c.ip, local, c.registers))
+}
+
+// registers waits for the caller to fall asleep, which it does just after it has woken us.
+func (c *Call) registers() stack.Registers {
+	const quickTries = 50
+	reader := c.Process.stackReader()
 	regs, asleep := reader.Asleep(c.Thread)
 	for tries, start := 0, time.Now(); !asleep && time.Since(start) < stackPatience; tries++ {
-		if _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0); tries > 50 {
+		if _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0); tries > quickTries {
 			time.Sleep(100 * time.Microsecond)
 		}
 		regs, asleep = reader.Asleep(c.Thread)
 	}
-	return reader.Unwind(c.Thread, regs)
+	return regs
 }
 
 // StackOf reads the stack of any thread of the process. A thread that runs is stopped for a moment.

@@ -22,7 +22,7 @@ import (
 const (
 	// A context's first wholeBytes of send buffers are compared whole. After that, and in a
 	// piece longer than maxWholeLen, only sampleLen bytes at each end are.
-	wholeBytes  = 64 << 20
+	wholeBytes  = 16 << 20
 	maxWholeLen = 16 << 20
 	sampleLen   = 16 << 10
 	// minWait is the shortest wait after which a request's memory is read again.

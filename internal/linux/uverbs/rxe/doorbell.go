@@ -34,7 +34,7 @@ func (c *rings) Write(call *supervisor.Call, addr uint64, size int) (int, error)
 	}
 	if c.IsStrict() { // which must know who posted each request
 		defer c.Fabric.Throttle(c)
-		return size, c.submitNamed(call, addr, call.Stack())
+		return size, c.submitNamed(call, addr, call.StackAround(addr))
 	}
 	if fresh, _ := c.peek(); !fresh && !c.polling.due.Load() {
 		return size, nil
