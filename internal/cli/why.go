@@ -169,7 +169,7 @@ func printEvents(p *page, events []inspect.Event) {
 }
 
 // shownFrames is how much of a waiting program's stack is printed. JSON has it all.
-const shownFrames = 6
+const shownFrames = 10
 
 // printWaiter leaves out the frames inside the system's libraries, but for the function that the program called.
 func printWaiter(p *page, w *inspect.Waiter) {
@@ -180,7 +180,7 @@ func printWaiter(p *page, w *inspect.Waiter) {
 	if own > 0 && w.Stack[own-1].Function != "" {
 		p.row("", "", "    in "+w.Stack[own-1].Function)
 	}
-	frames := w.Stack[max(own, 0):]
+	frames := slices.DeleteFunc(slices.Clone(w.Stack), finding.Frame.IsSystem)
 	for _, frame := range frames[:min(len(frames), shownFrames)] {
 		p.row("", "", "    at "+frame.String())
 	}

@@ -107,7 +107,14 @@ func Diagnose(s *Snapshot, reach func(*QP) Reach) (all []*Wait) {
 	for _, w := range all {
 		d.judge(w)
 	}
-	return all
+	return slices.DeleteFunc(all, d.isIdleHelper)
+}
+
+// isIdleHelper reports whether w is of a thread that, with nothing wrong, watches several files beside one that
+// does the work. Middleware has such a thread, and leaves its CQs unarmed on purpose.
+func (d *diagnosis) isIdleHelper(w *Wait) bool {
+	return !w.Hung && w.Thread.ID != w.Process.PID && len(w.Thread.Files) > 1 &&
+		slices.ContainsFunc(d.waits[w.Process], func(other *Wait) bool { return other.For == ForCompletion })
 }
 
 func (d *diagnosis) waitsOf(p *Process) (waits []*Wait) {
@@ -189,16 +196,22 @@ func (d *diagnosis) judge(w *Wait) {
 		w.Kind = w.causes[0].kind
 	}
 	w.Certain = w.Certain && w.Kind != nil
+	if !w.Hung && len(w.causes) > 0 && w.causes[0].kind == nil {
+		// The wait has a sound reason, so advice on what else could end it would read as blame.
+		w.causes = slices.DeleteFunc(w.causes, func(c cause) bool { return c.kind == finding.CQNotArmed || c.kind == finding.CMNothingPending })
+	}
 }
 
-// rank puts faults first, then what may be one, and each of those in the order of their kinds.
+// rank puts faults first, then sound reasons to wait, and last what may be a mistake. Kinds keep their order.
 func (c *cause) rank() int {
-	rank := slices.Index(finding.Hangs, c.kind)
-	if rank < 0 {
-		rank = len(finding.Hangs)
+	position, n := slices.Index(finding.Hangs, c.kind), len(finding.Hangs)
+	switch {
+	case c.fault && c.kind != nil:
+		return position
+	case c.fault:
+		return n
+	case c.kind == nil:
+		return n + 1
 	}
-	if !c.fault {
-		rank += len(finding.Hangs) + 1
-	}
-	return rank
+	return n + 2 + position
 }

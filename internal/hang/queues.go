@@ -194,7 +194,7 @@ func (d *diagnosis) index(q *QP, owner *Process) {
 	for _, p := range q.Ports {
 		d.peers[qpAddress{gid: p.GID, number: q.Number}] = peer{QP: q, owner: owner}
 		for offset := range wire.LID(1) << p.LMC {
-			d.peers[qpAddress{prefix: uint64(p.GID.Prefix()), lid: p.LID + offset, number: q.Number}] = peer{QP: q, owner: owner}
+			d.peers[qpAddress{prefix: p.GID.Prefix(), lid: p.LID + offset, number: q.Number}] = peer{QP: q, owner: owner}
 		}
 	}
 }
@@ -203,7 +203,7 @@ func (q *QP) peerAddress() qpAddress {
 	if q.PeerGID != (wire.GID{}) {
 		return qpAddress{gid: q.PeerGID, number: q.PeerQP}
 	}
-	return qpAddress{prefix: uint64(q.Ports[0].GID.Prefix()), lid: q.PeerLID, number: q.PeerQP}
+	return qpAddress{prefix: q.Ports[0].GID.Prefix(), lid: q.PeerLID, number: q.PeerQP}
 }
 
 func (d *diagnosis) peerOf(q *QP) peer {

@@ -2,7 +2,6 @@ package hang
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -105,19 +104,11 @@ func (d *diagnosis) otherWait(p *Process) *Wait {
 	case Stopped:
 		w.Doing = "is stopped"
 	default:
-		w.Doing = "is asleep" + inFunction(t.Frames)
+		w.Doing = "is asleep, outside the verbs"
 	}
 	d.explainPolling(w)
 	if t.Doing != Running && t.Doing != Napping {
 		w.causes = slices.DeleteFunc(w.causes, func(c cause) bool { return !c.fault })
 	}
 	return w
-}
-
-// inFunction names the function of a system library that the program called.
-func inFunction(frames []finding.Frame) string {
-	if own := slices.IndexFunc(frames, func(f finding.Frame) bool { return !f.IsSystem() }); own > 0 && frames[own-1].Function != "" {
-		return fmt.Sprintf(" in %s", strings.TrimLeft(frames[own-1].Function, "_"))
-	}
-	return ""
 }

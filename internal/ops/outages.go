@@ -27,7 +27,7 @@ func (f *Fabric) noteOutage(d *description.Description) {
 	}
 	past := f.hardware.outages
 	if n := len(past); n == 0 || !slices.Equal(past[n-1].Off, now.Off) || !slices.Equal(past[n-1].Pulled, now.Pulled) {
-		f.hardware.outages = append(past[max(n+1-keptOutages, 0):], now)
+		f.hardware.outages = append(f.hardware.outages, now)[max(n+1-keptOutages, 0):]
 	}
 }
 

@@ -65,7 +65,15 @@ func (svc *Service) describe(u user) *hang.Process {
 
 // Observe watches this part's programs for a moment, and returns the state of those that have a device open.
 func (svc *Service) Observe(ctx context.Context) *hang.Snapshot {
-	return svc.observe(ctx, func(user) bool { return true })
+	s := svc.observe(ctx, func(user) bool { return true })
+	for _, p := range s.Processes {
+		for i := range p.Threads {
+			if t := &p.Threads[i]; t.Frames == nil && (i == 0 || t.Doing == hang.Reading) {
+				t.Frames = t.Stack.Frames()
+			}
+		}
+	}
+	return s
 }
 
 // observe reads the threads only of the processes that are chosen. The others count as busy.
@@ -118,7 +126,7 @@ func (svc *Service) snapshot(users []user) *hang.Snapshot {
 	return s
 }
 
-// readThreads gives p its threads, with the stacks that a diagnosis needs.
+// readThreads gives p its threads, with their stacks. Symbols are costly, so it looks up only those that a diagnosis needs.
 func (u user) readThreads(p *hang.Process, before []hang.Thread) {
 	p.Name, p.Threads = u.Name(), slices.Collect(u.Threads)
 	for i := range p.Threads {
@@ -127,10 +135,9 @@ func (u user) readThreads(p *hang.Process, before []hang.Thread) {
 		if i > 0 && t.Doing != hang.Running && t.Doing != hang.Reading && t.Doing != hang.Locked {
 			continue
 		}
-		if t.Stack = u.StackOf(t.ID); i > 0 && t.Doing == hang.Locked && !isInRDMACore(t.Stack) {
-			continue // pools have many such threads, and symbols are costly
+		if t.Stack = u.StackOf(t.ID); t.Doing == hang.Running || t.Writing || t.Doing == hang.Locked && isInRDMACore(t.Stack) {
+			t.Frames = t.Stack.Frames()
 		}
-		t.Frames = t.Stack.Frames()
 		for n := 1; n < stackSamples && t.Doing == hang.Running && len(p.CQs) > 0 && !hang.IsPolling(t.Frames); n++ {
 			time.Sleep(time.Millisecond)
 			t.Stack = u.StackOf(t.ID)

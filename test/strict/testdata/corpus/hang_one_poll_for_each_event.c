@@ -1,5 +1,5 @@
 /* One event stands for two completions, and the program polls only one before it sleeps again. */
-/* HANGS */
+/* HANGS */ /* ONLY generic */ /* A ConnectX gives an event for what is left when it is armed. */
 #include "corpus.h"
 
 int main(void)
