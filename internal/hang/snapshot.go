@@ -34,7 +34,7 @@ type Process struct {
 	AsyncFiles, CMFiles []File
 }
 
-func (p *Process) String() string { return fmt.Sprintf("%s (process %d)", p.Name, p.PID) }
+func (p *Process) String() string { return fmt.Sprintf("process %d (%s)", p.PID, p.Name) }
 
 // Activity returns a number that changes whenever the process gets anything done with its queues or connections.
 func (p *Process) Activity() (sum uint64) {

@@ -139,8 +139,9 @@ func (c *corpusCase) check(t *testing.T, f *harness.Fabric) {
 			f.Softib("why").Output()
 			return slices.ContainsFunc(foundIn(report(f), c.wrong), func(f findings.Finding) bool { return f.Name == c.findings[0].name })
 		})
-		wrong.Signal(syscall.SIGTERM)
-		wrong.Wait()
+		// It ends only after the report, since its end would add findings of what it leaves unfinished.
+		defer wrong.Wait()
+		defer wrong.Signal(syscall.SIGTERM)
 	} else {
 		wrong.Output()
 	}

@@ -144,7 +144,7 @@ func TestAnInterruptSaysWhatIsAwaited(t *testing.T) {
 	run.WaitFor("connected")
 	run.Signal(syscall.SIGTERM)
 	r := run.Wait()
-	if harness.Contains(t, r.Stderr, "(process ", "waits.c:", "SEND PSN"); r.Status != 128+int(syscall.SIGTERM) {
+	if harness.Contains(t, r.Stderr, "process ", "waits.c:", "SEND PSN"); r.Status != 128+int(syscall.SIGTERM) {
 		t.Error(r)
 	}
 }
