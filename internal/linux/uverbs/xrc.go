@@ -171,7 +171,7 @@ func (c *Context) createReceiveQP(req *abi.UverbsQPInit, resp *abi.UverbsCreateQ
 	if shared.QP, err = d.CreateQP(); err != nil {
 		return err
 	}
-	shared.EnableChaos(false)
+	shared.EnableChaos(adapter.Spared{})
 	shared.OnEvent = func(event adapter.EventType) {
 		for _, q := range shared.handles {
 			q.raise(q.context, event)

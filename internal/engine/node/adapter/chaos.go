@@ -65,8 +65,7 @@ func (d dice) roll(t trick, occasion uint64) (delay clock.Time, played bool) {
 type qpChaos struct {
 	dice
 	qp *QP
-	// lossless spares the QP's unreliable messages from loss.
-	lossless bool
+	Spared
 	// occasions counts for the tricks whose occasions have no number of their own.
 	occasions [tricks]uint64
 	// start is set while a request is held back.
@@ -76,12 +75,18 @@ type qpChaos struct {
 	requests, responses heldTrains
 }
 
-// EnableChaos has the QP play its tricks, if the fabric is under chaos. With lossless, it loses no message.
-func (qp *QP) EnableChaos(lossless bool) {
+// Spared says which tricks a QP leaves out.
+type Spared struct {
+	// Lossless keeps unreliable messages from being lost or reordered, and PromptResponses keeps responses from being late.
+	Lossless, PromptResponses bool
+}
+
+// EnableChaos has the QP play its tricks, if the fabric is under chaos.
+func (qp *QP) EnableChaos(spared Spared) {
 	if qp.adapter.Env.Chaos == nil {
 		return
 	}
-	c := &qpChaos{dice: qp.adapter.newDice(uint32(qp.number)), qp: qp, lossless: lossless}
+	c := &qpChaos{dice: qp.adapter.newDice(uint32(qp.number)), qp: qp, Spared: spared}
 	c.start.Fire = qp.wake
 	c.requests.init(c)
 	c.responses.init(c)
@@ -98,7 +103,7 @@ func (c *qpChaos) next(t trick) (clock.Time, bool) {
 func (c *qpChaos) holdsBack(r *request) bool {
 	qp := c.qp
 	qp.exchange.OutlastsRNR = qp.attr.RNRRetry == maxRetries
-	if !r.rolled && (qp.config.Type == RC || !c.lossless) { // an unreliable request is lost if its program ends first
+	if !r.rolled && (qp.config.Type == RC || !c.Lossless) { // an unreliable request is lost if its program ends first
 		r.rolled = true
 		if delay, late := c.next(lateStart); late {
 			qp.adapter.Env.Clock.After(&c.start, delay)

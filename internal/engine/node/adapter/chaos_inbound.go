@@ -41,7 +41,7 @@ func (c *qpChaos) receive(p *node.Port, t *link.Train) {
 	if t.Opcode.Has(wire.IsResponse) {
 		h = &c.responses
 	}
-	if qp.config.Type != RC && t.Opcode.Has(wire.Starts) && !c.lossless {
+	if qp.config.Type != RC && t.Opcode.Has(wire.Starts) && !c.Lossless {
 		if _, lost := c.next(loseMessage); lost {
 			qp.drop(t, why.Injected, "chaos lost a message from LID %d, as a fabric may on an unreliable service", t.SLID)
 			return
@@ -50,7 +50,7 @@ func (c *qpChaos) receive(p *node.Port, t *link.Train) {
 	h.list = append(h.list, arrival{p, t})
 	qp.adapter.Env.Chaos.Held++
 	if qp.config.Type == UD {
-		if _, overtakes := c.next(reorderDatagram); overtakes && h.timer.IsSet() && !c.lossless {
+		if _, overtakes := c.next(reorderDatagram); overtakes && h.timer.IsSet() && !c.Lossless {
 			h.deliver(len(h.list) - 1)
 		}
 	}
@@ -74,7 +74,7 @@ func (h *heldTrains) delayOf(t *link.Train) (clock.Time, bool) {
 	switch {
 	case c.qp.config.Type == UD:
 		return c.next(lateRequest)
-	case t.Opcode.Has(wire.HasAETH):
+	case t.Opcode.Has(wire.HasAETH) && !c.PromptResponses:
 		trick, message = lateResponse, uint64(t.MSN)
 	case t.Opcode.Has(wire.IsResponse):
 		return 0, false

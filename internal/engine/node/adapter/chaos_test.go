@@ -26,8 +26,8 @@ func TestChaosKeepsTheRulesOfReliableConnections(t *testing.T) {
 				r.plantFaults(rng, false)
 			}
 			for _, s := range streams {
-				s.x.EnableChaos(false)
-				s.y.EnableChaos(false)
+				s.x.EnableChaos(Spared{})
+				s.y.EnableChaos(Spared{})
 				for _, wr := range s.consumed {
 					s.y.expect(int(wr.ID), int(wr.SGEs[0].Len))
 				}
@@ -57,8 +57,8 @@ func TestChaosKeepsTheRulesOfReliableConnections(t *testing.T) {
 func lostDatagrams(t *testing.T, chaos *uint64, pause clock.Time, lossless bool) (lost []uint32) {
 	r := newRig(t, fabric.Options{Virtual: true, Chaos: chaos}, 1<<20)
 	x, y := r.a.datagramEnd(UD), r.b.datagramEnd(UD)
-	x.EnableChaos(lossless)
-	y.EnableChaos(lossless)
+	x.EnableChaos(Spared{Lossless: lossless})
+	y.EnableChaos(Spared{Lossless: lossless})
 	for i := range uint32(200) {
 		y.expect(0, 100)
 		x.post(SendWR{Op: OpSendImm, Imm: i, Flags: OwnAddress, Address: node.Address{DLID: r.b.Ports[1].LID}, RemoteQPN: y.Number(), RemoteQKey: testQKey})
@@ -90,7 +90,7 @@ func TestChaosKeepsWritesInOrderWithoutRelaxedOrdering(t *testing.T) {
 	for seed := range uint64(5) {
 		r := newRig(t, fabric.Options{Virtual: true, Chaos: &seed}, 1<<20)
 		x, y := r.pair(RC)
-		y.EnableChaos(false)
+		y.EnableChaos(Spared{})
 		const writes, size = 100, 256
 		for i := range writes * size {
 			r.a.mem[i] = 1
