@@ -88,9 +88,11 @@ func readBack(t *testing.T, path string) {
 	// ibdiagnet writes its list first. Its later stages need an administrator, and OpenSM has ended by then.
 	shell(f, host, `softib snapshot -o unmanaged.json; opensm -o -D 0x43 -f opensm.log --dump_files_dir . >/dev/null
 		iblinkinfo >blocks; iblinkinfo -l >lines; softib snapshot -o snapshot.json; ibdiagnet -skip all -o . >ibdiagnet.out`)
-	// The first ibdiagnet knows no speed above QDR. The stock tools know FDR10 only on devices that they have an id for.
+	// The first ibdiagnet knows no speed above QDR, and OpenSM none above HDR.
+	// The stock tools know FDR10 only on devices that they have an id for.
+	hasNDR := slices.ContainsFunc(want.Links, func(l topology.Link) bool { return l.Rate.Speed > topology.HDR })
 	hasIDs := want.Nodes[0].DeviceID != 0
-	for file, rates := range map[string]bool{"blocks": hasIDs, "lines": hasIDs, "opensm-subnet.lst": hasIDs, "ibdiagnet.lst": false, "snapshot.json": hasIDs, "unmanaged.json": hasIDs} {
+	for file, rates := range map[string]bool{"blocks": hasIDs, "lines": hasIDs, "opensm-subnet.lst": hasIDs && !hasNDR, "ibdiagnet.lst": false, "snapshot.json": hasIDs, "unmanaged.json": hasIDs} {
 		got, wanted := cables(load(t, filepath.Join(f.Work, file)), from, rates), cables(want, from, rates)
 		if i := firstDifference(got, wanted); i >= 0 || len(wanted) == 0 {
 			t.Errorf("%s has %d of %d cables; the first that differ:\n%q\n%q", file, len(got), len(wanted), got[max(i, 0):min(i+1, len(got))], wanted[max(i, 0):min(i+1, len(wanted))])
