@@ -20,6 +20,7 @@
 //	tracer*.go      keeps signals from interrupting calls that do not wait
 //	stack.go        call stacks; tracer_breakpoints.go sees calls of functions that make no system call
 //	process*.go     a program's memory; unmap.go has the calls that take registered memory away
+//	activity.go     whether a process is at work, and what it may do
 //	limit*.go       what happens when threads or descriptors run out
 //	waiting.go      what a program's threads are asleep in
 //	explain.go      causes for "softib why"
