@@ -84,7 +84,7 @@ func (op Replacement) edit(d *draft) error {
 func (f *Fabric) followReplacements(d *description.Description) (err error) {
 	for i := range d.Nodes {
 		if at := f.engineIndex(d, i); f.Find.Node(at).GUID != d.Nodes[i].GUID {
-			err = errors.Join(err, f.Cluster.Replace(at, &d.Nodes[i]))
+			err = errors.Join(err, f.Replace(at, &d.Nodes[i]))
 		}
 	}
 	return err
