@@ -20,11 +20,10 @@ import (
 // programs rely on that, so the checks here and in strict_races.go look at waiting requests.
 
 const (
-	// A context's first wholeBytes of send buffers are compared whole. After that, and in a
-	// piece longer than maxWholeLen, only sampleLen bytes at each end are.
-	wholeBytes  = 16 << 20
-	maxWholeLen = 16 << 20
-	sampleLen   = 16 << 10
+	// A context's first wholeBytes of send buffers are compared whole. After that, only sampleLen
+	// bytes at each end of a piece are.
+	wholeBytes = 16 << 20
+	sampleLen  = 16 << 10
 	// minWait is the shortest wait after which a request's memory is read again.
 	minWait = 20 * clock.Microsecond
 )
@@ -194,7 +193,7 @@ func (r *watchedRequest) checksum() (sum uint32, ok bool) {
 			}
 		}
 		parts := []dma.Range{p.Range}
-		if p.Len > 2*sampleLen && (!r.whole || p.Len > maxWholeLen) {
+		if p.Len > 2*sampleLen && !r.whole {
 			parts = []dma.Range{{Addr: p.Addr, Len: sampleLen}, {Addr: p.End() - sampleLen, Len: sampleLen}}
 		}
 		for _, part := range parts {

@@ -228,7 +228,7 @@ def rdma_server():
     s.sendto(b"next", peer)
 
     (cookie,) = struct.unpack("Q", control(s, RDMA_DEST))
-    assert move(NOTIFY | WRITE, 0, at(local), 8) == 1, "a write reached memory that replaced the region's"
+    assert move(NOTIFY | WRITE, 0, at(local), 8) == 0, "the region lost its page when the client replaced that"
     s.sendto(b"last", peer)
 
 
@@ -250,7 +250,7 @@ def rdma_client(server):
     MAP_FIXED = 0x10
     ctypes.CDLL(None).mmap(page, len(page), mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANON | MAP_FIXED, -1, ctypes.c_long(0))
     s.sendmsg([b"x"], [(SOL_RDS, RDMA_DEST, cookie.raw)], 0, to)
-    assert s.recv(9) == b"last" and not any(page.raw)
+    assert [s.recv(9), s.recv(9)] == [b"done", b"last"] and not any(page.raw)
 
 
 def congested_server():
