@@ -23,7 +23,7 @@ func BenchmarkStrict(b *testing.B) {
 		return after(f.Softib("mpirun", "--mpirun", "mpirun.openmpi", "-n", "2", "--hosts", "node1,node3", pingPong).Output(), "result ")
 	}
 	gloo := func(f *harness.Fabric) float64 {
-		const sums = 300
+		const sums = 2000
 		folder := harness.TempDir(b)
 		other := f.On("node3", sum, "1", "2", folder, strconv.Itoa(sums)).Start()
 		defer other.Output()
