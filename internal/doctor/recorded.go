@@ -48,10 +48,12 @@ func (x *examination) checkRecordedManagers(c *survey.Cluster) (managed bool) {
 	}
 	waiting, active := 0, 0
 	for _, p := range c.Ports {
-		if p.State == dump.Init {
+		switch p.State {
+		case dump.Init:
 			waiting++
-		} else if p.State == dump.Active {
+		case dump.Active:
 			active++
+		default:
 		}
 	}
 	if subnets := x.Subnets(); len(subnets) > 0 && (c.Managers != nil && !managed || waiting > 0 && active == 0) {

@@ -96,9 +96,11 @@ func (r *slurmReader) connect() error {
 		f.Nodes[node].Ports++
 		return plan.Endpoint{Node: node, Port: f.Nodes[node].Ports}
 	}
-	lines := make([]int, len(r.switches)) // of each node
+	var lines []int // of each node
+	for _, sw := range r.switches {
+		lines = append(lines, sw.line)
+	}
 	for i, sw := range r.switches {
-		lines[i] = sw.line
 		for _, host := range sw.hosts {
 			f.Connect(plan.Endpoint{Node: f.AddAdapter(host, plan.DeviceName(adapters[host]), 1), Port: 1}, nextPort(i), ib.Rate{})
 			adapters[host]++

@@ -133,7 +133,8 @@ func (p *Port) write(to *transport.Address, m mad.MAD, timeout clock.Time, retri
 		timeout, retries = segmentTimeout, segmentRetries
 	}
 	p.out = slices.Grow(p.out, 1)[:len(p.out)+1]
-	record := append(p.out[len(p.out)-1][:0], make([]byte, headerSize+size)...)
+	record := p.out[len(p.out)-1][:0]
+	record = append(record, make([]byte, headerSize+size)...)
 	p.out[len(p.out)-1] = record
 	copy(record[headerSize:], m)
 	h := headerOf(record)
