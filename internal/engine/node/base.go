@@ -30,6 +30,8 @@ type Base struct {
 	// Self is the whole node, such as a *switches.Switch.
 	Self Node
 
+	// block is the memory of the ports.
+	block []Port
 	place why.Place
 	// scratch is the datagram being handed to Management.
 	scratch Datagram
@@ -47,9 +49,9 @@ func (b *Base) Init(env *link.Env, info *topology.Node, self Node) {
 	if b.IsSwitch() {
 		first = 0
 	}
-	ports := make([]Port, info.Ports+1-first)
-	for i := range ports {
-		p := &ports[i]
+	b.block = make([]Port, info.Ports+1-first)
+	for i := range b.block {
+		p := &b.block[i]
 		p.Init(env, self, &b.place, first+i)
 		p.Node, p.Forwards = b, info.Kind != topology.Adapter
 		p.Prefix, p.guid, p.pkeys = wire.DefaultPrefix, info.PortGUID(p.Number), defaultPKeys
@@ -70,6 +72,9 @@ func (b *Base) Port(number int) *Port {
 	}
 	return b.Ports[number]
 }
+
+// SwitchPort is Ports[number] for a switch. It computes the address, which spares each packet a read of memory.
+func (b *Base) SwitchPort(number int) *Port { return &b.block[number] }
 
 // Place returns the node's name, for explanations.
 func (b *Base) Place() why.Place { return b.place }

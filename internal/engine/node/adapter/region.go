@@ -71,6 +71,8 @@ type Memory struct {
 // A Region is registered memory.
 type Region struct {
 	keyEntry
+	// changed is set once the program has changed the mapping of a pinned page. Each packet reads it, with keyEntry.
+	changed bool
 	// Context is for the region's user.
 	Context any
 	// Made is where a program registered it, in a strict fabric.
@@ -78,10 +80,8 @@ type Region struct {
 	// OnStale, if set, reports each stale use, and may add to its finding first.
 	OnStale func(StaleUse)
 	windows int
-	// pin is nil unless the memory is a dma.Process. Changed is set once the program has
-	// changed the mapping of a pinned page, and reported is the cause of the last stale use.
+	// pin is nil unless the memory is a dma.Process. Reported is the cause of the last stale use.
 	pin      dma.Pin
-	changed  bool
 	reported *dma.Change
 }
 

@@ -52,7 +52,7 @@ func (a *Adapter) WarmSent(step int, p *link.Port, vl wire.VL, b *prefetch.Batch
 		if qp := (*sched).head; qp != nil {
 			qp.warm(b)
 			prefetch.Whole(b, &qp.req)
-			prefetch.Field(b, &qp.resp.replies)
+			prefetch.Between(b, &qp.resp.replies.items, &qp.resp.replies.first)
 		}
 		(*sched).port.WarmAddresses(b)
 	case step == 4:
@@ -74,7 +74,7 @@ func (qp *QP) warm(b *prefetch.Batch) {
 func (a *Adapter) warm(b *prefetch.Batch) {
 	if a != nil {
 		prefetch.Field(b, &a.Env)
-		prefetch.Field(b, &a.Ports)
+		prefetch.Whole(b, &a.Ports)
 		prefetch.Between(b, &a.DataSent, &a.spareJobs)
 	}
 }

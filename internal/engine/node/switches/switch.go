@@ -42,7 +42,7 @@ func (s *Switch) ClearTables() {
 
 // Receive implements link.Owner.
 func (s *Switch) Receive(lp *link.Port, t *link.Train) {
-	in := s.Ports[lp.Number]
+	in := s.SwitchPort(lp.Number)
 	if (in.EnforceInbound || in.FilterRawInbound) && !admitsInbound(in, t) {
 		return
 	}
@@ -60,7 +60,7 @@ func (s *Switch) Receive(lp *link.Port, t *link.Train) {
 	case s.adaptive != nil:
 		relay(in, s.adapt(in, s.Ports[out], t), t)
 	default:
-		relay(in, s.Ports[out], t)
+		relay(in, s.SwitchPort(out), t)
 	}
 }
 

@@ -10,12 +10,13 @@ func (s *Switch) WarmRoute(in *link.Port, t *link.Train, b *prefetch.Batch) {
 	if int(t.DLID) < len(s.linear) {
 		prefetch.Field(b, &s.linear[t.DLID])
 	}
-	s.Ports[in.Number].Warm(b)
+	s.SwitchPort(in.Number).Warm(b)
 }
 
 // Onward implements link.Relay.
 func (s *Switch) Onward(t *link.Train, b *prefetch.Batch) *link.Port {
-	if out := s.Port(int(s.Route(t.DLID))); out != nil {
+	if number := int(s.Route(t.DLID)); number < len(s.Ports) {
+		out := s.SwitchPort(number)
 		out.Warm(b)
 		return &out.Port
 	}
