@@ -20,7 +20,11 @@ type cqLoad struct {
 func (l *cqLoad) total() int {
 	total := l.queued
 	for srq := range l.shared {
-		total += srq.asked
+		if srq.context.provider.heldToConnectX {
+			total += srq.asked
+		} else { // the mlx5 provider has doubled the program's number, and rounded that up to a power of two
+			total += srq.asked / 4
+		}
 	}
 	return total
 }
