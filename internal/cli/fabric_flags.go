@@ -23,6 +23,7 @@ type fabricFlags struct {
 	managers []string
 	pace     float64
 	chaos    uint64
+	record   string
 	parts    partFlags
 	strict   strictFlags
 	// options holds the flags that go to the daemon as they are.

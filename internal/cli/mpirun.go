@@ -51,6 +51,7 @@ private fabric that ends with the program.
 		},
 	}
 	fabric := addFabricFlags(cmd)
+	fabric.addRecordFlag(cmd)
 	describesFabric := anyChanged(cmd.Flags())
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)

@@ -31,6 +31,7 @@ In a fabric that is in parts, as under srun, part 1 runs the program and the oth
 		Args: cobra.ArbitraryArgs,
 	}
 	fabric := addFabricFlags(cmd)
+	fabric.addRecordFlag(cmd)
 	j.addFlags(cmd)
 	addTimeoutFlag(cmd, &j.Timeout)
 	cmd.Flags().StringVar(&j.Host, "host", "", "run on the host with this `NAME` (default: the first)")
@@ -50,6 +51,9 @@ func withPrivateFabric(cmd *cobra.Command, fabric *fabricFlags, use func(dir str
 func withInstance(cmd *cobra.Command, fabric *fabricFlags, use func(*daemon.Instance) error) error {
 	opts, err := fabric.load(cmd)
 	if err != nil {
+		return err
+	}
+	if err := fabric.checkRecording(&opts); err != nil {
 		return err
 	}
 	if opts.Parts != nil {
@@ -73,7 +77,7 @@ func withInstance(cmd *cobra.Command, fabric *fabricFlags, use func(*daemon.Inst
 		}
 		closed <- in.Close()
 	}()
-	err = use(in)
+	err = fabric.recording(cmd, in, use)
 	close(used)
 	if err = errors.Join(err, <-closed); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -22,9 +23,21 @@ const (
 // as it was. A file that exists keeps its mode, less what most forbids, and a symbolic link to it
 // stays a link. A device or a pipe is simply written to.
 func Write(path string, data []byte, most fs.FileMode) error {
+	return Stream(path, most, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Stream is Write for contents that fill produces bit by bit.
+func Stream(path string, most fs.FileMode, fill func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	if err == nil && !old.Mode().IsRegular() || isDescriptor(path) {
-		return os.WriteFile(path, data, most)
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, most)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(fill(file), file.Close())
 	}
 	target := followLinks(path)
 	draft, err := os.OpenFile(filepath.Join(filepath.Dir(target), ".softib-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, most)
@@ -35,7 +48,7 @@ func Write(path string, data []byte, most fs.FileMode) error {
 	if old != nil {
 		_ = draft.Chmod(old.Mode().Perm() & most) // a file system that refuses has no modes to keep
 	}
-	if _, err = draft.Write(data); err == nil {
+	if err = fill(draft); err == nil {
 		err = draft.Sync()
 	}
 	if err = cmp.Or(err, draft.Close()); err == nil {

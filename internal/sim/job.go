@@ -61,13 +61,21 @@ func (t *traffic) arrangeJob(ctx context.Context, ports []*host) (err error) {
 		return errors.New("all of the hosts are down")
 	}
 	perHost := t.RanksPerHost
-	if t.Graph != nil && t.Graph.Protocol == workload.MPI && t.Graph.Ranks <= len(machines) {
+	if t.Graph != nil && (t.Graph.Protocol == workload.MPI || t.Graph.Hosts != nil) && t.Graph.Ranks <= len(machines) {
 		perHost = max(perHost, 1) // a rank of MPI is not a GPU, and is mostly meant to have a host to itself
 	}
 	if err := j.makeGraph(ctx, giveSlots(machines, perHost)); err != nil {
 		return err
 	}
-	if j.gpus, err = t.place(machines, j.graph.Ranks); err != nil {
+	if j.graph.Partial {
+		t.run.warn(j.source + " is the recording of a run that failed or was interrupted, so it may be only a part of the job")
+	}
+	if j.graph.Hosts != nil && t.Placement == "" && t.RanksPerHost == 0 {
+		j.gpus, err = t.placeAsRecorded(machines, j.graph.Hosts)
+	} else {
+		j.gpus, err = t.place(machines, j.graph.Ranks)
+	}
+	if err != nil {
 		return err
 	}
 	for _, group := range j.graph.Groups {

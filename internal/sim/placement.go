@@ -88,6 +88,36 @@ func (t *traffic) place(machines []*machine, ranks int) (gpus []*collective.GPU,
 	return gpus, nil
 }
 
+// placeAsRecorded keeps together the ranks that shared a host, and lets each use all of its ports.
+// It takes the hosts of the same names if the fabric has them all, and otherwise the first ones.
+func (t *traffic) placeAsRecorded(machines []*machine, hosts []string) (gpus []*collective.GPU, _ error) {
+	byName, inOrder := make(map[string]int), make(map[string]int)
+	for number, m := range machines {
+		byName[m.ports[0].machine()] = number
+	}
+	hasAll := len(t.Hosts) == 0
+	for _, host := range hosts {
+		if _, known := inOrder[host]; !known {
+			inOrder[host] = len(inOrder)
+		}
+		_, has := byName[host]
+		hasAll = hasAll && has
+	}
+	if len(inOrder) > len(machines) {
+		return nil, fmt.Errorf("the workload was recorded on %d hosts, and there are only %d: use a larger fabric, or set ranks-per-host to %d",
+			len(inOrder), len(machines), (len(hosts)+len(machines)-1)/len(machines))
+	}
+	numbers := inOrder
+	if hasAll {
+		numbers = byName
+	}
+	giveSlots(machines, 1)
+	for _, host := range hosts {
+		gpus = append(gpus, machines[numbers[host]].gpu(numbers[host], 0))
+	}
+	return gpus, nil
+}
+
 // listedPorts returns the port or ports of each entry in the traffic's hosts, with ranges spelled out.
 func (t *traffic) listedPorts() (entries [][]*host, _ error) {
 	for _, list := range t.Hosts {

@@ -31,7 +31,7 @@ func (svc *Service) equip(h *Host) error {
 }
 
 func (svc *Service) mountUverbs(h *Host) {
-	driver := &uverbs.Driver{Fabric: svc.Fabric, Strictness: &svc.strictness}
+	driver := &uverbs.Driver{Fabric: svc.Fabric, Strictness: &svc.strictness, Recorder: svc.Recorder}
 	h.drivers = append(h.drivers, driver)
 	h.netlink.Drivers = append(h.netlink.Drivers, driver.ListResources)
 	for i, index := range h.Adapters {

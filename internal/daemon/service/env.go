@@ -9,6 +9,7 @@ import (
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/lookup"
 	"github.com/softib/softib/internal/ops"
+	"github.com/softib/softib/internal/record"
 	"github.com/softib/softib/topology"
 )
 
@@ -39,6 +40,8 @@ type Env struct {
 	Place    *lookup.Placement
 	// API is how one service calls the routes of another, on whichever parts those span.
 	API *api.Server
+	// Recorder is nil unless programs are recorded. It is set before the first program starts.
+	Recorder *record.Recorder
 }
 
 // NewEnv returns the environment of a fabric that has no other service yet.

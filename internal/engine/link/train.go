@@ -52,7 +52,12 @@ type contents struct {
 	pace pace
 	// lastReady is when the last packet of an unbroken train can leave the node. Its tail is its first packet's.
 	lastReady clock.Time
+	// Note is nil unless the sending QP is observed.
+	Note *Note
 }
+
+// A Note lets an observer know a request again when it arrives. It is not on the wire, and the fabric does not read it.
+type Note struct{ Value any }
 
 // NewTrain returns an empty train. Fill in its header, and then call Load.
 func (e *Env) NewTrain() *Train {

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/stack"
 )
 
@@ -71,6 +72,10 @@ func restartableCall(_ threadID, r *unix.PtraceRegs) (systemCall, bool) {
 
 func frameOf(r *unix.PtraceRegs) stack.Registers {
 	return stack.Registers{PC: r.Rip, SP: r.Rsp, FP: r.Rbp}
+}
+
+func generalRegisters(r *unix.PtraceRegs) []byte {
+	return abi.Bytes(r)[:unsafe.Offsetof(r.Orig_rax)]
 }
 
 func argumentsOf(r *unix.PtraceRegs) [3]uint64 { return [3]uint64{r.Rdi, r.Rsi, r.Rdx} }

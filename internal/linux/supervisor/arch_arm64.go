@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/stack"
 )
 
@@ -56,6 +57,8 @@ func restartableCall(t threadID, r *unix.PtraceRegs) (systemCall, bool) {
 func frameOf(r *unix.PtraceRegs) stack.Registers {
 	return stack.Registers{PC: r.Pc, SP: r.Sp, FP: r.Regs[29], Link: r.Regs[30]}
 }
+
+func generalRegisters(r *unix.PtraceRegs) []byte { return abi.Bytes(&r.Regs) }
 
 func argumentsOf(r *unix.PtraceRegs) [3]uint64 { return [3]uint64(r.Regs[:3]) }
 

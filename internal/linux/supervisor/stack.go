@@ -61,18 +61,36 @@ func (p *Process) StackOf(thread int) *finding.Stack {
 	if asleep || p.host == nil {
 		return reader.Unwind(thread, regs)
 	}
-	t, read, asked := p.host.sup.tracer, make(chan *finding.Stack, 1), false
+	if s, ok := readStopped(p, thread, func(regs *unix.PtraceRegs) *finding.Stack { return reader.Unwind(thread, frameOf(regs)) }); ok {
+		return s
+	}
+	return reader.Unwind(thread, stack.Registers{})
+}
+
+// Peek stops a running thread for a moment, and returns its program counter and general registers.
+// It reports false if the thread sleeps or cannot be stopped. The fabric must not be locked.
+func (p *Process) Peek(thread int) (pc uint64, general []byte, ok bool) {
+	if _, asleep := p.stackReader().Asleep(thread); asleep || p.host == nil {
+		return 0, nil, false
+	}
+	regs, ok := readStopped(p, thread, func(regs *unix.PtraceRegs) unix.PtraceRegs { return *regs })
+	return frameOf(&regs).PC, generalRegisters(&regs), ok
+}
+
+// readStopped calls read while a thread is stopped.
+func readStopped[T any](p *Process, thread int, read func(*unix.PtraceRegs) T) (result T, ok bool) {
+	t, results, asked := p.host.sup.tracer, make(chan T, 1), false
 	t.do(func() {
-		asked = t.whenStopped(threadID(thread), func(regs *unix.PtraceRegs) { read <- reader.Unwind(thread, frameOf(regs)) })
+		asked = t.whenStopped(threadID(thread), func(regs *unix.PtraceRegs) { results <- read(regs) })
 	})
 	if asked {
 		select {
-		case s := <-read:
-			return s
+		case result = <-results:
+			return result, true
 		case <-time.After(stackPatience):
 		}
 	}
-	return reader.Unwind(thread, stack.Registers{})
+	return result, false
 }
 
 // whenStopped has f called at a thread's next stop, and reports whether it can stop the thread.

@@ -15,6 +15,7 @@ import (
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/linux/sysfs"
 	"github.com/softib/softib/internal/linux/vfs"
+	"github.com/softib/softib/internal/record"
 )
 
 // The device numbers that Linux gives uverbs0.
@@ -44,6 +45,8 @@ type Driver struct {
 	Fabric Fabric
 	// Strictness should be the same for all hosts of a fabric.
 	Strictness *Strictness
+	// Recorder is nil unless programs are recorded.
+	Recorder *record.Recorder
 
 	// open has the open devices, oldest first.
 	open []*Context
@@ -55,6 +58,9 @@ type Driver struct {
 	domains map[domainKey]*sharedDomain
 	// deviceMemoryUsed counts the bytes that programs hold of each adapter's own.
 	deviceMemoryUsed map[*adapter.Adapter]uint64
+	// adapters are in the order of their devices.
+	adapters []*adapter.Adapter
+	recorded recordedPrograms
 }
 
 // Mount gives a host the device file of one of its adapters, and returns the adapter as netlink describes it.
@@ -62,6 +68,7 @@ func (d *Driver) Mount(root vfs.Overlay, device *sysfs.Device, a *adapter.Adapte
 	if a.Env.Strict {
 		p = p.forStrictFabric()
 	}
+	d.adapters = append(d.adapters, a)
 	name, minor := "uverbs"+strconv.Itoa(device.Index), firstMinor+uint32(device.Index)
 	root.Dir("/sys/class/" + class)["abi_version"] = vfs.Line("%d", abi.IB_USER_VERBS_ABI_VERSION)
 	device.AddCharDevice(sysfs.CharDevice{
@@ -70,7 +77,9 @@ func (d *Driver) Mount(root vfs.Overlay, device *sysfs.Device, a *adapter.Adapte
 		Node: supervisor.Device{
 			Major: major, Minor: minor, Mappable: true,
 			Open: func(call *supervisor.Call, file *supervisor.Descriptor) (supervisor.File, error) {
-				return d.remember(d.Open(a, p, file, file.Memory()), call.Process), nil
+				c := d.Open(a, p, file, file.Memory())
+				c.program = d.record(call.Process, a.Info.Host)
+				return d.remember(c, call.Process), nil
 			},
 		},
 	})
@@ -89,6 +98,8 @@ type Context struct {
 
 	// opener is the process that opened the device.
 	opener *supervisor.Process
+	// program is nil unless that process is recorded.
+	program *record.Program
 	// memory is our descriptor of the file that the program's mmap reaches.
 	memory   int
 	provider *Provider

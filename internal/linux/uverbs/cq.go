@@ -10,6 +10,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/record"
 )
 
 // A CQ is a completion queue, its ring and its channel.
@@ -30,6 +31,8 @@ type CQ struct {
 	locked        lockCharge
 	// strict is nil unless the fabric is strict.
 	strict *strictCQ
+	// recorded is nil unless the program is recorded.
+	recorded *record.CQ
 }
 
 // Push implements adapter.CompletionQueue.
@@ -42,6 +45,9 @@ func (cq *CQ) Push(c *adapter.Completion) bool {
 	}
 	if cq.strict != nil {
 		cq.checkCompletion(c)
+	}
+	if cq.recorded != nil {
+		return cq.pushRecorded(c)
 	}
 	return cq.Ring.Push(c) || cq.ignoreOverrun
 }
@@ -106,6 +112,7 @@ func (c *Context) makeCQ(cmd *Command, req *abi.UverbsCQInit, flags uint32, resp
 	}
 	cq.OnEvent = func(event adapter.EventType) { cq.raise(c, event) }
 	cq.enableChaos(cmd)
+	cq.record()
 	cq.OnNotify, cq.locked = cq.Notify, c.lock(cqCharge(cmd, req.CQE), "a new CQ")
 	*resp = abi.UverbsCreateCQResp{CQHandle: c.cqs.add(cq), CQE: c.granted(req.CQE, uint32(cq.Ring.Capacity()))}
 	return nil

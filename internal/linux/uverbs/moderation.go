@@ -58,6 +58,9 @@ func (cq *CQ) countHeldCompletion() {
 func (cq *CQ) release() {
 	cq.context.unlock(cq.locked)
 	cq.context.Adapter.Env.Clock.Stop(&cq.moderation.timer)
+	if cq.recorded != nil {
+		cq.recorded.Close()
+	}
 	cq.Ring.Release()
 	if cq.strict != nil {
 		cq.strict.released = true

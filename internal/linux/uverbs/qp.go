@@ -122,6 +122,7 @@ func (q *QP) create(cmd *Command, pd *adapter.PD, req *abi.UverbsQPInit) (err er
 	}
 	q.Context, q.recv = q, config.Recv
 	q.enableChaos(cmd)
+	c.observe(q.QP)
 	q.OnEvent = func(event adapter.EventType) {
 		q.raise(c, event)
 		q.watchIfFailed()

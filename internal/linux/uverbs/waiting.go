@@ -77,15 +77,27 @@ func (cq *CQ) describe() hang.CQ {
 		Adapter: cq.context.Adapter.Info.Name, Handle: uint32(slices.Index(cq.context.cqs.slots, cq) + 1), Channel: fileOf(cq.channel),
 		Completed: cq.Completed(), Events: cq.notified, Changing: cq.moderation.timer.IsSet(),
 	}
-	if !cq.ignoreOverrun { // then the program need not say how far it has polled
-		described.Unpolled = cq.Ring.Unpolled()
-	}
-	described.Armed, described.SolicitedOnly = cq.Armed()
+	described.Unpolled = cq.knownUnpolled()
+	described.Armed, described.SolicitedOnly = cq.arming()
 	if ring, ok := cq.Ring.(ArmedRing); ok {
-		described.Armed, described.SolicitedOnly = ring.Armed()
 		described.Changing = described.Changing || ring.Behind()
 	}
 	return described
+}
+
+// knownUnpolled is 0 for a CQ that ignores overruns, since the program then need not say how far it has polled.
+func (cq *CQ) knownUnpolled() int {
+	if cq.ignoreOverrun {
+		return 0
+	}
+	return cq.Ring.Unpolled()
+}
+
+func (cq *CQ) arming() (armed, solicitedOnly bool) {
+	if ring, ok := cq.Ring.(ArmedRing); ok {
+		return ring.Armed()
+	}
+	return cq.Armed()
 }
 
 func fileOf(events eventPipe) hang.File {

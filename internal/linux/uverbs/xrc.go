@@ -172,6 +172,7 @@ func (c *Context) createReceiveQP(req *abi.UverbsQPInit, resp *abi.UverbsCreateQ
 		return err
 	}
 	shared.EnableChaos(adapter.Spared{})
+	c.observe(shared.QP)
 	shared.OnEvent = func(event adapter.EventType) {
 		for _, q := range shared.handles {
 			q.raise(q.context, event)

@@ -93,6 +93,9 @@ type Graph struct {
 	Groups   []Group
 	// Files has the one file that the graph came from, or one for each rank.
 	Files []string
+	// Hosts is set for a recording, and has the host that each rank ran on. Partial says that the program did not end well.
+	Hosts   []string
+	Partial bool
 
 	nodes        array[node]
 	edges        array[edge]
@@ -170,6 +173,9 @@ func numberOrAny(what string, n int64) string {
 func (g *Graph) MarshalText() ([]byte, error) {
 	digest := sha256.New()
 	fmt.Fprintln(digest, g.Ranks, g.Protocol, g.Groups)
+	if g.Hosts != nil {
+		fmt.Fprintln(digest, g.Hosts, g.Partial)
+	}
 	for id := range ID(g.Len()) {
 		n := g.node(id)
 		fmt.Fprintln(digest, n, g.Describe(id))

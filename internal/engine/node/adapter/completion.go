@@ -3,6 +3,7 @@ package adapter
 import (
 	"fmt"
 
+	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/wire"
 )
 
@@ -91,6 +92,8 @@ type Completion struct {
 	Imm uint32
 	// Data, if not empty, is the whole message, which has not been placed. See QPConfig.RecvScatter.
 	Data []byte
+	// Note is the one that the sending QP's observer gave the request, if any.
+	Note *link.Note
 
 	// These say where a message came from.
 	SrcQP     wire.QPN

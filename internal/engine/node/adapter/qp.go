@@ -90,6 +90,8 @@ type QP struct {
 	throttle *throttle
 	// chaos is nil unless the QP plays tricks.
 	chaos *qpChaos
+	// Observer, if set, is told of the QP's requests and of those that it serves.
+	Observer Observer
 }
 
 // firstQPN is the first number given out.

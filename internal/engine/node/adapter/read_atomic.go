@@ -39,6 +39,7 @@ func (qp *QP) takeReadOrAtomic(t *link.Train) {
 		qp.port.AddHW(node.AtomicRequests, 1)
 	}
 	r.msn++
+	qp.served(t)
 	response := qp.responseTo(t)
 	r.expected = t.PSN.Add(qp.packets(response.length))
 	j := qp.newJob((*QP).placedWrite)

@@ -51,6 +51,7 @@ func (qp *QP) received(t *link.Train, completionOp CompletionOp, length int) *jo
 	j := qp.newReceiveJob()
 	c := &j.wc
 	*c = Completion{}
+	c.Note = t.Note
 	c.ID, c.QP, c.Op, c.Len, c.Solicited = qp.resp.recv.ID, qp.owner(), completionOp, uint32(length), t.Solicited
 	c.SrcQP, c.SLID, c.SL, c.PathBits = qp.attr.DestQP, t.SLID, t.SL, qp.port.PathBits(t.DLID)
 	c.PKeyIndex, c.Port, c.Ethertype = qp.attr.Path.PKeyIndex, uint8(qp.port.Number), t.Ethertype

@@ -5,6 +5,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/dma"
 	"github.com/softib/softib/internal/engine/finding"
+	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 )
@@ -96,6 +97,7 @@ type request struct {
 	// scattered is set if Data holds the response, for the completion.
 	scattered bool
 	status    Status
+	note      *link.Note
 	next      *request
 }
 
@@ -151,6 +153,9 @@ func (qp *QP) load() *request {
 		}
 		s.assigned += uint64(packets)
 		r.end = s.assigned
+		if qp.Observer != nil {
+			r.note = qp.Observer.Sending(r.Op, r.length)
+		}
 	}
 	if r.takesReceive {
 		s.receives++
@@ -246,7 +251,7 @@ func (qp *QP) completeSend(j *job) {
 	s.failed = r.status != Success && qp.attr.State != RTS
 	qp.config.Send.Retire()
 	if r.Flags&Signaled != 0 || qp.config.SignalAll || r.status != Success {
-		j.wc = Completion{ID: r.ID, QP: qp, Status: r.status, Op: r.completionOp, Len: uint32(r.length)}
+		j.wc = Completion{ID: r.ID, QP: qp, Status: r.status, Op: r.completionOp, Len: uint32(r.length), Note: r.note}
 		if r.scattered && r.status == Success {
 			j.wc.Data = r.Data
 		}

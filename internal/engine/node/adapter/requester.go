@@ -175,7 +175,7 @@ func (qp *QP) longestTrain(sched *scheduler, full int) int {
 // fetchAndSend gives t n bytes of r from offset on, and sends it when they are fetched.
 func (qp *QP) fetchAndSend(sched *scheduler, r *request, t *link.Train, offset, n, count int, last wire.Opcode) {
 	j := qp.newJob((*QP).sendRequest)
-	j.train = t
+	j.train, t.Note = t, r.note
 	mtu := qp.mtu
 	if count == 1 {
 		mtu = n
@@ -199,7 +199,7 @@ func (qp *QP) emitReadOrAtomic(sched *scheduler, r *request) {
 	s := &qp.req
 	offset := int(s.next-r.start) * qp.mtu
 	t := qp.newTrain(r.only, s.psn(s.next))
-	t.AckReq = true
+	t.AckReq, t.Note = true, r.note
 	t.VA, t.RKey, t.DMALen = r.RemoteAddr+uint64(offset), r.RKey, uint32(r.length-offset)
 	t.Compare, t.SwapAdd = r.Compare, r.SwapAdd
 	switch r.Op {

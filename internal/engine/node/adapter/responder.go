@@ -252,6 +252,8 @@ func (qp *QP) accept(t *link.Train, j *job, completionOp CompletionOp) {
 		r.midMessage, r.msn = 0, r.msn+1
 		if completionOp == DidRecv || t.Last.Has(wire.HasImm) {
 			done = qp.received(t, completionOp, r.offset)
+		} else {
+			qp.served(t)
 		}
 	}
 	j.train, j.psn = t, t.PSN

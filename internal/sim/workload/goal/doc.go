@@ -10,5 +10,7 @@
 //	  recv 1024b from 0 tag 7
 //	}
 //
-// Of softib, it imports workload and textfile.
+// The comments that begin a recording say where its ranks ran, and that its sends are those of verbs.
+//
+// Of softib, it imports workload, textfile, and record for the words of those comments.
 package goal

@@ -28,11 +28,12 @@ func Read(ctx context.Context, name string, in io.Reader) (*workload.Graph, erro
 		p.failf(`this is not a GOAL schedule, which starts with "num_ranks N"; a Chakra trace is a folder of NAME.RANK.et files`)
 	}
 	ranks := int(p.number("the number of ranks", 1, workload.MaxRanks))
+	recorded := p.recording(ranks)
 	if p.err != nil {
 		return nil, p.err
 	}
 	var err error
-	if p.builder, err = workload.NewBuilder(ctx, workload.MPI, ranks, name); err != nil {
+	if p.builder, err = workload.NewBuilder(ctx, recorded.protocol, ranks, name); err != nil {
 		return nil, err
 	}
 	blocks := make(map[int32]int)
@@ -56,7 +57,11 @@ func Read(ctx context.Context, name string, in io.Reader) (*workload.Graph, erro
 			return nil, p.err
 		}
 	}
-	return p.builder.Graph()
+	g, err := p.builder.Graph()
+	if err == nil {
+		g.Hosts, g.Partial = recorded.hosts, recorded.partial
+	}
+	return g, err
 }
 
 type parser struct {

@@ -22,12 +22,14 @@ type lexer struct {
 	word           string
 	line, previous int
 	err            error
+	// header has the comments before the first word.
+	header []comment
 }
 
 func newLexer(file string, in io.Reader) *lexer {
 	l := &lexer{file: file}
-	s := l.scanner.Init(transform.NewReader(in, encoding.BOMOverride(encoding.UTF8.NewDecoder())))
-	s.Mode = scanner.ScanIdents | scanner.ScanComments | scanner.SkipComments
+	s := l.scanner.Init(&lineEnds{Reader: transform.NewReader(in, encoding.BOMOverride(encoding.UTF8.NewDecoder()))})
+	s.Mode = scanner.ScanIdents | scanner.ScanComments
 	s.IsIdentRune = func(r rune, _ int) bool {
 		return r == '_' || r == '-' || r == '.' || unicode.IsLetter(r) || unicode.IsDigit(r)
 	}
@@ -41,14 +43,37 @@ func newLexer(file string, in io.Reader) *lexer {
 	return l
 }
 
+// lineEnds makes one LF of each CR and each CR LF, since the scanner knows no other end of a line.
+type lineEnds struct {
+	io.Reader
+	afterCR bool
+}
+
+func (r *lineEnds) Read(b []byte) (int, error) {
+	n, err := r.Reader.Read(b)
+	for i, c := range b[:n] {
+		if c == '\r' {
+			b[i] = '\n'
+		} else if c == '\n' && r.afterCR {
+			b[i] = ' '
+		}
+		r.afterCR = c == '\r'
+	}
+	return n, err
+}
+
 func (l *lexer) next() {
 	l.word, l.previous = "", l.line
 	for l.err == nil {
 		switch r := l.scanner.Scan(); {
 		case r == scanner.EOF || l.err != nil:
 			return
+		case r == scanner.Comment:
+			if l.line == 0 && len(l.header) <= maxHeader {
+				l.header = append(l.header, comment{strings.TrimSpace(l.scanner.TokenText()), l.scanner.Line})
+			}
 		case r == '#':
-			for r != '\n' && r != '\r' && r != scanner.EOF {
+			for r != '\n' && r != scanner.EOF {
 				r = l.scanner.Next()
 			}
 		case !unicode.IsSpace(r) && r != '\ufeff':
