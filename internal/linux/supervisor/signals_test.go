@@ -42,6 +42,7 @@ func TestCallsUnderSignalsEndAsTheyDoOutside(t *testing.T) {
 				t.Fatalf("outside: %v\n%s", err, outside)
 			}
 			r, counts := newRig(t), new([len(handlers)]atomic.Int32)
+			r.host.sup.window.Strict = true // so that every trap is in the filter
 			received.Store(r.host, counts)
 			want, got := strings.Split(strings.TrimSpace(string(outside)), "\n"), strings.Split(r.run(args...), "\n")
 			for i := range max(len(want), len(got)) {

@@ -140,6 +140,9 @@ static void memory(void)
 	REPEAT(SYS(mmap, area, PAGE, PROT_READ, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == area);
 	REPEAT(SYS(mremap, area, PAGE, PAGE, 0) == area);
 	REPEAT(SYS(remap_file_pages, area, 0, 0, 0, 0));
+	REPEAT(SYS(madvise, area, PAGE, MADV_DONTNEED));
+	REPEAT(SYS(mprotect, area, PAGE, PROT_READ));
+	REPEAT(SYS(pkey_mprotect, area, PAGE, PROT_READ, -1));
 	REPEAT(SYS(brk, end) == end);
 	REPEAT(detached(SYS(shmat, segment, page(), SHM_REMAP)));
 }
