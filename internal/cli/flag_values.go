@@ -51,6 +51,9 @@ func checkValue(f *pflag.Flag) {
 	case (kind == "string" || kind == "stringArray") && slices.Contains([]string{"FILE", "DIR", "DUMP", "CSV", "PATH"}, placeholder):
 		f.Value = checkedValue{f.Value, kind, checkPath}
 	}
+	if _, wrapped := f.Value.(checkedValue); wrapped && (f.DefValue == "[]" || f.DefValue == "0s") {
+		f.DefValue = "" // pflag no longer knows the type, and would show these as defaults
+	}
 }
 
 // parseNumber reads decimal, or hexadecimal after 0x. A leading zero does not mean octal.

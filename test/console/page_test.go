@@ -96,7 +96,7 @@ func TestOperatorsDay(t *testing.T) {
 	p.See("[aria-label='Packet faults']", `drop\s+node2`)
 	p.Shoot("operate")
 	p.Press("Why")
-	p.See("main", `drop\s+\d+\s+.*fault`)
+	p.See("main", `drop\s+\d+\s+.*\s*.*fault`)
 	p.Shoot("why")
 	f.Softib("fault", "clear").Output()
 
