@@ -170,6 +170,16 @@ func (c *computeMeter) isComputing() bool {
 	return false
 }
 
+// hasLong reports whether a long run has ended since the last gap was taken.
+func (c *computeMeter) hasLong() bool {
+	for _, t := range c.threads {
+		if t.computed > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // takeGap returns the compute since the last call: that of the busiest thread, and a share of the pool.
 func (c *computeMeter) takeGap() (long, brief time.Duration) {
 	for id, t := range c.threads {

@@ -36,6 +36,7 @@ type rank struct {
 	latest, chain label
 	// seen has what the program has seen since then: the latest of each stream.
 	seen map[stream]label
+	early
 
 	// A library moves a large message by rendezvous: the sender offers it, the receiver reads it, and then
 	// tells the sender. That read needs only the offer, and a receiver that has reached its wait. If it also
@@ -68,7 +69,8 @@ func (g *graph) rankOf(p *Program) *rank {
 		return p.rank
 	}
 	if i := slices.IndexFunc(g.vacant, func(r *rank) bool { return r.Host == p.Host && r.MPIRank == p.MPIRank }); i >= 0 {
-		p.rank, g.vacant = g.vacant[i], slices.Delete(g.vacant, i, i+1)
+		p.rank = g.vacant[i]
+		g.vacant = slices.Delete(g.vacant, i, i+1)
 		p.rank.ready = p.rank.chain
 		clear(p.rank.offers)
 		return p.rank
@@ -102,13 +104,15 @@ func (g *graph) advance(p *Program) {
 	if long > 0 {
 		g.addCompute(r, long)
 		r.ready = r.chain
+		r.computed(long)
 	}
-	g.addCompute(r, brief, slices.Sorted(maps.Values(r.seen))...)
+	g.addCompute(r, brief, append(slices.Sorted(maps.Values(r.seen)), r.takeHeld(r.clock)...)...)
 	clear(r.seen)
 }
 
 func (g *graph) post(p *Program, m *message) {
 	g.advance(p)
+	g.addCompute(p.rank, 0, p.rank.beforePost(m)...)
 	m.after = p.rank.chain
 	g.posted++
 }
@@ -123,12 +127,15 @@ func (g *graph) see(e event) {
 		}
 	}
 	if e.kind == sawMessage {
-		note(receives, m.receiveAt(r))
+		if !p.compute.usesMiddleware || !r.holdIfEarly(m, m.receiveAt(r)) {
+			note(receives, m.receiveAt(r))
+		}
 		if !m.endsRendezvous && m.isSend() {
 			r.offers[m.from.program.rank] = m.receiveAt(r)
 		}
 	} else {
 		note(sends, m.done)
+		r.sawCompletion(m)
 		if m.response > m.from.seenResponse {
 			note(responses, m.response)
 			m.from.seenResponse = m.response

@@ -18,6 +18,8 @@ type message struct {
 
 	// after is the sender's operation that it follows. Done and response are those that its completion stands for.
 	after, done, response label
+	// due is when it would have arrived, on its sender's clock.
+	due time.Duration
 	// receivers has more than one entry only for a multicast.
 	receivers []receiveAt
 	// offeredBy is set for the read of a rendezvous.
@@ -77,8 +79,10 @@ func (p *Program) NewQP(nic func() int) *QP {
 func (q *QP) Sending(op adapter.Op, length int) *link.Note {
 	m := &message{from: q, size: int64(length), nic: q.nic(), op: op}
 	m.note.Value = m
-	q.program.look()
-	q.program.note(posted, m)
+	r := q.program.recorder
+	now := r.now()
+	q.program.look(now)
+	r.add(event{at: now, program: q.program, message: m, kind: posted})
 	return &m.note
 }
 
@@ -126,7 +130,7 @@ func (cq *CQ) Pushed(c *adapter.Completion, armed bool) {
 func (cq *CQ) Close() { cq.unpolled = func() int { return 0 } }
 
 // look makes events of the completions that have been polled. Each gets the last time at which it was known to be unpolled.
-func (p *Program) look() {
+func (p *Program) look(now time.Duration) {
 	r := p.recorder
 	p.cqs = slices.DeleteFunc(p.cqs, func(cq *CQ) bool {
 		polled := max(len(cq.waiting)-cq.unpolled(), 0)
@@ -135,7 +139,7 @@ func (p *Program) look() {
 				r.add(e)
 			}
 		}
-		cq.waiting, cq.lookedAt = cq.waiting[polled:], r.now()
+		cq.waiting, cq.lookedAt = cq.waiting[polled:], now
 		cq.listed = len(cq.waiting) > 0
 		return !cq.listed
 	})

@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 	"time"
 )
@@ -102,7 +103,7 @@ func (r *Recorder) Join(id Identity, s Sampler) *Program {
 
 // Exit says that the process has ended. It is called with the lock.
 func (p *Program) Exit() {
-	p.look()
+	p.look(p.recorder.now())
 	p.note(exited, nil)
 }
 
@@ -141,7 +142,7 @@ func (r *Recorder) takeBatch(spare []event) []event {
 	r.programs = slices.DeleteFunc(r.programs, func(p *Program) bool { return p.sampler == nil })
 	programs, until := slices.Clone(r.programs), r.now()
 	for _, p := range programs {
-		p.look()
+		p.look(until)
 	}
 	batch := r.events
 	r.events, r.err = spare, cmp.Or(r.err, r.spool.err)
@@ -165,8 +166,15 @@ func (r *Recorder) takeBatch(spare []event) []event {
 
 func (r *Recorder) useSamples(p *Program, until time.Duration) {
 	for ; len(p.samples) > 0 && p.samples[0].At <= until; p.samples = p.samples[1:] {
-		if waits := p.compute.add(&p.samples[0]); waits && p.rank != nil && len(p.rank.seen) > 0 {
-			r.advance(p)
+		switch waits := p.compute.add(&p.samples[0]); {
+		case p.rank == nil:
+		case !waits && p.compute.isComputing():
+			r.addCompute(p.rank, 0, p.rank.beforeCompute()...)
+		case waits:
+			if len(p.rank.seen) > 0 || p.compute.hasLong() {
+				r.advance(p)
+			}
+			p.rank.sawWaiting()
 		}
 	}
 }
@@ -194,7 +202,7 @@ func (r *Recorder) finish(p *Program) {
 	}
 	if p.sampler, p.samples = nil, nil; p.rank != nil {
 		r.advance(p)
-		r.addCompute(p.rank, p.compute.brief)
+		r.addCompute(p.rank, p.compute.brief, p.rank.takeHeld(math.MaxInt64)...)
 		r.vacant = append(r.vacant, p.rank)
 	}
 }
