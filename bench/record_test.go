@@ -15,8 +15,8 @@ import (
 // what the simulator predicts from that with paced live runs, on that fabric and on one that blocks 4:1.
 func BenchmarkRecord(b *testing.B) {
 	const (
-		steps, bytes, microseconds = "10", "1000000", "2000"
-		slowdown                   = "100"
+		steps, bytes, microseconds = "20", "1000000", "2000"
+		slowdown                   = "50"
 	)
 	program := harness.Compile(b, "mpicc.openmpi", "-O2", "testdata/mpi_steps.c")
 	f := harness.New(b, harness.Config{})

@@ -25,6 +25,8 @@ type early struct {
 	held map[*QP]heldMessage
 	// These are set while its next post, or its next long compute, needs no held message to explain it.
 	mayPost, mayCompute bool
+	// waited is set if it has been found waiting since anything last explained its next step.
+	waited bool
 }
 
 type heldMessage struct {
@@ -35,8 +37,11 @@ type heldMessage struct {
 // holdIfEarly reports whether it has held a message.
 func (e *early) holdIfEarly(m *message, receive label) bool {
 	if m.due <= e.clock {
-		e.mayPost, e.mayCompute = true, true
+		e.explain()
 		return false
+	}
+	if e.waited { // this may be what it was waiting for
+		e.mayPost, e.mayCompute = false, false
 	}
 	if e.held == nil {
 		e.held = map[*QP]heldMessage{}
@@ -47,11 +52,13 @@ func (e *early) holdIfEarly(m *message, receive label) bool {
 
 func (e *early) sawCompletion(m *message) {
 	if e.clock = max(e.clock, m.due); m.hasResponse() {
-		e.mayPost, e.mayCompute = true, true
+		e.explain()
 	}
 }
 
-func (e *early) sawWaiting() { e.mayPost, e.mayCompute = false, false }
+func (e *early) explain() { e.mayPost, e.mayCompute, e.waited = true, true, false }
+
+func (e *early) sawWaiting() { e.waited = true }
 
 // beforePost returns the receives that a request must wait for, and gives the request its time.
 func (e *early) beforePost(m *message) (receives []label) {
@@ -72,7 +79,8 @@ func (e *early) beforeCompute() (receives []label) {
 }
 
 func (e *early) computed(span time.Duration) {
-	e.clock, e.mayPost, e.mayCompute = e.clock+span, true, false
+	e.clock += span
+	e.mayPost, e.mayCompute, e.waited = true, false, false
 }
 
 // takeEarliest moves the clock on to the first held message, if there is one.

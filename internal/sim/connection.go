@@ -18,6 +18,8 @@ type route struct {
 	sender *sender
 	to     *host
 	sl     wire.SL
+	// queue tells apart messages that must not wait behind each other.
+	queue int
 }
 
 // A connection is a QP that sends and one that receives. It is the queue of both, and its

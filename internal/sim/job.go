@@ -180,7 +180,12 @@ func (j *job) Send(op *workload.Op, delivered func()) (hop collective.Hop, busy 
 	// The execution has let the overheads pass on the ranks' own processors.
 	j.run.hosts.all[hop.From.ID].cpuBusy += clock.FromDuration(profile.Overhead)
 	j.run.hosts.all[hop.To.ID].cpuBusy += clock.FromDuration(profile.Overhead)
-	j.jobNetwork.Send(hop, size, 0, delivered)
+	queue := 0
+	if j.graph.Hosts != nil {
+		// Recorded ranks had QPs of their own, on which requests did not wait behind responses. Those are on cpu 1.
+		queue = 2*int(op.Rank) + min(int(op.CPU), 1)
+	}
+	j.sendOn(queue, hop, size, 0, delivered)
 	busy = j.Span(hop.From, size)
 	if profile.Bus != 0 {
 		busy = max(busy, clock.Time(float64(size)/(profile.Bus*1e6)*float64(clock.Second)))
@@ -238,15 +243,19 @@ func (n jobNetwork) Span(p *collective.Port, size int) clock.Time {
 	return n.run.hosts.all[p.ID].port.Span(size)
 }
 
-// Send cuts what is longer than the architecture allows into several messages.
 func (n jobNetwork) Send(hop collective.Hop, size int, delay clock.Time, delivered func()) {
+	n.sendOn(0, hop, size, delay, delivered)
+}
+
+// sendOn cuts what is longer than the architecture allows into several messages.
+func (n jobNetwork) sendOn(queue int, hop collective.Hop, size int, delay clock.Time, delivered func()) {
 	from, to := n.run.hosts.all[hop.From.ID], n.run.hosts.all[hop.To.ID]
 	if n.run.fail(from.reaches(to)) {
 		return
 	}
 	s, at := n.sender(from), n.Now()+delay
 	for ; size > int(scenario.MaxMessage); size -= int(scenario.MaxMessage) {
-		s.post(to, int(scenario.MaxMessage), at, nil)
+		s.post(to, queue, int(scenario.MaxMessage), at, nil)
 	}
-	s.post(to, size, at, delivered)
+	s.post(to, queue, size, at, delivered)
 }

@@ -54,7 +54,7 @@ func TestRatesAreThoseOfNCCLTests(t *testing.T) {
 			near(t, pattern+"'s busbw", run.Traffic[0].BusBW, run.Traffic[0].AlgBW*want.factor, 0.01)
 		}
 	}
-	if got := runOf(t, oneSwitch+"duration: 1ms\ntraffic: {pattern: all-reduce, size: 1MiB}").Traffic[0]; got.Job.Finished || got.Job.Collectives[0].Count != 2 {
+	if got := runOf(t, oneSwitch+"duration: 1500us\ntraffic: {pattern: all-reduce, size: 1MiB}").Traffic[0]; got.Job.Finished || got.Job.Collectives[0].Count != 2 {
 		t.Errorf("for a duration: %+v", got.Job)
 	}
 }

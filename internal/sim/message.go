@@ -44,24 +44,24 @@ const (
 
 // send starts a message. An sl of nil takes the traffic's, or else the path's.
 func (s *sender) send(to *host, size int, sl *uint8, born clock.Time, then func()) {
-	s.start(&message{size: size, born: born, then: then}, to, sl, s.host.compute())
+	s.start(&message{size: size, born: born, then: then}, route{sender: s, to: to}, sl, s.host.compute())
 }
 
 // post starts a job's message at an instant. The job takes care of the processors' time.
-func (s *sender) post(to *host, size int, at clock.Time, then func()) {
-	s.start(&message{size: size, born: at, then: then, ofJob: true}, to, nil, at)
+func (s *sender) post(to *host, queue, size int, at clock.Time, then func()) {
+	s.start(&message{size: size, born: at, then: then, ofJob: true}, route{sender: s, to: to, queue: queue}, nil, at)
 }
 
 // start hands a message to the adapter at an instant.
-func (s *sender) start(m *message, to *host, sl *uint8, at clock.Time) {
-	r, rt := s.host.run, route{sender: s, to: to}
+func (s *sender) start(m *message, rt route, sl *uint8, at clock.Time) {
+	r := s.host.run
 	switch {
 	case sl != nil:
 		rt.sl = wire.SL(*sl)
 	case s.traffic.SL != nil:
 		rt.sl = wire.SL(*s.traffic.SL)
 	default:
-		rt.sl = s.host.level(to)
+		rt.sl = s.host.level(rt.to)
 	}
 	c, err := s.host.connect(rt)
 	if r.fail(err) {

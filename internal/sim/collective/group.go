@@ -88,8 +88,15 @@ type operation struct {
 // Start begins a collective for which all ranks are ready. Size is as [Kind.Size] gives it.
 // When all ranks have their results, it calls done with the hop that delayed a message the most.
 func (g *Group) Start(kind Kind, algorithm Algorithm, size int, done func(slowest Hop)) {
-	op := &operation{Group: g, unfinished: 1, done: done}
 	size = max(size, 1)
+	start, op := g.network.Now(), &operation{Group: g, unfinished: 1}
+	op.done = func(slowest Hop) {
+		if delay := g.protocolDelay(kind, algorithm, size, g.network.Now()-start); delay > 0 {
+			g.network.After(delay, func() { done(slowest) })
+		} else {
+			done(slowest)
+		}
+	}
 	g.network.After(launchTime, func() {
 		switch {
 		case g.ranks == 1:
