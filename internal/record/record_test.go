@@ -103,7 +103,7 @@ func same[T comparable](t *testing.T, what string, got, want T) {
 }
 
 func TestWhatCountsAsCompute(t *testing.T) {
-	for places, want := range map[string]time.Duration{
+	for places, want := range map[string]int{
 		"OOSOOVVVV":      5,
 		"VVOVVOSVVSSSV":  0, // a loop round ibv_poll_cq
 		"OVVV":           1,
@@ -117,7 +117,7 @@ func TestWhatCountsAsCompute(t *testing.T) {
 		p := r.join("a")
 		p.runs(places)
 		long, brief := p.program.compute.takeGap()
-		same(t, places, long+brief+p.program.compute.brief, want*period)
+		same(t, places, long+brief+p.program.compute.brief, time.Duration(want)*period)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -55,7 +56,7 @@ func read(t *testing.T, f *harness.Fabric, name string) *schedule {
 				t.Fatalf("cannot read %q", line)
 			}
 			if _, nic, found := strings.Cut(line, " nic "); found {
-				fmt.Sscan(nic, &o.nic)
+				o.nic, _ = strconv.Atoi(strings.TrimSpace(nic))
 				sends[o.tag] = o
 			}
 			block, s.ops = append(block, o), append(s.ops, o)

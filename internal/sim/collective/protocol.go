@@ -25,13 +25,16 @@ var protocols = []protocol{
 	{ring: costs{8.4, 3.4, 14, 1}, tree: costs{8.4, 4, 14, 0.92}, post: 3, plateau: 1.4, mostRate: math.Inf(1)},               // Simple
 }
 
+// slicesThatHideLatency is so many on one channel that its latency does not show, however many ranks there are.
+const slicesThatHideLatency = 32
+
 // protocolDelay returns what to add to a collective whose packets have taken a time.
 //
 // The packets show the fabric's part, but not the GPUs' latency at each step. NCCL's estimate has that, and
 // adds all of it to the transfer. That holds for small collectives, while a large one hides the latency behind its
 // other slices. So the estimate counts in full for a tiny collective, and not at all once each rank's piece fills a slice.
 func (g *Group) protocolDelay(kind Kind, algorithm Algorithm, size int, taken clock.Time) clock.Time {
-	exposed := 1 - float64(size)/float64(g.ranks*g.channels*maxSlice)
+	exposed := 1 - float64(size)/float64(min(g.ranks, slicesThatHideLatency)*g.channels*maxSlice)
 	if exposed <= 0 || len(g.hosts) == 1 || kind == AllToAll || kind == Gather || kind == Scatter {
 		return 0
 	}
