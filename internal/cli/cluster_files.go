@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/softib/softib/internal/config/dump"
 	"github.com/softib/softib/internal/config/fabricfile"
+	"github.com/softib/softib/internal/config/sheet"
 	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/survey"
 )
@@ -44,7 +46,13 @@ func readClusterFile(cmd *cobra.Command, path string) (*dump.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fabricfile.ReadAny(source, data)
+	file, err := fabricfile.ReadAny(source, data)
+	if err != nil {
+		if _, notSheet := sheet.Parse(source.Name, data); notSheet == nil {
+			return nil, fmt.Errorf(`%s is a sheet of cables, so give it as the plan: "softib doctor -f cluster.topo --plan %[1]s"`, source.Name)
+		}
+	}
+	return file, err
 }
 
 // readInput reads a file, or standard input for "-".

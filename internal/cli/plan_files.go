@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/config/compare"
+	"github.com/softib/softib/internal/config/dump"
 	"github.com/softib/softib/internal/config/fabricfile"
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/config/sheet"
@@ -33,15 +34,19 @@ func loadPlan(cmd *cobra.Command, paths ...string) (p planFile, _ error) {
 			}
 			continue
 		}
-		draft, err := fabricfile.ParseDraft(source, data)
+		file, err := fabricfile.ReadAny(source, data)
 		if problem, ok := errors.AsType[*textfile.Problem](err); ok && problem.Line == 0 {
 			return p, fmt.Errorf("%w. Nor is it a sheet of cables: %w", err, sheet.ErrNotSheet)
 		} else if err != nil {
 			return p, err
+		} else if file.Fabric == nil {
+			return p, fabricfile.NoCables(file)
+		} else if file.Format == dump.SlurmTopology {
+			return p, fmt.Errorf(`%s has no ports to compare: check it with "softib doctor -f cluster.topo -f %[1]s"`, source.Name)
 		} else if len(paths) > 1 {
 			return p, usagef("%s is a whole fabric, and only sheets can be combined: give it as the only plan", source.Name)
 		}
-		p.fabric = draft.Finish()
+		p.fabric = file.Fabric
 		for _, w := range p.fabric.Warnings {
 			warnf(cmd, "%v", w)
 		}
@@ -67,6 +72,12 @@ func (p planFile) tasks(cmd *cobra.Command, built *plan.Fabric) (compare.Result,
 		return compare.Result{}, err
 	}
 	r := compare.Tasks(planned, built, p.fabric == nil)
+	if r.Unrelated {
+		warnf(cmd, "the two have no name or GUID in common, and their cables are not alike: see that they are of one cluster, and use the same names")
+	}
+	for _, n := range r.OtherNames {
+		warnf(cmd, "most names such as %s are not the plan's, which has %s there, so those nodes were matched by their cables: two that have changed places do not show", n.Built, n.Planned)
+	}
 	if n := r.UncheckedToHosts; n > 0 {
 		warnf(cmd, "the plan has no cable to a host, so the %d that there are were not compared with it", n)
 	}

@@ -11,10 +11,15 @@ import (
 // WithPlan puts the differences from a plan in the place of the findings that only guess at it. Where
 // the plan leaves out the cables to hosts, or those between switches, the guesses about those stay.
 func WithPlan(findings []Finding, r compare.Result) []Finding {
-	planned := []Finding{}
+	planned, slow := []Finding{}, map[string]bool{}
+	for _, f := range findings {
+		for _, port := range f.Ports {
+			slow[port] = slow[port] || f.Kind == "slow-link"
+		}
+	}
 	for _, t := range r.Tasks {
-		// A cable that is faster than planned is no fault.
-		if t.Kind == compare.CableUpgraded {
+		// A cable that is faster than planned is no fault, and a slow one needs only one finding.
+		if t.Kind == compare.CableUpgraded || t.Kind == compare.CableDegraded && slow[t.At] {
 			continue
 		}
 		f := Finding{Kind: string(t.Kind), Evidence: t.Evidence, Remedy: t.Remedy, Wrong: t.Wrong, Likely: t.Right}

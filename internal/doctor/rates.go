@@ -47,7 +47,7 @@ type rateOfClass struct {
 
 // meantRates returns the rates that are too common to be faults, such as HDR100 for some of the hosts of an HDR fabric.
 // Such a rate is the usual one of a whole class, or of its host cables on one switch or on adapters of one name, or
-// else a quarter of the class has it. A link of one lane is never meant among wider ones.
+// else a quarter of the class has it. One lane and SDR are what a faulty link falls back to, so those are never meant.
 func (x *examination) meantRates() map[rateOfClass]bool {
 	type population struct {
 		linkClass
@@ -76,7 +76,7 @@ func (x *examination) meantRates() map[rateOfClass]bool {
 	meant := map[rateOfClass]bool{}
 	for p, counts := range populations {
 		for rate, n := range counts {
-			if whole := p.onSwitch < 0 && p.device == ""; n >= several && rate.Width > 1 && (2*n > sizes[p] || whole && 4*n >= sizes[p]) {
+			if whole := p.onSwitch < 0 && p.device == ""; n >= several && rate.Width > 1 && rate.Speed != topology.SDR && (2*n > sizes[p] || whole && 4*n >= sizes[p]) {
 				meant[rateOfClass{p.linkClass, rate}] = true
 			}
 		}

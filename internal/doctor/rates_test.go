@@ -22,6 +22,7 @@ func TestSimilarLinksGetOneVerdict(t *testing.T) {
 		"a third of each leaf":                     {half, func(i int) bool { return i < 400 && i%3 == 0 }, 0},
 		"all uplinks":                              {half, func(i int) bool { return i >= 400 }, 0},
 		"a leaf on one lane":                       {narrow, func(i int) bool { return i < 20 }, 20},
+		"a leaf at SDR":                            {topology.Rate{Width: 4, Speed: topology.SDR}, func(i int) bool { return i < 20 }, 20},
 	} {
 		f := configtest.Parse(t, "version: 1\nleaf-spine: {leaves: 20, spines: 4, hosts-per-leaf: 20, rate: 4xHDR}")
 		x := newExamination(f)

@@ -56,16 +56,31 @@ func (x *inference) findHoles() (holes []*hole) {
 			holes = append(holes, x.holesAmong(p.Lower, tier+1, ports[0], ports[len(ports)-1], commonest(counts))...)
 		}
 	}
+	growing := x.podsOfSameHosts(lastPod[1])
 	for _, p := range x.Pods {
 		if pattern, known := patterns[p]; known {
 			tier, last := x.tier(p.Lower[0]), slices.Max(slices.Collect(maps.Keys(pattern.used)))
-			if p != lastPod[tier] {
+			if p != lastPod[tier] && !growing[p] {
 				last = max(last, commonest(lastPorts[tier]))
 			}
 			holes = append(holes, x.holesAmong(p.Upper, tier, 1, last, pattern.each)...)
 		}
 	}
 	return holes
+}
+
+// podsOfSameHosts returns the pods in which the hosts of a pod of leaves have their rails. Those pods grow together.
+func (x *inference) podsOfSameHosts(p *Pod) map[*Pod]bool {
+	pods := map[*Pod]bool{}
+	for _, h := range x.hosts {
+		leaves := x.leavesOf(h)
+		if slices.ContainsFunc(leaves, func(leaf int) bool { return x.podOf[leaf] == p }) {
+			for _, leaf := range leaves {
+				pods[x.podOf[leaf]] = true
+			}
+		}
+	}
+	return pods
 }
 
 // usedPorts returns the numbers of the ports that join the pod's switches: of the upper ones, and of the lower.

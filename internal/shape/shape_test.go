@@ -117,6 +117,7 @@ func TestPlantedFaultsInGeneratedFabrics(t *testing.T) {
 		"fat-tree: {ports: 8}",
 		"rail: {hosts: 64, rails: 8, ports: 64}",
 		"fat-tree: {ports: 12, hosts: 100}",
+		"rail: {hosts: 66, rails: 2, ports: 12}",
 	} {
 		sc.plantAll(t, text, generated(t, text), 20)
 	}
@@ -140,6 +141,9 @@ func TestCleanFabricsHaveNoDepartures(t *testing.T) {
 	for hosts := 1; hosts <= 32; hosts++ {
 		add("rail: {hosts: %d, rails: 4, ports: 16}", hosts)
 		add("rail: {hosts: %d, rails: 2, ports: 24, hosts-per-leaf: 16}", hosts)
+		add("rail: {hosts: %d, rails: 2, ports: 12}", 36+5*hosts)
+		add("rail: {hosts: %d, rails: 4, ports: 16, blocking: 3}", 48+9*hosts)
+		add("rail: {hosts: %d, rails: 3, ports: 12, hosts-per-pod: 24}", 3*hosts)
 		add("fat-tree: {ports: 8, hosts: %d}", 4*hosts-hosts%4)
 		add("fat-tree: {ports: 4, hosts: %d}", 1+hosts%16)
 		add("leaf-spine: {leaves: %d, spines: %d, hosts: %d, cables: %d, ports: 64}", 1+hosts%7, 1+hosts%5, hosts, 1+hosts%3)

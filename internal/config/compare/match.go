@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/softib/softib/internal/config/nodename"
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/ib"
 )
@@ -17,6 +16,8 @@ const (
 	byGUID basis = iota + 1
 	byName
 	byCables
+	// byPlace is byCables where the fabrics name most switches or hosts differently, so that another name is no change.
+	byPlace
 )
 
 // A matching pairs the nodes of one fabric with those of another.
@@ -28,13 +29,13 @@ type matching struct {
 	basis       []basis
 	// origin has, for each matched node of after, its node in before.
 	origin map[int]int
+	// otherNames has an example for the switches, and one for the hosts, if most of those have another name.
+	otherNames []OtherName
 }
 
 func match(before, after *plan.Fabric) *matching {
-	m := &matching{
-		before: before, after: after, oldIndex: plan.NewIndex(before), newIndex: plan.NewIndex(after),
-		counterpart: slices.Repeat([]int{-1}, len(before.Nodes)), basis: make([]basis, len(before.Nodes)), origin: map[int]int{},
-	}
+	m := &matching{before: before, after: after, oldIndex: plan.NewIndex(before), newIndex: plan.NewIndex(after)}
+	m.clear()
 	m.matchGUIDs()
 	m.matchSwitchNames()
 	hosts := m.pairHosts()
@@ -45,10 +46,28 @@ func match(before, after *plan.Fabric) *matching {
 		hosts = slices.DeleteFunc(hosts, func(h hostPair) bool { return m.matchDeviceNames(h, len(h.before)/2+1) })
 	}
 	m.matchUnnamedSwitches(hosts)
-	m.translateDevices(hosts)
+	guessed := all == 0 && len(m.origin) == 0
+	if guessed {
+		m.matchUnnamedSwitches(m.pairHostsInOrder())
+	}
+	m.matchCables(notOfHost)
+	m.translateDevices(slices.Concat(hosts, slices.DeleteFunc(m.pairHostsByCables(hosts), func(h hostPair) bool {
+		return m.matchDeviceNames(h, min(len(h.before), len(h.after)))
+	})))
 	m.matchCables(func(*plan.Node) bool { return true })
+	if guessed && !m.keepsMostCables() {
+		m.clear()
+	}
+	m.allowOtherNames()
 	return m
 }
+
+func (m *matching) clear() {
+	n := len(m.before.Nodes)
+	m.counterpart, m.basis, m.origin = slices.Repeat([]int{-1}, n), make([]basis, n), map[int]int{}
+}
+
+func notOfHost(n *plan.Node) bool { return n.Host == "" }
 
 func (m *matching) now(e plan.Endpoint) plan.Endpoint {
 	return plan.Endpoint{Node: m.counterpart[e.Node], Port: e.Port}
@@ -121,7 +140,10 @@ func (m *matching) matchSwitchNames() {
 }
 
 // A hostPair is the adapters that one host has in each fabric and that are not yet matched, in the order of their names.
-type hostPair struct{ before, after []int }
+type hostPair struct {
+	before, after []int
+	basis         basis
+}
 
 func (m *matching) pairHosts() (pairs []hostPair) {
 	names := func(hosts []plan.Host) (list []string) {
@@ -135,6 +157,7 @@ func (m *matching) pairHosts() (pairs []hostPair) {
 		pairs = append(pairs, hostPair{
 			slices.DeleteFunc(before[i].Adapters, func(node int) bool { return m.counterpart[node] >= 0 }),
 			slices.DeleteFunc(after[j].Adapters, m.isClaimed),
+			byName,
 		})
 	})
 	return pairs
@@ -155,7 +178,7 @@ func (m *matching) matchDeviceNames(h hostPair, enough int) bool {
 		return false
 	}
 	for _, pair := range same {
-		m.claim(pair[0], pair[1], byName)
+		m.claim(pair[0], pair[1], h.basis)
 	}
 	return true
 }
@@ -184,7 +207,7 @@ func (m *matching) translateDevices(hosts []hostPair) {
 		}
 		slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Or(b.votes-a.votes, a.apart-b.apart) })
 		for _, c := range candidates {
-			m.claim(c.i, c.j, byName)
+			m.claim(c.i, c.j, h.basis)
 		}
 	}
 }
@@ -207,7 +230,6 @@ func (m *matching) atCables(i int) (found []int) {
 // they are in the order of their names. That may mix up the leaves of rails, but not the switches farthest from the
 // hosts. So it keeps only those, and works back from them. The guess stands where that finds nothing.
 func (m *matching) matchUnnamedSwitches(hosts []hostPair) {
-	notOfHost := func(n *plan.Node) bool { return n.Host == "" }
 	guessing := func() [][]int {
 		for _, h := range hosts {
 			for k := range min(len(h.before), len(h.after)) {
@@ -254,7 +276,7 @@ func (m *matching) matchCables(eligible func(*plan.Node) bool) (rounds [][]int) 
 		// All are judged before any is claimed, so that a node is not judged by the first of its neighbours alone.
 		choices := make([]int, len(round))
 		for k, i := range round {
-			choices[k] = majority(m.atCables(i))
+			choices[k] = majority(m.atCables(i), -1)
 		}
 		var matched, next []int
 		for k, i := range round {
@@ -272,15 +294,15 @@ func (m *matching) matchCables(eligible func(*plan.Node) bool) (rounds [][]int) 
 	return rounds
 }
 
-// majority returns the value that more than half of a list has, or -1.
-func majority(list []int) int {
-	counts := map[int]int{}
+// majority returns the value that more than half of a list has, or else none.
+func majority[T comparable](list []T, none T) T {
+	counts := map[T]int{}
 	for _, v := range list {
 		if counts[v]++; 2*counts[v] > len(list) {
 			return v
 		}
 	}
-	return -1
+	return none
 }
 
 // replacements says which matched nodes are not the same device. A node with another name is not. Another GUID
@@ -308,7 +330,7 @@ func (m *matching) replacements() []bool {
 		}
 		a, b := &m.before.Nodes[i], &m.after.Nodes[j]
 		recorded := a.GUID != 0 && b.GUID != 0 && kept > 0 && (!derived(i, j) || 2*derivedKept > derivedAll)
-		replaced[i] = recorded || m.basis[i] == byCables && !nodename.IsUnnamed(a) && !nodename.IsUnnamed(b)
+		replaced[i] = recorded || m.basis[i] == byCables && m.bothNamed(i)
 	}
 	return replaced
 }

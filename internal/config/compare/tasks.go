@@ -38,11 +38,16 @@ type Result struct {
 	Tasks []Task
 	// These count the cables that were not compared, because the plan has none of their kind.
 	UncheckedToHosts, UncheckedBetweenSwitches int
+	// OtherNames has an example for the switches, and one for the hosts, if most of those were matched by their cables alone.
+	OtherNames []OtherName
+	// Unrelated is true if no node could be matched.
+	Unrelated bool
 }
 
 // Tasks compares a fabric with its plan, or with its earlier state. Sheet says that the plan is only a list of cables.
 func Tasks(planned, built *plan.Fabric, sheet bool) Result {
 	t := tasker{differ: compare(planned, built, sheet), done: map[*difference]bool{}}
+	t.missingAdapters, t.OtherNames, t.Unrelated = t.namesOfMissingAdapters(), t.otherNames, len(t.origin) == 0
 	t.groupNodes()
 	t.pairSwaps()
 	for _, d := range t.differences {
@@ -73,6 +78,8 @@ type tasker struct {
 	*differ
 	Result
 	done map[*difference]bool
+	// missingAdapters names the adapters of the plan that a host of the real fabric lacks.
+	missingAdapters map[int]string
 }
 
 func (t *tasker) addTask(task Task, undone ...*difference) {
@@ -84,7 +91,9 @@ func (t *tasker) addTask(task Task, undone ...*difference) {
 
 // oldPort names a port of the plan as the real fabric does.
 func (t *tasker) oldPort(e plan.Endpoint) string {
-	if t.counterpart[e.Node] < 0 {
+	if name, known := t.missingAdapters[e.Node]; known {
+		return fmt.Sprintf("%s:%d", name, e.Port)
+	} else if t.counterpart[e.Node] < 0 {
 		return t.before.PortName(e)
 	}
 	return t.newPort(t.now(e))
@@ -188,6 +197,9 @@ func (t *tasker) groupNodes() {
 	for _, u := range units {
 		if u.kind == NodeReplaced {
 			t.addTask(t.replacement(u, members[u]), members[u]...)
+		} else if m := members[u]; len(m) == 2 && m[0].Kind == NodeMissing && m[1].Kind == CableMissing && t.missingAdapters[m[0].oldNode] != "" {
+			// No dump has an adapter whose only cable is out. Its host is there, so the cable is the likely fault.
+			t.addTask(t.single(m[1]), m[1], m[0])
 		} else {
 			t.addTask(t.absence(u, members[u]), members[u]...)
 		}
@@ -197,16 +209,23 @@ func (t *tasker) groupNodes() {
 func (t *tasker) unitOf(d *difference) (unit, bool) {
 	missing := func(i int) bool { return t.counterpart[i] < 0 }
 	added := func(j int) bool { return !t.isClaimed(j) }
+	missingUnit := func(i int) unit {
+		name := unitName(t.before, t.oldIndex, i, missing)
+		if n := &t.before.Nodes[i]; name == n.Host && t.missingAdapters[i] != "" {
+			name = n.Name
+		}
+		return unit{NodeMissing, name}
+	}
 	switch d.Kind {
 	case NodeReplaced:
 		return unit{d.Kind, cmp.Or(t.before.Nodes[d.oldNode].Host, d.At)}, true
 	case NodeMissing:
-		return unit{d.Kind, unitName(t.before, t.oldIndex, d.oldNode, missing)}, true
+		return missingUnit(d.oldNode), true
 	case NodeAdded:
 		return unit{d.Kind, unitName(t.after, t.newIndex, d.newNode, added)}, true
 	case CableMissing:
 		if end := slices.IndexFunc(d.oldCable[:], func(e plan.Endpoint) bool { return missing(e.Node) }); end >= 0 {
-			return unit{NodeMissing, unitName(t.before, t.oldIndex, d.oldCable[end].Node, missing)}, true
+			return missingUnit(d.oldCable[end].Node), true
 		}
 	case CableAdded:
 		if end := slices.IndexFunc(d.newCable[:], func(e plan.Endpoint) bool { return added(e.Node) }); end >= 0 {

@@ -56,6 +56,20 @@ func node(t *testing.T, f *plan.Fabric, name string) *plan.Node {
 	return &f.Nodes[end(t, f, name+":1").Node]
 }
 
+// remove takes out a node with its cables.
+func remove(t *testing.T, f *plan.Fabric, name string) {
+	gone := end(t, f, name+":1").Node
+	f.Nodes = slices.Delete(f.Nodes, gone, gone+1)
+	f.Links = slices.DeleteFunc(f.Links, func(l plan.Link) bool { return l.A.Node == gone || l.B.Node == gone })
+	for i := range f.Links {
+		for _, e := range []*plan.Endpoint{&f.Links[i].A, &f.Links[i].B} {
+			if e.Node > gone {
+				e.Node--
+			}
+		}
+	}
+}
+
 func remedies(planned, f *plan.Fabric) (lines []string) {
 	for _, task := range compare.Tasks(planned, f, false).Tasks {
 		lines = append(lines, fmt.Sprint(task.Kind, " ", task.At, " ", task.Remedy))
@@ -93,12 +107,13 @@ func TestTasks(t *testing.T) {
 				"cable-moved leaf3:5 Move the end at spine1:2 to spine1:3.",
 			},
 		},
-		"a cable is missing":         {func(f *plan.Fabric) { f.Links = f.Links[:len(f.Links)-1] }, []string{"cable-missing leaf8:8 Connect, reseat or replace it."}},
+		"a cable is missing": {func(f *plan.Fabric) { f.Links = f.Links[:len(f.Links)-1] }, []string{"cable-missing leaf8:8 Connect, reseat or replace it."}},
+		"a host's cable is missing": {
+			func(f *plan.Fabric) { remove(t, f, "NODE2.lab/mlx5_0"); remove(t, f, "NODE2.lab/mlx5_10") },
+			[]string{"cable-missing NODE2.lab/mlx5_0:1 Connect, reseat or replace it.", "cable-missing NODE2.lab/mlx5_10:1 Connect, reseat or replace it."},
+		},
 		"a switch with another name": {func(f *plan.Fabric) { node(t, f, "leaf3").Name = "switch-a1b2c3" }, []string{"node-replaced leaf3" + correct}},
-		"a spine is missing": {func(f *plan.Fabric) {
-			last := len(f.Nodes) - 1
-			f.Nodes, f.Links = f.Nodes[:last], slices.DeleteFunc(f.Links, func(l plan.Link) bool { return l.B.Node == last })
-		}, []string{"node-missing spine4 Check the power and the cables."}},
+		"a spine is missing":         {func(f *plan.Fabric) { remove(t, f, "spine4") }, []string{"node-missing spine4 Check the power and the cables."}},
 	} {
 		f := built(t)
 		c.change(f)
@@ -109,6 +124,37 @@ func TestTasks(t *testing.T) {
 	configtest.Equal(t, "another GUID", remedies(built(t), f), []string{"node-replaced leaf3" + correct})
 	nodename.FromGUID(node(t, f, "leaf3"))
 	configtest.Equal(t, "another GUID and no name", remedies(built(t), f), []string{"node-replaced leaf3" + correct})
+}
+
+func TestOtherSchemesOfNames(t *testing.T) {
+	for _, c := range []struct {
+		switches, hosts string
+		want            []compare.OtherName
+	}{
+		{"ib-", "", []compare.OtherName{{"leaf1", "ib-leaf1"}}},
+		{"", "dgx-", []compare.OtherName{{"node1", "dgx-NODE1.lab"}}},
+		{"ib-", "dgx-", []compare.OtherName{{"leaf1", "ib-leaf1"}, {"node1", "dgx-NODE1.lab"}}},
+	} {
+		f := built(t)
+		for i := range f.Nodes {
+			if n := &f.Nodes[i]; n.Host == "" {
+				n.Name = c.switches + n.Name
+			} else {
+				n.Host, n.Name = c.hosts+n.Host, c.hosts+n.Name
+			}
+		}
+		configtest.Equal(t, "as planned", compare.Tasks(design(t), f, false), compare.Result{OtherNames: c.want})
+		swap(t, f, c.switches+"leaf1:2", c.switches+"leaf2:2")
+		configtest.Equal(t, "rails swapped", remedies(design(t), f), []string{
+			fmt.Sprintf("cables-swapped %[1]s/mlx5_4:1 Swap the cables at %[1]s/mlx5_4:1 and %[1]s/mlx5_0:1.", c.hosts+"NODE2.lab"),
+		})
+	}
+	other := configtest.Parse(t, "version: 1\ntorus: {size: [3, 3]}")
+	for i := range other.Nodes {
+		plan.SetGUID(&other.Nodes[i], ib.GUID(0x1000+16*i))
+		nodename.FromDescription(&other.Nodes[i], fmt.Sprint("other", i))
+	}
+	configtest.Equal(t, "another cluster", compare.Tasks(design(t), (*plan.Fabric)(other), false).Unrelated, true)
 }
 
 // TestTasksRestoreThePlan does what the tasks say to a scrambled fabric.

@@ -3,6 +3,7 @@ package sheet
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/softib/softib/internal/config/compare"
@@ -21,8 +22,9 @@ type plug struct {
 type device struct {
 	name string
 	// real is its node in the built fabric, or -1.
-	real            int
-	isHost          bool
+	real int
+	// hasHost is set if it has a cable to a host of the built fabric.
+	isHost, hasHost bool
 	cables, highest int
 }
 
@@ -151,16 +153,18 @@ func (b *builder) note(p, far plug, isHost bool) {
 	if d.real >= 0 {
 		return
 	}
-	near, cabled := b.index.Peer(plan.Endpoint{Node: b.device(far.device).real, Port: far.first})
+	other := b.device(far.device)
+	d.hasHost = d.hasHost || other.real >= 0 && other.isHost
+	near, cabled := b.index.Peer(plan.Endpoint{Node: other.real, Port: far.first})
 	d.isHost = d.isHost || isHost || p.adapter != "" || d.cables == 1 && cabled && b.built.Nodes[near.Node].Host != ""
 }
 
-// kind returns what a device is. With nothing else to go by, one that has only a first or second port is a host.
+// kind returns what a device is. With nothing else to go by, one that has only a first or second port, and no host on it, is a host.
 func (b *builder) kind(d *device) plan.Kind {
 	switch {
 	case d.real >= 0:
 		return b.built.Nodes[d.real].Kind
-	case d.isHost || d.highest <= 2 && d.cables <= 2:
+	case d.isHost || d.highest <= 2 && d.cables <= 2 && !d.hasHost:
 		return plan.Adapter
 	}
 	return plan.Switch
@@ -172,11 +176,13 @@ func (b *builder) endpoint(p plug) (plan.Endpoint, error) {
 	n := plan.Node{Kind: b.kind(d), Name: d.name}
 	switch {
 	case n.Kind != plan.Adapter && (p.first == 0 || p.adapter != ""):
-		return plan.Endpoint{}, fmt.Errorf("%s is a %v, so its port must be a number", d.name, n.Kind)
+		return plan.Endpoint{}, fmt.Errorf("%s is a %v, so its port must be a number from 1, in a column with a heading such as \"Port\"", d.name, n.Kind)
 	case n.Kind != plan.Adapter || d.real >= 0 && !d.isHost:
 	case p.adapter == "" && (b.adapters[d.name] > 1 || d.real < 0 && d.highest > 1):
 		// The number counts the host's adapters.
 		n.Host, n.Device, p.first = d.name, fmt.Sprint("port", max(p.first, 1)), 1
+	case p.first > 1 && b.hasAdapterPerPort(d.name, p.adapter):
+		n.Host, n.Device, p.first = d.name, fmt.Sprint(p.adapter, "-port", p.first), 1
 	default:
 		n.Host, n.Device = d.name, cmp.Or(p.adapter, "adapter")
 	}
@@ -194,6 +200,14 @@ func (b *builder) endpoint(p plug) (plan.Endpoint, error) {
 	e := plan.Endpoint{Node: i, Port: max(p.first, 1)}
 	b.fabric.Nodes[i].Ports = max(b.fabric.Nodes[i].Ports, e.Port+p.count-1)
 	return e, nil
+}
+
+// hasAdapterPerPort reports whether a sheet's name for an adapter is that of a card, whose ports the host shows as adapters of their own.
+func (b *builder) hasAdapterPerPort(host, adapter string) bool {
+	adapters, _ := b.index.Nodes(host) // there are none if the built fabric lacks the host
+	return len(adapters) > 1 && !slices.ContainsFunc(adapters, func(i int) bool {
+		return b.built.Nodes[i].Ports > 1 || strings.EqualFold(b.built.Nodes[i].Device, adapter)
+	})
 }
 
 func (b *builder) connect(row *Row, plugs [2]plug) error {

@@ -11,14 +11,16 @@ import (
 // The words of a heading.
 const (
 	nearWords = `from|source|src|start|local|near|a|1`
-	farWords  = `to|destination|dest|dst|target|end|remote|peer|far|b|z|2`
+	farWords  = `to|connectsto|connectedto|destination|dest|dst|target|end|remote|peer|neighbou?r|far|b|z|2`
 	sideWords = `(` + nearWords + `|` + farWords + `)?`
 )
 
 var (
 	// heading matches the letters and digits of a heading such as "Source Port", "StartDevice" or "Host name".
-	heading = regexp.MustCompile(`^(?:side|end)??` + sideWords + `(?:side|end)?(device|dev|node|host|server|system|switch|leaf|spine|core)?` +
-		`(hca|adapter|nic)?(port|interface)?(name|description|desc|number|num|no|id)?` + sideWords + `$`)
+	heading = regexp.MustCompile(`^(?:side|end)??` + sideWords + `(?:side|end)?(device|dev|equipment|node|host|server|system|switch|leaf|spine|core){0,2}(?:ib)?` +
+		`(hca|adapter|nic)?(port|interface|termination)?(name|description|desc|number|num|no|id)?` + sideWords + `$`)
+	// remark matches a note in a heading, as in "Device (host name)".
+	remark         = regexp.MustCompile(`\s\([^()]{2,}\)`)
 	numberedDevice = regexp.MustCompile(`(?i)^\W*device[ _]?[12]\b`)
 	nearWord       = regexp.MustCompile(`^(` + nearWords + `)$`)
 )
@@ -46,6 +48,9 @@ func readHeadings(row []string) (_ layout, ok bool) {
 	numbered := slices.ContainsFunc(row, func(cell string) bool { return numberedDevice.MatchString(cell) })
 	for i, cell := range row {
 		m := heading.FindStringSubmatch(strings.Map(lowerAlphanumeric, cell))
+		if m == nil && strings.Contains(cell, "(") {
+			m = heading.FindStringSubmatch(strings.Map(lowerAlphanumeric, remark.ReplaceAllString(cell, "")))
+		}
 		if m == nil || !numbered && strings.ContainsFunc(m[0], unicode.IsDigit) {
 			continue
 		}

@@ -20,8 +20,8 @@ type port struct {
 }
 
 var (
-	// plainPort matches 21, 21.0, "Port 21", "P21" or #21, and with "to" a range.
-	plainPort = regexp.MustCompile(`(?i)^(?:port|p|swp)?[ #:_-]*(\d{1,4})(?:[.,]0+)?(?: to (\d{1,4}))?$`)
+	// plainPort matches 21, 21.0, "Port 21", "P21", "U1/P21" or #21, and with "to" a range.
+	plainPort = regexp.MustCompile(`(?i)^(?:port|(?:u1/)?p|swp)?[ #:_-]*(\d{1,4})(?:[.,]0+)?(?: to (\d{1,4}))?$`)
 	// bladePort matches a port of a director in an NDT file: the blade, its chip, and the port.
 	bladePort = regexp.MustCompile(`(?i)^blade ?(\d{1,3})[_ ]*port ?(\d{1,2})/(\d{1,3})$`)
 	// panelPort matches what a switch's own software calls a port: 1/21 or IB1/21.
@@ -46,6 +46,8 @@ func parsePort(device, text string) (p port, ok bool) {
 	if m := plainPort.FindStringSubmatch(text); m != nil {
 		if p.first = number(m[1]); m[2] != "" {
 			p.count = number(m[2]) - p.first + 1
+		} else if p.first == 0 {
+			p.adapter, p.first = "port0", 1 // only the adapters of a host are counted from 0
 		}
 	} else if m := bladePort.FindStringSubmatch(text); m != nil {
 		p.chip, p.first = fmt.Sprintf("-L%02d-U%d", number(m[1]), number(m[2])), number(m[3])

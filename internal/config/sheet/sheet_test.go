@@ -47,11 +47,13 @@ var sheets = map[string]string{
 	"as kept": "\ufeffHall 2, row A;;;;\r\n;;;;\r\n#;Source Device;Source Port;Length;Destination Device;Destination Port\r\nRack 1\r\n" +
 		"#1; gpu1.lab ;ib0;1,5;Leaf1;P1\r\n#2;gpu1.lab;ib1;2;Leaf1;port 02\r\n;;;;\r\n# 3;old;1;2;leaf1;9\r\n4;login;;2;leaf1;3,0\r\n5;leaf1;4;;spare;\r\n" +
 		"#;Source Device;Source Port;Length;Destination Device;Destination Port\r\n6;leaf1;17/2;30;spine1;IB1/21\r\nTotal;;;35,5\r\n",
-	"two tables":      "Host\tHCA\tSwitch\tSwitch port\ngpu1\tmlx5_0\tleaf1\t1\ngpu1\tmlx5_4\tleaf1\t2\nlogin\t\tleaf1\t3\n\nLeaf\tPort\tSpine\tPort\nleaf1\t34\tspine1\t21\n",
-	"rails by number": "Rack,U,Name,Port,Rack,U,Name,Port\nA,1,gpu1,1,A,40,leaf1,1\nA,1,gpu1,2,A,40,leaf1,2\nA,9,login,1,A,40,leaf1,3\nA,40,leaf1,sw17p2,B,1,spine1,21\n",
-	"Markdown":        "| From | To |\n|---|---|\n| gpu1/mlx5_0:1 | leaf1:1 |\n| gpu1 mlx5_4 | leaf1:2 |\n| login | leaf1:3 |\n| leaf1:34 | spine1:21 |\n",
-	"numbered ends":   "Device 1,Port 1,Device 2,Port 2\ngpu1,Port 1,leaf1,Port 1\ngpu1,Port 2,leaf1,Port 2\nlogin,1,leaf1,3\nleaf1,34,spine1,21\n",
-	"ports first":     "Z-Port,A-Port,A-Node Name,Z-Node Name\n1,mlx5_0/1,gpu1,leaf1\n2,mlx5_4 port 1,gpu1,leaf1\n3,HCA-1,login,leaf1\n21,34,leaf1,spine1\n",
+	"two tables":          "Host\tHCA\tSwitch\tSwitch port\ngpu1\tmlx5_0\tleaf1\t1\ngpu1\tmlx5_4\tleaf1\t2\nlogin\t\tleaf1\t3\n\nLeaf\tPort\tSpine\tPort\nleaf1\t34\tspine1\t21\n",
+	"rails by number":     "Rack,U,Name,Port,Rack,U,Name,Port\nA,1,gpu1,1,A,40,leaf1,1\nA,1,gpu1,2,A,40,leaf1,2\nA,9,login,1,A,40,leaf1,3\nA,40,leaf1,sw17p2,B,1,spine1,21\n",
+	"Markdown":            "| From | To |\n|---|---|\n| gpu1/mlx5_0:1 | leaf1:1 |\n| gpu1 mlx5_4 | leaf1:2 |\n| login | leaf1:3 |\n| leaf1:34 | spine1:21 |\n",
+	"numbered ends":       "Device 1,Port 1,Device 2,Port 2\ngpu1,Port 1,leaf1,Port 1\ngpu1,Port 2,leaf1,Port 2\nlogin,1,leaf1,3\nleaf1,34,spine1,21\n",
+	"rails from 0":        "Local Equipment,Local IB Port,Neighbor,Neighbor Port\ngpu1,0,leaf1,U1/P1\ngpu1,1,leaf1,U1/P2\nlogin,0,leaf1,3\nleaf1,34,spine1,21\n",
+	"a card of two ports": "From Switch/Host,Termination A,Dest. Device (host name),Termination B\ngpu1,NIC1/1,leaf1,1\ngpu1,NIC1/2,leaf1,2\nlogin,1,leaf1,3\nleaf1,34,spine1,21\n",
+	"ports first":         "Z-Port,A-Port,A-Node Name,Z-Node Name\n1,mlx5_0/1,gpu1,leaf1\n2,mlx5_4 port 1,gpu1,leaf1\n3,HCA-1,login,leaf1\n21,34,leaf1,spine1\n",
 }
 
 func TestFormsOfOnePlan(t *testing.T) {
@@ -74,6 +76,11 @@ func TestNoCableIsTakenForHeadings(t *testing.T) {
 		rows, err := sheet.Parse("f", []byte(text))
 		configtest.Equal(t, text, []any{len(rows), err}, []any{3, nil})
 	}
+}
+
+func TestMisspeltSwitch(t *testing.T) {
+	r, err := tasks((*plan.Fabric)(configtest.Parse(t, cluster)), []byte(strings.Replace(sheets["plain"], "leaf1", "laef1", 1)))
+	configtest.Equal(t, "remedy", []any{r.Tasks[len(r.Tasks)-1].Remedy, err}, []any{"Move the end at leaf1:1 to laef1:1.", nil})
 }
 
 func workbook(t testing.TB) []byte {
@@ -111,6 +118,7 @@ func TestErrors(t *testing.T) {
 		top + "leaf1,34,spine1,21\nleaf1,34,spine1,22": "f:3: leaf1:34 goes to spine1:22 here, and to spine1:21 at f:2",
 		top + "leaf1,2-Jan,spine1,21":                  `f:2: "2-Jan" is not a port of "leaf1"`,
 		top + "leaf1,300,spine1,21":                    "from 1 to 254",
+		top + "leaf1,0,spine1,21":                      "f:2: leaf1 is a switch, so its port must be a number from 1",
 		top + "leaf1,34":                               "f:2: the file stops in the middle of a row",
 		top + "leaf1,34,spine1\n":                      "f:2: spine1 is a switch, so its port must be a number",
 		top + "leaf1,34,,21":                           "f:2: the row names only one device",
