@@ -38,6 +38,9 @@ func rehearsalCommand[Req, Answer any](cmd *cobra.Command, route api.Route[Req, 
 		return out.print(result(r.Answer, append([]routecheck.SubnetEffect{}, r.Effects...)), func(p *page) {
 			show(p, r.Answer)
 			for _, e := range r.Effects {
+				if e.Before.Routes+e.After.Routes == 0 {
+					continue
+				}
 				if p.linef(""); len(r.Effects) > 1 && e.Master != "" {
 					p.linef("In the subnet of %s:", e.Master)
 				}
@@ -56,6 +59,10 @@ func printEffect(p *page, e routing.Effect) {
 	}
 	p.row("Busiest link", fmt.Sprintf("%s, was %d", count(now.Busiest, "route"), was.Busiest))
 	p.row("Cables in use", capacityChange(was.CableGbps, now.CableGbps, "between switches"))
+	if now.Routes < was.Routes {
+		p.row("All-to-all", "not possible: some host ports no longer reach each other")
+		return
+	}
 	p.row("All-to-all", capacityChange(was.AllToAllGbps, now.AllToAllGbps, "for each host port"))
 }
 

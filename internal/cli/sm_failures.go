@@ -9,6 +9,10 @@ import (
 // printFailures lists the worst failures of each kind. Those with the same outcome share a line.
 func printFailures(p *page, f *routing.Failures, lines int) {
 	p.linef("")
+	if f.Now.Routes == 0 {
+		p.linef("No route joins two host ports, so there is no failure to rank.")
+		return
+	}
 	p.linef("With no failure, each host port can send %s Gb/s to all others.", roundGbps(f.Now.AllToAllGbps))
 	outcome := func(failure routing.Failure) string {
 		switch after := failure.After; {

@@ -83,8 +83,13 @@ func (op Replacement) edit(d *draft) error {
 // followReplacements replaces each node whose GUID is not the description's. It needs the fabric's lock.
 func (f *Fabric) followReplacements(d *description.Description) (err error) {
 	for i := range d.Nodes {
-		if at := f.engineIndex(d, i); f.Find.Node(at).GUID != d.Nodes[i].GUID {
+		at := f.engineIndex(d, i)
+		switch n := f.Find.Node(at); {
+		case n.GUID == d.Nodes[i].GUID:
+		case f.Place.IsHere(n):
 			err = errors.Join(err, f.Replace(at, &d.Nodes[i]))
+		default:
+			f.NoteReplacement(at, &d.Nodes[i])
 		}
 	}
 	return err

@@ -76,6 +76,19 @@ func TestPartsAreOneFabric(t *testing.T) {
 	}
 }
 
+func TestNodesAreReplacedAcrossParts(t *testing.T) {
+	parts, _ := threeParts(t)
+	f := parts[2]
+	for _, node := range []string{"spine1", "leaf2", "leaf1", "node3"} {
+		softib(f, "node replace "+node).Output()
+		if got := faulty(f); got != "[]" {
+			t.Fatalf("after %s was replaced, the faulty links are %s", node, got)
+		}
+	}
+	harness.Contains(t, softib(f, "status").Output(), "8, all active")
+	pingpong(f)
+}
+
 func TestCommandsReachOtherParts(t *testing.T) {
 	parts, _ := threeParts(t)
 	f := parts[2]

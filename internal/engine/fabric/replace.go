@@ -20,10 +20,16 @@ func (f *Fabric) Replace(i int, unit *topology.Node) {
 	case *adapter.Adapter:
 		self.Unplug()
 	}
-	n.BecomeNew(unit)
+	f.NoteReplacement(i, unit)
+	n.ResetPorts()
 	agent.Of(n).Reset()
 	n.SetPower(powered)
+}
 
+// NoteReplacement only gives node i the identity of unit. That is all that a node of another part
+// needs: its ports here stand in for the real ones, and follow what that part says of them.
+func (f *Fabric) NoteReplacement(i int, unit *topology.Node) {
+	f.Node(i).Common().TakeIdentity(unit)
 	if f.replacements == nil {
 		f.replacements = map[wire.GUID]topology.Endpoint{}
 	}

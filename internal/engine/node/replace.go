@@ -7,16 +7,25 @@ import (
 	"github.com/softib/softib/topology"
 )
 
-// BecomeNew gives a node the GUIDs of another unit, and has its ports forget their counts and what a manager gave them.
-func (b *Base) BecomeNew(unit *topology.Node) {
+// TakeIdentity gives a node the GUIDs and the description of another unit.
+func (b *Base) TakeIdentity(unit *topology.Node) {
 	b.GUID, b.SystemGUID, b.Description = unit.GUID, unit.SystemGUID, unit.Description
+	for _, p := range b.Ports {
+		if p != nil {
+			p.guid = unit.PortGUID(p.Number)
+		}
+	}
+}
+
+// ResetPorts has the ports forget their counts, and what a manager gave them.
+func (b *Base) ResetPorts() {
 	for _, p := range b.Ports {
 		if p == nil {
 			continue
 		}
 		p.LID, p.SMLID, p.LMC, p.SMSL, p.PKeyViolations, p.QKeyViolations = 0, 0, 0, 0, 0, 0
 		p.EnforceInbound, p.EnforceOutbound, p.FilterRawInbound, p.FilterRawOutbound = false, false, false, false
-		p.Prefix, p.guid, p.aliases, p.pkeys, p.laneMaps = wire.DefaultPrefix, unit.PortGUID(p.Number), nil, defaultPKeys, nil
+		p.Prefix, p.aliases, p.pkeys, p.laneMaps = wire.DefaultPrefix, nil, defaultPKeys, nil
 		p.Counters, p.hwCounts = link.Counters{}, nil
 		p.Announce(GUIDsChanged)
 	}
