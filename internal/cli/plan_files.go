@@ -76,7 +76,7 @@ func (p planFile) tasks(cmd *cobra.Command, built *plan.Fabric) (compare.Result,
 		warnf(cmd, "the two have no name or GUID in common, and their cables are not alike: see that they are of one cluster, and use the same names")
 	}
 	for _, n := range r.OtherNames {
-		warnf(cmd, "most names such as %s are not the plan's, which has %s there, so those nodes were matched by their cables: two that have changed places do not show", n.Built, n.Planned)
+		warnf(cmd, "the plan says %s for %s, and most such names differ, so those nodes were matched by their cables. If two have changed places, that does not show", n.Planned, n.Built)
 	}
 	if n := r.UncheckedToHosts; n > 0 {
 		warnf(cmd, "the plan has no cable to a host, so the %d that there are were not compared with it", n)

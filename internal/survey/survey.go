@@ -67,6 +67,11 @@ func (c *Cluster) Ports(yield func(plan.Endpoint, *Port) bool) {
 // format with no time, the later gives the names and rates. It may add to the fabric of one.
 func Combine(files []*dump.File) (*Cluster, error) {
 	files = slices.Clone(files)
+	for _, f := range files {
+		if f.Other != nil {
+			files = append(files, f.Other)
+		}
+	}
 	slices.Reverse(files)
 	slices.SortStableFunc(files, func(a, b *dump.File) int { return cmp.Or(cmp.Compare(b.Format, a.Format), b.Taken.Compare(a.Taken)) })
 	i := slices.IndexFunc(files, func(f *dump.File) bool { return f.Fabric != nil })

@@ -43,6 +43,9 @@ func TestTheRunningFabricAgainstASheet(t *testing.T) {
 	harness.Contains(t, r.Stdout, "cables-swapped", "Swap the cables at leaf1:1 and leaf1:2.")
 	harness.Contains(t, r.Stderr, "the plan has no cable between switches, so the 4")
 	f.Softib("doctor", "--plan", "hosts.csv", "--html", "hosts.csv").Fails("is a file being read")
+	f.Softib("doctor", "-f", "hosts.csv").Fails("give it as the plan")
+	f.WriteFile("topology.conf", "SwitchName=leaf1 Nodes=node[1-2]\n")
+	f.Softib("doctor", "--plan", "topology.conf").Fails("has no ports to compare")
 	f.WriteFile("notes.txt", "ask Facilities\n")
 	f.Softib("doctor", "--plan", "notes.txt").Fails("notes.txt", "no row of headings")
 }

@@ -50,6 +50,8 @@ type File struct {
 	// Managers is nil if the file does not say which there are.
 	Managers []Manager
 	Warnings []textfile.Warning
+	// Other is a second dump in the same text, as in a log of both ibnetdiscover and iblinkinfo. It is mostly nil.
+	Other *File
 }
 
 // A Port is what one place in a file says about the state or the counters of a port.

@@ -2,6 +2,7 @@ package dump
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -39,12 +40,25 @@ var counterFormats = []struct {
 	{Perfquery, []string{"PortSelect:"}, (*counterReader).readPerfquery},
 }
 
+// sharesLogWith has the format whose lines a reader skips, and a text that shows cheaply that a file may have such lines.
+var sharesLogWith = map[Format]struct {
+	format Format
+	mark   string
+}{Ibnetdiscover: {Iblinkinfo, "==("}, Iblinkinfo: {Ibnetdiscover, "vendid=0x"}}
+
 // Read reads decoded text. The first line that only one of the formats has decides the format.
 func Read(s textfile.Source, text string) (*File, error) {
 	text = withoutTerminalCodes(text)
-	f, err := readCables(s, text)
+	f, err := readCables(s, text, 0)
 	if err != nil {
 		return nil, err
+	}
+	if other, ok := sharesLogWith[f.Format]; ok && strings.Contains(text, other.mark) {
+		if second, err := readCables(s, text, other.format); err != nil {
+			return nil, err
+		} else if second.Format != 0 {
+			f.Other, second.Name = second, fmt.Sprintf("%s (%v)", s.Name, second.Format)
+		}
 	}
 	if f.Name = s.Name; f.Format != SnapshotFile && f.Format != Database {
 		if err := f.addCounters(withoutTypography(text)); err != nil {
@@ -60,14 +74,14 @@ func Read(s textfile.Source, text string) (*File, error) {
 	return f, nil
 }
 
-// readCables returns an empty file if the text has none of cableFormats.
-func readCables(s textfile.Source, text string) (*File, error) {
+// readCables reads one format, or for 0 the first of cableFormats that the text has. It returns an empty file if there is none.
+func readCables(s textfile.Source, text string, wanted Format) (*File, error) {
 	for _, line := range textfile.Lines(text) {
 		if line == "" {
 			continue
 		}
 		for _, c := range cableFormats {
-			if strings.IndexByte(c.letters, line[0]) >= 0 && c.line.MatchString(line) {
+			if (wanted == 0 || wanted == c.format) && strings.IndexByte(c.letters, line[0]) >= 0 && c.line.MatchString(line) {
 				f, err := c.read(s, text)
 				if err == nil {
 					f.Format = c.format
