@@ -58,7 +58,7 @@ func TestFindingsFromFiles(t *testing.T) {
 		"firmware":           {[]string{net, configtest.Database}, "firmware beta/HCA-1:0 it has firmware 20.9.1000, where 1 of the 2 nodes with the board MT_0000000223 have 20.39.3560", "firmware alpha"},
 		"could be":           {[]string{net, configtest.LinkInfo}, "runs at 1xSDR, and both ports can do 4xHDR", ""},
 		"two dumps in a log": {[]string{net + "# iblinkinfo\n" + configtest.LinkInfo}, "runs at 1xSDR, and both ports can do 4xHDR", ""},
-		"in the other order": {[]string{configtest.LinkInfo + net + configtest.QueryErrors}, "runs at 1xSDR, and both ports can do 4xHDR", "skipped"},
+		"in the other order": {[]string{configtest.LinkInfo + net + configtest.QueryErrors}, "runs at 1xSDR, and both ports can do 4xHDR", ""},
 		"supported rates":    {[]string{configtest.Database}, "runs at 1xSDR, and both ports can do 4xHDR", "4xFDR10, and both"},
 		"disabled":           {[]string{net, configtest.LinkInfoLines}, "link-down edge:4 the port is disabled", ""},
 		"down in one file":   {[]string{net, betaDown}, "link-down edge:3 the link to beta/HCA-1:1 is down: ", ""},

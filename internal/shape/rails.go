@@ -48,6 +48,7 @@ func (x *inference) checkRails() (lacks []lack) {
 			for _, g := range groups {
 				x.checkGroup(g)
 			}
+			x.checkRailPods(c, groups)
 		}
 		for _, g := range groups {
 			for _, r := range c.rails {
@@ -251,7 +252,7 @@ func (x *inference) reportLack(l lack, absent bool) {
 	for _, h := range l.hosts {
 		d := Departure{
 			Kind: MissingRail, Node: h.name,
-			Evidence: fmt.Sprintf("it has %d rails of %d, and lacks %v", len(h.rails), len(l.class.rails), l.rail),
+			Evidence: fmt.Sprintf("it has %s of %d, and lacks %v", counted(len(h.rails), "rail"), len(l.class.rails), l.rail),
 			Remedy:   fmt.Sprintf("Check that the host sees %v, and that it has a cable.", l.rail),
 		}
 		if absent {

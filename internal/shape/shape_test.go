@@ -206,6 +206,18 @@ func TestPodsOfTwo(t *testing.T) {
 	}
 }
 
+func TestTwoWholeLeavesHaveSwappedRails(t *testing.T) {
+	f := generated(t, "rail: {hosts: 64, rails: 4, ports: 16, hosts-per-pod: 32}")
+	for host := range 8 { // the first links are those of the hosts, rail by rail
+		a, b := &f.Links[4*host], &f.Links[4*host+1]
+		a.B, b.B = b.B, a.B
+	}
+	d := shape.Infer(f, nil).Departures
+	if len(d) != 1 || d[0].Kind != shape.SwappedRails || len(d[0].Ports) != 16 || !strings.Contains(d[0].Remedy, "of leaf2 with those of leaf1") {
+		t.Error(describe(d))
+	}
+}
+
 func TestMeshes(t *testing.T) {
 	for _, text := range []string{"torus: {size: [6, 6]}", "torus: {size: [4, 4, 4]}", "dragonfly: {switches-per-group: 6}"} {
 		f := generated(t, text)

@@ -20,6 +20,7 @@ func TestAClusterEqualsItsDesign(t *testing.T) {
 	for _, design := range []string{
 		"rail --nodes 16 --rails 4 --ports 16", "rail --nodes 40 --rails 4 --ports 16 --hosts-per-pod 16",
 		"--nodes 100 --ports 8", "--nodes 300 --ports 24 --director 144", "--nodes 72 --ports 24 --rate 4xDDR --split",
+		"--nodes 233 --ports 24 --blocking 2 --director 144",
 	} {
 		f.Softib(strings.Fields("design " + design + " -o plan.yaml --cable-list cables.csv")...).Output()
 		f.WriteFile("built.topo", asBuilt.Replace(f.Softib("topo", "convert", "plan.yaml", "--to", "ibnetdiscover").Output()))

@@ -22,6 +22,7 @@ func (f *Fabric) Tiers() []int {
 
 // A tiering holds what is known of each node while tiers are worked out.
 type tiering struct {
+	nodes      []Node
 	hosts      []int   // cables to hosts
 	cables     [][]int // the other switch of each cable to one
 	neighbours [][]int // the same switches, once each
@@ -31,7 +32,7 @@ type tiering struct {
 
 func newTiering(f *Fabric) *tiering {
 	n := len(f.Nodes)
-	t := &tiering{make([]int, n), make([][]int, n), make([][]int, n), make([]int, n), make([]int, n)}
+	t := &tiering{f.Nodes, make([]int, n), make([][]int, n), make([][]int, n), make([]int, n), make([]int, n)}
 	for _, l := range f.Links {
 		for _, ends := range [...][2]int{{l.A.Node, l.B.Node}, {l.B.Node, l.A.Node}} {
 			switch near, far := ends[0], ends[1]; {
@@ -181,6 +182,9 @@ func (t *tiering) fold(order []int) {
 			continue
 		}
 		twin, shared := t.mostShared(nearer, t.inTier(tier-2))
+		if t.inOneChassis(i, nearer) && !t.inOneChassis(twin, nearer) {
+			continue // it joins the line cards of a director, and the twin is a leaf outside it
+		}
 		if uplinks := countFunc(t.neighbours[twin], t.inTier(tier-1)); 3*shared > 2*len(nearer) && 2*shared >= uplinks && shared >= min(uplinks, 2) {
 			folded[i] = tier - 2
 		}
@@ -188,6 +192,12 @@ func (t *tiering) fold(order []int) {
 	for i, tier := range folded {
 		t.tier[i] = tier
 	}
+}
+
+// inOneChassis reports whether a switch is in the same chassis as any of some others.
+func (t *tiering) inOneChassis(i int, others []int) bool {
+	system := t.nodes[i].SystemGUID
+	return system != 0 && slices.ContainsFunc(others, func(j int) bool { return t.nodes[j].SystemGUID == system })
 }
 
 // Neighbours lists, for each node, the nodes that it has a cable to, once each.
