@@ -35,15 +35,16 @@ func loadPlan(cmd *cobra.Command, paths ...string) (p planFile, _ error) {
 			continue
 		}
 		file, err := fabricfile.ReadAny(source, data)
-		if problem, ok := errors.AsType[*textfile.Problem](err); ok && problem.Line == 0 {
+		switch problem, ok := errors.AsType[*textfile.Problem](err); {
+		case ok && problem.Line == 0:
 			return p, fmt.Errorf("%w. Nor is it a sheet of cables: %w", err, sheet.ErrNotSheet)
-		} else if err != nil {
+		case err != nil:
 			return p, err
-		} else if file.Fabric == nil {
+		case file.Fabric == nil:
 			return p, fabricfile.NoCables(file)
-		} else if file.Format == dump.SlurmTopology {
+		case file.Format == dump.SlurmTopology:
 			return p, fmt.Errorf(`%s has no ports to compare: check it with "softib doctor -f cluster.topo -f %[1]s"`, source.Name)
-		} else if len(paths) > 1 {
+		case len(paths) > 1:
 			return p, usagef("%s is a whole fabric, and only sheets can be combined: give it as the only plan", source.Name)
 		}
 		p.fabric = file.Fabric
