@@ -62,18 +62,22 @@ func (x *xrcRig) to(p *xrcProcess, op Op, offset, n int) SendWR {
 
 func TestXRCDeliversEachRequestOnceUnderFaults(t *testing.T) {
 	for seed := range uint64(60) {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { xrcUnderFaults(t, seed) })
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { xrcUnderFaults(t, seed, false) })
+		t.Run(fmt.Sprint(seed, " adaptive"), func(t *testing.T) { xrcUnderFaults(t, seed, true) })
 	}
 }
 
 // Reads stay outstanding while later requests name the other SRQ, and receives are posted late.
-func xrcUnderFaults(t *testing.T, seed uint64) {
+func xrcUnderFaults(t *testing.T, seed uint64, adaptive bool) {
 	const requests, slot = 40, 12 << 10
 	ops := []Op{OpSend, OpSendImm, OpWrite, OpWriteImm, OpRead, OpRead, OpFetchAdd}
 	rng := rand.New(rand.NewPCG(seed, 0))
 	x := newXRCRig(newRig(t, fabric.Options{Virtual: true, Timed: seed%3 == 0, MaxTrain: rng.IntN(4)}, requests*slot))
 	x.a.scramble(1)
 	x.b.scramble(2)
+	if adaptive {
+		x.shuffle(rng)
+	}
 	for _, action := range []link.Action{link.Lose, link.Corrupt, link.Duplicate} {
 		for _, h := range []*host{x.a, x.b} {
 			h.harm(&link.Fault{Action: action, Chance: 0.02, Seed: rng.Uint64()})
