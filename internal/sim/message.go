@@ -121,8 +121,11 @@ func (m *message) end() {
 	if m.stage == over && m.acknowledged {
 		// The clock may keep a pointer to a timer that has fired, and that must not keep all later messages.
 		// After a failure, the receiver may still be behind.
-		if m.connection.out.State() == adapter.RTS {
+		if c := m.connection; c.out.State() == adapter.RTS {
 			m.next = nil
+			if c.last == m {
+				c.last = nil
+			}
 		}
 		m.connection.release()
 		m.connection.to.run.open--
