@@ -90,11 +90,9 @@ func (e *Execution) surveyStall() *stall {
 func (s *stall) findRunning() {
 	for i := range s.ranks {
 		for _, queues := range []queues{s.ranks[i].posted, s.ranks[i].unexpected} {
-			for _, queue := range queues {
-				for _, q := range queue {
-					if q.Kind == Receive || s.needsReceive(q.task) {
-						s.running[q.id] = q.task
-					}
+			for t := range queues.all {
+				if t.Kind == Receive || s.needsReceive(t) {
+					s.running[t.id] = t
 				}
 			}
 		}
@@ -146,9 +144,9 @@ func (s *stall) nearMiss(receive *task) string {
 
 // first returns the task that is first in the graph, or nil.
 func (q queues) first() (first *task) {
-	for _, queue := range q {
-		if first == nil || queue[0].id < first.id {
-			first = queue[0].task
+	for t := range q.all {
+		if first == nil || t.id < first.id {
+			first = t
 		}
 	}
 	return first
