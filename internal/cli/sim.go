@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/config/hostlist"
 	"github.com/softib/softib/internal/sim"
 	"github.com/softib/softib/internal/sim/report"
 	"github.com/softib/softib/internal/sim/scenario"
@@ -25,7 +26,7 @@ var simParameters = [][2]string{
 	{"ranks-per-host", "put `N` ranks of a job on each host (default: one for each port)"},
 	{"placement", "the `ORDER` in which ranks go to hosts: block (the default), cyclic, random or listed"},
 	{"rate", "give every link this `RATE`, such as 4xNDR"},
-	{"down", "take this `NODE[:PORT]` down, and route around it, before the traffic starts"},
+	{"down", "take this `NODE[:PORT]` down, and route around it, before the traffic starts; takes ranges, and may be repeated"},
 	{"flows", "send the flows in a `CSV` with the columns source, destination, bytes, and perhaps start and sl"},
 	{"size", "`BYTES` in each message or collective, such as 2000000 or 64KiB"},
 	{"count", "send `N` messages from each host, or do N rounds"},
@@ -62,7 +63,7 @@ Without a scenario or --size, pingpong and stream sweep sizes from 1 byte to 1 M
 	flags := cmd.Flags()
 	flags.StringVarP(&f.file, "file", "f", "", "the fabric `FILE` (default: the scenario's, else four hosts and four switches)")
 	for _, p := range simParameters {
-		flags.String(p[0], "", p[1])
+		flags.StringArray(p[0], nil, p[1])
 	}
 	flags.StringArrayVar(&f.set, "set", nil, "give any parameter a value, as `NAME=VALUE`, such as congestion-control=on")
 	flags.StringArrayVar(&f.sweep, "sweep", nil, "run once for each value, on all cores: `NAME=A,B,C` or NAME=FIRST..LAST")
@@ -71,7 +72,7 @@ Without a scenario or --size, pingpong and stream sweep sizes from 1 byte to 1 M
 	f.slurm.addTo(cmd)
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := checkOutputs(append(args, f.file, cmd.Flag("flows").Value.String(), cmd.Flag("workload").Value.String()), f.csv, f.html); err != nil {
+		if err := checkOutputs(append(args, f.file, parameterOf(cmd, "flows"), parameterOf(cmd, "workload")), f.csv, f.html); err != nil {
 			return err
 		}
 		s, err := f.scenario(cmd, args)
@@ -93,6 +94,15 @@ Without a scenario or --size, pingpong and stream sweep sizes from 1 byte to 1 M
 	return cmd
 }
 
+// parameterOf returns the value of one of simParameters. If the flag is repeated, lists add up, and otherwise the last counts.
+func parameterOf(cmd *cobra.Command, name string) string {
+	values, _ := cmd.Flags().GetStringArray(name) // each of them is one
+	if name != "down" && name != "hosts" {
+		values = values[max(len(values)-1, 0):]
+	}
+	return strings.Join(values, " ")
+}
+
 func (f *simFlags) scenario(cmd *cobra.Command, args []string) (s *scenario.Scenario, err error) {
 	s = new(scenario.Scenario)
 	if len(args) > 0 {
@@ -108,8 +118,8 @@ func (f *simFlags) scenario(cmd *cobra.Command, args []string) (s *scenario.Scen
 		settings = append(settings, "fabric="+f.file)
 	}
 	for _, p := range simParameters {
-		if flag := cmd.Flag(p[0]); flag.Changed {
-			settings = append(settings, p[0]+"="+flag.Value.String())
+		if cmd.Flag(p[0]).Changed {
+			settings = append(settings, p[0]+"="+parameterOf(cmd, p[0]))
 		}
 	}
 	for _, setting := range append(settings, f.set...) {
@@ -129,7 +139,7 @@ func (f *simFlags) scenario(cmd *cobra.Command, args []string) (s *scenario.Scen
 		if !ok {
 			return nil, usagef("--sweep %s has no values: write NAME=A,B,C or NAME=FIRST..LAST", sweep)
 		}
-		s.Sweep[name] = strings.Split(values, ",")
+		s.Sweep[name] = hostlist.Split(values)
 	}
 	return s, nil
 }

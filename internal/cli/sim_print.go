@@ -36,6 +36,9 @@ func printSimulation(p *page, r *sim.Report) {
 		if run.Deadlock != nil {
 			p.linef("%s: %s", run.Label, describeDeadlock(run.Deadlock))
 		}
+		if run.Outcome == sim.Incomplete && run.Causes != nil {
+			p.linef("%s: %s", run.Label, run.Causes[0])
+		}
 		for _, warning := range run.Warnings {
 			p.linef("%s: warning: %s", run.Label, warning)
 		}

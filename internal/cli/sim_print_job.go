@@ -30,12 +30,13 @@ func printJob(p *page, t *sim.Traffic) {
 	} else {
 		p.row("  Not finished", fmt.Sprintf("%s ended, the last after %s", count(j.Operations, "operation"), report.Seconds(j.Seconds)))
 	}
-	if j.Source != "" {
+	if j.Source != "" && j.Seconds > 0 {
 		p.row("  Critical path", fmt.Sprintf("%s waiting for the network, %s computing, %s on messages inside hosts", share(j.Network), share(j.Compute), share(j.Host)))
 		p.row("  Idle", share(j.Idle)+" of the mean rank's time")
 	}
 	for _, c := range j.Collectives {
-		p.row("  "+c.Kind, fmt.Sprintf("%s; %d of size %v among %d ranks, %s each", describeRates(c.CollectiveRates), c.Count, scenario.Size(c.Size), c.Ranks, report.Seconds(c.Seconds)))
+		p.row("  "+c.Kind, fmt.Sprintf("%s; %d of size %v among %s on %s, %s each",
+			describeRates(c.CollectiveRates), c.Count, scenario.Size(c.Size), count(c.Ranks, "rank"), count(c.Hosts, "host"), report.Seconds(c.Seconds)))
 	}
 	p.row("  On the fabric", describeMessages(t))
 }

@@ -81,6 +81,13 @@ func (r *run) wantsTrains() bool {
 		}
 		packets += t.planned
 	}
+	if duration := clock.FromDuration(r.scenario.Duration); duration != 0 {
+		capacity := 0.0
+		for _, h := range working(r.hosts.all) {
+			capacity += float64(duration) / float64(h.port.Span(r.mtu.Bytes()))
+		}
+		packets = min(packets, capacity)
+	}
 	return packets >= longRun
 }
 

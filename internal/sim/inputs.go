@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/softib/softib/internal/sim/scenario"
 	"github.com/softib/softib/internal/sim/workload"
@@ -46,18 +47,18 @@ func loadFabrics(variants []scenario.Variant, load func(*scenario.Scenario) (*to
 // loadWorkloads sets the graph of all traffic that names a workload.
 func loadWorkloads(ctx context.Context, variants []scenario.Variant) (err error) {
 	type source struct {
-		path   string
-		tflops float64
+		path, dimensions string
+		tflops           float64
 	}
 	graphs := make(map[source]*workload.Graph)
 	for _, v := range variants {
 		for i := range v.Traffic {
 			t := &v.Traffic[i]
-			key := source{t.Workload, t.TFLOPS}
+			key := source{t.Workload, fmt.Sprint(t.Dimensions), t.TFLOPS}
 			switch {
 			case t.Workload == "" || graphs[key] != nil:
 			case chakra.IsTrace(t.Workload):
-				graphs[key], err = chakra.Load(ctx, t.Workload, t.TFLOPS*1e12)
+				graphs[key], err = chakra.Load(ctx, t.Workload, chakra.Options{FLOPS: t.TFLOPS * 1e12, Dimensions: t.Dimensions})
 			default:
 				graphs[key], err = goal.Load(ctx, t.Workload)
 			}

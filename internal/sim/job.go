@@ -30,12 +30,17 @@ type job struct {
 	tallies   []*tally
 }
 
-// A tally adds up the collectives of one kind among so many ranks.
+// A tally adds up the collectives of one kind among so many ranks and hosts.
 type tally struct {
+	tallyKey
+	count int
+	bytes float64
+	time  clock.Time
+}
+
+type tallyKey struct {
 	kind         collective.Kind
-	ranks, count int
-	bytes        float64
-	time         clock.Time
+	ranks, hosts int
 }
 
 // isJob reports whether the traffic has ranks. The plain ring, tree and all-to-all know nothing of
@@ -85,23 +90,12 @@ func (t *traffic) arrangeJob(ctx context.Context, ports []*host) (err error) {
 		}
 		j.groups = append(j.groups, collective.NewGroup(j.jobNetwork, j.nvlink, gpus))
 	}
-	j.warnOfNarrowHost()
+	j.warnOfNarrowHost(machines)
 	t.job = j
 	t.run.planWork(t.start, func() {
 		j.execution = j.graph.Start(j, workload.Settings{Rounds: t.Count, Overhead: clock.FromDuration(host.Overhead), EagerLimit: int64(*t.EagerLimit)})
 	})
 	return t.expect(j.countPackets() + float64(j.graph.Len()))
-}
-
-// warnOfNarrowHost names a host that keeps the others from using all their ports, such as a storage server in a dump.
-func (j *job) warnOfNarrowHost() {
-	for _, group := range j.groups {
-		if ports, most := group.Narrowest(); len(ports) < most {
-			j.run.warn(fmt.Sprintf("rings and trees of %s use only %d of the %d ports that some hosts have, since %s has no more; --hosts can leave it out",
-				j.Name, len(ports), most, j.run.hosts.all[ports[0].ID].machine()))
-			return
-		}
-	}
 }
 
 // makeGraph is given the number of ranks that the hosts have room for.
@@ -198,17 +192,17 @@ func (j *job) Collect(group int, kind collective.Kind, size int, done func(colle
 	start := j.Now()
 	j.groups[group].Start(kind, collective.Algorithm(j.Algorithm), size, func(slowest collective.Hop) {
 		if j.Now() >= j.run.warmAt() {
-			t := j.tallyOf(kind, len(j.graph.Groups[group].Ranks))
+			t := j.tallyOf(tallyKey{kind, len(j.graph.Groups[group].Ranks), j.groups[group].Hosts()})
 			t.count, t.bytes, t.time = t.count+1, t.bytes+float64(size), t.time+j.Now()-start
 		}
 		done(slowest)
 	})
 }
 
-func (j *job) tallyOf(kind collective.Kind, ranks int) *tally {
-	i := slices.IndexFunc(j.tallies, func(t *tally) bool { return t.kind == kind && t.ranks == ranks })
+func (j *job) tallyOf(key tallyKey) *tally {
+	i := slices.IndexFunc(j.tallies, func(t *tally) bool { return t.tallyKey == key })
 	if i < 0 {
-		i, j.tallies = len(j.tallies), append(j.tallies, &tally{kind: kind, ranks: ranks})
+		i, j.tallies = len(j.tallies), append(j.tallies, &tally{tallyKey: key})
 	}
 	return j.tallies[i]
 }

@@ -62,10 +62,11 @@ type CriticalLink struct {
 	Seconds float64 `json:"seconds"`
 }
 
-// A Collective describes those of one kind among so many ranks. Size and Seconds are their means.
+// A Collective describes those of one kind among so many ranks and hosts. Size and Seconds are their means.
 type Collective struct {
 	Kind    string  `json:"kind"`
 	Ranks   int     `json:"ranks"`
+	Hosts   int     `json:"hosts"`
 	Count   int     `json:"count"`
 	Size    int     `json:"size"`
 	Seconds float64 `json:"seconds"`
@@ -126,7 +127,7 @@ func (j *job) result(links *forest, runEnd clock.Time) *Job {
 	for _, t := range j.tallies {
 		count := float64(t.count)
 		result.Collectives = append(result.Collectives, Collective{
-			t.kind.String(), t.ranks, t.count, int(t.bytes / count), tidy(t.time.Seconds() / count), ratesOf(t.kind, t.ranks, t.bytes/t.time.Seconds()),
+			t.kind.String(), t.ranks, t.hosts, t.count, int(t.bytes / count), tidy(t.time.Seconds() / count), ratesOf(t.kind, t.ranks, t.bytes/t.time.Seconds()),
 		})
 	}
 	return result

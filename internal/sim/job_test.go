@@ -117,7 +117,7 @@ func TestDownIsRoutedAroundBeforeTheTraffic(t *testing.T) {
 			t.Errorf("%s: %s, %d dropped, %d ranks", run.Label, run.Outcome, run.Dropped, run.Traffic[0].Job.Ranks)
 		}
 	}
-	if runs[2].Warnings != nil || !strings.Contains(fmt.Sprint(runs[3].Warnings), "only 1 of the 2 ports that some hosts have, since node8 has no more") {
+	if runs[2].Warnings != nil || !strings.Contains(fmt.Sprint(runs[3].Warnings), "node8, which has only 1 of the 2 ports that other hosts have, since the rest are down") {
 		t.Errorf("the warnings are %q and %q", runs[2].Warnings, runs[3].Warnings)
 	}
 	if runs[1].Seconds < 1.1*runs[0].Seconds || runs[3].Seconds < 1.5*runs[0].Seconds {

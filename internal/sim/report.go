@@ -90,7 +90,7 @@ type Traffic struct {
 	// Completion is from the traffic's start until each sender's last delivery.
 	Completion Spread    `json:"completion_us"`
 	Timeline   []float64 `json:"timeline_gbps"`
-	// CollectiveRates are set if all its collectives are of one kind, among the same number of ranks.
+	// CollectiveRates are set if all its collectives are of one kind, among the same number of ranks and hosts.
 	CollectiveRates
 	// Job is set for a workload, a training step, and a collective that runs as in NCCL.
 	Job *Job `json:"job,omitempty"`

@@ -158,11 +158,14 @@ func (o *observer) timeline(item int, end clock.Time) []float64 {
 	return points
 }
 
-// causes returns the latest explanations, failures first.
+// causes returns the latest explanations. A split of the fabric comes first, and then failures.
 func (r *run) causes() (causes []string) {
 	events := slices.DeleteFunc(r.Why.Events(), func(e why.Event) bool { return e.Time < r.origin || e.Kind != why.Drop && e.Kind != why.Failure })
 	slices.Reverse(events)
 	slices.SortStableFunc(events, func(a, b why.Event) int { return cmp.Compare(b.Kind, a.Kind) })
+	if split := r.describeSplit(); split != "" {
+		causes = append(causes, split)
+	}
 	seen := make(map[string]bool)
 	for _, e := range events {
 		if !seen[e.Cause] && len(causes) < maxCauses {

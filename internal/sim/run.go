@@ -68,12 +68,10 @@ func simulate(ctx context.Context, v scenario.Variant, f *topology.Fabric, progr
 	if err := c.Up(ctx); err != nil {
 		return err
 	}
-	if v.Down != nil {
-		if err := c.Apply(ctx, ops.Pull{Cables: ops.Cables{At: v.Down}}); err != nil {
-			return v.Blame(err, "down")
-		}
+	if err := takeDown(ctx, c, v.Down); err != nil {
+		return v.Blame(err, "down")
 	}
-	r := &run{Cluster: c.Cluster, ops: c, scenario: v}
+	r := &run{Cluster: c.Cluster, ops: c, scenario: v, warnings: slices.Clone(v.Warnings)}
 	if c.Do(func() { err = r.setUp(ctx) }); err != nil {
 		return err
 	}
@@ -117,6 +115,7 @@ func (r *run) setUp(ctx context.Context) error {
 		if err := r.addTraffic(ctx, i); err != nil {
 			return r.scenario.Blame(err, "traffic", i)
 		}
+		r.traffic[i].warnOfUnusedKeys()
 	}
 	r.TimedTrains = r.wantsTrains()
 	r.observer.start(r)

@@ -66,12 +66,16 @@ func describeSettings(settings []scenario.Setting) string {
 	return strings.Join(words, " ")
 }
 
-// atRate returns a copy of f in which every link has one rate.
+// atRate returns a copy of f in which every link has one rate. A cable that cannot carry it becomes
+// the cheapest of the same length that can.
 func atRate(f *topology.Fabric, rate topology.Rate) (*topology.Fabric, error) {
 	changed := *f
 	changed.Links = slices.Clone(f.Links)
 	for i := range changed.Links {
-		changed.Links[i].Rate = rate
+		l := &changed.Links[i]
+		if l.Rate = rate; l.Cable.Check(rate) != nil {
+			l.Cable = topology.Cable{Medium: topology.MediumFor(rate, l.Cable.Length), Length: l.Cable.Length}
+		}
 	}
 	return &changed, changed.Validate()
 }

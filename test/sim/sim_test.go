@@ -31,6 +31,8 @@ func TestCommand(t *testing.T) {
 	}
 	harness.Contains(t, f.Softib("sim", "--pattern", "pingpong", "--host", "pcie2", "--count", "2").Output(), "size=1MiB", "N/2 of pingpong")
 	harness.Contains(t, f.Softib("sim", filepath.Join(harness.Root(), "examples", "sim", "deadlock.yaml")).Output(), "deadlock in the credit loop switch")
+	harness.Contains(t, f.Softib("sim", "--size", "1", "--down", "spine1", "--down", "node4").Output(), "without spine1, node4")
+	harness.Contains(t, f.Softib("sim", "--pattern", "shift", "--size", "1", "--sweep", "down=none,spine[1,2]").Output(), "down=spine[1,2]: the fabric is split")
 	f.Softib("sim", "--size", "lots").Fails(`"lots" is not a size`)
 	f.Softib("sim", "--sweep", "mtu").Fails("has no values")
 	f.Softib("run", "--pace", "0", "--", "true").Fails("--pace 0 is out of range")

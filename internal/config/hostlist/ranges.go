@@ -44,22 +44,28 @@ func Expand(pattern string) ([]string, error) {
 	return names, nil
 }
 
-// ExpandList is Expand for patterns that are separated by commas, as in "node[1,3],gpu1".
-func ExpandList(list string) (names []string, err error) {
+// Split cuts a list at the commas that are not inside a range, as in "node[1,3],gpu1".
+func Split(list string) (items []string) {
 	start, inRange := 0, false
-	for i, c := range list + "," {
-		inRange = c == '[' || inRange && c != ']'
-		if c != ',' || inRange && i < len(list) {
-			continue
+	for i, c := range list {
+		if inRange = c == '[' || inRange && c != ']'; c == ',' && !inRange {
+			items, start = append(items, list[start:i]), i+1
 		}
-		if i == start {
+	}
+	return append(items, list[start:])
+}
+
+// ExpandList is Expand for each pattern that [Split] finds.
+func ExpandList(list string) (names []string, err error) {
+	for _, pattern := range Split(list) {
+		if pattern == "" {
 			return nil, fmt.Errorf("%s has an empty name", textfile.Quote(list))
 		}
-		more, err := Expand(list[start:i])
+		more, err := Expand(pattern)
 		if err != nil {
 			return nil, err
 		}
-		if names, start = append(names, more...), i+1; len(names) > maxNames {
+		if names = append(names, more...); len(names) > maxNames {
 			return nil, fmt.Errorf("%s stands for more than the limit of %d names", textfile.Quote(list), maxNames)
 		}
 	}

@@ -68,6 +68,9 @@ func NewGroup(network Network, nvlink NVLink, gpus []*GPU) *Group {
 	return g
 }
 
+// Hosts returns how many hosts the ranks are on.
+func (g *Group) Hosts() int { return len(g.hosts) }
+
 // Narrowest returns the ports of the host that has the fewest, and the most ports that any host has.
 func (g *Group) Narrowest() (ports []*Port, most int) {
 	byPorts := func(a, b *host) int { return len(a.ports) - len(b.ports) }

@@ -16,6 +16,7 @@ type Row struct {
 	// Seconds is the time that the traffic took to finish, or 0 if it did not.
 	Seconds float64
 	// Time is Seconds in words, and Change compares it with the first run of the same sizes.
+	// If that run had another number of ranks or senders, Change has this run's too.
 	Time, Change string
 	// Network is the share of the critical path that waited for it.
 	Network      string
@@ -24,7 +25,7 @@ type Row struct {
 
 // Compare returns a row for each traffic of each run.
 func Compare(r *sim.Report) (rows []Row) {
-	first := make(map[[2]int]float64)
+	first := make(map[[2]int]Row)
 	for i := range r.Runs {
 		run := &r.Runs[i]
 		for k := range run.Traffic {
@@ -32,15 +33,18 @@ func Compare(r *sim.Report) (rows []Row) {
 			row := Row{Number: i + 1, Run: run, Traffic: t, Seconds: timeToFinish(run, t)}
 			base, hasBase := first[[2]int{k, t.Size}]
 			if !hasBase {
-				first[[2]int{k, t.Size}] = row.Seconds
+				first[[2]int{k, t.Size}] = row
 			}
 			if row.Seconds > 0 {
 				row.Time = Seconds(row.Seconds)
 			}
-			if row.Seconds > 0 && base > 0 {
-				row.Change = fmt.Sprintf("%+.1f %%", 100*(row.Seconds/base-1))
+			if row.Seconds > 0 && base.Seconds > 0 {
+				row.Change = fmt.Sprintf("%+.1f %%", 100*(row.Seconds/base.Seconds-1))
+				if takingPart(t) != takingPart(base.Traffic) {
+					row.Change += " with " + takingPart(t)
+				}
 			}
-			if t.Job != nil {
+			if t.Job != nil && (t.Job.Finished || run.Outcome == sim.TimeUp && t.Job.Seconds > 0) {
 				row.Network = fmt.Sprintf("%.1f %%", t.Job.Network)
 			}
 			if t.AlgBW > 0 {
@@ -50,6 +54,13 @@ func Compare(r *sim.Report) (rows []Row) {
 		}
 	}
 	return rows
+}
+
+func takingPart(t *sim.Traffic) string {
+	if t.Job != nil {
+		return fmt.Sprint(t.Job.Ranks, " ranks")
+	}
+	return fmt.Sprint(t.Senders, " senders")
 }
 
 func timeToFinish(run *sim.Run, t *sim.Traffic) float64 {

@@ -50,6 +50,19 @@ func TestCSV(t *testing.T) {
 	}
 }
 
+func TestCompareShowsSmallerAndUnfinishedJobs(t *testing.T) {
+	run := func(outcome sim.Outcome, ranks int, seconds float64) sim.Run {
+		job := &sim.Job{Ranks: ranks, Seconds: seconds, Network: 50, Finished: outcome == sim.Finished}
+		return sim.Run{Outcome: outcome, Traffic: []sim.Traffic{{Job: job}}}
+	}
+	rows := Compare(&sim.Report{Runs: []sim.Run{run(sim.Finished, 8, 2), run(sim.Finished, 8, 3), run(sim.Finished, 6, 1), run(sim.Incomplete, 8, 1)}})
+	for i, want := range [][2]string{{"", "50.0 %"}, {"+50.0 %", "50.0 %"}, {"-50.0 % with 6 ranks", "50.0 %"}, {"", ""}} {
+		if got := [2]string{rows[i].Change, rows[i].Network}; got != want {
+			t.Errorf("run %d has %q, want %q", i+1, got, want)
+		}
+	}
+}
+
 func TestHTMLStandsAlone(t *testing.T) {
 	var first, second bytes.Buffer
 	for _, out := range []*bytes.Buffer{&first, &second} {

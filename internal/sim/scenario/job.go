@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/softib/softib/internal/config/textfile"
@@ -43,6 +44,23 @@ type Algorithm collective.Algorithm
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (a *Algorithm) UnmarshalText(text []byte) error {
 	return choose((*collective.Algorithm)(a), "an algorithm", text, collective.Auto, collective.Ring, collective.Tree)
+}
+
+// Dimensions are the lengths of a grid of ranks. As text they are like 8x4, where ranks 0 to 7 lie along the first.
+type Dimensions []int
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (d *Dimensions) UnmarshalText(text []byte) error {
+	*d = nil
+	ranks := 1
+	for word := range strings.SplitSeq(strings.ToLower(string(text)), "x") {
+		length, err := strconv.Atoi(strings.TrimSpace(word))
+		if err != nil || length < 1 || length > workload.MaxRanks/ranks {
+			return fmt.Errorf("%s is not a grid of at most %d ranks: want lengths such as 8x4", textfile.Quote(string(text)), workload.MaxRanks)
+		}
+		*d, ranks = append(*d, length), ranks*length
+	}
+	return nil
 }
 
 func choose[T ~string](value *T, what string, text []byte, choices ...T) error {

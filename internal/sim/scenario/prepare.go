@@ -45,6 +45,7 @@ func (s source) checkBounds(at []any, bounds ...bound) error {
 
 // prepare fills in the defaults and checks all that can be checked without the fabric.
 func (s *Scenario) prepare() (err error) {
+	s.Host.NVLink = cmp.Or(s.nvlink, s.Host.NVLink)
 	if s.Host, err = s.Host.resolved(); err != nil {
 		return s.Blame(err, "host", "profile")
 	}
@@ -91,6 +92,9 @@ func (s *Scenario) prepareTraffic(i int) error {
 	t, at := &s.Traffic[i], []any{"traffic", i}
 	t.Pattern, t.Transport = cmp.Or(t.Pattern, t.impliedPattern()), cmp.Or(t.Transport, RC)
 	t.Name = cmp.Or(t.Name, string(t.Pattern))
+	t.Given = map[string]bool{
+		"window": t.Window != 0, "algorithm": t.Algorithm != "", "eager-limit": t.EagerLimit != nil, "tflops": t.TFLOPS != 0, "dimensions": t.Dimensions != nil,
+	}
 	if s.Duration != 0 && t.Pattern != Flows && t.Pattern != Workload {
 		t.Count = cmp.Or(t.Count, Endless)
 	}

@@ -42,6 +42,8 @@ type Scenario struct {
 	// Sweep lists values for parameters that [Scenario.Set] knows. Each combination is a run.
 	Sweep map[string][]string `yaml:"sweep"`
 
+	// nvlink is what [Scenario.Set] gave. It is kept apart from Host, so that it outlasts a change of profile.
+	nvlink float64
 	source
 }
 
@@ -121,6 +123,11 @@ type Traffic struct {
 	EagerLimit *Size `yaml:"eager-limit"`
 	// TFLOPS is what a GPU sustains, for compute that is given as a number of operations.
 	TFLOPS float64 `yaml:"tflops"`
+	// Dimensions are the grid of ranks that involved_dim refers to in a Chakra trace.
+	Dimensions Dimensions `yaml:"dimensions"`
+
+	// Given has the keys that the user set, of those that only some traffic uses.
+	Given map[string]bool
 }
 
 // UnmarshalText reads the short form.

@@ -26,7 +26,7 @@ func (s *Scenario) parameters() map[string][]any {
 		"fabric": {&s.Fabric}, "rate": {&s.Rate}, "seed": {&s.Seed}, "mtu": {&s.MTU}, "duration": {&s.Duration},
 		"warmup": {&s.Warmup}, "host": {&s.Host}, "buffer": {&s.Switch.Buffer}, "switch-latency": {&s.Switch.Latency},
 		"adaptive": {&s.Switch.Adaptive}, "credit-loss": {&s.Switch.CreditLoss}, "trains": {&s.Trains}, "down": {&s.Down},
-		"nvlink":             {&s.Host.NVLink},
+		"nvlink":             {&s.nvlink},
 		"congestion-control": {&s.Congestion}, "threshold": {&s.Congestion.Threshold}, "timer": {&s.Congestion.Timer},
 	}
 	for i := range s.Traffic {
@@ -35,7 +35,7 @@ func (s *Scenario) parameters() map[string][]any {
 			"pattern": &t.Pattern, "size": &t.Size, "count": &t.Count, "window": &t.Window, "load": &t.Load,
 			"shift": &t.Shift, "sl": &t.SL, "transport": &t.Transport, "flows": &t.File, "hosts": &t.Hosts,
 			"workload": &t.Workload, "ranks-per-host": &t.RanksPerHost, "placement": &t.Placement, "algorithm": &t.Algorithm,
-			"eager-limit": &t.EagerLimit, "tflops": &t.TFLOPS,
+			"eager-limit": &t.EagerLimit, "tflops": &t.TFLOPS, "dimensions": &t.Dimensions,
 			"parameters": &m.Parameters, "layers": &m.Layers, "hidden": &m.Hidden, "experts": &m.Experts, "top-k": &m.TopK,
 			"tokens": &m.Tokens, "micro-batches": &m.MicroBatches,
 			"data-parallel": &m.Data, "tensor-parallel": &m.Tensor, "pipeline-parallel": &m.Pipeline, "expert-parallel": &m.Expert,
@@ -112,6 +112,7 @@ type Setting struct{ Name, Value string }
 type Variant struct {
 	*Scenario
 	Settings []Setting
+	Warnings []string
 }
 
 // Variants checks the scenario, reads its flows, and returns a run for each combination of
@@ -134,6 +135,7 @@ func (s *Scenario) Variants() ([]Variant, error) {
 			return nil, s.Blame(err, "sweep", name)
 		}
 	}
+	warnOfIdleCongestionSettings(variants)
 	flows := make(map[string][]Flow)
 	for _, v := range variants {
 		if err := v.prepare(); err != nil {
@@ -146,10 +148,22 @@ func (s *Scenario) Variants() ([]Variant, error) {
 	return variants, nil
 }
 
+// warnOfIdleCongestionSettings is for a threshold or a timer that was set while no run has congestion control.
+func warnOfIdleCongestionSettings(variants []Variant) {
+	if slices.ContainsFunc(variants, func(v Variant) bool { return v.Congestion.On }) {
+		return
+	}
+	for i := range variants {
+		if v := &variants[i]; v.Congestion.Threshold != 0 || v.Congestion.Timer != 0 {
+			v.Warnings = append(v.Warnings, "threshold and timer have no effect while congestion control is off: add --set congestion-control=on")
+		}
+	}
+}
+
 func vary(variants []Variant, name string, values []string) (more []Variant, _ error) {
 	for _, v := range variants {
 		for _, value := range values {
-			next := Variant{v.clone(), append(slices.Clip(v.Settings), Setting{name, value})}
+			next := Variant{Scenario: v.clone(), Settings: append(slices.Clip(v.Settings), Setting{name, value})}
 			if err := next.Set(name, value); err != nil {
 				return nil, err
 			}

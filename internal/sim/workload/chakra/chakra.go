@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/softib/softib/internal/config/textfile"
@@ -25,12 +26,26 @@ var collectives = []collective.Kind{
 	collective.Broadcast, collective.AllToAll, collective.ReduceScatter, collective.ReduceScatter, collective.Barrier,
 }
 
-// Load reads the trace at a path, as [IsTrace] takes it. A node that gives its number of operations
-// and no duration runs at so many operations a second.
-func Load(ctx context.Context, path string, flops float64) (*workload.Graph, error) {
+// Options are what a trace does not say itself.
+type Options struct {
+	// FLOPS is the speed of a node that gives its number of operations and no duration.
+	FLOPS float64
+	// Dimensions, if set, are the lengths of the grid of ranks that involved_dim refers to. The first varies fastest.
+	Dimensions []int
+}
+
+// Load reads the trace at a path, as [IsTrace] takes it.
+func Load(ctx context.Context, path string, o Options) (*workload.Graph, error) {
 	files, err := findFiles(path)
 	if err != nil {
 		return nil, err
+	}
+	inGrid := 1
+	for _, length := range o.Dimensions {
+		inGrid *= length
+	}
+	if o.Dimensions != nil && inGrid != len(files) {
+		return nil, textfile.Errorf(path, 0, "the trace has %d ranks, but the dimensions multiply to %d", len(files), inGrid)
 	}
 	builder, err := workload.NewBuilder(ctx, workload.RDMA, len(files), files...)
 	if err != nil {
@@ -38,7 +53,7 @@ func Load(ctx context.Context, path string, flops float64) (*workload.Graph, err
 	}
 	for rank, file := range files {
 		err := workload.ReadFile(file, func(in *bufio.Reader) error {
-			if err := readRank(builder, rank, in, flops); err != nil {
+			if err := readRank(builder, rank, in, o); err != nil {
 				return textfile.Errorf(file, 0, "%v", err)
 			}
 			return nil
@@ -55,7 +70,7 @@ type rankReader struct {
 	builder *workload.Builder
 	labels  *workload.Labels
 	rank    int32
-	flops   float64
+	Options
 	// cpus numbers the streams and threads that compute, from 1. Messages use 0, so no compute delays them.
 	cpus map[stream]uint16
 }
@@ -65,8 +80,8 @@ type stream struct {
 	number   int64
 }
 
-func readRank(builder *workload.Builder, rank int, in *bufio.Reader, flops float64) error {
-	r := &rankReader{builder, builder.NewLabels(), int32(rank), flops, make(map[stream]uint16)}
+func readRank(builder *workload.Builder, rank int, in *bufio.Reader, o Options) error {
+	r := &rankReader{builder, builder.NewLabels(), int32(rank), o, make(map[stream]uint16)}
 	var message bytes.Buffer
 	err := readMessage(in, &message)
 	if err == nil {
@@ -157,7 +172,9 @@ func (r *rankReader) operation(n *node) (op workload.Op, err error) {
 	case n.kind == receiveNode && !onHost:
 		op.Kind, op.Peer = workload.Receive, int32(need("comm_src", math.MaxInt32))
 	case n.kind == collectiveNode && !onHost:
-		op.Kind, op.Collective, op.Group = workload.Collective, collectives[need("comm_type", int64(len(collectives)-1))], r.builder.Group(n.group)
+		var group string
+		group, err = r.groupOf(n)
+		op.Kind, op.Collective, op.Group = workload.Collective, collectives[need("comm_type", int64(len(collectives)-1))], r.builder.Group(group)
 		if op.Collective != collective.Barrier {
 			op.Size = need("comm_size", workload.MaxSize)
 		}
@@ -165,6 +182,25 @@ func (r *rankReader) operation(n *node) (op workload.Op, err error) {
 		return r.compute(n, onHost), nil
 	}
 	return op, err
+}
+
+// groupOf returns a name that all ranks of a collective agree on. Without a pg_name, they are the ranks
+// that share this one's place along each dimension that is not involved.
+func (r *rankReader) groupOf(n *node) (string, error) {
+	if n.group != "" || !slices.Contains(n.involved, 0) {
+		return n.group, nil
+	}
+	if r.Dimensions == nil {
+		return "", errors.New("its involved_dim leaves ranks out, and a trace does not say which: give npus_count of ASTRA-sim's network file, as in --set dimensions=8x4")
+	}
+	group, rest := "", int(r.rank)
+	for i, length := range r.Dimensions {
+		if i < len(n.involved) && n.involved[i] == 0 && length > 1 {
+			group += fmt.Sprintf("dimension %d at %d;", i, rest%length)
+		}
+		rest /= length
+	}
+	return group, nil
 }
 
 func (r *rankReader) compute(n *node, onHost bool) workload.Op {
@@ -177,7 +213,7 @@ func (r *rankReader) compute(n *node, onHost bool) workload.Op {
 	}
 	nanoseconds := float64(n.micros) * 1e3
 	if n.micros == 0 {
-		nanoseconds = float64(n.numbers["num_ops"]) / r.flops * 1e9
+		nanoseconds = float64(n.numbers["num_ops"]) / r.FLOPS * 1e9
 	}
 	// The builder refuses what is too long, if it still fits in a Duration.
 	return workload.Op{Kind: workload.Compute, Rank: r.rank, CPU: r.cpus[s], Duration: time.Duration(min(nanoseconds, float64(2*workload.MaxDuration)))}

@@ -79,7 +79,7 @@ func TestATrace(t *testing.T) {
 		{Kind: workload.Receive, Rank: 1, Tag: 3},
 	}
 	for _, path := range []string{dir, filepath.Join(dir, "job"), filepath.Join(dir, "job.1.et")} {
-		g, err := Load(t.Context(), path, 1e12)
+		g, err := Load(t.Context(), path, Options{FLOPS: 1e12})
 		if err != nil || !IsTrace(path) {
 			t.Fatal(path, err)
 		}
@@ -90,6 +90,30 @@ func TestATrace(t *testing.T) {
 		}
 		if got := fmt.Sprint(g.Len(), g.Groups); got != "8 [{a [0 2]} {b [1]}]" {
 			t.Errorf("got %s", got)
+		}
+	}
+}
+
+func reduceAlong(id uint64, involved ...byte) []byte {
+	return newNode(id, 7, integer("comm_type", 0), integer("comm_size", 100), attribute("involved_dim", nested(28, nested(1, involved))))
+}
+
+func TestInvolvedDimensionsChooseTheRanks(t *testing.T) {
+	dir := folder(t, slices.Repeat([][]byte{trace(reduceAlong(1, 1, 0), reduceAlong(2, 0, 1), reduceAlong(3, 1, 1, 0))}, 6)...)
+	g, err := Load(t.Context(), dir, Options{FLOPS: 1, Dimensions: []int{3, 2}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var groups [][]int
+	for _, group := range g.Groups {
+		groups = append(groups, group.Ranks)
+	}
+	if got := fmt.Sprint(groups); got != "[[0 1 2] [0 3] [0 1 2 3 4 5] [1 4] [2 5] [3 4 5]]" {
+		t.Error(got)
+	}
+	for want, dimensions := range map[string][]int{"--set dimensions=": nil, "has 6 ranks, but the dimensions multiply to 8": {4, 2}} {
+		if _, err := Load(t.Context(), dir, Options{FLOPS: 1, Dimensions: dimensions}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }
@@ -110,7 +134,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"job.1.et: rank 1's node 1 n (compute) is in a cycle: it waits for rank 1's node 2": {idle, trace(newNode(1, 4, number(5, 2)), newNode(2, 4, number(4, 1)))},
 		"job.0.et: rank 0's node 5 n (receive from rank 1, tag 0) is an unmatched receive":  {trace(newNode(5, 6, integer("comm_src", 1))), idle},
 	} {
-		if _, err := Load(t.Context(), folder(t, files...), 1); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Load(t.Context(), folder(t, files...), Options{FLOPS: 1}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
@@ -122,7 +146,7 @@ func TestPublishedTraces(t *testing.T) {
 		"all_to_all-16npus_1MB":           "all-to-all of 1048576 bytes among 16 ranks",
 		"custom_ring_allreduce_8npus_1MB": "send of 131072 bytes to rank 1",
 	} {
-		if g, err := Load(t.Context(), configtest.RealFile(t, "workloads/"+name), 1); err != nil {
+		if g, err := Load(t.Context(), configtest.RealFile(t, "workloads/"+name), Options{FLOPS: 1}); err != nil {
 			t.Error(err)
 		} else if got := g.Describe(0); !strings.Contains(got, want) {
 			t.Errorf("%s starts with %s", name, got)
@@ -132,11 +156,12 @@ func TestPublishedTraces(t *testing.T) {
 
 func FuzzReadRank(f *testing.F) {
 	f.Add(first)
+	f.Add(trace(reduceAlong(1, 1, 0)))
 	f.Add(trace(gather("a"), newNode(1, 6, integer("comm_src", 0), number(5, 9))))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		b, err := workload.NewBuilder(t.Context(), workload.RDMA, 2, "f")
 		for rank := 0; rank < 2 && err == nil; rank++ {
-			err = readRank(b, rank, bufio.NewReader(bytes.NewReader(file)), 1e12)
+			err = readRank(b, rank, bufio.NewReader(bytes.NewReader(file)), Options{FLOPS: 1e12, Dimensions: []int{1, 2}})
 		}
 		if err != nil {
 			return

@@ -17,7 +17,7 @@ const (
 	attributeName                    = 1
 	attributeDouble, attributeFloat  = 3, 5
 	attributeSint32, attributeSint64 = 15, 17
-	attributeString                  = 29
+	attributeBools, attributeString  = 28, 29
 )
 
 // The types of node that communicate.
@@ -34,6 +34,8 @@ type node struct {
 	// numbers has the attributes that are numbers or booleans, and group the attribute pg_name.
 	numbers map[string]int64
 	group   string
+	// involved is the attribute involved_dim, with 0 for false.
+	involved []uint64
 }
 
 // eachField visits the fields of a message. A field is a number, or else bytes.
@@ -114,13 +116,16 @@ func (n *node) decodeAttribute(message []byte) error {
 	var name, text string
 	var value int64
 	var isNumber bool
+	var bools []byte
 	err := eachField(message, func(field protowire.Number, number uint64, bytes []byte) error {
 		switch {
 		case field == attributeName:
 			name = string(bytes)
 		case field == attributeString:
 			text = string(bytes)
-		case bytes != nil: // a list, or the attribute's description
+		case field == attributeBools:
+			bools = bytes
+		case bytes != nil: // another list, or the attribute's description
 		case field == attributeDouble:
 			value, isNumber = int64(math.Float64frombits(number)), true
 		case field == attributeFloat:
@@ -133,6 +138,12 @@ func (n *node) decodeAttribute(message []byte) error {
 		return nil
 	})
 	switch {
+	case err != nil:
+	case name == "involved_dim":
+		err = eachField(bools, func(_ protowire.Number, number uint64, bytes []byte) (err error) {
+			n.involved, err = appendRepeated(n.involved, number, bytes)
+			return err
+		})
 	case name == "pg_name" && isNumber:
 		n.group = strconv.FormatInt(value, 10)
 	case name == "pg_name":
