@@ -92,6 +92,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	cases := map[string]string{
 		"": "this is not a GOAL schedule", "num_ranks 9999999": "from 1 to 1048576", "num_ranks 2\nrank 0 { calc 1 }": "rank 1 has no block",
 		"num_ranks 1\nrank 0 { calc 1 }\ncalc 2": `s:3: want "rank" and not "calc"`,
+		"num_ranks 1\nrank 0 {\na requires":      "s:3: want a label at the end of the line",
 	}
 	for text, want := range mistakes {
 		cases[inRankZero(text)] = want

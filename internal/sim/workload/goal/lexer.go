@@ -115,7 +115,9 @@ func (l *lexer) expect(word string) {
 
 func (l *lexer) name() string {
 	word := l.word
-	if word == "" || !l.scanner.IsIdentRune([]rune(word)[0], 0) {
+	if word == "" {
+		l.unexpected("a label")
+	} else if !l.scanner.IsIdentRune([]rune(word)[0], 0) {
 		l.failf("want a label or an operation, and not %s", textfile.Quote(word))
 	}
 	l.next()
