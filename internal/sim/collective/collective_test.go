@@ -17,6 +17,8 @@ type testNetwork struct {
 	offRail        bool
 	// slow is a port whose messages come late.
 	slow *Port
+	// congestion delays every message.
+	congestion clock.Time
 }
 
 func (n *testNetwork) After(span clock.Time, f func()) { n.Clock.After(&clock.Timer{Fire: f}, span) }
@@ -31,7 +33,7 @@ func (n *testNetwork) Send(hop Hop, size int, delay clock.Time, delivered func()
 	if hop.From == n.slow {
 		delay += clock.Microsecond
 	}
-	n.After(delay+n.Span(hop.From, size), delivered)
+	n.After(delay+n.congestion+n.Span(hop.From, size), delivered)
 }
 
 // newHosts returns the GPUs of hosts that each have so many, with so many ports.

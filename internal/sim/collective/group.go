@@ -107,7 +107,7 @@ func (g *Group) Start(kind Kind, algorithm Algorithm, size int, done func(slowes
 			op.insideHost(kind, size)
 		case kind == AllToAll || kind == Gather || kind == Scatter:
 			op.exchange(kind, size)
-		case (kind == AllReduce || kind == Barrier) && (algorithm == Tree || algorithm == Auto && g.treeIsFaster(size)):
+		case g.usesTree(kind, algorithm, size):
 			op.trees(size)
 		default:
 			op.rings(kind, size)
@@ -144,16 +144,40 @@ func (op *operation) send(hop Hop, size int, delivered func()) {
 
 func (g *Group) channelsFor(size int) int { return min(g.channels, divideUp(size, minPerChannel)) }
 
-// treeIsFaster compares estimates of an all-reduce. A ring sends the least, and a tree has the fewest hops.
-func (g *Group) treeIsFaster(size int) bool {
-	const networkHop = proxyTime + clock.Microsecond
+// networkHop is about what a short message takes from one host's GPU to the next host's.
+const networkHop = proxyTime + clock.Microsecond
+
+// An estimate is what the messages of a collective take if they meet no others. The two parts may overlap.
+type estimate struct{ transfer, latency clock.Time }
+
+func (g *Group) estimates(kind Kind, size int) (ring, tree estimate) {
 	hosts := len(g.hosts)
 	once := float64(g.network.Span(g.hosts[0].ports[0], size/g.channelsFor(size))) / efficiency
-	ringLatency := 2 * (clock.Time(g.ranks-hosts)*g.nvlink.Latency + clock.Time(hosts-1)*networkHop)
-	treeLatency := 2 * (clock.Time(g.ranks/hosts-1)*g.nvlink.Latency + clock.Time(bits.Len(uint(hosts-1)))*networkHop)
+	ring.transfer = clock.Time(kind.BusFactor(g.ranks) * once)
+	ring.latency = clock.Time(g.ringHops(kind)/(g.ranks-1)) * (clock.Time(g.ranks-hosts)*g.nvlink.Latency + clock.Time(hosts-1)*networkHop)
 	// Each host sends the data twice, unless the tree has only two.
-	tree := float64(min(hosts-1, 2))*once + float64(treeLatency)
-	return tree < max(AllReduce.BusFactor(g.ranks)*once, float64(ringLatency))
+	tree.transfer = clock.Time(float64(min(hosts-1, 2)) * once)
+	tree.latency = 2 * (clock.Time(g.ranks/hosts-1)*g.nvlink.Latency + clock.Time(bits.Len(uint(hosts-1)))*networkHop)
+	return ring, tree
+}
+
+// usesTree reports whether a collective across hosts does. A ring sends the least, and a tree has the fewest hops.
+func (g *Group) usesTree(kind Kind, algorithm Algorithm, size int) bool {
+	if kind != AllReduce && kind != Barrier || algorithm == Ring {
+		return false
+	}
+	ring, tree := g.estimates(kind, size)
+	return algorithm == Tree || tree.transfer+tree.latency < max(ring.transfer, ring.latency)
+}
+
+// idleFabricTime returns about the most that a ring or a tree takes if no link is congested or slow.
+func (g *Group) idleFabricTime(kind Kind, algorithm Algorithm, size int) clock.Time {
+	ring, tree := g.estimates(kind, size)
+	if g.usesTree(kind, algorithm, size) {
+		return launchTime + tree.transfer + tree.latency
+	}
+	// A piece that starts in the middle of a host crosses the fabric once more in each of two laps.
+	return launchTime + ring.transfer + ring.latency + 2*networkHop
 }
 
 // NetworkBytes returns about how much a collective sends between hosts.

@@ -33,6 +33,8 @@ const slicesThatHideLatency = 32
 // The packets show the fabric's part, but not the GPUs' latency at each step. NCCL's estimate has that, and
 // adds all of it to the transfer. That holds for small collectives, while a large one hides the latency behind its
 // other slices. So the estimate counts in full for a tiny collective, and not at all once each rank's piece fills a slice.
+//
+// The estimate assumes an idle fabric. What the packets took beyond that comes on top of it.
 func (g *Group) protocolDelay(kind Kind, algorithm Algorithm, size int, taken clock.Time) clock.Time {
 	exposed := 1 - float64(size)/float64(min(g.ranks, slicesThatHideLatency)*g.channels*maxSlice)
 	if exposed <= 0 || len(g.hosts) == 1 || kind == AllToAll || kind == Gather || kind == Scatter {
@@ -47,6 +49,7 @@ func (g *Group) protocolDelay(kind Kind, algorithm Algorithm, size int, taken cl
 			best = min(best, g.estimateRing(&protocols[i], kind, size))
 		}
 	}
+	taken = min(taken, g.idleFabricTime(kind, algorithm, size))
 	return clock.Time(exposed * (best*float64(clock.Microsecond) - float64(taken)))
 }
 

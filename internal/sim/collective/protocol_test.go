@@ -1,6 +1,10 @@
 package collective
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/softib/softib/internal/engine/clock"
+)
 
 func TestTinyCollectivesTakeNCCLsLatency(t *testing.T) {
 	// Two hosts of eight GPUs, by the LL protocol.
@@ -9,5 +13,16 @@ func TestTinyCollectivesTakeNCCLsLatency(t *testing.T) {
 		if run(t, n, NVLink{}, newHosts(2, 8, 8), AllReduce, algorithm, 8); !near(n.Now().Seconds()*1e6, microseconds, 0.01) {
 			t.Errorf("%s took %v, want %g µs", algorithm, n.Now(), microseconds)
 		}
+	}
+}
+
+func TestNCCLsLatencyHidesNoCongestion(t *testing.T) {
+	idle, busy := new(testNetwork), &testNetwork{congestion: 5 * clock.Microsecond}
+	for _, n := range []*testNetwork{idle, busy} {
+		run(t, n, NVLink{}, newHosts(2, 8, 8), AllReduce, Ring, 8)
+	}
+	// A piece crosses the fabric four times.
+	if added := (busy.Now() - idle.Now()).Seconds(); !near(added, 4*5e-6, 0.25) {
+		t.Errorf("congestion added %g s", added)
 	}
 }
