@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/link"
 )
@@ -108,9 +110,16 @@ type debt struct {
 func (o *observer) survey() {
 	var hopeless []debt
 	var debts []debt
+	var holders []link.Channel
 	for _, p := range o.run.ports {
 		for vl := range waitingLanes(&p.Port) {
-			holder := link.Channel{Port: &p.Port, VL: vl}
+			holders = append(holders, link.Channel{Port: &p.Port, VL: vl})
+		}
+	}
+	const warmedTogether = 32
+	for group := range slices.Chunk(holders, warmedTogether) {
+		link.WarmQueues(group)
+		for _, holder := range group {
 			debts = appendDebts(debts[:0], holder)
 			for _, d := range debts {
 				starved, noHope := d.lender.Starved()

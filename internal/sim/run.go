@@ -17,9 +17,6 @@ import (
 	"github.com/softib/softib/topology"
 )
 
-// portsInCache is about how many ports, with their packets, a core can reach without delay.
-const portsInCache = 2000
-
 // A run is one simulation. All but simulate itself is called with the fabric locked.
 type run struct {
 	*cluster.Cluster
@@ -86,7 +83,7 @@ func simulate(ctx context.Context, v scenario.Variant, f *topology.Fabric, progr
 			r.fail(cmp.Or(ctx.Err(), r.jobFailure()))
 			progress(r.progress())
 		}
-		if events%eventsPerAdvice == eventsPerLook && len(r.ports) > portsInCache {
+		if events%eventsPerAdvice == eventsPerLook && len(r.ports) > link.PortsInCache {
 			useHugePages(r.ports[0])
 		}
 		return r.open == 0 || r.outcome != "" || r.err != nil

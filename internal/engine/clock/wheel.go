@@ -45,7 +45,10 @@ type WarmFunc func([]*Timer)
 
 // ExpectMany readies the clock for thousands of timers that are set microseconds ahead.
 // It changes nothing but speed.
-func (c *Clock) ExpectMany(warm WarmFunc) { c.wheel = &wheel{passed: -1, first: noSlot, warm: warm} }
+func (c *Clock) ExpectMany() { c.wheel = &wheel{passed: -1, first: noSlot} }
+
+// WarmWith has a clock that expects many timers prefetch for them.
+func (c *Clock) WarmWith(warm WarmFunc) { c.wheel.warm = warm }
 
 // add puts e in its slot, and reports whether the wheel has one for it.
 func (w *wheel) add(e entry) bool {
@@ -104,7 +107,9 @@ func (w *wheel) open() {
 	w.filled[i/64] &^= 1 << (i % 64)
 	w.passed, w.first, w.next, w.warmed = w.first, w.filledAfter(w.first), 0, 0
 	if len(w.due) >= manyEntries {
-		w.radixSort()
+		if w.radixSort(); w.warm == nil {
+			w.warmed = len(w.due)
+		}
 		return
 	}
 	w.warmed = len(w.due)
@@ -156,7 +161,7 @@ func (w *wheel) radixSort() {
 
 // warmMore hands the next timers to warm. A large simulation would otherwise spend most of its time waiting for memory.
 func (w *wheel) warmMore() {
-	const batch = 32
+	const batch = 48
 	count := len(w.due) - w.next
 	if count > batch+batch/2 {
 		count = batch

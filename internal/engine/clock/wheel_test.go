@@ -10,7 +10,10 @@ func TestExpectManyChangesNoOrder(t *testing.T) {
 	trace := func(seed uint64, many bool) (fired []Time) {
 		var c Clock
 		if many {
-			c.ExpectMany(func([]*Timer) {})
+			c.ExpectMany()
+			if seed%8 < 4 {
+				c.WarmWith(func([]*Timer) {})
+			}
 		}
 		// The timers share a few slots, or have one each, or go round the wheel and beyond it.
 		scale := []Time{1, 101, 3001, 170_003}[seed%4]

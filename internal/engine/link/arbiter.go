@@ -73,9 +73,9 @@ func (p *Port) SetArbitration(a Arbitration) {
 func (p *Port) arbitrate(ready uint16) (wire.VL, int) {
 	a := p.arbiter
 	if a == nil {
-		next := int(p.out.turn) + 1
-		p.out.turn = wire.VL((next + bits.TrailingZeros16(bits.RotateLeft16(ready, -next))) & 15)
-		return p.out.turn, defaultWeight
+		next := int(p.turn) + 1
+		p.turn = wire.VL((next + bits.TrailingZeros16(bits.RotateLeft16(ready, -next))) & 15)
+		return p.turn, defaultWeight
 	}
 	limit := int(a.HighLimit) * highLimitBlocks
 	if a.HighLimit != noHighLimit && a.highSent > limit {

@@ -19,18 +19,17 @@ type creditFlow struct {
 	// far is the port that sends them, until the link goes down, and lag how long they take.
 	far *timing
 	lag clock.Time
-	// starved is set if the lane has lacked credits since it last sent.
-	starved bool
 	// unheard is what lost packets carried. Each packet states a running limit and not an
 	// increase, so the next to arrive makes up for them: at the latest, that of refreshAt.
-	unheard   int
+	unheard int32
+	// coming[first:] is in order of time. A short link never has more than few.
+	first  int32
+	coming []grant
+	few    [2]grant
+
 	refreshAt clock.Time
 	// held is the blocks that are to be sent on the lane, and are not ready yet.
 	held int
-	// coming[first:] is in order of time. A short link never has more than few.
-	first  int
-	coming []grant
-	few    [2]grant
 }
 
 type grant struct {
@@ -51,7 +50,7 @@ func (l *lane) repayAt(e *Env, free clock.Time, blocks int) {
 		if len(l.coming) == cap(l.coming) {
 			l.takeGrants(e.Clock.Now()) // to make room
 		}
-		l.expect(grant{at, blocks + l.unheard})
+		l.expect(grant{at, blocks + int(l.unheard)})
 		l.unheard = 0
 	}
 	if l.starved {
@@ -63,7 +62,7 @@ func (l *lane) repayAt(e *Env, free clock.Time, blocks int) {
 func (l *lane) loseCredits(at clock.Time, blocks int) clock.Time {
 	p := l.port
 	l.collect(p.Now())
-	l.unheard += blocks
+	l.unheard += int32(blocks)
 	l.refreshAt = at + p.timed().pace.span(refreshSymbols*int(p.Rate.Width))
 	return l.refreshAt
 }
@@ -74,7 +73,7 @@ func (f *creditFlow) expect(g grant) {
 	}
 	i := len(f.coming)
 	f.coming = append(f.coming, g)
-	for ; i > f.first && f.coming[i-1].at > g.at; i-- {
+	for ; i > int(f.first) && f.coming[i-1].at > g.at; i-- {
 		f.coming[i] = f.coming[i-1]
 	}
 	f.coming[i] = g
@@ -84,15 +83,15 @@ func (f *creditFlow) expect(g grant) {
 func (l *lane) collect(now clock.Time) {
 	l.takeGrants(now)
 	if l.unheard != 0 && l.refreshAt <= now {
-		l.credits, l.unheard = l.credits+l.unheard, 0
+		l.credits, l.unheard = l.credits+int(l.unheard), 0
 	}
 }
 
 func (l *lane) takeGrants(now clock.Time) {
-	for ; l.first < len(l.coming) && l.coming[l.first].at <= now; l.first++ {
+	for ; int(l.first) < len(l.coming) && l.coming[l.first].at <= now; l.first++ {
 		l.credits += l.coming[l.first].blocks
 	}
-	if l.first == len(l.coming) {
+	if int(l.first) == len(l.coming) {
 		l.coming, l.first = l.coming[:0], 0
 	}
 }
@@ -105,7 +104,7 @@ func (l *lane) affords(blocks int, now clock.Time) bool {
 // nextCredits returns when more credits arrive, or Never if none are on their way.
 func (f *creditFlow) nextCredits() clock.Time {
 	when := clock.Never
-	if f.first < len(f.coming) {
+	if int(f.first) < len(f.coming) {
 		when = f.coming[f.first].at
 	}
 	if f.unheard != 0 {
@@ -115,7 +114,7 @@ func (f *creditFlow) nextCredits() clock.Time {
 }
 
 func (f *creditFlow) underWay() int {
-	blocks := f.unheard
+	blocks := int(f.unheard)
 	for _, g := range f.coming[f.first:] {
 		blocks += g.blocks
 	}

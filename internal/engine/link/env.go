@@ -56,6 +56,8 @@ type Env struct {
 	Chaos *Chaos
 	// Noting, if set, is told of the memory that the engine changes.
 	Noting *prefetch.Footprint
+	// Adapters is what the fabric's adapters share. The first of them sets it.
+	Adapters EndWarmer
 
 	// noisy is set once any cable has had bit errors.
 	noisy       bool
@@ -63,6 +65,8 @@ type Env struct {
 	first, last *Work
 	spare       *Train
 	trains      int
+	// transmitters counts the ports that have one.
+	transmitters int
 	// stalled has each port of an untimed fabric that has a queue, and some that had one.
 	stalled []*Port
 	survey  queueSurvey
@@ -73,7 +77,7 @@ func NewEnv(seed uint64, timed bool) *Env {
 	e := &Env{Rand: NewRand(seed), Timed: timed, MaxTrain: math.MaxInt32, BufferBlocks: untimedBlocks}
 	if timed {
 		e.MaxTrain, e.BufferBlocks = 1, timedBlocks
-		e.Clock.ExpectMany(new(warmer).warm)
+		e.Clock.ExpectMany()
 	}
 	return e
 }

@@ -13,12 +13,15 @@ import (
 type lane struct {
 	queue
 	port *Port
-	vl   wire.VL
 	// credits is the free space in the far port's buffer, and backlog what waits here, in blocks.
 	credits, backlog int
+	vl               wire.VL
+	// starved is set if the lane has lacked credits since it last sent. Timed only.
+	starved bool
+	creditFlow
 	// since is when the lane last moved, if a lifetime applies.
 	since clock.Time
-	creditFlow
+	_     [32]byte // see TestHotFieldsFitTheirCacheLines
 }
 
 func (p *Port) lane(vl wire.VL) *lane {

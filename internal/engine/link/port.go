@@ -33,6 +33,7 @@ type Owner interface {
 // A Port is one end of a link. It must not be copied after Init.
 type Port struct {
 	Env    *Env
+	out    *transmitter
 	Number int
 	// State and Physical are changed only by the port's methods.
 	State    State
@@ -52,13 +53,14 @@ type Port struct {
 	waiting uint16
 	// unserved has a bit for each data lane that the arbitration tables give no turn.
 	unserved uint16
+	// turn is the lane that sent last, if the port has no arbitration tables.
+	turn wire.VL
 	// slowPath is set if packets must be looked at, or timed, on the way out.
 	slowPath bool
 	// tapped is set if the port has taps, and harmed if it has faults or its cable has bit errors.
 	tapped, harmed bool
 	owner          Owner
 	peer           *Port
-	out            *transmitter
 	arbiter        *Arbiter
 	// Sent, if set, is called when a lane's queue has become shorter. It must not call Send.
 	Sent func(wire.VL)

@@ -15,20 +15,20 @@ const maxHOQLife = 19
 
 // A transmitter is the state of a port that has had to wait.
 type transmitter struct {
-	// turn is the lane that sent last, if the port has no arbitration tables.
-	turn wire.VL
 	timing
 	work Work
 	// lifetime fires when the head of a lane may have waited too long.
 	lifetime clock.Timer
 	// listed is set while the port is in Env.stalled.
 	listed bool
+	_      [32]byte // see TestHotFieldsFitTheirCacheLines
 }
 
 func (p *Port) transmitter() *transmitter {
 	if p.out == nil {
 		p.out = &transmitter{work: Work{Run: p.pump}, lifetime: clock.Timer{Fire: p.expire}}
 		p.out.init(p)
+		p.Env.countTransmitter()
 	}
 	return p.out
 }

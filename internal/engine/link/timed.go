@@ -47,13 +47,15 @@ type timing struct {
 	// These are worked out when the link is first used. Pace is 0 until then.
 	pace           pace
 	delay, latency clock.Time
-	// stalledAt is when the port ran out of credits, or Never. Tick is the unit of PortXmitWait: a symbol on a physical lane.
-	stalledAt, tick clock.Time
+	// stalledAt is when the port ran out of credits, or Never.
+	stalledAt clock.Time
 
 	bus, farBus *Bus
 	marking     *Marking
 	usage       Usage
-	sinceMark   int
+	// tick is the unit of PortXmitWait: a symbol on a physical lane.
+	tick      clock.Time
+	sinceMark int
 	// sender is whose payload last took the link, if Env.TimedTrains is set.
 	sender *Exchange
 }

@@ -20,6 +20,7 @@ type Train struct {
 	contents
 	// Header is the first packet's. AckReq, Solicited and Imm belong to the last.
 	wire.Header
+	_ [48]byte // see TestHotFieldsFitTheirCacheLines
 }
 
 // contents is the part of a train, beside its header, that a split or a clone inherits.

@@ -2,6 +2,7 @@ package link
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/prefetch"
@@ -11,27 +12,37 @@ import (
 // The ports of a large simulation fit in no processor cache, and each packet follows a chain of
 // pointers: train, port, route, next port, lane. So before a batch of timers fires, their memory is
 // prefetched ("warmed") in steps. Each step follows one pointer for all the timers, so that they
-// wait for memory together. Nothing here changes a result.
+// wait for memory together. A step reads only what the steps before it have asked for.
+// Nothing here changes a result.
+
+// PortsInCache is about how many ports, with their packets, a core can reach without delay.
+const PortsInCache = 2000
+
+// What forwarding a packet uses is at the start of each struct, in so many cache lines.
+const (
+	trainLines  = 3
+	portLines   = 3
+	timingLines = 2
+	laneLines   = 2
+)
 
 // A Relay is an Owner that forwards trains. A wrong answer costs only time.
 type Relay interface {
-	// WarmRoute adds to b what Onward will read.
-	WarmRoute(in *Port, t *Train, b *prefetch.Batch)
+	// WarmRoute prefetches what Onward will read.
+	WarmRoute(t *Train)
 	// Onward returns the port that t will probably leave by, or nil.
-	Onward(t *Train, b *prefetch.Batch) *Port
+	Onward(t *Train) *Port
 }
 
-// An EndNode is an Owner that takes trains in, and makes them. Its methods are called with each step
-// below EndNodeSteps in turn, and should read only what they have added to b before.
-type EndNode interface {
-	// WarmReceive is for a train that will soon come in by p.
-	WarmReceive(step int, p *Port, t *Train, b *prefetch.Batch)
-	// WarmSent is for a lane of p that will soon have room.
-	WarmSent(step int, p *Port, vl wire.VL, b *prefetch.Batch)
+// An EndWarmer prefetches for all the end nodes of a fabric.
+type EndWarmer interface {
+	// Warm is called with each step below EndSteps in turn. The trains will soon arrive at end
+	// nodes, and the channels of end nodes will soon have room.
+	Warm(step int, arriving []*Train, sending []Channel)
 }
 
-// EndNodeSteps is the length of an end node's longest chain of pointers.
-const EndNodeSteps = 8
+// EndSteps is the length of an end node's longest chain of pointers.
+const EndSteps = 8
 
 // A flight is a train as the target of its timer.
 type flight Train
@@ -45,14 +56,18 @@ func (w *wakeup) Fire() { (*Port)(w).pumpTimed() }
 
 // A warmer sorts timers by what they will do, so that each loop over them takes the same branches.
 type warmer struct {
-	batch prefetch.Batch
+	env *Env
 	// arriving are trains at the end of a link, and waking ports that will send.
 	arriving []*Train
 	waking   []*Port
 	// The next lists split those two, between switches and end nodes.
-	relayed        []relayEvent
-	sending        []Channel
-	received, sent []endEvent
+	relayed  []relayEvent
+	received []*Train
+	queues   []*lane
+	sending  []Channel
+	// leaving are the trains that will give up their place in a buffer, and starved the lanes that wait for that.
+	leaving []*Train
+	starved []*lane
 }
 
 type relayEvent struct {
@@ -61,173 +76,162 @@ type relayEvent struct {
 	out   *Port
 }
 
-type endEvent struct {
-	node EndNode
-	Channel
-	train *Train
+// countTransmitter starts the warming once a timed fabric has outgrown the cache. Until then it only costs time.
+func (e *Env) countTransmitter() {
+	if e.transmitters++; e.Timed && e.transmitters == PortsInCache {
+		e.Clock.WarmWith((&warmer{env: e}).warm)
+	}
 }
 
 func (w *warmer) warm(timers []*clock.Timer) {
-	b := &w.batch
 	for _, t := range timers {
-		prefetch.Whole(b, t)
+		prefetch.Lines(t, trainLines) // a timer is at the start of a train, or of a port's timing
 	}
-	b.Fetch()
-	w.sortTimers(timers)
-	b.Fetch()
+	w.sortByTarget(timers)
 	w.sortByNode()
-	for step := range EndNodeSteps {
-		w.warmRelayed(step)
-		w.warmSending(step)
-		for i := range w.received {
-			e := &w.received[i]
-			e.node.WarmReceive(step, e.Port, e.train, b)
+	for step := range EndSteps {
+		w.warmLinks(step)
+		if ends := w.env.Adapters; ends != nil {
+			ends.Warm(step, w.received, w.sending)
 		}
-		for i := range w.sent {
-			e := &w.sent[i]
-			if e.node.WarmSent(step, e.Port, e.VL, b); step == 1 {
-				e.head().warm(b)
-			}
-		}
-		b.Fetch()
 	}
 }
 
-func (w *warmer) sortTimers(timers []*clock.Timer) {
-	b := &w.batch
-	w.arriving, w.waking = w.arriving[:0], w.waking[:0]
+func (w *warmer) sortByTarget(timers []*clock.Timer) {
+	arriving, waking := w.arriving[:0], w.waking[:0]
 	for _, timer := range timers {
 		switch target := timer.Target.(type) {
 		case *flight:
-			w.arriving = append(w.arriving, (*Train)(target))
+			arriving = append(arriving, (*Train)(target))
+			prefetch.Lines(target.to, portLines)
 		case *wakeup:
-			w.waking = append(w.waking, (*Port)(target))
+			waking = append(waking, (*Port)(target))
+			(*Port)(target).warm(portLines + 1) // with XmitWait
 		}
 	}
-	for _, t := range w.arriving {
-		t.warm(b)
-		t.to.warm(b)
-	}
-	for _, p := range w.waking {
-		p.warm(b)
-		p.warmLanes(b)
-	}
+	w.arriving, w.waking = arriving, waking
 }
 
 func (w *warmer) sortByNode() {
-	b := &w.batch
-	w.relayed, w.sending, w.received, w.sent = w.relayed[:0], w.sending[:0], w.received[:0], w.sent[:0]
+	w.relayed, w.received, w.queues, w.sending = w.relayed[:0], w.received[:0], w.queues[:0], w.sending[:0]
 	for _, t := range w.arriving {
-		switch owner := t.to.owner.(type) {
-		case Relay:
-			w.relayed = append(w.relayed, relayEvent{node: owner, train: t})
-		case EndNode:
-			t.warmLender(b)
-			prefetch.Field(b, &t.Opcode)
-			w.received = append(w.received, endEvent{owner, Channel{Port: t.to}, t})
+		if node, ok := t.to.owner.(Relay); ok {
+			node.WarmRoute(t)
+			w.relayed = append(w.relayed, relayEvent{node: node, train: t})
+		} else {
+			prefetch.Whole(&t.Header) // the next train to be made will clear it
+			w.received = append(w.received, t)
 		}
 	}
 	for _, p := range w.waking {
 		if p.waiting == 0 {
 			continue
 		}
-		c := Channel{p, wire.VL(bits.TrailingZeros16(p.waiting))}
-		p.out.warm(b)
-		p.lanes[c.VL].warm(b)
-		if p.Forwards {
-			w.sending = append(w.sending, c)
-		} else if owner, ok := p.owner.(EndNode); ok {
-			w.sent = append(w.sent, endEvent{node: owner, Channel: c})
+		vl := wire.VL(bits.TrailingZeros16(p.waiting))
+		prefetch.Lines(p.lanes[vl], laneLines)
+		if w.queues = append(w.queues, p.lanes[vl]); !p.Forwards {
+			w.sending = append(w.sending, Channel{p, vl})
 		}
 	}
 }
 
-// warmRelayed takes a step for the trains that arrive at switches.
-func (w *warmer) warmRelayed(step int) {
-	b := &w.batch
-	for i := 0; i < len(w.relayed) && step <= 3; i++ {
-		switch e := &w.relayed[i]; {
-		case step == 0:
-			e.node.WarmRoute(e.train.to, e.train, b)
-		case step == 1:
-			e.out = e.node.Onward(e.train, b)
-			e.out.warm(b)
-			e.out.warmLanes(b)
-		case e.out == nil:
-		case step == 2:
-			e.out.out.warm(b)
-			e.out.lanes[e.train.VL&15].warm(b)
-			if e.out.waiting == 0 { // it may leave at once
-				e.train.warmLender(b)
-			}
-		case e.out.waiting != 0:
-			if l := e.out.lanes[e.train.VL&15]; l != nil {
-				prefetch.Field(b, l.tail)
+// warmLinks takes a step along the way of the trains, and then along the way of the credits that they return.
+func (w *warmer) warmLinks(step int) {
+	switch step {
+	case 0:
+		w.warmNextPorts()
+	case 1:
+		w.warmNextLanes()
+	case 2:
+		w.warmLenders()
+	case 3:
+		w.warmCreditSenders()
+	case 4:
+		for _, l := range w.starved {
+			prefetch.Field(l.port.out)
+		}
+	}
+}
+
+func (w *warmer) warmNextPorts() {
+	for i := range w.relayed {
+		e := &w.relayed[i]
+		e.out = e.node.Onward(e.train)
+		e.out.warm(portLines)
+	}
+	w.leaving = append(w.leaving[:0], w.received...)
+	for _, l := range w.queues {
+		prefetch.Lines(l.head, trainLines)
+		w.leaving = append(w.leaving, l.head)
+	}
+}
+
+func (w *warmer) warmNextLanes() {
+	w.queues = w.queues[:0]
+	for _, e := range w.relayed {
+		if e.out == nil {
+			continue
+		}
+		l := e.out.lanes[e.train.VL&15]
+		prefetch.Lines(e.out.out, timingLines)
+		prefetch.Lines(l, laneLines)
+		if e.out.waiting == 0 { // it may leave at once
+			w.leaving = append(w.leaving, e.train)
+		} else if l != nil {
+			w.queues = append(w.queues, l)
+		}
+	}
+}
+
+func (w *warmer) warmLenders() {
+	for _, t := range w.leaving {
+		if t.lender != nil {
+			prefetch.Lines(t.lender, laneLines)
+		}
+	}
+	for _, l := range w.queues {
+		prefetch.Field(l.tail)
+	}
+}
+
+func (w *warmer) warmCreditSenders() {
+	w.starved = w.starved[:0]
+	for _, t := range w.leaving {
+		if l := t.lender; l != nil {
+			if prefetch.Field(l.far); l.starved {
+				prefetch.Field(l.port)
+				w.starved = append(w.starved, l)
 			}
 		}
 	}
 }
 
-// warmSending takes a step for the switches' ports that will send the head of a lane.
-func (w *warmer) warmSending(step int) {
-	b := &w.batch
-	for i := 0; i < len(w.sending) && 1 <= step && step <= 4; i++ {
-		switch t := w.sending[i].head(); {
-		case step == 1:
-			t.warm(b)
-		case step == 2:
-			t.lender.warm(b)
-		case t.lender == nil:
-		case step == 3:
-			prefetch.Field(b, t.lender.far)
-			if t.lender.starved {
-				t.lender.port.warm(b)
-			}
-		case t.lender.starved:
-			t.lender.port.out.warm(b)
-		}
-	}
-}
-
-func (c Channel) head() *Train { return c.Port.lanes[c.VL].head }
-
-// These add the cache lines that forwarding a packet uses. Each tests for nil. Without that, the
-// compiler would check the pointer by reading through it, and so wait for the memory.
-
-func (t *Train) warm(b *prefetch.Batch) {
-	if t != nil {
-		prefetch.Between(b, &t.timer, &t.LRH)
-	}
-}
-
-// warmLender adds what returning t's credits takes.
-func (t *Train) warmLender(b *prefetch.Batch) {
-	t.lender.warm(b)
-	if x := t.to.out; x != nil {
-		prefetch.Field(b, &x.timing)
-	}
-}
-
-func (p *Port) warm(b *prefetch.Batch) {
+// warm tests for nil. Without that, the compiler would check the pointer by reading through it, and so wait for the memory.
+func (p *Port) warm(lines uintptr) {
 	if p != nil {
-		prefetch.Between(b, &p.Env, &p.Counters[XmitWait])
+		prefetch.Lines(p, lines)
+		prefetch.Field(&p.lanes)
 	}
 }
 
-func (p *Port) warmLanes(b *prefetch.Batch) {
-	if p != nil {
-		prefetch.Field(b, &p.lanes)
+// WarmQueues prefetches the trains that wait on some channels, for a caller that will read their Debts.
+// It walks all the queues side by side.
+func WarmQueues(channels []Channel) {
+	trains := make([]*Train, 0, len(channels))
+	for _, c := range channels {
+		trains = append(trains, c.Port.lanes[c.VL].head)
+	}
+	for len(trains) > 0 {
+		trains = slices.DeleteFunc(trains, func(t *Train) bool { return t == nil })
+		for i, t := range trains {
+			trains[i] = t.next
+			prefetch.Lines(t.next, trainLines)
+		}
 	}
 }
 
-func (x *transmitter) warm(b *prefetch.Batch) {
-	if x != nil {
-		prefetch.Between(b, &x.turn, &x.usage.Stalled)
-	}
-}
+// To returns the port that t is on its way to.
+func (t *Train) To() *Port { return t.to }
 
-func (l *lane) warm(b *prefetch.Batch) {
-	if l != nil {
-		prefetch.Between(b, &l.queue, &l.few)
-	}
-}
+// Owner returns the node that the port belongs to, or what stands in for it.
+func (p *Port) Owner() Owner { return p.owner }

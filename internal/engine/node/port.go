@@ -40,6 +40,8 @@ type Port struct {
 	aliases  []wire.GUID
 	pkeys    []wire.PKey
 	watchers []*func(Change)
+	// This makes a port whole cache lines, so that the start of each in a block takes as few as it can.
+	_ [40]byte
 }
 
 // EndPort returns the port that holds p's addresses: port 0 on a switch, else p.

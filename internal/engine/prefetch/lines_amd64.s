@@ -33,3 +33,22 @@ next:
 
 done:
 	RET
+
+TEXT ·askOne(SB), NOSPLIT, $0-8
+	MOVQ at+0(FP), AX
+	PREFETCHW_AX
+	RET
+
+TEXT ·askSpan(SB), NOSPLIT, $0-16
+	MOVQ start+0(FP), AX
+	MOVQ last+8(FP), CX
+	ADDQ AX, CX
+
+next:
+	PREFETCHW_AX
+	ADDQ $64, AX
+	CMPQ AX, CX
+	JCS  next
+	MOVQ CX, AX
+	PREFETCHW_AX
+	RET

@@ -28,3 +28,21 @@ next:
 
 done:
 	RET
+
+TEXT ·askOne(SB), NOSPLIT, $0-8
+	MOVD at+0(FP), R0
+	PRFM (R0), PSTL1KEEP
+	RET
+
+TEXT ·askSpan(SB), NOSPLIT, $0-16
+	MOVD start+0(FP), R0
+	MOVD last+8(FP), R1
+	ADD  R0, R1
+
+next:
+	PRFM (R0), PSTL1KEEP
+	ADD  $64, R0
+	CMP  R1, R0
+	BLO  next
+	PRFM (R1), PSTL1KEEP
+	RET

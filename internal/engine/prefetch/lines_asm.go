@@ -13,3 +13,10 @@ func ask(lines []uintptr)
 //
 //go:noescape
 func demand(lines []unsafe.Pointer)
+
+// askOne is ask for one line.
+func askOne(at uintptr)
+
+// askSpan is ask for the lines from start to start+last. Last must not be 0. It may ask for the last
+// line twice, which costs less than a branch that depends on the address.
+func askSpan(start, last uintptr)

@@ -6,3 +6,5 @@ import "unsafe"
 
 func ask([]uintptr)           {}
 func demand([]unsafe.Pointer) {}
+func askOne(uintptr)          {}
+func askSpan(_, _ uintptr)    {}

@@ -34,7 +34,7 @@ type Adapter struct {
 	channel       dma.Channel
 	stall         *stall
 	schedulers    [][wire.VL15 + 1]*scheduler
-	spareJobs     *job
+	shared        *shared
 	spareRequests *request
 
 	// No ordinary packet needs the rest.
@@ -48,7 +48,7 @@ type Adapter struct {
 
 // New returns an adapter with no cables.
 func New(env *link.Env, info *topology.Node) *Adapter {
-	a := &Adapter{Quota: defaultQuota}
+	a := &Adapter{Quota: defaultQuota, shared: sharedIn(env)}
 	a.Init(env, info, a)
 	return a
 }

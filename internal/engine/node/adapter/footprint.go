@@ -14,7 +14,7 @@ func (j *job) note(f *prefetch.Footprint) {
 		prefetch.Note(f, &qp.resp)
 	}
 	prefetch.Note(f, &qp.adapter.channel)
-	prefetch.Note(f, &qp.adapter.spareJobs)
+	prefetch.Note(f, &qp.adapter.shared.spareJobs)
 	prefetch.Note(f, &qp.adapter.spareRequests)
 	prefetch.Note(f, j)
 	prefetch.NoteStart(f, j.Segments)

@@ -38,12 +38,12 @@ type job struct {
 
 func (qp *QP) newJob(then func(*QP, *job)) *job {
 	a := qp.adapter
-	j := a.spareJobs
+	j := a.shared.spareJobs
 	if j == nil {
 		j = new(job)
 		j.Done = j.finish
 	} else {
-		a.spareJobs = j.next
+		a.shared.spareJobs = j.next
 	}
 	j.then, j.qp, j.epoch = then, qp, qp.epoch
 	return j
@@ -150,7 +150,7 @@ func (j *job) discard() {
 	j.Kind, j.Segments, j.Data, j.Into, j.Failed = dma.Barrier, j.Segments[:0], nil, nil, false
 	j.qp, j.train, j.scheduler, j.request, j.wc.QP = nil, nil, nil, nil, nil
 	j.ack.due, j.relaxed = false, false
-	j.next, a.spareJobs = a.spareJobs, j
+	j.next, a.shared.spareJobs = a.shared.spareJobs, j
 }
 
 // send puts the job's train on the wire.

@@ -6,19 +6,16 @@ import (
 )
 
 // WarmRoute implements link.Relay.
-func (s *Switch) WarmRoute(in *link.Port, t *link.Train, b *prefetch.Batch) {
+func (s *Switch) WarmRoute(t *link.Train) {
 	if int(t.DLID) < len(s.linear) {
-		prefetch.Field(b, &s.linear[t.DLID])
+		prefetch.Field(&s.linear[t.DLID])
 	}
-	s.SwitchPort(in.Number).Warm(b)
 }
 
 // Onward implements link.Relay.
-func (s *Switch) Onward(t *link.Train, b *prefetch.Batch) *link.Port {
+func (s *Switch) Onward(t *link.Train) *link.Port {
 	if number := int(s.Route(t.DLID)); number < len(s.Ports) {
-		out := s.SwitchPort(number)
-		out.Warm(b)
-		return &out.Port
+		return &s.SwitchPort(number).Port
 	}
 	return nil
 }
