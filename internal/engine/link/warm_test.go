@@ -17,7 +17,7 @@ func TestHotFieldsFitTheirCacheLines(t *testing.T) {
 	for name, s := range map[string]struct{ size, hot, lines uintptr }{
 		"Train":       {unsafe.Sizeof(train), unsafe.Offsetof(train.Header) + unsafe.Sizeof(train.LRH), trainLines},
 		"transmitter": {unsafe.Sizeof(x), unsafe.Offsetof(x.usage) + unsafe.Offsetof(x.usage.Marked), timingLines},
-		"lane":        {unsafe.Sizeof(l), unsafe.Offsetof(l.creditFlow) + unsafe.Offsetof(l.creditFlow.refreshAt), laneLines},
+		"lane":        {unsafe.Sizeof(l), unsafe.Offsetof(l.refreshAt), laneLines},
 	} {
 		if -s.size%lineLen >= 16 || s.hot > s.lines*lineLen {
 			t.Errorf("a %s has %d bytes, and forwarding uses the first %d; want whole cache lines, and %d of them used", name, s.size, s.hot, s.lines)
