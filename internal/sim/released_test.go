@@ -22,7 +22,8 @@ func releasedScenarios() (paths []string) {
 		message-size mpi-ddr mpi-qdr mpi-sdr spanning-tree switch-latency`) {
 		paths = append(paths, "../../examples/sim/"+name+".yaml")
 	}
-	return append(paths, "testdata/released/patterns.yaml", "testdata/released/large.yaml", "testdata/released/congestion.yaml")
+	return append(paths, "testdata/released/patterns.yaml", "testdata/released/large.yaml", "testdata/released/congestion.yaml",
+		"testdata/released/prefetched.yaml")
 }
 
 // summarise gives a line for each run, with its totals and a digest of all its other figures.

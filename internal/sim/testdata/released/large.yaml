@@ -1,4 +1,4 @@
-# Enough packets are under way for the clock to sort and prefetch its timers.
+# Enough packets are under way for the clock to sort its timers.
 version: 1
 fabric: |
   version: 1
