@@ -63,6 +63,47 @@ func TestDownFailsAfterAWarning(t *testing.T) {
 	}
 }
 
+func TestMPIRunFailsAfterAWarning(t *testing.T) {
+	wrong := compile(t, "testdata/corpus/leak_of_a_cq.c", "-DMENDED=0")
+	f := harness.Up(t, harness.Config{File: twoDevices, Args: []string{"--strict=fail"}})
+	for _, c := range []struct {
+		args   []string
+		status int
+	}{
+		{[]string{"--", wrong}, 3},
+		{[]string{"--", wrong}, 3}, // a repeat fails its job too
+		{[]string{"--", "true"}, 0},
+		{[]string{"--strict=fail", "--", wrong}, 3}, // on a fabric of its own
+	} {
+		if r := f.Softib(append([]string{"mpirun", "--mpirun", "mpirun.openmpi", "-n", "1"}, c.args...)...).Run(); r.Status != c.status {
+			t.Errorf("%v: %s", c.args, r)
+		}
+	}
+}
+
+func TestFindingsOfAnotherPartAreGathered(t *testing.T) {
+	f := harness.UpParts(t, harness.PartConfigs(t, 2, harness.Config{Args: []string{"--strict=fail"}}))[0]
+	f.On("node3", compile(t, "testdata/corpus/leak_of_a_cq.c", "-DMENDED=0")).Output()
+	if got := new(report(f)).Warnings(); len(got) != 1 || got[0].Host != "node3" {
+		t.Errorf("the first part lists %+v", got)
+	}
+	if r := f.Softib("down").Run(); r.Status != 3 || !strings.Contains(r.Stderr, "leak: node3") {
+		t.Error(r)
+	}
+}
+
+func TestReceivesAreCountedAfterPostsAreNoLongerSeen(t *testing.T) {
+	f := harness.New(t, harness.Config{})
+	for mended, status := range map[string]int{"0": 3, "1": 0} {
+		program := compile(t, "testdata/late_receive.c", "-DMENDED="+mended)
+		for _, model := range []string{"generic", "connectx6"} {
+			if r := run(t, f, "--strict=fail", "--adapter", model, program); r.Status != status || strings.Contains(r.Stderr, "receive-queue-overflow") != (status != 0) {
+				t.Errorf("MENDED=%s on %s: %s", mended, model, r)
+			}
+		}
+	}
+}
+
 func TestReportFiles(t *testing.T) {
 	f := harness.New(t, harness.Config{})
 	run(t, f, "--strict", "--findings", "out.json", "--findings", "out.sarif", compile(t, example, "-DMENDED=0"))

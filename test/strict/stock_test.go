@@ -62,6 +62,16 @@ func TestStockRDMACMProgramsGiveNoWarning(t *testing.T) {
 	})
 }
 
+func TestQperfGivesNoWarning(t *testing.T) {
+	quietOnEachModel(t, func(t *testing.T, f *harness.Fabric) {
+		port := harness.FreePort(t)
+		server := f.On("node3", "qperf", "-lp", fmt.Sprint(port)).Start()
+		server.WaitListening(port)
+		f.On("node1", "qperf", "node3", "-lp", fmt.Sprint(port), "-t", "1", "rc_lat", "quit").Output()
+		server.Wait()
+	})
+}
+
 func TestLibfabricGivesNoWarning(t *testing.T) {
 	quietOnEachModel(t, func(t *testing.T, f *harness.Fabric) {
 		for _, endpoint := range []string{"msg", "rdm"} {

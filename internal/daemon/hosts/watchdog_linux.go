@@ -89,6 +89,7 @@ func (w *watchdog) look(users []user) (quiet bool) {
 	return quiet
 }
 
+// isAsleep reports whether all threads wait with no timeout, and no timer can wake one.
 func (u user) isAsleep() (switches uint64, asleep bool) {
 	for t := range u.Threads {
 		if !t.Endless {
@@ -96,7 +97,7 @@ func (u user) isAsleep() (switches uint64, asleep bool) {
 		}
 		switches, asleep = switches+t.Switches, true
 	}
-	return switches, asleep
+	return switches, asleep && !u.MayHaveTimer()
 }
 
 func (w *watchdog) examine() {

@@ -26,6 +26,6 @@ var (
 		"The kernel destroys them, but their memory in the program is lost, and their requests never complete.")
 	LeftAtExit = note("left-at-exit", "The program ends with objects that were never destroyed",
 		"The kernel destroys them.")
-	UnfinishedRequests = warning("unfinished-requests", "The program ends before it has seen its send requests complete",
-		"The kernel destroys the QP, so the peer may never get them.")
+	UnfinishedRequests = warning("unfinished-requests", "The program ends, or destroys a QP, before it has seen its send requests complete",
+		"They are discarded with the QP, so the peer may never get them.")
 )

@@ -60,6 +60,11 @@ func (p *Process) Threads(yield func(hang.Thread) bool) {
 	}
 }
 
+// MayHaveTimer reports whether the process has a POSIX timer, or a handler for SIGALRM. Linux does not show whether an alarm is set.
+func (p *Process) MayHaveTimer() bool {
+	return statusOf(p.pid).number("SigCgt", 16)&(1<<(unix.SIGALRM-1)) != 0 || bytes.Contains(readProcFile(p.pid, "timers"), []byte("ID:"))
+}
+
 // callOf returns the system call that a thread sleeps in.
 func (p *Process) callOf(tid int) (call systemCall, asleep bool) {
 	fields := strings.Fields(string(readProcFile(p.pid, "task/"+strconv.Itoa(tid)+"/syscall")))

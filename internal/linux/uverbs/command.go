@@ -93,7 +93,7 @@ var handlers = map[uint32]*handler{
 	abi.IB_USER_VERBS_CMD_CREATE_QP | extended: verb("ibv_create_qp_ex", (*Context).createQPEx).that(createsQueue).then((*Context).watchQP),
 	abi.IB_USER_VERBS_CMD_QUERY_QP:             verb("ibv_query_qp", (*Context).queryQP),
 	abi.IB_USER_VERBS_CMD_MODIFY_QP:            verb("ibv_modify_qp", (*Context).modifyQP).after(sendHeld).waitingForCopies().then((*Context).watchQP),
-	abi.IB_USER_VERBS_CMD_DESTROY_QP:           verb("ibv_destroy_qp", (*Context).destroyQP).after(sendHeld).that(destroysQueue).waitingForCopies().then((*Context).watchPolls),
+	abi.IB_USER_VERBS_CMD_DESTROY_QP:           verb("ibv_destroy_qp", (*Context).destroyQP).after(beforeDestroyQP).that(destroysQueue).waitingForCopies().then((*Context).watchPolls),
 	abi.IB_USER_VERBS_CMD_ATTACH_MCAST:         verb("ibv_attach_mcast", (*Context).attachMcast),
 	abi.IB_USER_VERBS_CMD_DETACH_MCAST:         verb("ibv_detach_mcast", (*Context).detachMcast).after(sendHeld),
 

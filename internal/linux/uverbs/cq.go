@@ -106,7 +106,7 @@ func (c *Context) makeCQ(cmd *Command, req *abi.UverbsCQInit, flags uint32, resp
 		cq.Ring.Release()
 		return err
 	}
-	if cq.load.size = int(req.CQE); c.isStrict() {
+	if cq.load.size = int(req.CQE); c.IsStrict() {
 		cq.strict = new(strictCQ)
 		c.know(cq.cookie, cq)
 	}

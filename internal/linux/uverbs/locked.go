@@ -71,7 +71,7 @@ func qpCharge(cmd *Command, size *abi.UverbsQPCap, hasSRQ bool) lockCharge {
 // lock makes the charge for an object that has been made, and returns it for unlock. It reports a
 // process when that first goes over its limit.
 func (c *Context) lock(charge lockCharge, object string) lockCharge {
-	if !c.isStrict() || charge.regions+charge.rings == 0 {
+	if !c.IsStrict() || charge.regions+charge.rings == 0 {
 		return lockCharge{}
 	}
 	if c.locked == nil {

@@ -56,7 +56,7 @@ func (c *Context) checkMemory(cmd *Command, m adapter.Memory) error {
 	switch page := uint64(os.Getpagesize()); {
 	case m.Addr%page != m.IOVA%page:
 		return Invalid("the address %#x and the iova %#x are at different places in a page", m.Addr, m.IOVA)
-	case m.Access&adapter.OnDemand == 0 && m.Len == 0 && (m.Addr%page == 0 || c.isStrict()):
+	case m.Access&adapter.OnDemand == 0 && m.Len == 0 && (m.Addr%page == 0 || c.IsStrict()):
 		// Linux refuses a region with no pages. It counts one if the address is inside a page, which a program cannot rely on.
 		return unpinnable(Invalid("the region has no bytes"))
 	case m.Access&adapter.OnDemand == 0:
@@ -112,7 +112,7 @@ func (c *Context) register(cmd *Command, pd *adapter.PD, m adapter.Memory, dm *d
 	if c.byKey[r.Key()] = r; dm != nil {
 		dm.regions++
 	}
-	if c.isStrict() {
+	if c.IsStrict() {
 		r.OnStale, r.locked = r.reportStale, c.lock(regionCharge(r), r.String())
 	}
 	return r, nil
@@ -130,7 +130,7 @@ func (c *Context) deregister(r *region) error {
 	if delete(c.byKey, r.Key()); r.deviceMemory != nil {
 		r.deviceMemory.regions--
 	}
-	if c.isStrict() {
+	if c.IsStrict() {
 		c.checkUnused(r)
 		c.unlock(r.locked)
 	}

@@ -113,7 +113,7 @@ func (q *QP) create(cmd *Command, pd *adapter.PD, req *abi.UverbsQPInit) (err er
 	if q.Rings, err = c.rings.NewQP(cmd, q, &config, &q.granted); err != nil {
 		return err
 	}
-	if c.isStrict() {
+	if c.IsStrict() {
 		q.strict = newStrictQP(q, &config, &req.Cap)
 	}
 	if q.QP, err = pd.CreateQP(config); err != nil {

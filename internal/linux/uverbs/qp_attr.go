@@ -38,7 +38,7 @@ func (c *Context) modifyQP(cmd *Command, req *abi.UverbsModifyQP, _ *none) error
 	}
 	q.strict.release() // what was posted before the change must not come after it
 	err = q.Modify(&attr, adapter.AttrMask(req.AttrMask))
-	if err == nil && c.isStrict() {
+	if err == nil && c.IsStrict() {
 		q.followModify(&attr, adapter.AttrMask(req.AttrMask))
 	}
 	q.watchIfFailed()

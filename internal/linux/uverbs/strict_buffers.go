@@ -14,10 +14,10 @@ import (
 	"github.com/softib/softib/internal/engine/node/adapter"
 )
 
-// A request is waiting from its doorbell until the adapter takes it. No peer can have seen it in that
-// time, so the program cannot know that it is done, and whatever it does to the request's memory is a
+// A request is waiting from its doorbell until the adapter takes it. No peer has its data then, nor after an
+// RNR NAK, so the program cannot know that it is done, and whatever it does to the request's memory is a
 // mistake. Later, a peer's reply may tell the program of the delivery before the completion does. Sound
-// programs rely on that, so the checks here and in strict_races.go look at waiting requests.
+// programs rely on that, so the checks here and in strict_races.go look only at those times.
 
 const (
 	// A context's first wholeBytes of send buffers are compared whole. After that, only sampleLen
@@ -26,6 +26,8 @@ const (
 	sampleLen  = 16 << 10
 	// minWait is the shortest wait after which a request's memory is read again.
 	minWait = 20 * clock.Microsecond
+	// pausePerKiB spaces the comparisons of requests that are sent again and again, so that they take little of the fabric's time.
+	pausePerKiB = 2 * clock.Microsecond
 )
 
 // sendBuffers watches the memory of a QP's outstanding send requests.
@@ -33,6 +35,8 @@ type sendBuffers struct {
 	// outstanding is in order of posting. The adapter has taken the first started of them.
 	outstanding []*watchedRequest
 	started     int
+	// compareAgain is the earliest time at which requests that are sent again are compared.
+	compareAgain clock.Time
 	// reported has the mistakes that each place in the program has made.
 	reported map[mistake]bool
 }
@@ -52,9 +56,7 @@ type watchedRequest struct {
 	// sum is the checksum of the data to send, if summed is set. Whole says that it covers more than samples.
 	sum           uint32
 	summed, whole bool
-	// notReady is the port's count of RNR NAKs when the adapter took the request.
-	notReady uint64
-	races    raceState
+	races         raceState
 }
 
 // A piece is the memory of one SGE. Its Space is nil if the key does not cover it, or the registration is stale.
@@ -104,7 +106,6 @@ func (b *sendBuffers) taken(q *QP) {
 	if r.waiting = false; !q.isSending() {
 		return
 	}
-	r.notReady = q.port().HW(node.RNRNAKs)
 	if q.context.Adapter.Env.Clock.Now()-r.at >= minWait {
 		b.compare(r)
 		b.checkAtomicWord(r)
@@ -112,13 +113,24 @@ func (b *sendBuffers) taken(q *QP) {
 }
 
 // retired is called when the oldest request is done, before any completion for it.
-func (b *sendBuffers) retired(q *QP) {
-	r := b.outstanding[0]
+func (b *sendBuffers) retired() {
 	b.outstanding[0] = nil
 	b.outstanding, b.started = b.outstanding[1:], b.started-1
-	// A request that found no receive has gone on waiting since the adapter took it.
-	if r.summed && q.isSending() && q.port().HW(node.RNRNAKs) != r.notReady {
+}
+
+// Resending implements adapter.Owner. The peer has refused the oldest request, so it has none of the outstanding ones.
+func (q *QP) Resending() {
+	if q.strict == nil || !q.isSending() {
+		return
+	}
+	b, now := &q.strict.buffers, q.context.Adapter.Env.Clock.Now()
+	if now < b.compareAgain {
+		return
+	}
+	b.compareAgain = now
+	for _, r := range b.outstanding {
 		b.compare(r)
+		b.compareAgain += minWait + clock.Time(r.length()>>10)*pausePerKiB
 	}
 }
 

@@ -59,7 +59,7 @@ type workRequest struct {
 // know lets calls that name a structure find the checker of its QP, SRQ or CQ. Nil forgets it.
 func (c *Context) know(addr uint64, queue any) {
 	switch key := (structure{c.opener, addr}); {
-	case !c.isStrict() || addr == 0:
+	case !c.IsStrict() || addr == 0:
 	case queue == nil:
 		delete(c.queues, key)
 	case c.queues == nil:
@@ -112,7 +112,7 @@ type widener interface {
 
 // watchSRQ runs after an SRQ has been made.
 func (c *Context) watchSRQ(cmd *Command) {
-	if !c.isStrict() {
+	if !c.IsStrict() {
 		return
 	}
 	context := structure{cmd.Process, cmd.srq.cookie}.context()

@@ -13,12 +13,13 @@ import (
 	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/why"
+	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
 )
 
 // Closing implements supervisor.Revocable.
 func (c *Context) Closing(call *supervisor.Call) {
-	if c.isStrict() && call.Process == c.opener {
+	if c.IsStrict() && call.Process == c.opener {
 		at := call.Stack()
 		c.Fabric.Enter()
 		defer c.Fabric.Leave()
@@ -28,7 +29,7 @@ func (c *Context) Closing(call *supervisor.Call) {
 
 // checkEnd reports what a program has left when its context ends, and then sends what is held. It is called without the lock.
 func (c *Context) checkEnd() {
-	if !c.isStrict() {
+	if !c.IsStrict() {
 		return
 	}
 	c.rings.CatchUp()
@@ -72,6 +73,23 @@ func (s *strictQP) reportUnfinished() {
 	}
 }
 
+// beforeDestroyQP reports a signalled request that the program has left no time to begin, and then sends what is held.
+// Destroying the QP is also how a program gives up on a peer, or on the surplus requests of a loop. So a request
+// does not count if it has begun, or if earlier ones from its place have.
+func beforeDestroyQP(c *Context, cmd *Command) error {
+	if c.IsStrict() {
+		c.Fabric.Enter()
+		if q := c.qps.at(View[abi.UverbsObject](cmd.in[:]).Handle); q != nil && q.strict != nil && q.Type() == adapter.RC && q.isSending() {
+			s := q.strict
+			if len(s.hold.requests)-s.hold.released > s.unsignalled && s.latest != nil && c.strict.posts[s.latest] == 1 {
+				s.report(finding.UnfinishedRequests, s.latest, "the QP was destroyed with %s outstanding, which had not completed", counted(len(s.unfinished), "send request"))
+			}
+		}
+		c.Fabric.Leave()
+	}
+	return sendHeld(c, cmd)
+}
+
 // reportLeft gives one finding for the objects of a kind that were made in the same place.
 func reportLeft[T any](c *Context, noun string, objects iter.Seq[*T], madeAt func(*T) *finding.Stack) {
 	var places []*finding.Stack
@@ -86,11 +104,11 @@ func reportLeft[T any](c *Context, noun string, objects iter.Seq[*T], madeAt fun
 		left := counted(counts[at], noun)
 		f := finding.Finding{Kind: finding.LeftAtExit, Place: c.Adapter.Place(), Object: left, At: at}
 		if c.strict.closedAt == nil {
-			f.Cause = fmt.Sprintf("%s ended, and had never destroyed %s", at.Program, left)
+			f.Cause = fmt.Sprintf("the program %s ended, and had never destroyed %s", at.Program, left)
 			c.Adapter.Env.ReportAs(why.Note, f)
 			continue
 		}
-		f.Kind, f.Cause = finding.Leak, fmt.Sprintf("%s closed the device, and had never destroyed %s", at.Program, left)
+		f.Kind, f.Cause = finding.Leak, fmt.Sprintf("the program %s closed the device, and had never destroyed %s", at.Program, left)
 		f.Related = []finding.Site{{Label: "the device was closed at", Stack: c.strict.closedAt}}
 		c.Adapter.Env.Report(f)
 	}

@@ -90,7 +90,7 @@ func (s *strictQP) release() {
 
 // sendHeld comes before the verbs that change where requests can go, because hardware would have begun on them by then.
 func sendHeld(c *Context, _ *Command) error {
-	if c.isStrict() {
+	if c.IsStrict() {
 		c.Fabric.Enter()
 		for s := range c.strict.holding {
 			s.release()

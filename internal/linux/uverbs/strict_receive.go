@@ -9,6 +9,9 @@ import (
 	"github.com/softib/softib/internal/engine/node/adapter"
 )
 
+// Only so many posts are seen, so a queue's requests are also counted at every recountEvery-th message.
+const recountEvery = 16
+
 // strictReceives stands between the adapter and the receive ring of a QP or an SRQ.
 type strictReceives struct {
 	adapter.RecvQueue
@@ -16,6 +19,8 @@ type strictReceives struct {
 	requests, sges int
 	report         func(kind *finding.Kind, at *finding.Stack, format string, args ...any)
 
+	// watched is set once a post has been seen. A program that writes the ring itself may use its true size.
+	watched bool
 	// taken counts the requests that the adapter has taken, and latest is the place of the last.
 	taken    uint64
 	latest   *finding.Stack
@@ -46,16 +51,25 @@ func (r *strictReceives) posting(at *finding.Stack, n, sges int) {
 	if sges > max(r.sges, 1) {
 		r.report(finding.RequestTooLarge, at, "a receive request has %d SGEs, and the queue was made for %d", sges, r.sges)
 	}
-	if waiting+n+r.receipts.slots > r.requests {
+	r.watched = true
+	r.checkDepth(at, waiting+n)
+}
+
+// checkDepth is given the number of requests that are in the ring. Those whose completions have not been polled count too.
+func (r *strictReceives) checkDepth(at *finding.Stack, waiting int) {
+	if waiting+r.receipts.slots > r.requests {
 		r.receipts.forgetPolled()
 	}
-	if outstanding := waiting + n + r.receipts.slots; outstanding > r.requests {
+	if outstanding := waiting + r.receipts.slots; outstanding > r.requests {
 		r.report(finding.ReceiveQueueOverflow, at, "the receive queue was made for %s, and %d are outstanding", counted(r.requests, "request"), outstanding)
 	}
 }
 
 // Take implements adapter.RecvQueue.
 func (r *strictReceives) Take(wr *adapter.RecvWR) bool {
+	if r.watched && r.taken%recountEvery == 0 {
+		r.checkDepth(nil, r.Len())
+	}
 	if !r.RecvQueue.Take(wr) {
 		return false
 	}
@@ -77,7 +91,7 @@ func (r *strictReceives) Reset() {
 
 // receiveQueue returns what the adapter takes an SRQ's requests from.
 func (c *Context) receiveQueue(s *SRQ, sges int) adapter.RecvQueue {
-	if !c.isStrict() {
+	if !c.IsStrict() {
 		return s.Ring
 	}
 	var seen reported

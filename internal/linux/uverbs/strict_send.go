@@ -162,7 +162,7 @@ func (s *strictQP) reportDepth(at *finding.Stack, n int) {
 func (s *strictQP) Retire() {
 	s.finished, s.unfinished = s.unfinished[0], s.unfinished[1:]
 	s.uncovered++
-	s.buffers.retired(s.q)
+	s.buffers.retired()
 	s.queue.Retire()
 }
 

@@ -58,6 +58,8 @@ func (a *Adapter) ExplainRefusal(kind *finding.Kind, qp wire.QPN, cause string) 
 type Owner interface {
 	// NoticeExit reports whether the program has ended.
 	NoticeExit() bool
+	// Resending is called before the QP sends again what its peer had no receive request for.
+	Resending()
 }
 
 // explainFailure records why a request has failed. It is a finding too if the QP is a program's in a strict fabric,

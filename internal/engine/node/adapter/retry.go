@@ -48,6 +48,9 @@ func (qp *QP) expire() {
 	switch {
 	case s.inRNRWait:
 		s.inRNRWait = false
+		if owner, known := qp.Context.(Owner); known {
+			owner.Resending()
+		}
 		qp.rewind()
 		qp.startTimer()
 	case s.acked >= s.ackRequested:
