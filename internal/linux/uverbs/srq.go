@@ -85,7 +85,7 @@ func (s *SRQ) release() {
 	s.context.know(s.cookie, nil)
 	if s.domain != nil {
 		s.domain.users--
-		s.cq.load.queued -= s.asked
+		s.cq.load.queued -= s.leastAsked()
 	}
 }
 

@@ -20,13 +20,18 @@ type cqLoad struct {
 func (l *cqLoad) total() int {
 	total := l.queued
 	for srq := range l.shared {
-		if srq.context.provider.heldToConnectX {
-			total += srq.asked
-		} else { // the mlx5 provider has doubled the program's number, and rounded that up to a power of two
-			total += srq.asked / 4
-		}
+		total += srq.leastAsked()
 	}
 	return total
+}
+
+// leastAsked returns the fewest requests that the program can have asked room for.
+// The mlx5 provider doubles the program's number, and rounds that up to a power of two.
+func (s *SRQ) leastAsked() int {
+	if s.context.provider.heldToConnectX {
+		return s.asked
+	}
+	return s.asked / 4
 }
 
 // load adds the QP's queues to its CQs, or with -1 takes them away.
@@ -49,7 +54,7 @@ func (s *strictQP) load(sign int) {
 
 func (cq *CQ) checkLoad(qp wire.QPN, name string) {
 	if l := &cq.load; l.total() > l.size && cq.strict.reported.first(finding.CQTooSmall) {
-		f := cq.context.Adapter.Finding(finding.CQTooSmall, nil, "%s can overrun: the CQ was made for %d completions, and its queues for %d requests", name, l.size, l.total())
+		f := cq.context.Adapter.Finding(finding.CQTooSmall, nil, "%s can overrun: the CQ was made for %s, and its queues for %d requests", name, counted(l.size, "completion"), l.total())
 		f.QP, f.Related = qp, []finding.Site{cq.Site()}
 		cq.context.Adapter.Env.Report(f)
 	}

@@ -155,7 +155,7 @@ func (c *Context) createXRCSRQ(cmd *Command, domainHandle, cqHandle uint32, req 
 	}
 	resp.SRQN = s.Number()
 	domain.users++
-	if cq.load.queued += s.asked; c.IsStrict() {
+	if cq.load.queued += s.leastAsked(); c.IsStrict() {
 		cq.checkLoad(0, fmt.Sprintf("the CQ of SRQ %#x", s.Number()))
 	}
 	return nil
