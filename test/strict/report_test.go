@@ -151,6 +151,13 @@ func TestStacksOfOtherBuilds(t *testing.T) {
 	}
 }
 
+func TestAStackPassesOverOldReturnAddresses(t *testing.T) {
+	r := run(t, harness.New(t, harness.Config{}), "--strict", compile(t, "testdata/old_frames.c"))
+	if !regexp.MustCompile(`give_up \S+:13\n +#\d main \S+:20\n`).MatchString(r.Stderr) {
+		t.Error(r)
+	}
+}
+
 // A debugger and LeakSanitizer each take the threads that softib has set breakpoints in.
 func TestOtherTracersStillWork(t *testing.T) {
 	f := harness.Up(t, harness.Config{File: twoDevices, Model: "connectx6", Args: []string{"--strict"}})

@@ -73,20 +73,47 @@ func (r *Reader) closeThreads() {
 
 // searchFrame finds the end of an x86-64 frame that is addressed by the frame pointer, which /proc
 // does not give for a sleeping thread. It skips the local variables, whose size the function's first
-// instructions tell, and takes the next word that is the return address of a call.
-func (r *Reader) searchFrame(thread int, s *step, regs Registers) (cfa uint64) {
-	const reach = 64 << 10
+// instructions tell, and looks for the return address of a call. An array of variable length may hold those
+// of earlier calls, so it prefers one that leads to the stack's end. Failing that, it takes the first.
+func (r *Reader) searchFrame(thread int, s *step, regs Registers) (first uint64) {
+	const reach, reachAfterFirst = 64 << 10, 4 << 10
 	var prologue [48]byte
 	if r.memory.Read(prologue[:], regs.PC-s.into) != nil {
 		return 0
 	}
 	from := regs.SP + localsSize(prologue[:])
-	for addr := from + wordSize; addr < from+reach; addr += wordSize {
-		if word := r.memory.word(addr); r.followsCall(word) && r.stepAt(thread, word-1).base != unknown {
-			return addr + wordSize
+	for addr, end := from+wordSize, from+reach; addr < end; addr += wordSize {
+		if word := r.memory.word(addr); !r.followsCall(word) || r.stepAt(thread, word-1).base == unknown {
+			continue
+		}
+		cfa := addr + wordSize
+		if r.leadsToEnd(thread, r.leave(s, regs, cfa)) {
+			return cfa
+		}
+		if first == 0 {
+			first, end = cfa, cfa+reachAfterFirst
 		}
 	}
-	return 0
+	return first
+}
+
+// leadsToEnd reports whether the unwind tables lead from a caller's registers to the thread's first function,
+// or as deep as a stack is read.
+func (r *Reader) leadsToEnd(thread int, regs Registers) bool {
+	for range maxDepth {
+		if regs.PC == 0 {
+			return false
+		}
+		s := r.stepAt(thread, regs.PC-1)
+		switch {
+		case s.base == unknown, s.base == fromFP && regs.FP == 0:
+			return false
+		case s.returnAt == 0:
+			return true
+		}
+		regs = r.caller(thread, s, regs)
+	}
+	return true
 }
 
 // localsSize returns N of the first "sub $N, %rsp" in code, or 0.

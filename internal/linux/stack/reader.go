@@ -117,6 +117,11 @@ func (r *Reader) caller(thread int, s *step, regs Registers) Registers {
 	if cfa < regs.SP {
 		return Registers{}
 	}
+	return r.leave(s, regs, cfa)
+}
+
+// leave is caller for a frame whose end is known.
+func (r *Reader) leave(s *step, regs Registers, cfa uint64) Registers {
 	next := Registers{PC: regs.Link, SP: cfa, FP: regs.FP}
 	if s.returnAt != 0 {
 		next.PC = r.memory.word(cfa + uint64(s.returnAt))
