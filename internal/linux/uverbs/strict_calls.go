@@ -51,9 +51,9 @@ func (s structure) context() structure { return s.at(0) }
 
 // A workRequest is the start of a struct ibv_recv_wr or ibv_send_wr.
 type workRequest struct {
-	id, next, sgeList uint64
-	sges              int32
-	opcode            uint32
+	_, next, _ uint64
+	sges       int32
+	_          uint32
 }
 
 // know lets calls that name a structure find the checker of its QP, SRQ or CQ. Nil forgets it.

@@ -11,10 +11,12 @@ import (
 
 // The limits of a ConnectX. A strict fabric holds the generic adapter to them too.
 const (
-	ConnectXSGEs, ConnectXSRQSGEs = 30, 31
-	ConnectXReads                 = 16
+	ConnectXSGEs    = 30
+	ConnectXSRQSGEs = 31
+	ConnectXReads   = 16
 	// A send ring has at most ConnectXBlocks blocks of 64 bytes, and a request at most ConnectXRequestSize bytes.
-	ConnectXBlocks, ConnectXRequestSize = 1 << 15, 1024
+	ConnectXBlocks      = 1 << 15
+	ConnectXRequestSize = 1024
 )
 
 // forStrictFabric returns the provider that stands in for p.
