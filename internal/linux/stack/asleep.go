@@ -119,10 +119,10 @@ func (r *Reader) leadsToEnd(thread int, regs Registers) bool {
 // localsSize returns N of the first "sub $N, %rsp" in code, or 0.
 func localsSize(code []byte) uint64 {
 	for i := range len(code) - 6 {
-		switch op := string(code[i : i+3]); {
-		case op == "\x48\x83\xec":
+		switch string(code[i : i+3]) {
+		case "\x48\x83\xec":
 			return uint64(code[i+3])
-		case op == "\x48\x81\xec":
+		case "\x48\x81\xec":
 			return uint64(binary.LittleEndian.Uint32(code[i+3:]))
 		}
 	}
