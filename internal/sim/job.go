@@ -88,7 +88,9 @@ func (t *traffic) arrangeJob(ctx context.Context, ports []*host) (err error) {
 		for _, rank := range group.Ranks {
 			gpus = append(gpus, j.gpus[rank])
 		}
-		j.groups = append(j.groups, collective.NewGroup(j.jobNetwork, j.nvlink, gpus))
+		g := collective.NewGroup(j.jobNetwork, j.nvlink, gpus)
+		g.NoProtocol = t.Pattern == scenario.RingAllReduce || t.Pattern == scenario.TreeAllReduce
+		j.groups = append(j.groups, g)
 	}
 	j.warnOfNarrowHost(machines)
 	t.job = j

@@ -27,6 +27,9 @@ const (
 
 // A Group is a set of ranks that do collectives together, which NCCL calls a communicator.
 type Group struct {
+	// NoProtocol leaves out the latencies of NCCL's protocols, so that a collective takes only the time of its transfers.
+	NoProtocol bool
+
 	network Network
 	nvlink  NVLink
 	ranks   int

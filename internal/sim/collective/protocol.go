@@ -37,7 +37,7 @@ const slicesThatHideLatency = 32
 // The estimate assumes an idle fabric. What the packets took beyond that comes on top of it.
 func (g *Group) protocolDelay(kind Kind, algorithm Algorithm, size int, taken clock.Time) clock.Time {
 	exposed := 1 - float64(size)/float64(min(g.ranks, slicesThatHideLatency)*g.channels*maxSlice)
-	if exposed <= 0 || len(g.hosts) == 1 || kind == AllToAll || kind == Gather || kind == Scatter {
+	if g.NoProtocol || exposed <= 0 || len(g.hosts) == 1 || kind == AllToAll || kind == Gather || kind == Scatter {
 		return 0
 	}
 	best, hasTree := math.Inf(1), kind == AllReduce || kind == Barrier
