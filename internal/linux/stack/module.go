@@ -136,6 +136,10 @@ func (m *module) stepAt(fileOffset uint64) (s *step) {
 		}
 	}
 	defer survive()
+	if depth, inStub := m.stubDepth(s.Offset); inStub {
+		s.base, s.cfa, s.returnAt = fromSP, depth, -wordSize
+		return s
+	}
 	entry, err := m.unwind().FDEForPC(s.Offset)
 	if err != nil {
 		return s
@@ -157,4 +161,18 @@ func (m *module) stepAt(fileOffset uint64) (s *step) {
 	s.base = map[uint64]base{sp: fromSP, fp: fromFP}[rules.CFA.Reg]
 	s.cfa, s.returnAt, s.fpAt, s.into = rules.CFA.Offset, savedAt(rules.RetAddrReg), savedAt(fp), s.Offset+1-entry.Begin()
 	return s
+}
+
+// stubDepth returns the size of the frame at an address in one of x86-64's stubs for calls to
+// other modules. Their unwind table is a DWARF expression, which we cannot evaluate.
+func (m *module) stubDepth(addr uint64) (depth int64, inStub bool) {
+	const stubSize, afterPush = 16, 11
+	plt := m.file.Section(".plt")
+	if m.file.Machine != elf.EM_X86_64 || plt == nil || addr-plt.Addr < stubSize || addr-plt.Addr >= plt.Size {
+		return 0, false // the first stub has ordinary rules
+	}
+	if addr%stubSize >= afterPush {
+		return 2 * wordSize, true
+	}
+	return wordSize, true
 }

@@ -3,6 +3,7 @@
 package stack
 
 import (
+	"bytes"
 	"encoding/binary"
 	"os"
 	"runtime"
@@ -41,6 +42,7 @@ type Reader struct {
 	mu     sync.Mutex
 	memory window
 	steps  map[uint64]*step
+	vdso   *module
 	// stacks holds each stack by the bytes of its addresses, so that equal stacks are one value.
 	stacks map[string]*finding.Stack
 	key    []byte
@@ -93,7 +95,7 @@ func (r *Reader) stepAt(thread int, pc uint64) *step {
 	s = &step{Call: finding.Call{Offset: pc}}
 	for mapping, err := range memmap.From(thread, pc) {
 		if path, offset := mapping.File(); err == nil && mapping.Start <= pc {
-			if m := openModule(thread, path); m != nil {
+			if m := r.moduleOf(thread, path, mapping); m != nil {
 				s = m.stepAt(offset + pc - mapping.Start)
 			}
 		}
@@ -101,6 +103,21 @@ func (r *Reader) stepAt(thread int, pc uint64) *step {
 	}
 	remember(r.steps, pc, s)
 	return s
+}
+
+// moduleOf returns nil if a mapping is not of an ELF file.
+func (r *Reader) moduleOf(thread int, path string, mapping memmap.Mapping) *module {
+	if path != "[vdso]" {
+		return openModule(thread, path)
+	}
+	// The kernel's code for clock_gettime, where a program that spins often is, has no file.
+	if r.vdso == nil {
+		image := make([]byte, mapping.End-mapping.Start)
+		if r.memory.Read(image, mapping.Start) == nil {
+			r.vdso = newModule(path, bytes.NewReader(image))
+		}
+	}
+	return r.vdso
 }
 
 // caller returns the registers as they are when the function returns. Their PC is 0 at the stack's end.

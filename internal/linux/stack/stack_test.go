@@ -5,7 +5,10 @@ package stack
 import (
 	"bytes"
 	"os"
+	"runtime"
 	"testing"
+
+	"github.com/softib/softib/internal/linux/memmap"
 )
 
 type noMemory struct{}
@@ -18,6 +21,46 @@ func TestAnAddressInNoFileEndsTheStack(t *testing.T) {
 	first, again := r.Unwind(os.Getpid(), Registers{PC: pc, SP: 8}), r.Unwind(os.Getpid(), Registers{PC: pc, SP: 16})
 	if frames := first.Frames(); len(frames) != 1 || frames[0].Offset != pc || frames[0].Module != "" || again != first {
 		t.Errorf("got %v, and then %v", first, again)
+	}
+}
+
+type ownMemory struct{ *os.File }
+
+func (m ownMemory) Read(dst []byte, addr uint64) error {
+	_, err := m.ReadAt(dst, int64(addr))
+	return err
+}
+
+// A thread that spins can be stopped at any instruction.
+func TestStubsAndTheVDSOLeadToTheirCallers(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("the stubs are those of x86-64")
+	}
+	program := openModule(os.Getpid(), "/bin/true")
+	plt := program.file.Section(".plt")
+	for offset := plt.Offset + 16; offset < plt.Offset+plt.Size; offset++ {
+		if s := program.stepAt(offset); s.base != fromSP || s.returnAt != -wordSize {
+			t.Fatalf("at %#x in a stub: %+v", offset, s)
+		}
+	}
+
+	memory, err := os.Open("/proc/self/mem")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer memory.Close()
+	r, known := NewReader(os.Getpid(), ownMemory{memory}), 0
+	for m := range memmap.From(os.Getpid(), 0) {
+		for pc := m.Start; pc < m.End; pc += 64 {
+			if name, _ := m.File(); name != "[vdso]" {
+				break
+			} else if r.stepAt(os.Getpid(), pc).base != unknown {
+				known++
+			}
+		}
+	}
+	if known == 0 {
+		t.Error("no instruction of the vDSO has a way to its caller")
 	}
 }
 
