@@ -55,6 +55,17 @@ func TestExitStatusAndSuppressions(t *testing.T) {
 	f.Softib("run", "--findings", "out.json", "true").Fails("need --strict")
 }
 
+func TestWhatIsLeftAtExitIsPrintedAndFailsNoJob(t *testing.T) {
+	const source = "testdata/corpus/exit_without_teardown.c"
+	f := harness.New(t, harness.Config{})
+	for flag, printed := range map[string]bool{"-g": true, "-s": false} {
+		r := run(t, f, "--strict=fail", compile(t, source, "-DMENDED=0", flag))
+		if r.Status != 0 || strings.Contains(r.Stderr, "note: left-at-exit") != printed {
+			t.Errorf("built with %s: %s", flag, r)
+		}
+	}
+}
+
 func TestDownFailsAfterAWarning(t *testing.T) {
 	f := harness.Up(t, harness.Config{File: twoDevices, Args: []string{"--strict=fail"}})
 	f.On("both", compile(t, example, "-DMENDED=0")).Output()

@@ -86,6 +86,12 @@ func firstOwn(frames []finding.Frame) int {
 	return slices.IndexFunc(frames, func(f finding.Frame) bool { return !f.IsSystem() })
 }
 
+// isWorthPrinting leaves out the notes on code that has no source lines, which is seldom the user's own.
+func (f *Finding) isWorthPrinting() bool {
+	own := firstOwn(f.Stack)
+	return f.Level == finding.Warning || own >= 0 && f.Stack[own].File != ""
+}
+
 // stacks returns the finding's stack, and then those of the related places.
 func (f *Finding) stacks() (all []Site) {
 	if len(f.Stack) > 0 {

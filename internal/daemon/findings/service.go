@@ -37,7 +37,8 @@ type Options struct {
 	Suppressions []Suppression
 	// Files get the report when the fabric ends.
 	Files []string
-	// Print, if set, gets each warning as it is found. It is not called again for the same place on another host.
+	// Print, if set, gets each warning as it is found, and what a program with source lines has left at its exit.
+	// It is not called again for the same place on another host.
 	Print func(Finding)
 }
 
@@ -75,7 +76,7 @@ type entry struct {
 	count int
 	// hidden is set if a suppression has matched with no need for symbols.
 	hidden bool
-	// prints is set for a warning.
+	// prints is set for a warning, and for what is left at exit.
 	prints bool
 	// described returns nil if a suppression matches.
 	described func() *Finding
@@ -133,7 +134,7 @@ func (svc *Service) add(f finding.Finding) (suppressed bool) {
 	})
 	svc.kept[f.Kind.Level]++
 	svc.entries, svc.byKey[k] = append(svc.entries, e), e
-	if e.prints = f.Kind.Level == finding.Warning; e.prints {
+	if e.prints = f.Kind.Level == finding.Warning || f.Kind == finding.LeftAtExit; e.prints {
 		select {
 		case svc.arrived <- struct{}{}:
 		default:
@@ -151,7 +152,7 @@ func (svc *Service) print() {
 		next = len(svc.entries)
 		svc.mu.Unlock()
 		for _, e := range fresh {
-			if anywhere := (key{name: e.name, place: e.place}); e.prints && !seen[anywhere] && svc.Print != nil && e.described() != nil {
+			if anywhere := (key{name: e.name, place: e.place}); e.prints && !seen[anywhere] && svc.Print != nil && e.described() != nil && e.described().isWorthPrinting() {
 				seen[anywhere] = true
 				svc.Print(*e.described())
 			}
