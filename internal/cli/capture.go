@@ -11,6 +11,7 @@ import (
 	"github.com/softib/softib/internal/capture"
 	"github.com/softib/softib/internal/daemon/captures"
 	"github.com/softib/softib/internal/daemon/control"
+	"github.com/softib/softib/internal/plural"
 	"github.com/softib/softib/internal/savefile"
 )
 
@@ -61,12 +62,12 @@ CRCs, until it is interrupted.
 			return err
 		}
 		if result.Lost > 0 {
-			warnf(cmd, "%s passed too fast to be recorded; use --snaplen or --filter", count(result.Lost, "packet"))
+			warnf(cmd, "%s passed too fast to be recorded; use --snaplen or --filter", plural.Count(result.Lost, "packet"))
 		}
 		if f.path == "-" {
 			cmd.SetOut(cmd.ErrOrStderr())
 		}
-		return out.print(result, func(p *page) { p.linef("Captured %s.", count(result.Packets, "packet")) })
+		return out.print(result, func(p *page) { p.linef("Captured %s.", plural.Count(result.Packets, "packet")) })
 	}
 	return cmd
 }
@@ -118,7 +119,7 @@ func copyPackets(w *capture.Writer, packets *capture.Reader, limit int, shown *p
 	const showEvery = 4096
 	for ; limit == 0 || n < limit; n++ {
 		if packets.Idle() || n%showEvery == 0 {
-			shown.setf("%s", count(n, "packet"))
+			shown.setf("%s", plural.Count(n, "packet"))
 			if err := w.Flush(); err != nil {
 				return n, err
 			}

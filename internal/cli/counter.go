@@ -8,6 +8,7 @@ import (
 	"github.com/softib/softib/internal/daemon/counters"
 	"github.com/softib/softib/internal/daemon/monitoring"
 	"github.com/softib/softib/internal/lookup"
+	"github.com/softib/softib/internal/plural"
 )
 
 func init() {
@@ -74,7 +75,9 @@ func newCounterResetCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return out.print(ports, func(p *page) { p.linef("Reset the error counters of %s that had any.", count(len(ports), "port")) })
+		return out.print(ports, func(p *page) {
+			p.linef("Reset the error counters of %s that had any.", plural.Count(len(ports), "port"))
+		})
 	}
 	return cmd
 }

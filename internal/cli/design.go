@@ -11,6 +11,7 @@ import (
 
 	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/design"
+	"github.com/softib/softib/internal/plural"
 	"github.com/softib/softib/topology"
 )
 
@@ -146,30 +147,30 @@ func (f *designFlags) writeFiles(cmd *cobra.Command, d *design.Layout) (piped bo
 func showDesign(p *page, d *design.Design) {
 	var switches, cables []string
 	if d.Levels > 1 {
-		switches = []string{fmt.Sprintf("%d leaves", d.Leaves), count(d.Spines, "spine")}
+		switches = []string{fmt.Sprintf("%d leaves", d.Leaves), plural.Count(d.Spines, "spine")}
 		cables = []string{fmt.Sprintf("%d to hosts", d.HostCables), fmt.Sprintf("%d between switches", d.SwitchCables),
-			count(d.CablesPerPair, "link") + " for each leaf and spine"}
+			plural.Count(d.CablesPerPair, "link") + " for each leaf and spine"}
 	}
 	if d.Cores > 0 {
-		switches = append(switches, count(d.Cores, "core"), count(d.Pods, "pod"))
+		switches = append(switches, plural.Count(d.Cores, "core"), plural.Count(d.Pods, "pod"))
 		cables[len(cables)-1] += " of a pod"
 	}
 	if d.Directors > 0 {
-		switches = append(switches, count(d.Directors, "director")+" among them", count(d.Chips, "chip")+" in all")
+		switches = append(switches, plural.Count(d.Directors, "director")+" among them", plural.Count(d.Chips, "chip")+" in all")
 	}
 	p.row("Nodes", fmt.Sprintf("%d at %v", d.Nodes, d.Rate))
 	p.row("Switches", withDetails(d.Switches, switches))
 	if d.Levels > 1 {
-		p.row("Blocking", fmt.Sprintf("%s (%s and %s on a leaf)", design.Ratio(d.Blocking), count(d.HostsPerLeaf, "host"), count(d.UplinksPerLeaf, "uplink")))
+		p.row("Blocking", fmt.Sprintf("%s (%s and %s on a leaf)", design.Ratio(d.Blocking), plural.Count(d.HostsPerLeaf, "host"), plural.Count(d.UplinksPerLeaf, "uplink")))
 	}
 	p.row("Cables", withDetails(d.Cables, cables))
 }
 
 func showFigures(p *page, d *design.Layout) {
-	p.row("Hops", "at most "+count(d.Hops, "switch chip"))
+	p.row("Hops", "at most "+plural.Count(d.Hops, "switch chip"))
 	p.row("Bisection", fmt.Sprintf("%.0f Gb/s each way", d.Bisection))
 	p.row("Worst case", fmt.Sprintf("%.3g Gb/s for each %s", d.WorstCase, map[bool]string{false: "host", true: "adapter"}[d.Adapters > d.Nodes]))
-	p.row("Racks", fmt.Sprintf("%d in %s", len(d.Racks), count(d.Racks[len(d.Racks)-1].Row, "row")))
+	p.row("Racks", fmt.Sprintf("%d in %s", len(d.Racks), plural.Count(d.Racks[len(d.Racks)-1].Row, "row")))
 }
 
 func showBill(p *page, d *design.Layout) {
@@ -191,7 +192,7 @@ func showBill(p *page, d *design.Layout) {
 	}
 	label := "total"
 	if d.Unpriced > 0 {
-		label += ", without " + count(d.Unpriced, "unpriced part")
+		label += ", without " + plural.Count(d.Unpriced, "unpriced part")
 	}
 	p.row("", label, "", strings.TrimSpace(fmt.Sprintf("%.2f %s", d.Total, d.Currency)))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/design"
+	"github.com/softib/softib/internal/plural"
 	"github.com/softib/softib/topology"
 )
 
@@ -23,7 +24,7 @@ func newShapeCommand(use, short, example string, nodeUnits int, layOut func(desi
 	return asDesigner(cmd, nodeUnits, func(site design.Site) (designed, error) {
 		d, err := layOut(site)
 		return designed{d, d, func(p *page) {
-			p.row("Nodes", fmt.Sprintf("%d with %s at %v", d.Nodes, count(d.Adapters, "adapter"), d.Rate))
+			p.row("Nodes", fmt.Sprintf("%d with %s at %v", d.Nodes, plural.Count(d.Adapters, "adapter"), d.Rate))
 			p.row("Switches", fmt.Sprintf("%d of %d ports%s", d.Switches, d.Ports, d.Tiers()))
 			p.row("Cables", fmt.Sprintf("%d (%d to hosts, %d between switches)", d.Cables, d.HostCables, d.SwitchCables))
 		}}, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon/storage"
+	"github.com/softib/softib/internal/plural"
 	"github.com/softib/softib/internal/ulp/scsi"
 	"github.com/softib/softib/topology"
 )
@@ -89,7 +90,7 @@ func newDiskListCommand() *cobra.Command {
 			}
 			p.linef("%s on %s: %s, %v%s, at %s", d.Name, d.Host, d.URL, topology.Size(d.Size), access, d.NBD)
 			for _, path := range d.Paths {
-				p.row("  "+path.Name, upOrDown(path.Up), count(int(path.Commands), "command"), count(path.Failures, "failure"), path.Problem)
+				p.row("  "+path.Name, upOrDown(path.Up), plural.Count(int(path.Commands), "command"), plural.Count(path.Failures, "failure"), path.Problem)
 			}
 		}
 	})

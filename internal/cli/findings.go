@@ -13,6 +13,7 @@ import (
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon"
 	"github.com/softib/softib/internal/daemon/findings"
+	"github.com/softib/softib/internal/plural"
 )
 
 // statusFindings ends a job that has succeeded, under --strict=fail, if there was a warning.
@@ -49,7 +50,7 @@ notes too, which are not printed as they happen.`,
 		}
 		warnings := len(report.Warnings())
 		return out.print(report, func(p *page) {
-			p.linef("%s, %s, %d suppressed.", count(warnings+report.Omitted, "warning"), count(len(report.Findings)-warnings, "note"), report.Suppressed)
+			p.linef("%s, %s, %d suppressed.", plural.Count(warnings+report.Omitted, "warning"), plural.Count(len(report.Findings)-warnings, "note"), report.Suppressed)
 		})
 	}
 	return cmd
@@ -121,7 +122,7 @@ func failForFindings(failures int) error {
 	if failures == 0 {
 		return nil
 	}
-	return statusError{fmt.Errorf("--strict=fail: %s", count(failures, "warning")), statusFindings}
+	return statusError{fmt.Errorf("--strict=fail: %s", plural.Count(failures, "warning")), statusFindings}
 }
 
 // failForNewFindings runs a job on the running fabric. If that was started with --strict=fail, warnings during the job fail it.

@@ -12,6 +12,7 @@ import (
 	"github.com/softib/softib/internal/daemon/routecheck"
 	"github.com/softib/softib/internal/manager/routing"
 	"github.com/softib/softib/internal/ops"
+	"github.com/softib/softib/internal/plural"
 )
 
 func init() {
@@ -57,7 +58,7 @@ func printEffect(p *page, e routing.Effect) {
 	if now.Routes != was.Routes {
 		p.row("Routes that arrive", fmt.Sprintf("%d, were %d", now.Routes, was.Routes))
 	}
-	p.row("Busiest link", fmt.Sprintf("%s, was %d", count(now.Busiest, "route"), was.Busiest))
+	p.row("Busiest link", fmt.Sprintf("%s, was %d", plural.Count(now.Busiest, "route"), was.Busiest))
 	p.row("Cables in use", capacityChange(was.CableGbps, now.CableGbps, "between switches"))
 	if now.Routes < was.Routes {
 		p.row("All-to-all", "not possible: some host ports no longer reach each other")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/softib/softib/internal/daemon/control"
 	"github.com/softib/softib/internal/daemon/storage"
+	"github.com/softib/softib/internal/plural"
 )
 
 func init() {
@@ -77,9 +78,9 @@ func newSANCaptureCommand() *cobra.Command {
 			return err
 		}
 		if result.Lost > 0 {
-			warnf(cmd, "%s passed too fast to be recorded", count(int(result.Lost), "frame"))
+			warnf(cmd, "%s passed too fast to be recorded", plural.Count(int(result.Lost), "frame"))
 		}
-		return out.print(result, func(p *page) { p.linef("Captured %s.", count(int(result.Frames), "frame")) })
+		return out.print(result, func(p *page) { p.linef("Captured %s.", plural.Count(int(result.Frames), "frame")) })
 	}
 	return cmd
 }

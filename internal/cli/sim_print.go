@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/softib/softib/internal/plural"
 	"github.com/softib/softib/internal/sim"
 	"github.com/softib/softib/internal/sim/report"
 	"github.com/softib/softib/internal/sim/scenario"
@@ -138,7 +139,7 @@ func printRun(p *page, r *sim.Run) {
 }
 
 func describeMessages(t *sim.Traffic) string {
-	what := fmt.Sprintf("%s from %s", count(t.Messages, "message"), count(t.Senders, "sender"))
+	what := fmt.Sprintf("%s from %s", plural.Count(t.Messages, "message"), plural.Count(t.Senders, "sender"))
 	if t.Pattern != scenario.Flows && t.Job == nil {
 		what += fmt.Sprintf(", size %v", scenario.Size(t.Size))
 	}

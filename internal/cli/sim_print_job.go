@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/softib/softib/internal/plural"
 	"github.com/softib/softib/internal/sim"
 	"github.com/softib/softib/internal/sim/report"
 	"github.com/softib/softib/internal/sim/scenario"
@@ -19,7 +20,7 @@ func printJobs(p *page, r *sim.Report) {
 }
 
 func describeJob(t *sim.Traffic) string {
-	return fmt.Sprintf("%s on %s; %s", count(t.Job.Ranks, "rank"), count(t.Job.Hosts, "host"), cmp.Or(t.Job.Source, "size "+report.Size(t)))
+	return fmt.Sprintf("%s on %s; %s", plural.Count(t.Job.Ranks, "rank"), plural.Count(t.Job.Hosts, "host"), cmp.Or(t.Job.Source, "size "+report.Size(t)))
 }
 
 func printJob(p *page, t *sim.Traffic) {
@@ -28,7 +29,7 @@ func printJob(p *page, t *sim.Traffic) {
 	if j.Finished {
 		p.row("  Time to finish", report.Seconds(j.Seconds))
 	} else {
-		p.row("  Not finished", fmt.Sprintf("%s ended, the last after %s", count(j.Operations, "operation"), report.Seconds(j.Seconds)))
+		p.row("  Not finished", fmt.Sprintf("%s ended, the last after %s", plural.Count(j.Operations, "operation"), report.Seconds(j.Seconds)))
 	}
 	if j.Source != "" && j.Seconds > 0 {
 		p.row("  Critical path", fmt.Sprintf("%s waiting for the network, %s computing, %s on messages inside hosts", share(j.Network), share(j.Compute), share(j.Host)))
@@ -36,7 +37,7 @@ func printJob(p *page, t *sim.Traffic) {
 	}
 	for _, c := range j.Collectives {
 		p.row("  "+c.Kind, fmt.Sprintf("%s; %d of size %v among %s on %s, %s each",
-			describeRates(c.CollectiveRates), c.Count, scenario.Size(c.Size), count(c.Ranks, "rank"), count(c.Hosts, "host"), report.Seconds(c.Seconds)))
+			describeRates(c.CollectiveRates), c.Count, scenario.Size(c.Size), plural.Count(c.Ranks, "rank"), plural.Count(c.Hosts, "host"), report.Seconds(c.Seconds)))
 	}
 	p.row("  On the fabric", describeMessages(t))
 }

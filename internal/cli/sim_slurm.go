@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/softib/softib/internal/plural"
 	"github.com/softib/softib/internal/sim"
 	"github.com/softib/softib/internal/sim/scenario"
 	"github.com/softib/softib/internal/slurm"
@@ -65,7 +66,7 @@ func (f *slurmFlags) submit(cmd *cobra.Command, batch *sim.Batch, missing []stri
 	if err != nil {
 		return err
 	}
-	shown.notef("Job %s has %d of the %s.", job, len(missing), count(batch.Len(), "run"))
+	shown.notef("Job %s has %d of the %s.", job, len(missing), plural.Count(batch.Len(), "run"))
 	err = job.Wait(cmd.Context(), func() bool {
 		missing = batch.StillMissing(missing)
 		shown.setf("Job %s: %d of %d runs done", job, batch.Len()-len(missing), batch.Len())
@@ -73,7 +74,7 @@ func (f *slurmFlags) submit(cmd *cobra.Command, batch *sim.Batch, missing []stri
 	})
 	if missing = batch.StillMissing(missing); err == nil && len(missing) > 0 {
 		err = fmt.Errorf("job %s ended with %s missing; see %s. The same command submits only those",
-			job, count(len(missing), "run"), filepath.Join(f.dir, "task-"+string(job)+"_*.log"))
+			job, plural.Count(len(missing), "run"), filepath.Join(f.dir, "task-"+string(job)+"_*.log"))
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/ops"
+	"github.com/softib/softib/internal/plural"
 )
 
 func init() {
@@ -48,7 +49,7 @@ func printManagers(p *page, managers []ops.ManagerInfo) {
 	for _, m := range managers {
 		if m.State == "master" && m.Ports > 0 {
 			p.linef("")
-			p.linef("%s manages %s and %s.", m.At, count(m.Switches, "switch"), count(m.Ports, "end port"))
+			p.linef("%s manages %s and %s.", m.At, plural.Count(m.Switches, "switch"), plural.Count(m.Ports, "end port"))
 		}
 		if m.Why != "" {
 			p.linef("Routing: %s.", m.Why)

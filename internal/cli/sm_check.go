@@ -10,6 +10,7 @@ import (
 	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/daemon/routecheck"
 	"github.com/softib/softib/internal/manager/routing"
+	"github.com/softib/softib/internal/plural"
 	"github.com/softib/softib/topology"
 )
 
@@ -163,7 +164,7 @@ func (f *checkFlags) checkDump(cmd *cobra.Command, fabric *topology.Fabric) (res
 		return result, skipped[0]
 	}
 	if len(skipped) > 0 {
-		warnf(cmd, "%s has no routes for %s, which went unchecked", f.routes, count(len(skipped), "other subnet"))
+		warnf(cmd, "%s has no routes for %s, which went unchecked", f.routes, plural.Count(len(skipped), "other subnet"))
 	}
 	return result, nil
 }
@@ -181,7 +182,7 @@ func printCheck(p *page, reports []*routing.Report, links int) {
 		if i > 0 {
 			p.linef("")
 		}
-		p.row("Subnet", fmt.Sprintf("%s, %s", count(r.Switches, "switch"), count(r.Ends, "end port")))
+		p.row("Subnet", fmt.Sprintf("%s, %s", plural.Count(r.Switches, "switch"), plural.Count(r.Ends, "end port")))
 		if r.Why != "" {
 			p.row("Routes", r.Why)
 		}
@@ -190,7 +191,7 @@ func printCheck(p *page, reports []*routing.Report, links int) {
 			p.row("", fault)
 		}
 		if r.CreditLoop == "" {
-			p.row("Credit loops", "no credit loop, on "+count(r.Lanes, "lane"))
+			p.row("Credit loops", "no credit loop, on "+plural.Count(r.Lanes, "lane"))
 		} else {
 			p.row("Credit loops", "FAULT: credit loop "+r.CreditLoop)
 		}
@@ -201,7 +202,7 @@ func printCheck(p *page, reports []*routing.Report, links int) {
 			p.row("Warning", warning)
 		}
 		if len(r.Hops) > 0 {
-			p.row("Longest path", count(len(r.Hops)-1, "switch"))
+			p.row("Longest path", plural.Count(len(r.Hops)-1, "switch"))
 		}
 		if printLoads(p, r.Links, links); r.Failures != nil {
 			printFailures(p, r.Failures, links)

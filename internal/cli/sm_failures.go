@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/softib/softib/internal/manager/routing"
+	"github.com/softib/softib/internal/plural"
 )
 
 // printFailures lists the worst failures of each kind. Those with the same outcome share a line.
@@ -17,13 +18,13 @@ func printFailures(p *page, f *routing.Failures, lines int) {
 	outcome := func(failure routing.Failure) string {
 		switch after := failure.After; {
 		case failure.CutOff > 0:
-			return count(failure.CutOff, "host port") + " cut off"
+			return plural.Count(failure.CutOff, "host port") + " cut off"
 		case after == nil:
 			return "no host cut off; likely milder, and not tried"
 		case after.AllToAllGbps < f.Now.AllToAllGbps:
-			return fmt.Sprintf("%s Gb/s, %.3g %% less; the busiest link has %s", roundGbps(after.AllToAllGbps), 100*(1-after.AllToAllGbps/f.Now.AllToAllGbps), count(after.Busiest, "route"))
+			return fmt.Sprintf("%s Gb/s, %.3g %% less; the busiest link has %s", roundGbps(after.AllToAllGbps), 100*(1-after.AllToAllGbps/f.Now.AllToAllGbps), plural.Count(after.Busiest, "route"))
 		default:
-			return "no less; the busiest link has " + count(after.Busiest, "route")
+			return "no less; the busiest link has " + plural.Count(after.Busiest, "route")
 		}
 	}
 	for _, kind := range []struct {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/softib/softib/internal/ops"
+	"github.com/softib/softib/internal/plural"
 )
 
 func init() {
@@ -100,7 +101,7 @@ func printPartitions(p *page, partitions []ops.PartitionInfo) {
 		p.row("  Full", someOf(info.Full))
 		p.row("  Limited", someOf(info.Limited))
 		for _, g := range info.Groups {
-			p.row("  Group", fmt.Sprintf("%s, LID %#x, MTU %d, %v Gb/s, %s", g.MGID, uint16(g.MLID), g.MTU, g.Gbps, count(g.Members, "member")))
+			p.row("  Group", fmt.Sprintf("%s, LID %#x, MTU %d, %v Gb/s, %s", g.MGID, uint16(g.MLID), g.MTU, g.Gbps, plural.Count(g.Members, "member")))
 		}
 	}
 }

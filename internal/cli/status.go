@@ -10,6 +10,7 @@ import (
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon"
+	"github.com/softib/softib/internal/plural"
 )
 
 func init() { registerTop(topicInspect, newStatusCommand) }
@@ -30,9 +31,9 @@ func newStatusCommand() *cobra.Command {
 }
 
 func printStatus(p *page, s daemon.Status) {
-	nodes := []string{count(s.Hosts, "host"), count(s.Adapters, "adapter"), count(s.Switches, "switch")}
+	nodes := []string{plural.Count(s.Hosts, "host"), plural.Count(s.Adapters, "adapter"), plural.Count(s.Switches, "switch")}
 	if s.Routers > 0 {
-		nodes = append(nodes, count(s.Routers, "router"))
+		nodes = append(nodes, plural.Count(s.Routers, "router"))
 	}
 	links := fmt.Sprintf("%d, all active", s.Links)
 	if s.LinksDown > 0 {

@@ -34,17 +34,6 @@ func safeLines(s string) string {
 	return strings.Join(lines, "\n")
 }
 
-// count returns "1 host" or "4 hosts".
-func count(n int, noun string) string {
-	switch {
-	case n == 1:
-		return "1 " + noun
-	case strings.HasSuffix(noun, "ch"), strings.HasSuffix(noun, "s"):
-		return fmt.Sprintf("%d %ses", n, noun)
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // enumerate returns "a, b or c".
 func enumerate(words []string, conjunction string) string {
 	last := len(words) - 1

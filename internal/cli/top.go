@@ -12,6 +12,7 @@ import (
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon/monitoring"
+	"github.com/softib/softib/internal/plural"
 )
 
 func init() { registerTop(topicInspect, newTopCommand) }
@@ -94,7 +95,7 @@ func fetchTop(cmd *cobra.Command, key func(monitoring.PortLoad) float64, rows in
 }
 
 func (v topView) show(p *page) {
-	p.linef("%s, of which %d do not answer", count(v.all, "port"), v.silent)
+	p.linef("%s, of which %d do not answer", plural.Count(v.all, "port"), v.silent)
 	p.linef("")
 	p.row("PORT", "TO", "SENT Gb/s", "RECEIVED Gb/s", "LOAD", "WAITING", "ERRORS", "DISCARDS")
 	for _, port := range v.Ports {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/softib/softib/internal/cli/detach"
 	"github.com/softib/softib/internal/daemon/control"
+	"github.com/softib/softib/internal/plural"
 	"github.com/softib/softib/topology"
 )
 
@@ -64,9 +65,9 @@ func up(cmd *cobra.Command, fabric *fabricFlags, out *printer) error {
 			p.linef("Part %d of %d is up. Still to join: %s.", opts.Parts.Part+1, len(status.Parts), away)
 			return
 		}
-		p.linef("The fabric is up: %s, %s, %s.", count(status.Hosts, "host"), count(status.Switches, "switch"), count(status.Links, "link"))
+		p.linef("The fabric is up: %s, %s, %s.", plural.Count(status.Hosts, "host"), plural.Count(status.Switches, "switch"), plural.Count(status.Links, "link"))
 		if n := len(opts.Topology.Subnets()); n > 1 && opts.Topology.Count(topology.Router) > 0 {
-			p.linef("It has %d subnets and %s.", n, count(opts.Topology.Count(topology.Router), "router"))
+			p.linef("It has %d subnets and %s.", n, plural.Count(opts.Topology.Count(topology.Router), "router"))
 		} else if n > 1 {
 			p.linef("It has %d separate subnets: no switch joins them, so each needs its own manager.", n)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon/inspect"
 	"github.com/softib/softib/internal/engine/finding"
+	"github.com/softib/softib/internal/plural"
 )
 
 func init() { registerTop(topicInspect, newWhyCommand) }
@@ -98,7 +99,7 @@ func clearEvents(out *printer, node string) error {
 	if err != nil {
 		return err
 	}
-	return out.print(n, func(p *page) { p.linef("Forgot %s.", count(n, "event")) })
+	return out.print(n, func(p *page) { p.linef("Forgot %s.", plural.Count(n, "event")) })
 }
 
 // followEvents prints each event when it is new, and again when it has been repeated. JSON has one event on each line.

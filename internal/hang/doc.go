@@ -10,5 +10,5 @@
 //
 // A wait is called a hang only on evidence. An idle server has no fault, however long it waits.
 //
-// The package does no I/O. It imports the engine.
+// The package does no I/O. It imports the engine and plural.
 package hang

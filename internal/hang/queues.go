@@ -7,14 +7,8 @@ import (
 	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/plural"
 )
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
 
 // cqName names a CQ by a QP that uses it, since programs seldom know a CQ's handle.
 func (p *Process) cqName(index int) string {
@@ -91,7 +85,7 @@ func (d *diagnosis) explainPolling(w *Wait) {
 
 func (w *Wait) addUnpolled(c cause, cq int, more string) {
 	if n := w.Process.CQs[cq].Unpolled; n > 0 {
-		w.add(c, "%s holds %s%s", w.Process.cqName(cq), plural(n, "completion"), more)
+		w.add(c, "%s holds %s%s", w.Process.cqName(cq), plural.Count(n, "completion"), more)
 	}
 }
 
@@ -106,7 +100,7 @@ func (d *diagnosis) explainCQ(w *Wait, cq int) {
 	p := w.Process
 	w.open = w.open || p.CQs[cq].Changing
 	if n := p.CQs[cq].XRCReceives; n > 0 {
-		w.add(cause{open: true}, "its XRC SRQs have %s posted", plural(n, "receive"))
+		w.add(cause{open: true}, "its XRC SRQs have %s posted", plural.Count(n, "receive"))
 	}
 	for i := range p.QPs {
 		q := &p.QPs[i]
@@ -114,7 +108,7 @@ func (d *diagnosis) explainCQ(w *Wait, cq int) {
 			d.explainSends(w, q)
 		} else if q.SendCQ == cq && q.Unsignalled > 0 {
 			w.add(cause{kind: finding.NothingSignalled}, "%s has finished with %s that lacked IBV_SEND_SIGNALED, and so gave no completion",
-				p.nameOf(q), plural(q.Unsignalled, "send request"))
+				p.nameOf(q), plural.Count(q.Unsignalled, "send request"))
 		}
 		if q.RecvCQ == cq {
 			d.explainReceives(w, q)
@@ -123,7 +117,7 @@ func (d *diagnosis) explainCQ(w *Wait, cq int) {
 }
 
 func (d *diagnosis) explainSends(w *Wait, q *QP) {
-	has := fmt.Sprintf("%s has %s outstanding", w.Process.nameOf(q), plural(q.Sends, "send request"))
+	has := fmt.Sprintf("%s has %s outstanding", w.Process.nameOf(q), plural.Count(q.Sends, "send request"))
 	if q.State != adapter.RTS {
 		w.add(cause{kind: finding.QPNotReady}, "%s, but it is in state %v, and sends only in RTS", has, q.State)
 		return
@@ -151,7 +145,7 @@ func (d *diagnosis) explainSends(w *Wait, q *QP) {
 
 func (d *diagnosis) explainReceives(w *Wait, q *QP) {
 	name := w.Process.nameOf(q)
-	has := fmt.Sprintf("%s has %s posted", name, plural(q.Receives, "receive"))
+	has := fmt.Sprintf("%s has %s posted", name, plural.Count(q.Receives, "receive"))
 	switch {
 	case q.Receives == 0 && q.PeerLID != 0:
 		if far := d.peerOf(q); far.QP != nil && far.RNRRetries > 0 && far.PeerQP == q.Number {

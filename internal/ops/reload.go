@@ -24,7 +24,7 @@ var ReloadPolicy = api.Private("managers/reload", "Give the managers the policy 
 	})
 
 // A Reload replaces the partitions, QoS, routing and subnet settings. Tenants and drains stay.
-// It refuses to change what OpenSM, too, reads only when it starts.
+// It refuses a change to the settings that a manager reads only when it starts, such as the LMC.
 type Reload struct {
 	// YAML is a policyFile.
 	YAML string `json:"yaml" trim:"no"`

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/softib/softib/internal/plural"
 )
 
 // Costs count routes: there is one from each host's port to each other, by a shortest path, and
@@ -31,7 +33,7 @@ func (x *inference) uplinkCost(i int) (cost string, load float64) {
 	}
 	load = float64(p.uplinks) / float64(paths)
 	return fmt.Sprintf("the routes between %s and its peers share %s in place of %d, which is %s more on each",
-		x.Nodes[i].Name, counted(paths, "uplink"), p.uplinks, percentMore(load)), load
+		x.Nodes[i].Name, plural.Count(paths, "uplink"), p.uplinks, percentMore(load)), load
 }
 
 func percentMore(load float64) string { return fmt.Sprintf("%.0f%%", 100*(load-1)) }
@@ -39,7 +41,7 @@ func percentMore(load float64) string { return fmt.Sprintf("%.0f%%", 100*(load-1
 // railCost is the cost to a host that has only some of its rails.
 func railCost(has, usual int) (cost string, load float64) {
 	load = float64(usual) / float64(has)
-	return fmt.Sprintf("a host's traffic shares %s in place of %d, which is %s more on each", counted(has, "rail"), usual, percentMore(load)), load
+	return fmt.Sprintf("a host's traffic shares %s in place of %d, which is %s more on each", plural.Count(has, "rail"), usual, percentMore(load)), load
 }
 
 // strayCost adds up the costs of some strays, and of the uplinks that they should be.
@@ -82,7 +84,7 @@ func (x *inference) strayCost(strays []*stray, likely []Cable) (_ string, worst 
 func (x *inference) spineHostCost(adapter, spine int) (string, float64) {
 	cables := max(x.downlinks(spine), 1)
 	return fmt.Sprintf("the %d routes to and from %s all use the %s of %s, and none can use another spine",
-		2*(x.allHostCables-1), x.Nodes[adapter].Name, counted(cables, "downlink"), x.Nodes[spine].Name), 1 + 1/float64(cables)
+		2*(x.allHostCables-1), x.Nodes[adapter].Name, plural.Count(cables, "downlink"), x.Nodes[spine].Name), 1 + 1/float64(cables)
 }
 
 // shortcutCost is the cost of a cable between two leaves, which is their only shortest path.
@@ -106,5 +108,5 @@ func (x *inference) wrongLeafCost(adapter, leaf int) (string, float64) {
 		}
 	}
 	return fmt.Sprintf("the %d routes between %s and the %s on %s cross the spines, and should stay in that leaf",
-		2*peers, x.Nodes[adapter].Name, counted(peers, "adapter"), x.Nodes[leaf].Name), 0
+		2*peers, x.Nodes[adapter].Name, plural.Count(peers, "adapter"), x.Nodes[leaf].Name), 0
 }

@@ -1,5 +1,5 @@
 // Package shape works out how a fabric was meant to be cabled, and names what departs from that.
-// It is pure functions, and imports topology and internal/config.
+// It is pure functions, and imports topology, internal/config and plural.
 //
 // Most of a cluster is cabled as intended, so each switch and host is compared with its peers:
 //

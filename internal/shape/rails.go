@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/softib/softib/internal/config/nodename"
+	"github.com/softib/softib/internal/plural"
 	"github.com/softib/softib/topology"
 )
 
@@ -252,7 +253,7 @@ func (x *inference) reportLack(l lack, absent bool) {
 	for _, h := range l.hosts {
 		d := Departure{
 			Kind: MissingRail, Node: h.name,
-			Evidence: fmt.Sprintf("it has %s of %d, and lacks %v", counted(len(h.rails), "rail"), len(l.class.rails), l.rail),
+			Evidence: fmt.Sprintf("it has %s of %d, and lacks %v", plural.Count(len(h.rails), "rail"), len(l.class.rails), l.rail),
 			Remedy:   fmt.Sprintf("Check that the host sees %v, and that it has a cable.", l.rail),
 		}
 		if absent {

@@ -2,7 +2,6 @@ package shape
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -245,13 +244,6 @@ func (x *inference) listCables(cables []Cable) string {
 
 func (x *inference) listNodes(nodes []int) string {
 	return listed(nodes, func(i int) string { return x.Nodes[i].Name })
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // commonest returns the key with the highest count, and of equals the greatest.

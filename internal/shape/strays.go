@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/softib/softib/internal/config/nodename"
+	"github.com/softib/softib/internal/plural"
 	"github.com/softib/softib/topology"
 )
 
@@ -96,7 +97,7 @@ func (x *inference) reportUnnamed() {
 		}
 		x.report(ports[0], Departure{
 			Kind: UnnamedAdapter, Ports: ports,
-			Evidence: fmt.Sprintf("%s with no usable host name in the description, such as %q, at %s", counted(len(ports), "adapter"), example,
+			Evidence: fmt.Sprintf("%s with no usable host name in the description, such as %q, at %s", plural.Count(len(ports), "adapter"), example,
 				listed(ports, func(e topology.Endpoint) string { return x.name(e) + x.owners[e] })),
 			Remedy: "Boot the host, give it a name, and start rdma-ndd on it. Until then its rails cannot be checked.",
 			Cost:   "none",

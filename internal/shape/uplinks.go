@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/softib/softib/internal/plural"
 )
 
 // checkPods compares the uplinks of each switch with those that are usual in its pod.
@@ -97,7 +99,7 @@ func (x *inference) addSurplus(p *Pod, bundle []Cable, arrivals map[int]int) {
 	bundle = slices.Clone(bundle)
 	slices.SortStableFunc(bundle, func(a, b Cable) int { return fit(b) - fit(a) })
 	for _, c := range bundle[p.usual[u]:] {
-		x.addStray(c, WrongSpine, "so %s has %s to %s where its peers have %d", x.Nodes[i].Name, counted(len(bundle), "cable"), x.Nodes[u].Name, p.usual[u])
+		x.addStray(c, WrongSpine, "so %s has %s to %s where its peers have %d", x.Nodes[i].Name, plural.Count(len(bundle), "cable"), x.Nodes[u].Name, p.usual[u])
 	}
 }
 

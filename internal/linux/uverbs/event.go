@@ -56,8 +56,8 @@ func (c *Context) getContext(cmd *Command, _ *abi.UverbsResponse, resp *abi.Uver
 	return nil
 }
 
-// getContextMethod serves the ioctl that stands for that command. Only after it does libibverbs
-// pass on optional access flags, such as relaxed ordering.
+// getContextMethod is getContext as an ioctl method. libibverbs passes optional access flags, such as
+// relaxed ordering, only to a context that was opened in this way.
 func (c *Context) getContextMethod(cmd *Command) error {
 	if err := cmd.readDriverPart(); err != nil {
 		return err

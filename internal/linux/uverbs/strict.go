@@ -3,8 +3,6 @@
 package uverbs
 
 import (
-	"fmt"
-
 	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/linux/supervisor"
 )
@@ -57,12 +55,4 @@ func (r *reported) first(kind *finding.Kind) bool {
 	}
 	(*r)[kind] = true
 	return true
-}
-
-// counted gives a number its noun, as in "1 QP" and "2 QPs".
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

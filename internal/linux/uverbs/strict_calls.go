@@ -11,6 +11,7 @@ import (
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
+	"github.com/softib/softib/internal/plural"
 )
 
 // Posting a receive request and polling make no system call, and on a ConnectX neither does posting a
@@ -224,7 +225,7 @@ func (s *strictQP) reportRefusedPost(at *finding.Stack, errno unix.Errno, reques
 		s.reportDepth(at, max(s.outstanding(), int(s.asked.MaxSendWR))+1)
 	default:
 		s.report(finding.RequestTooLarge, at, "ibv_wr_complete failed with ENOMEM: a request has more than the QP's %s or %s, or the batch does not fit in the send queue",
-			counted(int(s.asked.MaxSendSGE), "SGE"), counted(int(s.asked.MaxInlineData), "inline byte"))
+			plural.Count(int(s.asked.MaxSendSGE), "SGE"), plural.Count(int(s.asked.MaxInlineData), "inline byte"))
 	}
 }
 

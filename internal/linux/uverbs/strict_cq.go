@@ -8,6 +8,7 @@ import (
 	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/plural"
 )
 
 // A cqLoad is what a CQ may be given at once.
@@ -54,7 +55,7 @@ func (s *strictQP) load(sign int) {
 
 func (cq *CQ) checkLoad(qp wire.QPN, name string) {
 	if l := &cq.load; l.total() > l.size && cq.strict.reported.first(finding.CQTooSmall) {
-		f := cq.context.Adapter.Finding(finding.CQTooSmall, nil, "%s can overrun: the CQ was made for %s, and its queues for %d requests", name, counted(l.size, "completion"), l.total())
+		f := cq.context.Adapter.Finding(finding.CQTooSmall, nil, "%s can overrun: the CQ was made for %s, and its queues for %d requests", name, plural.Count(l.size, "completion"), l.total())
 		f.QP, f.Related = qp, []finding.Site{cq.Site()}
 		cq.context.Adapter.Env.Report(f)
 	}
@@ -89,7 +90,7 @@ func (cq *CQ) checkCompletion(c *adapter.Completion) {
 	s.pushed++
 	posted := cq.giveReceipt(c)
 	if held := s.pushed - s.polled; held > uint64(cq.load.size) && !cq.ignoreOverrun && s.reported.first(finding.CQOverrun) {
-		f := c.QP.Finding(finding.CQOverrun, posted, "its CQ was made for %s, and %d wait to be polled", counted(cq.load.size, "completion"), held)
+		f := c.QP.Finding(finding.CQOverrun, posted, "its CQ was made for %s, and %d wait to be polled", plural.Count(cq.load.size, "completion"), held)
 		f.Related = append([]finding.Site{cq.Site()}, f.Related...)
 		cq.context.Adapter.Env.Report(f)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
+	"github.com/softib/softib/internal/plural"
 )
 
 // Closing implements supervisor.Revocable.
@@ -67,9 +68,9 @@ func (s *strictQP) reportUnfinished() {
 	switch n := len(s.unfinished) + s.uncovered; {
 	case n == 0 || s.latest == nil || s.answered || s.q.State() == adapter.Error:
 	case !s.everSignalled:
-		s.report(finding.UnfinishedRequests, s.latest, "the program ended with %s outstanding: none was signalled, so no completion could come", counted(n, "send request"))
+		s.report(finding.UnfinishedRequests, s.latest, "the program ended with %s outstanding: none was signalled, so no completion could come", plural.Count(n, "send request"))
 	case len(s.unfinished) > s.unsignalled:
-		s.report(finding.UnfinishedRequests, s.latest, "the program ended with %s outstanding, which had not completed", counted(n, "send request"))
+		s.report(finding.UnfinishedRequests, s.latest, "the program ended with %s outstanding, which had not completed", plural.Count(n, "send request"))
 	}
 }
 
@@ -82,7 +83,7 @@ func beforeDestroyQP(c *Context, cmd *Command) error {
 		if q := c.qps.at(View[abi.UverbsObject](cmd.in[:]).Handle); q != nil && q.strict != nil && q.Type() == adapter.RC && q.isSending() {
 			s := q.strict
 			if len(s.hold.requests)-s.hold.released > s.unsignalled && s.latest != nil && c.strict.posts[s.latest] == 1 {
-				s.report(finding.UnfinishedRequests, s.latest, "the QP was destroyed with %s outstanding, which had not completed", counted(len(s.unfinished), "send request"))
+				s.report(finding.UnfinishedRequests, s.latest, "the QP was destroyed with %s outstanding, which had not completed", plural.Count(len(s.unfinished), "send request"))
 			}
 		}
 		c.Fabric.Leave()
@@ -101,7 +102,7 @@ func reportLeft[T any](c *Context, noun string, objects iter.Seq[*T], madeAt fun
 		}
 	}
 	for _, at := range slices.DeleteFunc(places, func(at *finding.Stack) bool { return at == nil }) {
-		left := counted(counts[at], noun)
+		left := plural.Count(counts[at], noun)
 		f := finding.Finding{Kind: finding.LeftAtExit, Place: c.Adapter.Place(), Object: left, At: at}
 		if c.strict.closedAt == nil {
 			f.Cause = fmt.Sprintf("the program %s ended, and had never destroyed %s", at.Program, left)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/node/adapter"
+	"github.com/softib/softib/internal/plural"
 )
 
 // Only so many posts are seen, so a queue's requests are also counted at every recountEvery-th message.
@@ -61,7 +62,7 @@ func (r *strictReceives) checkDepth(at *finding.Stack, waiting int) {
 		r.receipts.forgetPolled()
 	}
 	if outstanding := waiting + r.receipts.slots; outstanding > r.requests {
-		r.report(finding.ReceiveQueueOverflow, at, "the receive queue was made for %s, and %d are outstanding", counted(r.requests, "request"), outstanding)
+		r.report(finding.ReceiveQueueOverflow, at, "the receive queue was made for %s, and %d are outstanding", plural.Count(r.requests, "request"), outstanding)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/softib/softib/internal/engine/finding"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/plural"
 )
 
 // A strictQP stands between a QP's send ring and the adapter. The methods that the QP's lifetime calls accept nil.
@@ -120,9 +121,9 @@ func (s *strictQP) checkSize(wr *adapter.SendWR) {
 func (s *strictQP) reportSize(at *finding.Stack, sges, inline int) (tooLarge bool) {
 	switch {
 	case sges > int(s.asked.MaxSendSGE):
-		s.report(finding.RequestTooLarge, at, "a send request has %s, and the QP's max_send_sge is %d", counted(sges, "SGE"), s.asked.MaxSendSGE)
+		s.report(finding.RequestTooLarge, at, "a send request has %s, and the QP's max_send_sge is %d", plural.Count(sges, "SGE"), s.asked.MaxSendSGE)
 	case inline > int(s.asked.MaxInlineData):
-		s.report(finding.RequestTooLarge, at, "a send request has %s, and the QP's max_inline_data is %d", counted(inline, "inline byte"), s.asked.MaxInlineData)
+		s.report(finding.RequestTooLarge, at, "a send request has %s, and the QP's max_inline_data is %d", plural.Count(inline, "inline byte"), s.asked.MaxInlineData)
 	default:
 		return false
 	}
@@ -155,7 +156,7 @@ func (s *strictQP) reportDepth(at *finding.Stack, n int) {
 	if s.unsignalled >= int(s.asked.MaxSendWR) {
 		reason = "they are unsignalled, so no completion will free their slots"
 	}
-	s.report(finding.SendQueueOverflow, at, "the send queue was made for %s, and %d are outstanding: %s", counted(int(s.asked.MaxSendWR), "request"), n, reason)
+	s.report(finding.SendQueueOverflow, at, "the send queue was made for %s, and %d are outstanding: %s", plural.Count(int(s.asked.MaxSendWR), "request"), n, reason)
 }
 
 // Retire implements adapter.SendQueue.

@@ -66,11 +66,11 @@ type qpChaos struct {
 	dice
 	qp *QP
 	Spared
-	// occasions counts for the tricks whose occasions have no number of their own.
+	// occasions counts how often each trick could have been played. Tricks that go by a message's number do not use it.
 	occasions [tricks]uint64
 	// start is set while a request is held back.
 	start clock.Timer
-	// refused follows the number of the last message that got a false "receiver not ready".
+	// refused is one more than the number of the last message that got a false "receiver not ready", or 0.
 	refused             uint64
 	requests, responses heldTrains
 }

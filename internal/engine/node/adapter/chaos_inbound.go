@@ -18,7 +18,7 @@ type heldTrains struct {
 	list  []arrival
 	// timer is set while the first of the list waits.
 	timer clock.Timer
-	// waited follows the number of the last message that has waited, so that none waits twice.
+	// waited is one more than the number of the last message that has waited, so that none waits twice.
 	waited uint64
 }
 

@@ -1,0 +1,2 @@
+// Package plural puts a number before its noun, for messages. It imports nothing of softib.
+package plural
