@@ -14,7 +14,7 @@ import (
 
 // A Finding is one fault.
 type Finding struct {
-	// Kind is one of those in docs/monitoring.md, docs/cluster.md and docs/cluster-files.md.
+	// Kind is one of those in docs/monitoring.md and docs/cluster.md.
 	Kind string `json:"kind"`
 	// Node is a switch, an adapter or a host, and Port is 0 if it is the whole node's fault.
 	Node     string `json:"node"`
