@@ -25,6 +25,7 @@ type Mapping struct {
 	Readable, Writable bool
 	shared             bool
 	device             device
+	inode              uint64
 	// offset is that of Start in the mapped file or segment.
 	offset uint64
 	name   string
@@ -34,6 +35,11 @@ func (m Mapping) addresses() dma.Range { return dma.Range{Addr: m.Start, Len: m.
 
 // File returns the name of what is mapped, and the offset of Start in it.
 func (m Mapping) File() (name string, offset uint64) { return m.name, m.offset }
+
+// Covers reports whether m maps a given offset of the file that has these numbers in its stat.
+func (m Mapping) Covers(dev, inode, offset uint64) bool {
+	return m.inode == inode && m.device == device{unix.Major(dev), unix.Minor(dev)} && offset-m.offset < m.End-m.Start
+}
 
 // From returns, in order, the mappings of a thread's process that end above addr. An error ends the list.
 func From(thread int, addr uint64) iter.Seq2[Mapping, error] {
@@ -92,7 +98,7 @@ func querier(maps *os.File) finder {
 		case 0:
 			return Mapping{
 				Start: query.start, End: query.end, Readable: query.protection&readable != 0, Writable: query.protection&writable != 0,
-				shared: query.protection&shared != 0, device: device{query.major, query.minor},
+				shared: query.protection&shared != 0, device: device{query.major, query.minor}, inode: query.inode,
 				offset: query.offset, name: unix.ByteSliceToString(name[:]),
 			}, nil
 		case unix.ENOENT:
@@ -108,9 +114,9 @@ func scanner(maps io.Reader) finder {
 	lines := bufio.NewScanner(maps)
 	return func(addr uint64) (m Mapping, err error) {
 		for lines.Scan() {
-			var rights, inode string
+			var rights string
 			line := strings.NewReader(lines.Text())
-			if _, err := fmt.Fscanf(line, "%x-%x %s %x %x:%x %s", &m.Start, &m.End, &rights, &m.offset, &m.device.major, &m.device.minor, &inode); err != nil {
+			if _, err := fmt.Fscanf(line, "%x-%x %s %x %x:%x %d", &m.Start, &m.End, &rights, &m.offset, &m.device.major, &m.device.minor, &m.inode); err != nil {
 				return m, err
 			}
 			if m.End > addr {

@@ -32,8 +32,8 @@ func TestTheTextAndAQueryAgree(t *testing.T) {
 	addr := uint64(uintptr(unsafe.Pointer(&mem[0])))
 	name, _ := os.Executable()
 	got, err := scanner(strings.NewReader(string(text)))(addr)
-	want := Mapping{Start: addr, End: addr + pageSize, Readable: true, shared: true, device: got.device, offset: pageSize, name: name}
-	if got != want || got.device == (device{}) {
+	want := Mapping{Start: addr, End: addr + pageSize, Readable: true, shared: true, device: got.device, inode: got.inode, offset: pageSize, name: name}
+	if got != want || got.device == (device{}) || got.inode == 0 {
 		t.Errorf("the text gives %+v, %v", got, err)
 	}
 	for got, err = range From(os.Getpid(), addr) {

@@ -47,6 +47,7 @@ type Descriptor struct {
 	numbers   []int
 	closeSeen atomic.Bool
 	bypass    atomic.Pointer[Bypass]
+	ownMmaps  ownMmaps
 }
 
 // SetReady says whether poll finds the descriptor readable; true also retries

@@ -3,8 +3,6 @@
 package supervisor
 
 import (
-	"bytes"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +16,10 @@ import (
 // another file in the place of the caller's descriptor, let the mmap run, and put the device
 // back at that thread's next call. Meanwhile other calls on that number still reach the device,
 // because its slot in the window is unchanged.
+//
+// An mmap that we let run looks up its descriptor only when its thread next gets a core. If we changed
+// the descriptor before that, it would map the wrong file. So each change first waits until the
+// process's earlier mmaps show in its list of mappings.
 
 // A Mapper is a Mappable device's File that chooses the memory of each mmap.
 type Mapper interface {
@@ -31,13 +33,65 @@ const OwnMemory = -1
 // mmapPatience is how long a thread may take to run its mmap, while another waits to map.
 const mmapPatience = 2 * time.Second
 
+// An allowedMmap is one that we have let run, and that may not have run yet.
+type allowedMmap struct {
+	process  *Process
+	thread   int
+	file     inode
+	offset   uint64
+	deadline time.Time
+}
+
+func allowMmap(c *Call, file inode) allowedMmap {
+	return allowedMmap{c.Process, c.Thread, file, c.arg(5), time.Now().Add(mmapPatience)}
+}
+
+// await returns when the mmap has run, or its thread has ended.
+func (m allowedMmap) await() {
+	for ; time.Now().Before(m.deadline); time.Sleep(100 * time.Microsecond) {
+		for mapping, err := range memmap.From(m.thread, 0) {
+			if err != nil || mapping.Covers(m.file.dev, m.file.ino, m.offset) {
+				return
+			}
+		}
+	}
+}
+
+// ownMmaps holds each thread's last mmap of a device's own memory.
+type ownMmaps struct {
+	mu       sync.Mutex
+	byThread map[int]allowedMmap
+}
+
+func (all *ownMmaps) add(m allowedMmap) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.byThread == nil {
+		all.byThread = map[int]allowedMmap{}
+	}
+	all.byThread[m.thread] = m
+}
+
+// await returns when those of the caller's process have run.
+func (all *ownMmaps) await(c *Call) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for thread, m := range all.byThread {
+		if m.process != c.Process {
+			continue
+		}
+		if delete(all.byThread, thread); thread != c.Thread {
+			m.await()
+		}
+	}
+}
+
 // A substitution is a descriptor of a program's that is, for a moment, not its device.
 type substitution struct {
-	process    *Process
-	thread, fd int
-	// device is the open file that belongs there, and other the file in its place.
+	allowedMmap
+	fd int
+	// device is the open file that belongs there.
 	device int
-	other  inode
 	expiry *time.Timer
 }
 
@@ -73,25 +127,31 @@ func sysMapDevice(c *Call) reply {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if s := all.of[c.Process]; s != nil {
-		s.awaitMapping()
+		s.await()
 		all.undo(c, s)
 	}
 	other, err := mapper.Map(c, int64(c.arg(5)), int(c.arg(1)))
-	if err == nil && other != OwnMemory {
-		err = all.begin(c, d, fd, other)
-		unix.Close(other)
-	}
 	if err != nil {
+		return fail(err)
+	}
+	if other == OwnMemory {
+		d.ownMmaps.add(allowMmap(c, d.id))
+		return proceed
+	}
+	defer unix.Close(other)
+	d.ownMmaps.await(c)
+	if err := all.begin(c, d, fd, other); err != nil {
 		return fail(err)
 	}
 	return proceed
 }
 
-func (all *substitutions) begin(c *Call, d *Descriptor, fd, other int) (err error) {
-	s := &substitution{process: c.Process, thread: c.Thread, fd: fd}
-	if s.other, err = inodeAt(ownPath(other)); err != nil {
+func (all *substitutions) begin(c *Call, d *Descriptor, fd, other int) error {
+	file, err := inodeAt(ownPath(other))
+	if err != nil {
 		return err
 	}
+	s := &substitution{allowedMmap: allowMmap(c, file), fd: fd}
 	if s.device, err = d.borrow(c, fd); err != nil {
 		return err
 	}
@@ -104,30 +164,24 @@ func (all *substitutions) begin(c *Call, d *Descriptor, fd, other int) (err erro
 	}
 	all.of[c.Process] = s
 	all.count.Add(1)
-	// The process may end before its next call.
+	// The process may end before its next call. It may also be stopped for long, as under a debugger.
 	s.expiry = time.AfterFunc(5*mmapPatience, func() {
 		all.mu.Lock()
 		defer all.mu.Unlock()
-		if all.of[s.process] == s {
+		switch {
+		case all.of[s.process] != s:
+		case !s.process.runs(0):
 			all.forget(s)
+		default:
+			s.expiry.Reset(5 * mmapPatience)
 		}
 	})
 	return nil
 }
 
-// awaitMapping returns when the thread that caused s has mapped the other file, or has ended.
-func (s *substitution) awaitMapping() {
-	inMaps := fmt.Appendf(nil, " %d ", s.other.ino)
-	for start := time.Now(); time.Since(start) < mmapPatience; time.Sleep(100 * time.Microsecond) {
-		if maps := readProcFile(s.thread, "maps"); len(maps) <= 1 || bytes.Contains(maps, inMaps) {
-			return
-		}
-	}
-}
-
 // undo puts the device back. The caller must be of the same process.
 func (all *substitutions) undo(c *Call, s *substitution) {
-	if id, err := inodeAt(fdPath(c.Thread, s.fd)); err == nil && id == s.other {
+	if id, err := inodeAt(fdPath(c.Thread, s.fd)); err == nil && id == s.file {
 		_ = c.addAt(s.device, s.fd, true) // it fails only if the caller has been killed
 	}
 	all.forget(s)

@@ -45,15 +45,38 @@ static void *exchange(void *unused)
 	return NULL;
 }
 
-static void threads_lose_no_doorbell(void)
+static void run_threads(void *(*work)(void *))
 {
 	pthread_t threads[THREADS];
 	open_end(&first, 0);
 	open_end(&second, 1);
 	for (int i = 0; i < THREADS; i++)
-		EQUAL(pthread_create(&threads[i], NULL, exchange, NULL), 0);
+		EQUAL(pthread_create(&threads[i], NULL, work, NULL), 0);
 	for (int i = 0; i < THREADS; i++)
 		EQUAL(pthread_join(threads[i], NULL), 0);
+}
+
+static void threads_lose_no_doorbell(void) { run_threads(exchange); }
+
+/* A context's first QPs each map a doorbell page, while other threads are mapping rings. */
+static void *connect_and_send(void *unused)
+{
+	struct end a = with_own_cq(first), b = with_own_cq(second);
+	for (int i = 0; i < 4; i++) {
+		join(&a, &b);
+		post(&a, request(&a, IBV_WR_RDMA_WRITE, NULL));
+		EQUAL(completion(&a).status, IBV_WC_SUCCESS);
+	}
+	return unused;
+}
+
+static void threads_map_doorbell_pages_and_rings_at_once(void)
+{
+	for (int round = 0; round < 20; round++) {
+		run_threads(connect_and_send);
+		EQUAL(ibv_close_device(first.ctx), 0);
+		EQUAL(ibv_close_device(second.ctx), 0);
+	}
 }
 
 static void a_send_just_before_destroy_leaves(void)
@@ -85,7 +108,8 @@ static void a_full_send_queue_refuses_until_polled(void)
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
-		CASE(threads_lose_no_doorbell), CASE(a_send_just_before_destroy_leaves), CASE(a_full_send_queue_refuses_until_polled),
+		CASE(threads_lose_no_doorbell), CASE(threads_map_doorbell_pages_and_rings_at_once),
+		CASE(a_send_just_before_destroy_leaves), CASE(a_full_send_queue_refuses_until_polled),
 	};
 	return run_cases(argc, argv, cases, COUNT(cases));
 }
