@@ -20,7 +20,7 @@ const (
 
 // A driver is the lock, and the means of running the engine on either clock.
 type driver struct {
-	mu sync.Mutex
+	mu lock
 	// entries counts the calls of Enter. Its value marks the copies that one caller has set off.
 	entries uint64
 	virtual bool
