@@ -51,7 +51,7 @@ func agrees(output, shown string) bool {
 }
 
 // On a busy machine a second may be too short, so a client waits for its server's port and
-// the pause waits for the capture. The port becomes a free one.
+// the pause waits for the capture. The port becomes a free one. The commands that find a fault must fail.
 const prelude = `set -e
 exec 2>&1
 softib() {
@@ -61,6 +61,7 @@ softib() {
 		command softib "$@" -p "$PORT" ;;
 	*pingpong* | *ib_write_bw*) command softib "$@" -p "$PORT" ;;
 	capture*) command softib "$@" 2>capture.log ;;
+	doctor* | *--strict=fail*) ! command softib "$@" ;;
 	*) command softib "$@" ;;
 	esac
 }
@@ -72,7 +73,7 @@ sleep() {
 var ordinaryUser = harness.Config{Unprivileged: true}
 
 func TestTutorial(t *testing.T) { follow(t, "docs/tutorial.md", 20, ordinaryUser, "env") }
-func TestREADME(t *testing.T)   { follow(t, "README.md", 5, ordinaryUser, "env") }
+func TestREADME(t *testing.T)   { follow(t, "README.md", 11, ordinaryUser, "env") }
 
 // A container's programs are root's by default, so this test does not drop root.
 func TestTutorialUnderDockersDefaults(t *testing.T) {
@@ -82,10 +83,13 @@ func TestTutorialUnderDockersDefaults(t *testing.T) {
 // follow runs a page's commands in a shell that wrapper starts, and compares their output with the page's.
 func follow(t *testing.T, page string, leastSteps int, config harness.Config, wrapper string) {
 	const mark = "\n@@@\n"
-	harness.Require(t, "ibv_rc_pingpong", "ib_write_bw", "ibnetdiscover", "tshark", "ss")
+	harness.Require(t, "ibv_rc_pingpong", "ib_write_bw", "ibnetdiscover", "tshark", "ss", "cc")
 	config.Env = []string{"PORT=" + strconv.Itoa(harness.FreePort(t))}
 	f := harness.New(t, config)
 	t.Cleanup(func() { f.Softib("down").Output() })
+	if err := os.CopyFS(filepath.Join(f.Work, "examples"), os.DirFS(filepath.Join(harness.Root(), "examples"))); err != nil {
+		t.Fatal(err)
+	}
 	tutorial, script := steps(read(t, page)), prelude
 	for _, s := range tutorial {
 		script += fmt.Sprintf("%s\nprintf %q\n", s.command, mark)
