@@ -91,13 +91,3 @@ func stopFabric(f *harness.Fabric) {
 	f.Daemon.Signal(syscall.SIGTERM)
 	f.Daemon.Wait()
 }
-
-// BenchmarkLargestSubnet brings up a fat tree that takes nearly every LID, once.
-func BenchmarkLargestSubnet(b *testing.B) {
-	harness.Binary(b)
-	var f *harness.Fabric
-	up := seconds(func() { f = harness.Up(b, harness.Config{Text: "version: 1\nfat-tree: {ports: 56}\n"}) })
-	memory := float64(f.Daemon.PeakMemory()) / (1 << 30)
-	report(b, figure{Name: "43,904 hosts, until up (one round)", Unit: "s", Target: atMost(60)}, []float64{up}, nil)
-	report(b, figure{Name: "43,904 hosts, peak memory", Unit: "GiB", Target: atMost(2)}, []float64{memory}, nil)
-}

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"os"
 	"syscall"
 	"testing"
 	"time"
@@ -39,4 +40,27 @@ func BenchmarkSelene(b *testing.B) {
 	report(b, figure{Name: "Selene, until the subnet is up", Unit: "s", Target: atMost(2)}, up, nil)
 	report(b, figure{Name: "Selene, peak memory", Unit: "MB", Target: atMost(300)}, memory, nil)
 	report(b, figure{Name: "Selene, idle", Unit: "% of a core", Target: atMost(0.1)}, idle, nil)
+}
+
+// BenchmarkLargestSubnet brings up a fat tree that takes nearly every LID, beside the release if SOFTIB_RELEASE names it.
+func BenchmarkLargestSubnet(b *testing.B) {
+	harness.Binary(b)
+	var ours, theirs, memory []float64
+	up := func(binary string) (took, gibibytes float64) {
+		var f *harness.Fabric
+		took = seconds(func() { f = harness.Up(b, harness.Config{Binary: binary, Text: "version: 1\nfat-tree: {ports: 56}\n"}) })
+		defer stopFabric(f)
+		return took, float64(f.Daemon.PeakMemory()) / (1 << 30)
+	}
+	fig := figure{Name: "43,904 hosts, until up", Unit: "s", Target: atMost(60)}
+	for range min(rounds(), 3) {
+		took, peak := up("")
+		ours, memory = append(ours, took), append(memory, peak)
+		if release := os.Getenv("SOFTIB_RELEASE"); release != "" {
+			took, _ = up(release)
+			theirs, fig.Peer, fig.Target = append(theirs, took), "the release", atMost(0.5)
+		}
+	}
+	report(b, fig, ours, theirs)
+	report(b, figure{Name: "43,904 hosts, peak memory", Unit: "GiB", Target: atMost(2)}, memory, nil)
 }
