@@ -121,7 +121,9 @@ func (s *goSurvey) connections() {
 			_, _ = r.Accept(ctx, s.far.qp(verbs.RC), cm.Params{}) // Dial reports a failure
 		}
 	}()
-	dial := func(e *surveyEnd) *cm.Conn { return vt.Must(cm.Dial(ctx, e.qp(verbs.RC), "tcp", server+":1", cm.Params{})) }
+	dial := func(e *surveyEnd) *cm.Conn {
+		return vt.Must(cm.Dial(ctx, e.qp(verbs.RC), "tcp", server+":1", cm.Params{}))
+	}
 	makeAndClose("cm.Dial, from one host", s.n, func(int) *cm.Conn { return dial(s.near) })
 	makeAndClose("cm.Dial, from each host", last, func(i int) *cm.Conn { return dial(s.ends[i]) })
 	makeAndClose("cm.Join, by each host", last, func(i int) *cm.Group {

@@ -142,7 +142,9 @@ func BenchmarkSurvey(b *testing.B) {
 				vt.Check(os.WriteFile(file, []byte("version: 1\n"+fabric.text+"\n"), 0o644))
 			}
 			names := placeNames(file)
-			b.Run("offline", func(b *testing.B) { (&survey{b: b, f: harness.New(b, harness.Config{}), names: names}).run(surveyOffline) })
+			b.Run("offline", func(b *testing.B) {
+				(&survey{b: b, f: harness.New(b, harness.Config{}), names: names}).run(surveyOffline)
+			})
 			b.Run("reading", func(b *testing.B) { surveyRunning(b, file, names, surveyReading) })
 			b.Run("changes", func(b *testing.B) { surveyRunning(b, file, names, surveyChanges) })
 		})
