@@ -3,6 +3,7 @@ package monitor
 import (
 	"slices"
 
+	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/wire/mad"
 )
 
@@ -21,20 +22,20 @@ type Board struct {
 
 // endPoll publishes what a poll has read. It waits for the poll's end, since an adapter can answer at either of its ports.
 func (b *Board) endPoll() {
-	b.Answers, b.answered, b.Sensors = b.answered, false, nil
+	b.Answers, b.Sensors = b.answered, nil
 	if b.Answers {
 		b.Sensors = b.lastRead
 	}
 }
 
-func (m *Monitor) board(node string) *Board {
-	if m.boards[node] == nil {
-		m.boards[node] = &Board{Node: node}
+func (r *Results) board(node string) *Board {
+	if r.boards[node] == nil {
+		r.boards[node] = &Board{Node: node}
 	}
-	return m.boards[node]
+	return r.boards[node]
 }
 
-func (m *Monitor) recordBoard(b *Board, answer mad.MAD) {
+func (r *Results) recordBoard(b *Board, answer mad.MAD, now clock.Time) {
 	if answer.Attr() == mad.AttrInventory {
 		var v mad.Inventory
 		mad.Decode(answer.Data(), &v)
@@ -46,9 +47,9 @@ func (m *Monitor) recordBoard(b *Board, answer mad.MAD) {
 	for i, s := range sensors.List() {
 		switch had := i < len(b.lastRead) && b.lastRead[i].Failed; {
 		case s.Failed && !had:
-			m.log(b.Node, 0, "%v %d has failed", s.Kind, s.Number)
+			r.log(now, b.Node, 0, "%v %d has failed", s.Kind, s.Number)
 		case !s.Failed && had:
-			m.log(b.Node, 0, "%v %d works again", s.Kind, s.Number)
+			r.log(now, b.Node, 0, "%v %d works again", s.Kind, s.Number)
 		}
 	}
 	b.answered = true

@@ -1,8 +1,10 @@
 package monitor
 
 import (
+	"context"
 	"slices"
 
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
@@ -29,68 +31,74 @@ type lidPort struct {
 }
 
 // ExpireDirectories makes the next poll start by asking the administrators for LIDs and rates.
-func (m *Monitor) ExpireDirectories() { m.directoriesExpire = 0 }
+func (r *Results) ExpireDirectories() { r.directoriesExpired = true }
 
-// updateDirectories reads the directories again if they have expired or lack a target, and then calls done.
-func (m *Monitor) updateDirectories(done func()) {
+// updateDirectories reads the directories again if they have expired or lack a target.
+func (m *Monitor) updateDirectories(ctx context.Context, targets []Target) error {
+	var expired, large bool
+	m.With(func(r *Results) {
+		expired, large, r.directoriesExpired = r.directoriesExpired, len(r.Ports) >= portsPerSecond/4, false
+	})
 	var sources []*madport.Port
-	stale := m.Polls >= m.directoriesExpire
-	for _, t := range m.queue {
+	for _, t := range targets {
 		if t.From != nil && !slices.Contains(sources, t.From) {
 			_, asked := m.directories[t.From]
-			sources, stale = append(sources, t.From), stale || !asked
+			sources, expired = append(sources, t.From), expired || !asked
 		}
 	}
-	if !stale && !slices.ContainsFunc(m.queue, m.isUnlisted) {
-		done()
-		return
+	// In a large fabric a target that is missing does not count. Reading the directory is costly
+	// there, and a target that the manager cannot reach would cause that at every poll.
+	if m.directoryAge++; !expired && m.directoryAge < directoryLife && (large || !slices.ContainsFunc(targets, m.isUnlisted)) {
+		return nil
 	}
-	m.directoriesExpire = m.Polls + directoryLife
+	m.directoryAge = 0
 	clear(m.directories)
-	var next func(i int)
-	next = func(i int) {
-		if i == len(sources) {
-			done()
-			return
+	for _, from := range sources {
+		d := m.readDirectory(ctx, from)
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-		m.readDirectory(sources[i], func(d *directory) { m.directories[sources[i]] = d; next(i + 1) })
+		m.directories[from] = d
 	}
-	next(0)
+	return nil
 }
 
 // isUnlisted reports whether a target that is up is missing from its directory, as a new host is.
-// In a large fabric it always reports false: reading the directory is costly there, and a target
-// that the manager cannot reach would cause that at every poll.
 func (m *Monitor) isUnlisted(t Target) bool {
 	d := m.directories[t.From]
-	return d != nil && d.lids[t.GUID] == 0 && len(m.Ports) < portsPerSecond/4
+	return d != nil && d.lids[t.GUID] == 0
 }
 
-// readDirectory calls done with the directory, or with nil if no administrator answers.
-func (m *Monitor) readDirectory(from *madport.Port, done func(*directory)) {
-	d := &directory{map[wire.GUID]wire.LID{}, map[lidPort]topology.Rate{}}
-	admin := sa.Client{Agent: m.agent(from), Timeout: tableTimeouts * m.Timeout, Tries: 1}
-	readPorts := func(table mad.MAD, err error) {
-		if err != nil {
-			done(nil)
-			return
-		}
-		for r := range sa.Records[mad.PortInfoRecord](table) {
-			if r.Info.State == mad.PortActive && r.Info.Rate().Valid() {
-				d.rates[lidPort{r.LID, int(r.Port)}] = r.Info.Rate()
-			}
-		}
-		done(d)
+// readDirectory returns nil if no administrator answers.
+func (m *Monitor) readDirectory(ctx context.Context, from *madport.Port) *directory {
+	nodes, err := m.readTable(ctx, from, mad.AttrNodeRecord)
+	if err != nil {
+		return nil
 	}
-	admin.Send(sa.Request(mad.MethodGetTable, mad.AttrNodeRecord, 0, nil), func(table mad.MAD, err error) {
-		if err != nil {
-			done(nil)
-			return
+	ports, err := m.readTable(ctx, from, mad.AttrPortInfoRecord)
+	if err != nil {
+		return nil
+	}
+	d := &directory{map[wire.GUID]wire.LID{}, map[lidPort]topology.Rate{}}
+	for r := range sa.Records[mad.NodeRecord](nodes) {
+		d.lids[r.Info.PortGUID] = r.LID
+	}
+	for r := range sa.Records[mad.PortInfoRecord](ports) {
+		if r.Info.State == mad.PortActive && r.Info.Rate().Valid() {
+			d.rates[lidPort{r.LID, int(r.Port)}] = r.Info.Rate()
 		}
-		for r := range sa.Records[mad.NodeRecord](table) {
-			d.lids[r.Info.PortGUID] = r.LID
-		}
-		admin.Send(sa.Request(mad.MethodGetTable, mad.AttrPortInfoRecord, 0, nil), readPorts)
+	}
+	return d
+}
+
+func (m *Monitor) readTable(ctx context.Context, from *madport.Port, attr mad.AttrID) (mad.MAD, error) {
+	m.Fabric.Enter()
+	defer m.Fabric.Leave()
+	admin := sa.Client{Agent: m.agent(from), Timeout: tableTimeouts * m.Timeout, Tries: 1}
+	var query *sa.Query
+	defer func() { query.Cancel() }()
+	return fabric.Await(ctx, m.Fabric, func(done func(mad.MAD, error)) {
+		query = admin.Send(sa.Request(mad.MethodGetTable, attr, 0, nil), func(table mad.MAD, err error) { done(slices.Clone(table), err) })
 	})
 }
 

@@ -1,25 +1,23 @@
 package monitor
 
 import (
+	"context"
+	"errors"
 	"maps"
+	"sync"
 	"time"
 
-	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/engine/wire"
-	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/topology"
 )
 
 const (
-	// window is the number of nodes that are asked at once.
-	window = 16
 	// The pause between polls is one second for each portsPerSecond ports. That keeps their cost to a few percent of a core.
 	portsPerSecond = 8000
 	// idlePolls is how many polls follow the last KeepPolling.
 	idlePolls = 120
-	// inventoryUnknown marks a node whose inventory has not been read.
-	inventoryUnknown = ""
 )
 
 // A Target is a node to poll. An adapter with two ports is two targets.
@@ -38,206 +36,161 @@ type Target struct {
 type TargetPort struct {
 	Number int
 	Rate   topology.Rate
-	// Peer names the other end of the cable, as NODE:PORT.
-	Peer string
+	// Peer is the other end of the cable.
+	Peer PortID
 	// Retrainings is how much of LinkDownedCounter is due to changes of rate that a user asked for. No MAD tells it.
 	Retrainings uint64
 }
 
-// Config says what a Monitor polls, and how.
-type Config struct {
-	Clock *clock.Clock
-	// Second is the fabric's time in a real second, and Timeout the wait for each answer.
-	Second  clock.Time
-	Timeout time.Duration
-	// Targets is called before each poll, and Polled after it.
-	Targets func() []Target
-	Polled  func()
+// A PortID names a port.
+type PortID struct {
+	Node   string
+	Number int
 }
 
-// A Monitor polls while someone reads it, and costs nothing otherwise.
+// Config says what a Monitor polls, and how.
+type Config struct {
+	// Fabric is a live one.
+	Fabric *fabric.Fabric
+	// Timeout is the wait for each answer.
+	Timeout time.Duration
+	// Targets is called before each poll, without the fabric's lock.
+	Targets func() []Target
+}
+
+// A Monitor polls while someone reads it, and costs nothing otherwise. Its methods are called without the fabric's lock.
 type Monitor struct {
 	Config
-	// Polls counts the polls that have ended.
-	Polls int
+
+	// turn holds a value while a poll is under way. The next three fields belong to that poll.
+	turn   chan struct{}
+	agents map[*madport.Port]*madport.Agent
+	// directories has nil for a port whose administrator did not answer. directoryAge counts the polls since they were read.
+	directories  map[*madport.Port]*directory
+	directoryAge int
+
+	mu      sync.Mutex
+	results Results
+	// started counts the polls that have begun. completed is the number of the last that reached its end.
+	started, completed int
+	// pollsInARow counts those completed since the monitor was last idle.
+	pollsInARow, pollsLeft int
+	timer                  *time.Timer
+}
+
+// Results are what the polls have found.
+type Results struct {
 	// Ports and Boards are in the order of the latest poll's targets.
 	Ports  []*Port
 	Boards []*Board
 
-	ports  map[portKey]*Port
+	ports  map[PortID]*Port
 	boards map[string]*Board
-	agents map[*madport.Port]*madport.Agent
 	events []Event
-	// directories has nil for a port whose administrator did not answer. They are read again when Polls reaches directoriesExpire.
-	directories       map[*madport.Port]*directory
-	directoriesExpire int
-
-	timer     clock.Timer
-	pollsLeft int
-	queue     []Target
-	running   int
-}
-
-type portKey struct {
-	node   string
-	number int
+	// directoriesExpired is set when a LID or a rate may have changed.
+	directoriesExpired bool
 }
 
 // New returns a monitor that waits for KeepPolling.
 func New(c Config) *Monitor {
-	m := &Monitor{Config: c, ports: map[portKey]*Port{}, boards: map[string]*Board{}, agents: map[*madport.Port]*madport.Agent{}}
-	m.timer.Fire, m.directories = m.Poll, map[*madport.Port]*directory{}
+	m := &Monitor{
+		Config: c, turn: make(chan struct{}, 1), agents: map[*madport.Port]*madport.Agent{}, directories: map[*madport.Port]*directory{},
+		results: Results{ports: map[PortID]*Port{}, boards: map[string]*Board{}},
+	}
+	m.timer = time.AfterFunc(time.Hour, func() { _ = m.Poll(context.Background()) }) // it fails only once the fabric is closed
+	m.timer.Stop()
 	return m
 }
 
-// KeepPolling keeps the monitor polling for a while, and reports whether it already was.
-func (m *Monitor) KeepPolling() (wasPolling bool) {
-	wasPolling, m.pollsLeft = m.Polling() || m.timer.IsSet(), idlePolls
-	return wasPolling
+// With calls use with the results, which no poll changes meanwhile.
+func (m *Monitor) With(use func(*Results)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	use(&m.results)
 }
 
-// Polling reports whether a poll is under way.
-func (m *Monitor) Polling() bool { return m.running > 0 }
-
-// Poll starts a poll now, unless one is under way.
-func (m *Monitor) Poll() {
-	if m.Polling() {
-		return
+// KeepPolling has polls follow the next one for a while. It reports whether they were running already, and have given rates.
+func (m *Monitor) KeepPolling() (hasRates bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.pollsLeft == 0 {
+		m.pollsInARow = 0
+		m.timer.Reset(time.Second) // in case the caller does not poll
 	}
-	m.Clock.Stop(&m.timer)
-	m.queue, m.running = m.Targets(), window
-	m.updateDirectories(m.startWorkers)
+	m.pollsLeft = idlePolls
+	return m.pollsInARow >= 2
 }
 
-func (m *Monitor) startWorkers() {
-	m.Ports, m.Boards = nil, nil
-	listed := map[*Board]bool{}
-	for i := range m.queue {
-		t := &m.queue[i]
-		m.address(t)
-		if b := m.board(t.Name); !listed[b] {
-			m.Boards, listed[b] = append(m.Boards, b), true
+// HasPolled reports whether there are any results.
+func (m *Monitor) HasPolled() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.completed > 0
+}
+
+// Poll returns when the results are those of a poll that began after the call.
+func (m *Monitor) Poll(ctx context.Context) error {
+	m.mu.Lock()
+	before := m.started
+	m.mu.Unlock()
+	select {
+	case m.turn <- struct{}{}:
+		defer func() { <-m.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if !m.beginPoll(before) {
+		return nil
+	}
+	err := m.poll(ctx)
+	m.endPoll(err)
+	return err
+}
+
+// beginPoll reports false if another caller has just done what this one wants.
+func (m *Monitor) beginPoll(startedBefore int) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.completed > startedBefore {
+		return false
+	}
+	m.started++
+	m.timer.Stop()
+	return true
+}
+
+func (m *Monitor) endPoll(err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err == nil {
+		m.completed, m.pollsInARow = m.started, m.pollsInARow+1
+		for _, b := range m.results.Boards {
+			b.endPoll()
+		}
+	}
+	if m.pollsLeft = max(m.pollsLeft-1, 0); m.pollsLeft > 0 && !errors.Is(err, fabric.ErrClosed) {
+		m.timer.Reset(max(time.Second, time.Second*time.Duration(len(m.results.Ports))/portsPerSecond))
+	}
+}
+
+// follow lists the targets' ports and boards. It drops the others, so that a new host does not
+// inherit the history of a removed one with the same name.
+func (r *Results) follow(targets []Target) {
+	r.Ports, r.Boards = r.Ports[:0], r.Boards[:0]
+	listed := make(map[*Board]bool, len(targets))
+	for _, t := range targets {
+		if b := r.board(t.Name); !listed[b] {
+			r.Boards, listed[b], b.answered = append(r.Boards, b), true, false
 		}
 		for _, p := range t.Ports {
-			m.Ports = append(m.Ports, m.port(t.Name, p))
+			r.Ports = append(r.Ports, r.port(t.Name, p))
 		}
 	}
-	m.forgetRemoved(listed)
-	for range window {
-		w := &worker{Monitor: m, request: make(mad.MAD, mad.Size)}
-		w.call.Done = w.answered
-		w.nextTarget()
-	}
-}
-
-// forgetRemoved drops the nodes and ports that are no longer targets, so that a new host does not
-// inherit the history of a removed one with the same name.
-func (m *Monitor) forgetRemoved(listed map[*Board]bool) {
-	maps.DeleteFunc(m.boards, func(_ string, b *Board) bool { return !listed[b] })
-	if len(m.ports) > len(m.Ports) {
-		clear(m.ports)
-		for _, p := range m.Ports {
-			m.ports[portKey{p.Node, p.Number}] = p
+	maps.DeleteFunc(r.boards, func(_ string, b *Board) bool { return !listed[b] })
+	if len(r.ports) > len(r.Ports) {
+		clear(r.ports)
+		for _, p := range r.Ports {
+			r.ports[PortID{p.Node, p.Number}] = p
 		}
-	}
-}
-
-func (m *Monitor) workerEnded() {
-	if m.running--; m.running > 0 {
-		return
-	}
-	m.Polls++
-	for _, b := range m.Boards {
-		b.endPoll()
-	}
-	if m.pollsLeft--; m.pollsLeft > 0 {
-		m.Clock.After(&m.timer, m.Interval())
-	}
-	m.Polled()
-}
-
-// Interval returns the pause between polls.
-func (m *Monitor) Interval() clock.Time {
-	return max(m.Second, m.Second*clock.Time(len(m.Ports))/portsPerSecond)
-}
-
-func (m *Monitor) agent(p *madport.Port) *madport.Agent {
-	if m.agents[p] == nil {
-		m.agents[p], _ = p.Register(madport.Registration{}) // a pure client is never refused
-	}
-	return m.agents[p]
-}
-
-// A worker asks one node after another: each port's counters, and then its baseboard.
-type worker struct {
-	*Monitor
-	target  Target
-	step    int
-	request mad.MAD
-	call    madport.Call
-}
-
-func (w *worker) nextTarget() {
-	for len(w.queue) > 0 {
-		w.target, w.queue, w.step = w.queue[0], w.queue[1:], 0
-		if w.target.From != nil && w.target.LID != 0 {
-			w.ask()
-			return
-		}
-		w.markUnanswered()
-	}
-	w.workerEnded()
-}
-
-func (w *worker) ask() {
-	t := &w.target
-	switch {
-	case w.step < len(t.Ports):
-		copy(w.request, mad.New(mad.ClassPerformance, mad.MethodGet, mad.AttrPortCountersExtended, 0))
-		mad.Encode(w.request.Data(), &mad.Counters{Attr: mad.AttrPortCountersExtended, PortSelect: uint8(t.Ports[w.step].Number)})
-	case w.step == len(t.Ports):
-		copy(w.request, mad.New(mad.ClassBaseboard, mad.MethodGet, mad.AttrSensors, 0))
-		w.request.SetKey(t.BKey)
-	case w.step == len(t.Ports)+1 && w.board(t.Name).Model == inventoryUnknown:
-		copy(w.request, mad.New(mad.ClassBaseboard, mad.MethodGet, mad.AttrInventory, 0))
-		w.request.SetKey(t.BKey)
-	default:
-		w.nextTarget()
-		return
-	}
-	w.call.To, w.call.MAD, w.call.Timeout, w.call.Retries = t.From.Manager(), w.request, w.Timeout, 1
-	w.call.To.LID = t.LID
-	_ = w.agent(t.From).Start(&w.call) // a whole MAD that is routed by LID is never refused
-}
-
-func (w *worker) answered(_ *madport.Call, answer *madport.Message) {
-	t := &w.target
-	switch {
-	case answer == nil:
-		w.markUnanswered()
-		w.nextTarget()
-		return
-	case answer.MAD.Status() != mad.StatusOK:
-	case w.step < len(t.Ports):
-		counters := mad.Counters{Attr: mad.AttrPortCountersExtended}
-		mad.Decode(answer.MAD.Data(), &counters)
-		w.record(w.ports[portKey{t.Name, t.Ports[w.step].Number}], &counters.Values, t.Ports[w.step].Retrainings)
-	default:
-		w.recordBoard(w.board(t.Name), answer.MAD)
-	}
-	w.step++
-	w.ask()
-}
-
-// markUnanswered marks the ports that the target has not answered for.
-func (w *worker) markUnanswered() {
-	for _, tp := range w.target.Ports[min(w.step, len(w.target.Ports)):] {
-		p := w.ports[portKey{w.target.Name, tp.Number}]
-		if p.Answers && tp == w.target.Ports[w.step] {
-			w.log(p.Node, 0, "stopped answering")
-			w.ExpireDirectories()
-		}
-		p.Answers = false
-		p.addSample(Sample{At: w.Clock.Now(), Unanswered: true})
 	}
 }

@@ -3,6 +3,7 @@ package monitor
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/wire/mad"
@@ -62,7 +63,9 @@ type Port struct {
 	// History is oldest first.
 	History []Sample
 
-	readAt clock.Time
+	peer PortID
+	// readAt is when Counters were read, and resetAt when the FaultCounters were last reset.
+	readAt, resetAt clock.Time
 }
 
 // Utilisation returns the share of the link's rate at which the port sends.
@@ -77,15 +80,17 @@ func (p *Port) Errors() (n uint64) {
 }
 
 // Port returns a port that has been polled, or nil.
-func (m *Monitor) Port(node string, number int) *Port { return m.ports[portKey{node, number}] }
+func (r *Results) Port(node string, number int) *Port { return r.ports[PortID{node, number}] }
 
-func (m *Monitor) port(node string, t TargetPort) *Port {
-	p := m.Port(node, t.Number)
+func (r *Results) port(node string, t TargetPort) *Port {
+	p := r.Port(node, t.Number)
 	if p == nil {
 		p = &Port{Node: node, Number: t.Number, readAt: clock.Never}
-		m.ports[portKey{node, t.Number}] = p
+		r.ports[PortID{node, t.Number}] = p
 	}
-	p.Rate, p.Peer = t.Rate, t.Peer
+	if p.Rate = t.Rate; p.peer != t.Peer {
+		p.peer, p.Peer = t.Peer, t.Peer.Node+":"+strconv.Itoa(t.Peer.Number)
+	}
 	return p
 }
 
@@ -98,24 +103,40 @@ func (p *Port) addSample(s Sample) {
 
 // NoteDown says that a port's link is down now, and so has no rate. If the latest sample has traffic
 // from before that, a sample with none is added, so that a reader does not take it for the present load.
-func (m *Monitor) NoteDown(node string, number int) {
-	p := m.Port(node, number)
+func (r *Results) NoteDown(node string, number int, now clock.Time) {
+	p := r.Port(node, number)
 	if p == nil {
 		return
 	}
 	p.Rate = topology.Rate{}
 	if p.Latest.XmitGbps+p.Latest.RcvGbps+p.Latest.Waiting > 0 {
-		p.addSample(Sample{At: m.Clock.Now()})
+		p.addSample(Sample{At: now})
 	}
 }
 
 // ForgetFaults says that a port's FaultCounters have been reset.
-func (m *Monitor) ForgetFaults(node string, number int) {
-	if p := m.Port(node, number); p != nil {
-		for _, c := range FaultCounters {
-			p.Counters[c] = 0
-		}
-		p.Flaps, p.Latest.Errors = 0, 0
+func (r *Results) ForgetFaults(node string, number int, now clock.Time) {
+	if p := r.Port(node, number); p != nil {
+		zeroFaults(&p.Counters)
+		p.Flaps, p.Latest.Errors, p.resetAt = 0, 0, now
+	}
+}
+
+func zeroFaults(counters *[mad.NumCounters]uint64) {
+	for _, c := range FaultCounters {
+		counters[c] = 0
+	}
+}
+
+// markUnanswered is given the ports of one node, from the first that it has not answered for.
+func (r *Results) markUnanswered(ports []*Port, now clock.Time) {
+	if len(ports) > 0 && ports[0].Answers {
+		r.log(now, ports[0].Node, 0, "stopped answering")
+		r.ExpireDirectories()
+	}
+	for _, p := range ports {
+		p.Answers = false
+		p.addSample(Sample{At: now, Unanswered: true})
 	}
 }
 
@@ -142,8 +163,11 @@ func SampleOf(rise *[mad.NumCounters]uint64, seconds float64, rate topology.Rate
 	return s
 }
 
-func (m *Monitor) record(p *Port, counters *[mad.NumCounters]uint64, retrainings uint64) {
-	now, old, before, oldFlaps := m.Clock.Now(), p.Counters, p.Latest, p.Flaps
+func (r *Results) record(p *Port, counters *[mad.NumCounters]uint64, retrainings uint64, now clock.Time) {
+	if now < p.resetAt { // the answer waited to be recorded
+		zeroFaults(counters)
+	}
+	old, before, oldFlaps := p.Counters, p.Latest, p.Flaps
 	seconds := (now - p.readAt).Seconds()
 	p.Answers, p.Counters, p.readAt = true, *counters, now
 	p.Flaps = counters[mad.LinkDowned] - min(retrainings, counters[mad.LinkDowned])
@@ -156,18 +180,18 @@ func (m *Monitor) record(p *Port, counters *[mad.NumCounters]uint64, retrainings
 	p.addSample(s)
 
 	if s.Errors > 0 && before.Errors == 0 {
-		m.log(p.Node, p.Number, "errors are rising: %d since the last poll", s.Errors)
+		r.log(now, p.Node, p.Number, "errors are rising: %d since the last poll", s.Errors)
 	}
 	if rise[mad.LinkDowned] > 0 {
-		m.ExpireDirectories()
+		r.ExpireDirectories()
 		if p.Flaps == oldFlaps {
-			m.log(p.Node, p.Number, "the link was degraded or repaired, and has trained again")
+			r.log(now, p.Node, p.Number, "the link was degraded or repaired, and has trained again")
 		} else {
-			m.log(p.Node, p.Number, "the link has gone down: LinkDownedCounter is %d", counters[mad.LinkDowned])
+			r.log(now, p.Node, p.Number, "the link has gone down: LinkDownedCounter is %d", counters[mad.LinkDowned])
 		}
 	}
 	if s.Waiting >= Congested && before.Waiting < Congested {
-		m.log(p.Node, p.Number, "congested: it waits for credits %.0f%% of the time", 100*s.Waiting)
+		r.log(now, p.Node, p.Number, "congested: it waits for credits %.0f%% of the time", 100*s.Waiting)
 	}
 }
 
@@ -180,11 +204,11 @@ type Event struct {
 }
 
 // Events returns the latest events, oldest first. The caller must not keep the list.
-func (m *Monitor) Events() []Event { return m.events }
+func (r *Results) Events() []Event { return r.events }
 
-func (m *Monitor) log(node string, port int, format string, args ...any) {
-	if len(m.events) == maxEvents {
-		m.events = slices.Delete(m.events, 0, maxEvents/10)
+func (r *Results) log(now clock.Time, node string, port int, format string, args ...any) {
+	if len(r.events) == maxEvents {
+		r.events = slices.Delete(r.events, 0, maxEvents/10)
 	}
-	m.events = append(m.events, Event{m.Clock.Now(), node, port, fmt.Sprintf(format, args...)})
+	r.events = append(r.events, Event{now, node, port, fmt.Sprintf(format, args...)})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/config/plan"
@@ -182,19 +183,18 @@ func selectedLinks[Op interface{ places() []string }](ctx context.Context, f *Fa
 
 // ownLinks lists every cable if none is selected.
 func (f *Fabric) ownLinks(_ context.Context, req lookup.Selection) ([]lookup.LinkInfo, error) {
-	return fabric.Locked(f.Fabric, func() (list []lookup.LinkInfo, _ error) {
-		add := func(p *link.Port) {
-			if f.Find.DescribesCable(p) {
+	return fabric.Locked(f.Fabric, func() (list []lookup.LinkInfo, err error) {
+		var ends []*link.Port
+		if len(req.At) == 0 {
+			f.Find.EachCable(func(p *link.Port) { ends = append(ends, p) })
+		} else {
+			ends, err = f.Find.Cables(req.At)
+		}
+		list = slices.Grow(list, len(ends))
+		for p := range fabric.InTurns(f.Fabric, ends) {
+			if p.Cable() != nil && f.Find.DescribesCable(p) {
 				list = append(list, f.Find.DescribeLink(p))
 			}
-		}
-		if len(req.At) == 0 {
-			f.Find.EachCable(add)
-			return list, nil
-		}
-		ends, err := f.Find.Cables(req.At)
-		for _, p := range ends {
-			add(p)
 		}
 		return list, err
 	})

@@ -79,7 +79,7 @@ func (m *Map) hash() string {
 
 var gatherNodes = api.Internal("map/nodes", api.Gather, func(svc *Service, _ context.Context, _ api.None) ([]MapNode, error) {
 	return fabric.Locked(svc.Fabric, func() (list []MapNode, _ error) {
-		for _, n := range svc.Find.PhysicalNodes() {
+		for n := range fabric.InTurns(svc.Fabric, svc.Find.PhysicalNodes()) {
 			if info := n.Info; svc.Place.DescribesNode(n) {
 				list = append(list, MapNode{
 					Name: info.Name, Kind: info.Kind.String(), Host: info.Host, Description: n.Description,

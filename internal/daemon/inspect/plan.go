@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/lookup"
 	"github.com/softib/softib/internal/ops"
@@ -29,7 +30,7 @@ func (svc *Service) PresentPlan(ctx context.Context) (*Plan, error) {
 	p := &Plan{Fabric: &topology.Fabric{Sections: svc.Topology.Sections}}
 	svc.Fabric.Do(func() {
 		p.Live = svc.Find.PhysicalNodes()
-		for _, n := range p.Live {
+		for n := range fabric.InTurns(svc.Fabric, p.Live) {
 			p.Nodes = append(p.Nodes, n.Present())
 		}
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node/agent"
 	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/monitor"
 )
 
 // The routes of the baseboard manager, and the one that makes its parts fail.
@@ -55,9 +56,9 @@ func boardPart(s mad.Sensor) BoardPart {
 
 // monitorBoards polls first, so that it shows a change of power or of a part that was made just before.
 func (svc *Service) monitorBoards(ctx context.Context, _ api.None) ([]BoardInfo, error) {
-	return watching(ctx, svc, true, func(w *watch) ([]BoardInfo, error) {
+	return watching(ctx, svc, true, func(r *monitor.Results) ([]BoardInfo, error) {
 		list := []BoardInfo{}
-		for _, b := range w.Boards {
+		for _, b := range r.Boards {
 			info := BoardInfo{b.Node, b.Model, b.PartNumber, b.SerialNumber, b.Firmware, b.Answers, []BoardPart{}}
 			for _, s := range b.Sensors {
 				info.Parts = append(info.Parts, boardPart(s))
@@ -68,8 +69,8 @@ func (svc *Service) monitorBoards(ctx context.Context, _ api.None) ([]BoardInfo,
 	})
 }
 
-func (svc *Service) setPart(_ context.Context, c PartChange) (BoardPart, error) {
-	return fabric.Locked(svc.Fabric, func() (part BoardPart, _ error) {
+func (svc *Service) setPart(ctx context.Context, c PartChange) (BoardPart, error) {
+	part, err := fabric.Locked(svc.Fabric, func() (part BoardPart, _ error) {
 		nodes, err := svc.Find.Nodes(c.Node)
 		if err != nil {
 			return part, err
@@ -87,9 +88,10 @@ func (svc *Service) setPart(_ context.Context, c PartChange) (BoardPart, error) 
 		if part.Name == "" {
 			return part, fmt.Errorf("%s has no part %q, only %s", c.Node, c.Part, strings.Join(names, ", "))
 		}
-		if w := svc.watch; w.Polls > 0 {
-			w.Poll()
-		}
 		return part, nil
 	})
+	if err == nil && svc.monitor.HasPolled() {
+		err = svc.monitor.Poll(ctx) // so that the event is logged, however soon it is undone
+	}
+	return part, err
 }

@@ -2,22 +2,16 @@ package monitoring
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon/inspect"
-	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
-	"github.com/softib/softib/internal/engine/node/madport"
 	"github.com/softib/softib/internal/engine/wire/mad"
-	"github.com/softib/softib/internal/lookup"
 	"github.com/softib/softib/internal/monitor"
-	"github.com/softib/softib/topology"
 )
 
 // The routes of the performance manager. It polls from the first of these calls until two
@@ -68,111 +62,49 @@ type MonitorEvent struct {
 	Text string    `json:"text"`
 }
 
-type watch struct {
-	*monitor.Monitor
-	polled fabric.Signal
-	// These two are worked out when first needed.
-	subnets  func() []topology.Subnet
-	policies func() []topology.Policy
-}
+// A rate needs two polls. When a reader waits for them, they are firstSpan apart.
+const firstSpan = time.Second / 4
 
-// pollingPort returns the port from which a subnet is polled: the master's, which is a full
-// member of the default partition, or else the first that is active.
-func pollingPort(ports []*node.Port) (from *madport.Port) {
-	for _, p := range ports {
-		switch end := p.EndPort(); {
-		case p.State != link.Active || end.LID == 0:
-		case end.LID == end.SMLID:
-			return madport.Of(end)
-		case from == nil:
-			from = madport.Of(end)
+// watching calls read, without the fabric's lock, once the monitor has rates. With fresh, they are from after the call.
+func watching[T any](ctx context.Context, svc *Service, fresh bool, read func(*monitor.Results) (T, error)) (result T, err error) {
+	if !svc.monitor.KeepPolling() || fresh {
+		if err := svc.pollTwice(ctx); err != nil {
+			return result, err
 		}
 	}
-	return from
+	svc.monitor.With(func(r *monitor.Results) {
+		svc.noteDownLinks(r)
+		result, err = read(r)
+	})
+	return result, err
 }
 
-// subnetPorts returns this part's ports that have a cable, by subnet.
-func (svc *Service) subnetPorts(w *watch) (all [][]*node.Port) {
-	for _, subnet := range w.subnets() {
-		var ports []*node.Port
-		for _, i := range subnet.Switches {
-			if svc.Place.IsHere(svc.Find.Node(i)) {
-				ports = append(ports, lookup.CabledPorts(svc.Find.Node(i))...)
-			}
-		}
-		for _, e := range subnet.EndPorts {
-			if p := svc.Fabric.Port(e); p.Cable() != nil && svc.Place.IsHere(p.Node) {
-				ports = append(ports, p)
-			}
-		}
-		for _, p := range ports {
-			if n := svc.Find.AddedPeer(p); n != nil {
-				ports = append(ports, n.Ports[1])
-			}
-		}
-		all = append(all, ports)
-	}
-	return all
-}
-
-func (svc *Service) monitorTargets(w *watch) (targets []monitor.Target) {
-	for i, ports := range svc.subnetPorts(w) {
-		from, bKey := pollingPort(ports), uint64(w.policies()[i].Keys.BKey)
-		var end *node.Port
-		for _, p := range ports {
-			if p.EndPort() != end {
-				end = p.EndPort()
-				targets = append(targets, monitor.Target{Name: p.Node.Info.Name, From: from, GUID: end.GUID(0), LID: end.LID, BKey: bKey})
-			}
-			t := &targets[len(targets)-1]
-			t.Ports = append(t.Ports, monitor.TargetPort{Number: p.Number, Rate: p.Rate, Peer: lookup.PortName(p.Peer()), Retrainings: p.Retrainings()})
-			if end.State != link.Active || !p.Powered() {
-				t.From = nil
-			}
-		}
-	}
-	return targets
-}
-
-// A rate needs two polls. When a reader waits for them, they are 1/firstSpan of a second apart.
-const firstSpan = 4
-
-// watching calls read with the lock held, once the monitor has rates. With fresh, they are from after the call.
-func watching[T any](ctx context.Context, svc *Service, fresh bool, read func(*watch) (T, error)) (T, error) {
-	w, f := svc.watch, svc.Fabric
-	poll := func() (err error) {
-		for w.Polling() && err == nil {
-			err = f.Wait(ctx, &w.polled, clock.Never)
-		}
-		for w.Poll(); w.Polling() && err == nil; {
-			err = f.Wait(ctx, &w.polled, clock.Never)
-		}
+func (svc *Service) pollTwice(ctx context.Context) error {
+	svc.monitor.With((*monitor.Results).ExpireDirectories)
+	if err := svc.monitor.Poll(ctx); err != nil {
 		return err
 	}
-	return fabric.Locked(svc.Fabric, func() (result T, err error) {
-		if !w.KeepPolling() || fresh || w.Polls < 2 {
-			w.ExpireDirectories()
-			if err = poll(); err == nil {
-				err = f.Wait(ctx, nil, f.Clock.Now()+w.Second/firstSpan)
-			}
-			if !errors.Is(err, os.ErrDeadlineExceeded) {
-				return result, err
-			}
-			if err = poll(); err != nil {
-				return result, err
-			}
-		}
-		svc.noteDownLinks()
-		return read(w)
-	})
+	select {
+	case <-time.After(firstSpan):
+		return svc.monitor.Poll(ctx)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // noteDownLinks tells the monitor of the links that have gone down since its last poll.
-func (svc *Service) noteDownLinks() {
-	for _, p := range svc.localPorts() {
-		if p.State == link.Down && p.Cable() != nil {
-			svc.watch.NoteDown(p.Node.Info.Name, p.Number)
+func (svc *Service) noteDownLinks(r *monitor.Results) {
+	var down []monitor.PortID
+	svc.Fabric.Do(func() {
+		for p := range fabric.InTurns(svc.Fabric, svc.localPorts()) {
+			if p.State == link.Down && p.Cable() != nil {
+				down = append(down, monitor.PortID{Node: p.Node.Info.Name, Number: p.Number})
+			}
 		}
+	})
+	now := svc.Fabric.ReadClock()
+	for _, p := range down {
+		r.NoteDown(p.Node, p.Number, now)
 	}
 }
 
@@ -181,9 +113,9 @@ func sampleOf(s monitor.Sample) PortSample {
 }
 
 func (svc *Service) monitorPorts(ctx context.Context, _ api.None) ([]PortLoad, error) {
-	return watching(ctx, svc, false, func(w *watch) ([]PortLoad, error) {
-		list := make([]PortLoad, len(w.Ports))
-		for i, p := range w.Ports {
+	return watching(ctx, svc, false, func(r *monitor.Results) ([]PortLoad, error) {
+		list := make([]PortLoad, len(r.Ports))
+		for i, p := range r.Ports {
 			list[i] = PortLoad{
 				Node: p.Node, Port: p.Number, Peer: p.Peer, Answers: p.Answers, PortSample: sampleOf(p.Latest),
 				Utilisation: p.Utilisation(), TotalErrors: p.Errors(), Discards: p.Counters[mad.XmitDiscards] + p.Counters[mad.RcvSwitchRelayErrors],
@@ -194,16 +126,18 @@ func (svc *Service) monitorPorts(ctx context.Context, _ api.None) ([]PortLoad, e
 }
 
 func (svc *Service) monitorHistory(ctx context.Context, q inspect.PortQuery) ([]TimedSample, error) {
-	return watching(ctx, svc, false, func(w *watch) ([]TimedSample, error) {
-		nodes, err := svc.Find.Nodes(q.Node)
+	return watching(ctx, svc, false, func(r *monitor.Results) ([]TimedSample, error) {
+		nodes, err := fabric.Locked(svc.Fabric, func() ([]*node.Base, error) { return svc.Find.Nodes(q.Node) })
 		if err != nil {
 			return nil, err
 		}
-		p := w.Port(nodes[0].Info.Name, q.Port)
+		p := r.Port(nodes[0].Info.Name, q.Port)
 		if p == nil {
 			return nil, fmt.Errorf("%s has no cable at port %d", q.Node, q.Port)
 		}
 		list := make([]TimedSample, len(p.History))
+		svc.Fabric.Enter() // for WallTime
+		defer svc.Fabric.Leave()
 		for i, s := range p.History {
 			list[i] = TimedSample{svc.Fabric.WallTime(s.At), sampleOf(s), s.Unanswered}
 		}
@@ -212,9 +146,11 @@ func (svc *Service) monitorHistory(ctx context.Context, q inspect.PortQuery) ([]
 }
 
 func (svc *Service) monitorEvents(ctx context.Context, _ api.None) ([]MonitorEvent, error) {
-	return watching(ctx, svc, false, func(w *watch) ([]MonitorEvent, error) {
-		list := []MonitorEvent{}
-		for _, e := range w.Events() {
+	return watching(ctx, svc, false, func(r *monitor.Results) ([]MonitorEvent, error) {
+		list := make([]MonitorEvent, 0, len(r.Events()))
+		svc.Fabric.Enter() // for WallTime
+		defer svc.Fabric.Leave()
+		for _, e := range r.Events() {
 			list = append(list, MonitorEvent{svc.Fabric.WallTime(e.At), e.Node, e.Port, e.Text})
 		}
 		return list, nil

@@ -17,33 +17,42 @@ import (
 // ResetCounters returns the ports that had counted an error. It reaches the ports directly, and not by MAD.
 var ResetCounters = api.Action("counters/reset", "Zero the error counters of each NODE[:PORT], or of every port", api.Gather, (*Service).resetCounters)
 
-func (svc *Service) resetCounters(_ context.Context, req lookup.Selection) ([]counters.PortCounters, error) {
-	return fabric.Locked(svc.Fabric, func() (_ []counters.PortCounters, err error) {
-		ports := svc.localPorts()
-		if len(req.At) > 0 {
-			if ports, err = svc.Find.OwnPorts(req.At...); err != nil {
-				return nil, err
+func (svc *Service) resetCounters(_ context.Context, req lookup.Selection) (list []counters.PortCounters, err error) {
+	svc.monitor.With(func(r *monitor.Results) {
+		var ports []*node.Port
+		svc.Fabric.Do(func() {
+			if len(req.At) == 0 {
+				ports = svc.localPorts()
+			} else if ports, err = svc.Find.OwnPorts(req.At...); err != nil {
+				ports = nil
 			}
-		}
-		var changed []*node.Port
+			list = counters.Describe(svc.zeroFaultCounters(ports))
+		})
+		// The monitor cannot read the new values from a port that is cut off.
+		now := svc.Fabric.ReadClock()
 		for _, p := range ports {
-			// The monitor cannot read the new values from a port that is cut off.
-			svc.watch.ForgetFaults(p.Node.Info.Name, p.Number)
-			if !slices.ContainsFunc(monitor.FaultCounters, func(c mad.Counter) bool { return agent.Counter(p, c) != 0 }) {
-				continue
-			}
+			r.ForgetFaults(p.Node.Info.Name, p.Number, now)
+		}
+	})
+	return list, err
+}
+
+// zeroFaultCounters returns the ports that it changed. It and localPorts need the fabric's lock.
+func (svc *Service) zeroFaultCounters(ports []*node.Port) (changed []*node.Port) {
+	for p := range fabric.InTurns(svc.Fabric, ports) {
+		if slices.ContainsFunc(monitor.FaultCounters, func(c mad.Counter) bool { return agent.Counter(p, c) != 0 }) {
 			changed = append(changed, p)
 			for _, c := range monitor.FaultCounters {
 				agent.SetCounter(p, c, 0)
 			}
 		}
-		return counters.Describe(changed), nil
-	})
+	}
+	return changed
 }
 
 // localPorts returns the physical ports of the nodes in this part.
 func (svc *Service) localPorts() (ports []*node.Port) {
-	for _, n := range svc.Find.PhysicalNodes() {
+	for n := range fabric.InTurns(svc.Fabric, svc.Find.PhysicalNodes()) {
 		if svc.Place.IsHere(n) {
 			ports = append(ports, n.Ports[1:]...)
 		}

@@ -1,14 +1,13 @@
 package monitoring
 
 import (
-	"cmp"
 	"sync"
 
 	"github.com/softib/softib/internal/daemon/inspect"
 	"github.com/softib/softib/internal/daemon/routecheck"
 	"github.com/softib/softib/internal/daemon/service"
-	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/monitor"
+	"github.com/softib/softib/topology"
 )
 
 // A Service polls the ports and boards of this part.
@@ -16,20 +15,18 @@ type Service struct {
 	*service.Env
 	inspect *inspect.Service
 	routes  *routecheck.Service
-	watch   *watch
+	monitor *monitor.Monitor
+	// These two are worked out when first needed.
+	subnets  func() []topology.Subnet
+	policies func() []topology.Policy
 }
 
 // New returns the service of a fabric. It polls nothing until a route asks.
 func New(env *service.Env, views *inspect.Service, routes *routecheck.Service) *Service {
-	w := &watch{subnets: sync.OnceValue(env.Topology.Subnets), policies: sync.OnceValue(env.Topology.Policies)}
-	svc := &Service{Env: env, inspect: views, routes: routes, watch: w}
-	config := monitor.Config{
-		Clock: &env.Fabric.Clock, Second: clock.Second, Timeout: env.MADTimeout(),
-		Targets: func() []monitor.Target { return svc.monitorTargets(w) }, Polled: w.polled.Wake,
+	svc := &Service{
+		Env: env, inspect: views, routes: routes,
+		subnets: sync.OnceValue(env.Topology.Subnets), policies: sync.OnceValue(env.Topology.Policies),
 	}
-	if env.Engine.Timed {
-		config.Second = clock.Time(float64(clock.Second) * cmp.Or(env.Engine.Pace, 1))
-	}
-	w.Monitor = monitor.New(config)
+	svc.monitor = monitor.New(monitor.Config{Fabric: env.Fabric, Timeout: env.MADTimeout(), Targets: svc.targets})
 	return svc
 }

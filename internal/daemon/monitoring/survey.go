@@ -6,6 +6,7 @@ import (
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/daemon/inspect"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/monitor"
@@ -42,16 +43,18 @@ func (svc *Service) survey(ctx context.Context, fresh bool) (*survey, error) {
 }
 
 func (svc *Service) ownSurvey(ctx context.Context, fresh bool) (*survey, error) {
-	return watching(ctx, svc, fresh, func(w *watch) (*survey, error) {
-		s := new(survey)
-		for _, p := range w.Ports {
+	return watching(ctx, svc, fresh, func(r *monitor.Results) (*survey, error) {
+		s := &survey{Ports: make([]monitor.Port, 0, len(r.Ports))}
+		for _, p := range r.Ports {
 			s.Ports = append(s.Ports, *p)
 			s.Ports[len(s.Ports)-1].History = nil
 		}
-		for _, b := range w.Boards {
+		for _, b := range r.Boards {
 			s.Boards = append(s.Boards, *b)
 		}
-		for _, n := range svc.Find.PhysicalNodes() {
+		svc.Fabric.Enter()
+		defer svc.Fabric.Leave()
+		for n := range fabric.InTurns(svc.Fabric, svc.Find.PhysicalNodes()) {
 			for _, p := range n.Ports {
 				if p != nil && p.Capabilities&mad.CapIsSM != 0 && !inspect.IsOff(n) {
 					s.Managers = append(s.Managers, inspect.PortQuery{Node: n.Info.Name, Port: p.Number})

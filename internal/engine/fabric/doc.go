@@ -8,7 +8,8 @@
 // with Leave. Copies to and from programs' memory run with the lock released, so Leave and Wait may let
 // other threads in before they return. Engine callbacks run under the lock, on any of the threads
 // below. So they must not block, and must not take a lock whose holder may call Enter.
-// TimeHolds (lock.go) measures how long the lock is held.
+//
+// A long job gives the lock up at intervals (yield.go). TimeHolds measures how long it is held (lock.go).
 //
 // # Threads
 //

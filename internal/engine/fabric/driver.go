@@ -28,6 +28,8 @@ type driver struct {
 	// inBackground is set while the background goroutine runs.
 	inBackground    bool
 	backgroundEnded sync.Cond
+	// paused counts the threads that have interrupted a long run of steps, and will go on with it.
+	paused int
 
 	// epoch is the wall time of the fabric's instant 0. Pace is 0 unless the fabric is paced.
 	epoch time.Time
@@ -125,14 +127,20 @@ func (f *Fabric) unlock() {
 // budget was spent first.
 func (f *Fabric) work(budget int, scope copyScope) bool {
 	for budget > 0 && !f.closed {
-		for budget > 0 && f.Step() {
-			budget -= stepCost
+		steps := 0
+		for steps < maxSteps && f.Step() {
+			steps++
 		}
+		budget -= steps * stepCost
 		// While a worker or the background goroutine copies, a caller shares their work. If it
 		// returned, its program would only spin on the core.
 		helped := f.workers.running > 0
 		shares := helped || f.inBackground && scope == ownCopies
 		switch {
+		case steps == maxSteps && scope == ownCopies && (f.inBackground || f.paused > 0):
+			return false // the long job is another thread's, and this one's program waits
+		case steps == maxSteps:
+			budget -= f.pause()
 		case budget <= 0:
 		case helped && f.workerCanFinish():
 			return true

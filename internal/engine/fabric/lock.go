@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -34,10 +35,14 @@ type lock struct {
 	mutex sync.Mutex
 	// stopwatch is nil unless they are being timed.
 	stopwatch *stopwatch
+	// sleepers counts the threads in Lock. Enter calls that only after it has spun.
+	sleepers atomic.Int32
 }
 
 func (l *lock) Lock() {
+	l.sleepers.Add(1)
 	l.mutex.Lock()
+	l.sleepers.Add(-1)
 	if l.stopwatch != nil {
 		l.stopwatch.start()
 	}

@@ -1,12 +1,15 @@
 package fabric_test
 
 import (
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/topology"
 )
 
@@ -32,4 +35,34 @@ func TestHoldsAreTimedOnlyWhenAsked(t *testing.T) {
 			t.Errorf("after timing ended: %+v", holds)
 		}
 	})
+}
+
+func TestALongRunOfStepsGivesUpTheLock(t *testing.T) {
+	f := fabric.New(topology.Default(), fabric.Options{})
+	defer f.Close()
+	const steps, mostInAHold = 30000, 1024
+	var w link.Work
+	runs := 0
+	w.Run = func() {
+		if runs++; runs < steps {
+			f.Schedule(&w)
+		}
+	}
+	f.TimeHolds(true)
+	f.Do(func() { f.Schedule(&w) })
+	if holds := f.TimeHolds(false); holds.Count < steps/mostInAHold {
+		t.Errorf("%d steps ran in %d holds", steps, holds.Count)
+	}
+}
+
+func TestInTurnsGivesEachItemAndGivesUpTheLock(t *testing.T) {
+	f := fabric.New(topology.Default(), fabric.Options{})
+	defer f.Close()
+	list := rand.Perm(1000)
+	var got []int
+	f.TimeHolds(true)
+	f.Do(func() { got = slices.Collect(fabric.InTurns(f, list)) })
+	if holds := f.TimeHolds(false); holds.Count < 10 || !slices.Equal(got, list) {
+		t.Errorf("%d items came in %d holds", len(got), holds.Count)
+	}
 }

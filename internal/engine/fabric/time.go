@@ -18,6 +18,15 @@ func (f *Fabric) wall() clock.Time {
 	return now
 }
 
+// ReadClock returns the fabric's time. It is called without the lock, and takes that only if time depends on the engine.
+func (f *Fabric) ReadClock() (now clock.Time) {
+	if !f.virtual && f.pace == 0 {
+		return f.wall()
+	}
+	f.Do(func() { now = f.Clock.Now() })
+	return now
+}
+
 // WallTime returns when an instant of a live fabric is, or was. For a virtual fabric it
 // counts from the Unix epoch.
 func (f *Fabric) WallTime(t clock.Time) time.Time {
