@@ -32,7 +32,7 @@ func printJob(p *page, t *sim.Traffic) {
 		p.row("  Not finished", fmt.Sprintf("%s ended, the last after %s", plural.Count(j.Operations, "operation"), report.Seconds(j.Seconds)))
 	}
 	if j.Source != "" && j.Seconds > 0 {
-		p.row("  Critical path", fmt.Sprintf("%s waiting for the network, %s computing, %s on messages inside hosts", share(j.Network), share(j.Compute), share(j.Host)))
+		p.row("  Critical path", fmt.Sprintf("%s waiting for the network, %s computing, %s inside hosts", share(j.Network), share(j.Compute), share(j.Host)))
 		p.row("  Idle", share(j.Idle)+" of the mean rank's time")
 	}
 	for _, c := range j.Collectives {

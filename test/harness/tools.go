@@ -66,7 +66,7 @@ func RDMA65(t testing.TB) string {
 	t.Helper()
 	prefix := cmp.Or(os.Getenv("SOFTIB_RDMA65"), filepath.Join(Root(), ".tools", "rdma65"))
 	if _, err := os.Stat(filepath.Join(prefix, "bin", "ibv_devinfo")); err != nil {
-		Missing(t, "rdma-core 65 is not in %s; \"make tools\" installs it", prefix)
+		Missing(t, "rdma-core 65 is not in %s; \"make tools\" installs it if micromamba or conda is there", prefix)
 	}
 	return prefix
 }
@@ -76,7 +76,7 @@ func MPI65(t testing.TB) string {
 	t.Helper()
 	prefix := RDMA65(t)
 	if _, err := os.Stat(filepath.Join(prefix, "bin", "mpirun")); err != nil {
-		Missing(t, "Open MPI is not in %s; \"make tools\" installs it", prefix)
+		Missing(t, "Open MPI is not in %s; \"make tools\" installs it if micromamba or conda is there", prefix)
 	}
 	return prefix
 }
