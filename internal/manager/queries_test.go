@@ -254,3 +254,14 @@ func FuzzCommands(f *testing.F) {
 		must(t, errors.Join(err, json.Unmarshal(sent, new(manager.View))))
 	})
 }
+
+// Such a subnet's ports are configured in several pieces, and so are its tables made.
+func TestALongTableHasEachRecordOnce(t *testing.T) {
+	s := start(t, "version: 1\nleaf-spine: {leaves: 40, spines: 2, hosts-per-leaf: 30}\n")
+	records, lids := table(s, "node1", mad.AttrNodeRecord, 0, mad.NodeRecord{}, 0), map[wire.LID]bool{}
+	for _, r := range records {
+		lids[r.LID] = true
+	}
+	const nodes = 40*30 + 40 + 2
+	equal(t, "records and their LIDs", [2]int{len(records), len(lids)}, [2]int{nodes, nodes})
+}

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/subnet"
@@ -33,6 +34,8 @@ type batch struct {
 	// once. It reports whether to call it again.
 	feed func() bool
 	done func()
+	// rest is set while the batch lets the port's other work run.
+	rest clock.Timer
 
 	// failures counts the requests that failed, and cause describes the first.
 	failures int
@@ -91,13 +94,22 @@ func (b *batch) run(done func()) {
 	b.pump()
 }
 
+// maxFed is how many items a batch looks at before it rests. Items that need no request would
+// otherwise all pass in one callback, and the built-in manager's callbacks hold the fabric's lock.
+const maxFed = 2048
+
 func (b *batch) pump() {
-	for b.term == b.m.term && b.flying < b.m.opts.Window {
+	for fed := 0; b.term == b.m.term && b.flying < b.m.opts.Window; {
 		if b.head < len(b.queue) {
 			b.send(b.pop())
 			continue
 		}
-		if b.feed == nil {
+		if b.feed == nil || b.rest.IsSet() {
+			break
+		}
+		if fed++; fed > maxFed {
+			b.rest.Fire = b.hold()
+			b.m.clock.After(&b.rest, clock.Nanosecond)
 			break
 		}
 		if !b.feed() {

@@ -56,6 +56,8 @@ type Admin struct {
 	closed     bool
 	// reading counts the queries that wait for Manager.Read.
 	reading int
+	// unfinished counts the tables that are being made in pieces.
+	unfinished int
 	// held are the path queries that wait for new routes. While resuming, none is held again.
 	held     []*query
 	resuming bool

@@ -3,6 +3,7 @@ package admin
 import (
 	"slices"
 
+	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/manager/subnet"
@@ -27,6 +28,8 @@ type query struct {
 	// table is room for the headers, then the records.
 	table         mad.MAD
 	stride, count int
+	// offered also counts the records that did not pass the filter.
+	offered int
 }
 
 func newQuery(a *Admin, from *transport.Address, m mad.MAD) *query {
@@ -73,8 +76,30 @@ func (q *query) ends(component uint64, lid wire.LID) func(func(*subnet.Port) boo
 	}
 }
 
+// answerFromEnds lets find offer the records of each end port that ends yields, and then answers.
+// A long table is made in pieces, between which the port's other work runs.
+func (q *query) answerFromEnds(lid wire.LID, find func(*subnet.Port)) {
+	const recordsInAPiece, maxUnfinished = 1024, 4
+	a, ends := q.admin, slices.Collect(q.ends(byLID, lid))
+	rest := new(clock.Timer)
+	rest.Fire = func() {
+		for start := q.offered; len(ends) > 0 && q.count <= maxRecords && !a.closed; ends = ends[1:] {
+			if q.offered-start >= recordsInAPiece && a.unfinished <= maxUnfinished {
+				a.clock.After(rest, clock.Nanosecond)
+				return
+			}
+			find(ends[0])
+		}
+		a.unfinished--
+		q.answer()
+	}
+	a.unfinished++
+	rest.Fire()
+}
+
 // offer adds a record if it passes the filter.
 func (q *query) offer(record mad.Attribute) {
+	q.offered++
 	if end := len(q.table); !q.filter.Matches(q.add(record)) {
 		q.table, q.count = q.table[:end], q.count-1
 	}
@@ -87,7 +112,10 @@ func (q *query) add(record mad.Attribute) []byte {
 		q.stride = q.table.RecordStride()
 	}
 	end := len(q.table)
-	q.table = slices.Grow(q.table, q.stride)[:end+q.stride]
+	if end+q.stride > cap(q.table) {
+		q.table = slices.Grow(q.table, max(end, q.stride)) // Go would add only a quarter, and copy a long table many times
+	}
+	q.table = q.table[:end+q.stride]
 	clear(q.table[end:])
 	mad.Encode(q.table[end:], record)
 	q.count++

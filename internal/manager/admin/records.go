@@ -16,12 +16,11 @@ const (
 func (a *Admin) findNodes(q *query) {
 	var want mad.NodeRecord
 	q.decode(&want, byLID)
-	for p := range q.ends(byLID, want.LID) {
+	q.answerFromEnds(want.LID, func(p *subnet.Port) {
 		r := mad.NodeRecord{LID: p.LID, Info: p.Node.Info, Description: mad.MakeNodeDescription(p.Node.Description)}
 		r.Info.PortGUID, r.Info.LocalPortNum = p.GUID, p.Number
 		q.offer(&r)
-	}
-	q.answer()
+	})
 }
 
 const (
@@ -41,7 +40,7 @@ func (a *Admin) findPorts(q *query) {
 		needed, mask = want.Info.CapabilityMask, mask&^portCapabilities
 	}
 	q.filter = mad.NewFilter(&want, mask)
-	for end := range q.ends(byLID, want.LID) {
+	q.answerFromEnds(want.LID, func(end *subnet.Port) {
 		for p := range end.Ports {
 			r := mad.PortInfoRecord{LID: end.LID, Port: p.Number, Info: p.Info}
 			if !q.trusted {
@@ -51,32 +50,29 @@ func (a *Admin) findPorts(q *query) {
 				q.offer(&r)
 			}
 		}
-	}
-	q.answer()
+	})
 }
 
 func (a *Admin) findLinks(q *query) {
 	var want mad.LinkRecord
 	q.decode(&want, byLID|byFourth)
-	for end := range q.ends(byLID, want.FromLID) {
+	q.answerFromEnds(want.FromLID, func(end *subnet.Port) {
 		for p := range end.Ports {
 			if p.Linked() && q.sees(p.Peer.End()) && (!q.has(byFourth) || a.Net.ByLID(want.ToLID) == p.Peer.End()) {
 				q.offer(&mad.LinkRecord{FromLID: end.LID, FromPort: p.Number, ToPort: p.Peer.Number, ToLID: p.Peer.End().LID})
 			}
 		}
-	}
-	q.answer()
+	})
 }
 
 func (a *Admin) findSwitches(q *query) {
 	var want mad.SwitchInfoRecord
 	q.decode(&want, byLID)
-	for p := range q.ends(byLID, want.LID) {
+	q.answerFromEnds(want.LID, func(p *subnet.Port) {
 		if sw := p.Node.Switch; sw != nil {
 			q.offer(&mad.SwitchInfoRecord{LID: p.LID, Info: sw.Info})
 		}
-	}
-	q.answer()
+	})
 }
 
 func (a *Admin) findManagers(q *query) {
@@ -95,9 +91,9 @@ func (a *Admin) findManagers(q *query) {
 func (a *Admin) findLinearBlocks(q *query) {
 	var want mad.LFTRecord
 	q.decode(&want, byLID)
-	for p := range q.ends(byLID, want.LID) {
+	q.answerFromEnds(want.LID, func(p *subnet.Port) {
 		if p.Node.Switch == nil {
-			continue
+			return
 		}
 		for block, rest := 0, p.Node.Switch.Linear; len(rest) > 0; block++ {
 			r := mad.LFTRecord{LID: p.LID, Block: uint16(block)}
@@ -108,19 +104,17 @@ func (a *Admin) findLinearBlocks(q *query) {
 			rest = rest[n:]
 			q.offer(&r)
 		}
-	}
-	q.answer()
+	})
 }
 
 func (a *Admin) findMulticastBlocks(q *query) {
 	var want mad.MFTRecord
 	q.decode(&want, byLID)
-	for p := range q.ends(byLID, want.LID) {
+	q.answerFromEnds(want.LID, func(p *subnet.Port) {
 		if p.Node.Switch != nil {
 			offerMulticastBlocks(q, p)
 		}
-	}
-	q.answer()
+	})
 }
 
 func offerMulticastBlocks(q *query, zero *subnet.Port) {
