@@ -257,7 +257,7 @@ func FuzzCommands(f *testing.F) {
 
 // Such a subnet's ports are configured in several pieces, and so are its tables made.
 func TestALongTableHasEachRecordOnce(t *testing.T) {
-	s := start(t, "version: 1\nleaf-spine: {leaves: 40, spines: 2, hosts-per-leaf: 30}\n")
+	s := start(t, "leaf-spine: {leaves: 40, spines: 2, hosts-per-leaf: 30}\n")
 	records, lids := table(s, "node1", mad.AttrNodeRecord, 0, mad.NodeRecord{}, 0), map[wire.LID]bool{}
 	for _, r := range records {
 		lids[r.LID] = true
