@@ -3,6 +3,8 @@ package rds_test
 import (
 	"testing"
 
+	"github.com/softib/softib/internal/limitstest"
+
 	"github.com/softib/softib"
 	vt "github.com/softib/softib/internal/verbstest"
 	"github.com/softib/softib/rds"
@@ -25,7 +27,7 @@ func TestPingsDoNotFillACongestedSocket(t *testing.T) {
 }
 
 func TestWhatClosedSocketsLeaveIsBounded(t *testing.T) {
-	const kept = 64 << 20 / rds.MaxMessage
+	kept := limitstest.Most("RDS datagrams that closed sockets", "64 MiB") / rds.MaxMessage
 	f := softib.ForTest(t, softib.Options{})
 	a, b := socket(f, "node1"), socket(f, "node3")
 	vt.Must(a.WriteTo([]byte("first"), b.LocalAddr()))

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/softib/softib/internal/limitstest"
 )
 
 // A part is the service of the test's routes, and also its own view of the other parts.
@@ -164,13 +166,15 @@ func TestWhatTheMuxServes(t *testing.T) {
 		}
 	}))
 	defer relay.Close()
+	longest := limitstest.Most("One request to the control socket", "16 MiB")
 	for _, c := range []struct{ method, url, body, want string }{
 		{"GET", p.url + "/v1/test/all", "", "200 [0,1]"},
 		{"POST", p.url + "/v1/part/test/all", "{}", "200 [0]"},
 		{"GET", p.url + "/v1/test/each", "", "405"},
 		{"POST", p.url + "/v1/test/leader", "{}", "404"},
 		{"POST", p.url + "/v1/test/all", `{"refusers": [10]}`, `400 {"error":"each of refusers must be a whole number from 0 to 9, not 10"}`},
-		{"POST", p.url + "/v1/test/all", strings.Repeat(" ", maxRequest+1), `400 {"error":"the request is longer than 16 MiB"}`},
+		{"POST", p.url + "/v1/test/all", "{}" + strings.Repeat(" ", longest-2), "200 [0,1]"},
+		{"POST", p.url + "/v1/test/all", strings.Repeat(" ", longest+1), `400 {"error":"the request is longer than 16 MiB"}`},
 		{"POST", relay.URL, `{"host": " h1"}`, "200 hello h1"},
 		{"POST", relay.URL, `{"host": 1}`, `502 {"error":"host must be a string, not 1"}`},
 	} {

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/softib/softib/internal/limitstest"
+
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/pcapgo"
 
@@ -94,7 +96,7 @@ func TestACutStreamIsNoticed(t *testing.T) {
 }
 
 func TestAFullBacklogCountsLosses(t *testing.T) {
-	r := &Recorder{Ports: []string{"a:1"}, WallTime: wallTime, backlog: maxBacklog - 1}
+	r := &Recorder{Ports: []string{"a:1"}, WallTime: wallTime, backlog: limitstest.Most("Packets of a capture", "256 MiB") - 1}
 	reader, err := NewReader(bytes.NewReader(record(t, r, func() {
 		for range 5 {
 			r.Tap(0).See(0, link.Inbound, []byte("packet"))

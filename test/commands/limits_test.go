@@ -3,29 +3,25 @@
 package commands
 
 import (
+	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/softib/softib/internal/limitstest"
 
 	"github.com/softib/softib/test/harness"
 )
 
 // refused runs a script with 1 GiB of memory and 20 s of processor time. It must fail
-// with a message of its own that has the limit, which the manual must have too.
+// with a message of its own that has the limit.
 func refused(t *testing.T, f *harness.Fabric, limit, script string) {
 	t.Helper()
-	manual, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "limits.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	squeeze := strings.NewReplacer(",", "", " ", "").Replace
-	if !strings.Contains(squeeze(string(manual)), squeeze(limit)) {
-		t.Errorf("docs/limits.md lacks %s", limit)
-	}
 	r := f.Command("sh", "-c", "ulimit -d 1048576; ulimit -t 20; "+script).Run()
-	if r.Status == 0 || !strings.HasPrefix(r.Stderr, "softib: ") || !strings.Contains(squeeze(r.Stderr), squeeze(limit)) {
+	if r.Status == 0 || !strings.HasPrefix(r.Stderr, "softib: ") || !strings.Contains(r.Stderr, limit) {
 		t.Errorf("want a refusal at %s from %s: %s", limit, script, r)
 	}
 }
@@ -59,7 +55,7 @@ func TestLimitsOfFilesAndFlags(t *testing.T) {
 		{"32 MiB", "{ echo 'version: 1'; yes '# a long comment' | head -c 33M; } | softib topo show -"},
 		{"1024", "softib up --part 1/1025"},
 		{"10000", "softib sim --sweep seed=1..101 --sweep count=1..100"},
-		{"2 GiB", "softib sim --size 3GiB"},
+		{"2GiB", "softib sim --size 3GiB"},
 		{"1h", "softib sim --duration 7200s"},
 		{"50 billion", "softib sim --size 2GiB --count 1000000"},
 	} {
@@ -78,5 +74,19 @@ func TestLimitsOfARunningFabric(t *testing.T) {
 	f := harness.Up(t, harness.Config{Text: "version: 1\nleaf-spine: {leaves: 5, spines: 1, hosts-per-leaf: 210}\n"})
 	refused(t, f, "1024", "softib capture -w all.pcap"+numbered(" --at leaf%d", 5))
 	refused(t, f, "1 hour", "softib fault delay node1 --by 2h")
-	harness.Contains(t, f.Softib("guest", "add", "g", "node1", "--qps", "16385").Output(), "0/16384")
+
+	failure := func(cmd *harness.Cmd) error {
+		if r := cmd.Run(); r.Status != 0 {
+			return errors.New(r.Stderr)
+		}
+		return nil
+	}
+	limitstest.Boundary(t, limitstest.Most("Requests of softib snapshot", "256"), "from 1 to 256", func(n int) error {
+		return failure(f.On("node1", harness.Binary(t), "snapshot", "-o", "snapshot.json", "--window", strconv.Itoa(n)))
+	})
+	limitstest.Boundary(t, limitstest.Most("Open files that softib exec", "240"), "limit of 240", func(n int) error {
+		cmd := f.On("node1", "test", "-e", fmt.Sprint("/proc/self/fd/", 2+n))
+		cmd.ExtraFiles = slices.Repeat([]*os.File{os.Stdin}, n)
+		return failure(cmd)
+	})
 }

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/binary"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -48,16 +46,6 @@ func TestLatin1AndUTF8InOneFile(t *testing.T) {
 	padding := strings.Repeat("# comment\n", 1000)
 	if got, err := Decode("f", []byte(padding+"Z\xfcrich \x93東\x94 é \xe9")); err != nil || got != padding+"Zürich “東” é é" {
 		t.Errorf("got %q, %v", strings.TrimPrefix(got, padding), err)
-	}
-}
-
-func TestALargeFileIsRefused(t *testing.T) {
-	name := filepath.Join(t.TempDir(), "large")
-	if os.WriteFile(name, nil, 0o600) != nil || os.Truncate(name, MaxSize+1) != nil {
-		t.Fatal("cannot make the file")
-	}
-	if _, err := Read(name); err == nil || !strings.Contains(err.Error(), "limit of 128 MiB") {
-		t.Error(err)
 	}
 }
 

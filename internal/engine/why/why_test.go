@@ -3,6 +3,8 @@ package why
 import (
 	"strconv"
 	"testing"
+
+	"github.com/softib/softib/internal/limitstest"
 )
 
 func TestRepeatsAreCounted(t *testing.T) {
@@ -17,13 +19,14 @@ func TestRepeatsAreCounted(t *testing.T) {
 
 func TestTheOldestEventsGo(t *testing.T) {
 	const extra = 10
+	most := limitstest.Most("Events that softib why remembers", "4,096")
 	var log Log
-	for i := range Capacity + extra {
+	for i := range most + extra {
 		log.Add(Event{Cause: strconv.Itoa(i)})
 		log.Add(Event{Cause: strconv.Itoa(i)})
 	}
 	events := log.Events()
-	if len(events) != Capacity {
+	if len(events) != most {
 		t.Fatalf("%d events are kept", len(events))
 	}
 	for i, e := range events {

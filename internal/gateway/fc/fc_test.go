@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/softib/softib/internal/limitstest"
+
 	"github.com/softib/softib/internal/ulp/scsi"
 	"github.com/softib/softib/internal/verbstest"
 )
@@ -94,7 +96,8 @@ func TestLoopInitialization(t *testing.T) {
 }
 
 func TestGatewayIsFull(t *testing.T) {
-	for isSwitch, room := range map[bool]int{false: 126, true: 255} {
+	onLoops, behindSwitch := limitstest.Most("Initiators of one gateway", "126 on loops"), limitstest.Most("Initiators of one gateway", "255 behind E_Ports")
+	for isSwitch, room := range map[bool]int{false: onLoops, true: behindSwitch} {
 		s, g := newSAN(t, isSwitch)
 		for guid := range room {
 			logIn(g, uint64(guid))

@@ -7,6 +7,9 @@ import (
 	"net/netip"
 	"testing"
 
+	"github.com/softib/softib/internal/limitstest"
+	"github.com/softib/softib/test/harness"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/softib/softib/internal/ibcm/cma"
@@ -25,28 +28,16 @@ func withFile(t *testing.T, use func(f *file, r *request, newID func() *endpoint
 	})
 }
 
-func refusedAfter(t *testing.T, limit int, want error, try func() error) {
-	t.Helper()
-	for i := range limit + 1 {
-		if err := try(); (i < limit && err != nil) || (i == limit && !errors.Is(err, want)) {
-			t.Errorf("try %d of %d: %v", i, limit, err)
-			return
-		}
-	}
-}
-
 func TestLimits(t *testing.T) {
 	withFile(t, func(f *file, r *request, newID func() *endpoint) {
-		const sharers = 4096
-		refusedAfter(t, sharers, unix.EADDRINUSE, func() error {
+		sharers := limitstest.Most("rdma_cm identifiers that share", "4,096")
+		limitstest.Fill(t, sharers, unix.EADDRINUSE.Error(), func(int) error {
 			id := newID().id
 			id.ReuseAddr = true
 			return id.Bind(cma.Addr{IP: netip.IPv4Unspecified(), Port: 7})
 		})
-		next := uint32(0)
-		refusedAfter(t, maxEvents, unix.ENOMEM, func() error {
-			next++
-			return f.writeEvent(r, &abi.UcmaWriteCMEvent{ID: next % sharers, Event: abi.RDMA_CM_EVENT_USER})
+		limitstest.Fill(t, limitstest.Most("Unread rdma_cm events", "65,536"), unix.ENOMEM.Error(), func(i int) error {
+			return f.writeEvent(r, &abi.UcmaWriteCMEvent{ID: uint32(i % sharers), Event: abi.RDMA_CM_EVENT_USER})
 		})
 	})
 	withFile(t, func(f *file, r *request, newID func() *endpoint) {
@@ -56,8 +47,30 @@ func TestLimits(t *testing.T) {
 		}
 		join := abi.UcmaJoinIPMcast{ID: e.handle}
 		putAddr(join.Addr[:], cma.Addr{IP: netip.MustParseAddr("239.1.1.1")})
-		refusedAfter(t, maxMemberships, unix.ENOMEM, func() error { return f.joinIP(r, &join) })
+		limitstest.Fill(t, limitstest.Most("rdma_cm multicast memberships", "16,384"), unix.ENOMEM.Error(), func(int) error { return f.joinIP(r, &join) })
 		e.destroy()
+	})
+}
+
+func TestLimitOfEphemeralPorts(t *testing.T) {
+	withFile(t, func(f *file, _ *request, _ func() *endpoint) {
+		for _, space := range []cma.Space{cma.SpaceUDP, cma.SpaceTCP} {
+			limitstest.Fill(t, limitstest.Most("rdma_cm identifiers on a host", "28,232 ephemeral ports"), unix.EADDRNOTAVAIL.Error(), func(int) error {
+				return f.adopt(f.host.NewID(space, space == cma.SpaceUDP, nil), 1).id.Bind(cma.Addr{IP: netip.IPv4Unspecified()})
+			})
+		}
+	})
+}
+
+func TestLimitOfIdentifiers(t *testing.T) {
+	harness.Long(t)
+	withFile(t, func(_ *file, _ *request, newID func() *endpoint) {
+		limitstest.Fill(t, limitstest.Most("rdma_cm identifiers on a host", "1,048,576"), "no identifier", func(int) error {
+			if newID() == nil {
+				return errors.New("no identifier")
+			}
+			return nil
+		})
 	})
 }
 

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/softib/softib/internal/limitstest"
+
 	"github.com/softib/softib/internal/engine/node"
 	. "github.com/softib/softib/internal/engine/node/adapter" //nolint:revive // the tests read as verbs do
 	"github.com/softib/softib/internal/engine/wire"
@@ -70,11 +72,12 @@ func TestMulticastLimits(t *testing.T) {
 	r := virtualRig(t)
 	gid := func(i int) wire.GID { return wire.GID{0xFF, 0x12, byte(i >> 8), byte(i)} }
 	e := r.a.datagramEnd(UD)
-	for i := range MaxGroups {
+	groups, members := limitstest.Most("Multicast groups", "8,192"), limitstest.Most("Multicast groups", "256")
+	for i := range groups {
 		r.ok(e.Attach(gid(i), groupLID))
 	}
-	r.equal("one group too many refused", errors.Is(e.Attach(gid(MaxGroups), groupLID), ErrNoSpace), true)
-	for range MaxGroupQPs - 1 {
+	r.equal("one group too many refused", errors.Is(e.Attach(gid(groups), groupLID), ErrNoSpace), true)
+	for range members - 1 {
 		r.ok(r.a.datagramEnd(UD).Attach(gid(0), groupLID))
 	}
 	r.equal("one member too many refused", errors.Is(r.a.datagramEnd(UD).Attach(gid(0), groupLID), ErrNoSpace), true)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/softib/softib/internal/limitstest"
+
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/link"
 	. "github.com/softib/softib/internal/engine/node/adapter" //nolint:revive // the tests read as verbs do
@@ -74,12 +76,12 @@ func TestScatterGatherAndInline(t *testing.T) {
 func TestLargestMessage(t *testing.T) {
 	r := virtualRig(t)
 	x, _ := r.pair(RC, func(a *QPAttr) { a.MTU = wire.MTU256 })
-	vast := Memory{Len: 1 << 33, Access: allAccess}
+	most, vast := uint32(limitstest.Most("Message", "2 GiB")), Memory{Len: 1 << 33, Access: allAccess}
 	local, remote := must(r.a.pd.Register(vast)).Key(), must(r.b.pd.Register(vast)).Key()
 	for _, op := range []Op{OpWrite, OpRead, OpRead} {
-		x.post(SendWR{Op: op, SGEs: []SGE{{Len: MaxMessage, LKey: local}}, RKey: remote})
+		x.post(SendWR{Op: op, SGEs: []SGE{{Len: most, LKey: local}}, RKey: remote})
 	}
-	x.post(SendWR{Op: OpWrite, SGEs: []SGE{{Len: MaxMessage + 1, LKey: local}}, RKey: remote})
+	x.post(SendWR{Op: OpWrite, SGEs: []SGE{{Len: most + 1, LKey: local}}, RKey: remote})
 	r.drain(&x.sent, Success, Success, Success, LocalLengthError)
 	r.equal("packets", r.b.Ports[1].Counters[link.RcvPackets], 1<<23+2)
 	r.conserved()

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/softib/softib/internal/limitstest"
+
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node/madport"
@@ -172,7 +174,7 @@ func TestRMPPCarriesEachSizeBothWays(t *testing.T) {
 
 func TestUnacknowledgedMessagesAreBounded(t *testing.T) {
 	n := madtest.New(t)
-	server, m := n.Register(n.A, madport.Registration{}), make(mad.MAD, madport.MaxMessage/2)
+	server, m := n.Register(n.A, madport.Registration{}), make(mad.MAD, limitstest.Most("RMPP messages under way", "256 MiB")/2)
 	m[:mad.Size].Init(mad.ClassSA, mad.MethodGetTableResp, 0, 0)
 	m.SetRMPP(mad.RMPP{Active: true})
 	for i, want := range []error{nil, nil, madport.ErrBusy, nil} {

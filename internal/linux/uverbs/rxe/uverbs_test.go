@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/softib/softib/internal/limitstest"
+
 	ut "github.com/softib/softib/internal/linux/uverbs/uverbstest"
 
 	"golang.org/x/sys/unix"
@@ -106,7 +108,7 @@ func TestHugeQueuesAreRefusedBeforeTheyUseUpOurMappings(t *testing.T) {
 	for err == nil {
 		_, err = p.Invoke(abi.IB_USER_VERBS_CMD_CREATE_CQ, abi.Bytes(&huge), nil)
 	}
-	if !errors.Is(err, unix.ENOMEM) || len(p.arena.chunks) > 16 || p.arena.size > maxArena {
+	if !errors.Is(err, unix.ENOMEM) || len(p.arena.chunks) > 16 || p.arena.size != int64(limitstest.Most("Queues of one verbs context", "256 GiB")) {
 		t.Errorf("%v, after %d mappings of %d bytes", err, len(p.arena.chunks), p.arena.size)
 	}
 	if p.LeavesNothing(); allChunks.Load() != 0 || allMapped.Load() != 0 {
