@@ -1,5 +1,5 @@
 # Targets that need other programs install them first, and say what they install.
-# ONLY=PATTERN narrows test, test-long, soak, fuzz and bench to the names that match.
+# ONLY=PATTERN narrows test, test-long, race, soak, fuzz and bench to the names that match.
 
 ONLY ?= .
 FUZZTIME ?= 10s
@@ -39,9 +39,10 @@ test-long: build tools
 soak: build tools
 	SOFTIB_SEEDS=$(SEEDS) SOFTIB_SOAK=$(SOAK) $(GO_TEST) -timeout 0 -count 1 -run '$(ONLY)' $(TESTFLAGS) ./test/soak
 
-# The race detector needs a C compiler, though softib has no C.
+# The race detector needs a C compiler, though softib has no C. -short leaves out slow tests that have one thread.
 race:
-	CGO_ENABLED=1 go test -race -p 1 -run '$(ONLY)' $(TESTFLAGS) $$(go list ./... | grep -v '/test/\|/bench')
+	@command -v gcc >/dev/null || scripts/install-debian gcc libc6-dev
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -short -vet=off -run '$(ONLY)' $(TESTFLAGS) $$(scripts/threaded-packages)
 
 fuzz:
 	@scripts/fuzz $(FUZZTIME) '$(ONLY)'

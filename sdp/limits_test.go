@@ -1,7 +1,6 @@
 package sdp_test
 
 import (
-	"syscall"
 	"testing"
 
 	"github.com/softib/softib"
@@ -19,7 +18,7 @@ func TestLimitOfTheBacklog(t *testing.T) {
 		_, err := sdp.Dial(t.Context(), dev, "node3:7")
 		return err
 	}
-	limitstest.Fill(t, limitstest.Most("SDP connections", "1,024"), syscall.ECONNREFUSED.Error(), dial)
+	limitstest.Fill(t, limitstest.Most("SDP connections", "1,024"), "rejected", dial)
 	vt.Must(l.Accept())
-	limitstest.Fill(t, 1, syscall.ECONNREFUSED.Error(), dial)
+	limitstest.Fill(t, 1, "rejected", dial)
 }

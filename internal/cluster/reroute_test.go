@@ -7,6 +7,9 @@ import (
 )
 
 func TestALargeSubnetIsMendedAndThenBalanced(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and on one thread")
+	}
 	const half, hosts = 13, 4394
 	c := startClean(t, fatTree(t, 2*half))
 	defer c.Close()

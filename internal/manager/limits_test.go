@@ -34,7 +34,7 @@ func TestLimitOfHops(t *testing.T) {
 	}
 }
 
-// askForAll returns how many records the administrator has of a kind, or its refusal. A path is asked for once for each pair.
+// askForAll returns how many records the administrator has of a kind, or its refusal.
 func (s *site) askForAll(attr mad.AttrID) (int, error) {
 	answer := s.ask("node1", question(mad.MethodGetTable, attr, 0, new(mad.PathRecord)))
 	if answer.Status() != mad.StatusOK {
@@ -56,12 +56,12 @@ func TestLimitOfRecords(t *testing.T) {
 }
 
 func TestLimitOfRecordsFromNodes(t *testing.T) {
-	// A switch has an SL-to-VL table for each pair of its ports, and an adapter has one.
-	const switches = "switches: [{name: a, ports: 254}, {name: b, ports: 254}, {name: c, ports: 31}]\n"
+	// A switch has an SL-to-VL table for each pair of its ports, with port 0, and an adapter has one.
+	const switches = "switches: [{name: a, ports: 254}, {name: b, ports: 254}, {name: c, ports: 30}]\n"
 	most := limitstest.Most("Records in an answer", "131,072")
 	limitstest.Boundary(t, most, "no resources", func(want int) error {
-		hosts := want - 2*254*255 - 31*32
-		n, err := start(t, fmt.Sprintf(switches+"hosts: node[1-%d]", hosts)).askForAll(mad.AttrSLToVLRecord)
+		hosts := want - 2*255*255 - 31*31
+		n, err := start(t, fmt.Sprintf(switches+"hosts: node[1-%d]\nlinks: [a b, b c, {from: 'node[1-%[1]d]', to: a}]", hosts)).askForAll(mad.AttrSLToVLRecord)
 		equal(t, "all tables came", err != nil || n == most, true)
 		return err
 	})
@@ -88,12 +88,13 @@ func TestLimitOfQueriesThatRead(t *testing.T) {
 func TestLimitsOfServicesAndSubscriptions(t *testing.T) {
 	harness.Long(t)
 	most, refusal := limitstest.Most("Service records", "262,144 of each"), mad.StatusSANoResources.Err().Error()
-	s := start(t, small)
+	const hosts = 200
+	s := start(t, fmt.Sprintf("leaf-spine: {leaves: 1, spines: 1, hosts-per-leaf: %d}", hosts))
 	limitstest.Fill(t, most, refusal, func(i int) error {
 		return s.call("node1", mad.MethodSet, mad.AttrServiceRecord, mad.ServiceID|mad.ServiceGID, &mad.ServiceRecord{ID: uint64(i), GID: s.end("node1").GID(0)}).Err()
 	})
 	limitstest.Fill(t, most, refusal, func(i int) error {
-		return s.call(fmt.Sprint("node", 1+i%4), mad.MethodSet, mad.AttrInformInfo, 0, &mad.InformInfo{
+		return s.call(fmt.Sprint("node", 1+i%hosts), mad.MethodSet, mad.AttrInformInfo, 0, &mad.InformInfo{
 			LIDBegin: mad.InformAnyLID, IsGeneric: 1, Subscribe: 1, Type: uint16(i >> 16), TrapNumber: uint16(i), ProducerType: mad.InformAnyProducer,
 		}).Err()
 	})

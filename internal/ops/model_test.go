@@ -308,6 +308,9 @@ func (m *model) checkRoute(r *rig, from, to *node.Port) {
 // fabric. After each, the fabric and one started from what it saves must agree with the model. A third
 // fabric is like a part that is mostly away: it is given only some of the descriptions.
 func TestModel(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and on one thread")
+	}
 	const seeds, steps = 10, 100
 	accepted, checked := map[string]int{}, 0
 	for seed := range uint64(seeds) {

@@ -21,6 +21,9 @@ func example(t *testing.T, name string, settings ...string) *Report {
 
 func simulated(t *testing.T, s *scenario.Scenario, settings ...string) *Report {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("slow, and each run has one thread")
+	}
 	for pair := range slices.Chunk(settings, 2) {
 		if err := s.Set(pair[0], pair[1]); err != nil {
 			t.Fatal(err)

@@ -12,11 +12,15 @@ import (
 	"github.com/softib/softib/internal/limitstest"
 )
 
-// startError checks that a scenario can start, and does not run it.
+// startError checks that a scenario can start, and then stops it.
 func startError(t *testing.T, text string) error {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	_, err := Simulate(ctx, parsed(t, text), Options{Progress: func(float64) { stop() }})
+	_, err := Simulate(ctx, parsed(t, text), Options{Progress: func(share float64) {
+		if share > 0 {
+			stop()
+		}
+	}})
 	if errors.Is(err, context.Canceled) {
 		return nil
 	}

@@ -1,3 +1,5 @@
+//go:build linux
+
 package fabricfile_test
 
 import (
@@ -11,6 +13,7 @@ import (
 	"github.com/softib/softib/internal/config/hostlist"
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/limitstest"
+	"github.com/softib/softib/test/harness"
 	"github.com/softib/softib/topology"
 )
 
@@ -91,6 +94,7 @@ func TestLimitOfLIDs(t *testing.T) {
 }
 
 func TestLimitOfListedPorts(t *testing.T) {
+	harness.Long(t)
 	const hosts = 1000
 	limitstest.Boundary(t, limitstest.Most("Ports that the partitions", "5,000,000"), "limit of 5000000 ports", accepts(func(n int) string {
 		members := strings.Repeat("'node[1-1000]', ", n/hosts) + strings.Repeat("node1, ", n%hosts)

@@ -107,7 +107,7 @@ func parseWorkbook(name string, data []byte) (rows []Row, _ error) {
 		if visible, _ := book.GetSheetVisible(tab); !visible {
 			continue
 		}
-		t := table{file: fmt.Sprintf("%s[%s]", name, tab)}
+		t := table{file: fmt.Sprintf("%s[%s]", name, tab), rows: rows}
 		cells, err := tabCells(book, tab)
 		if err != nil {
 			return nil, textfile.Errorf(t.file, 0, "%v", err)
@@ -122,7 +122,7 @@ func parseWorkbook(name string, data []byte) (rows []Row, _ error) {
 				return nil, err
 			}
 		}
-		rows = append(rows, t.rows...)
+		rows = t.rows
 	}
 	if !found {
 		return nil, textfile.Errorf(name, 0, "in no tab of this workbook is there a row of headings such as from, from_port, to and to_port")

@@ -119,8 +119,11 @@ func (p *Process) describeSleep(t *hang.Thread, call systemCall) {
 }
 
 func (p *Process) polled(addr, n uint64) (fds []int) {
-	list := make([]unix.PollFd, min(n, mostAwaited))
-	if n == 0 || p.Read(unsafe.Slice((*byte)(unsafe.Pointer(&list[0])), len(list)*int(unsafe.Sizeof(list[0]))), addr) != nil {
+	if n == 0 || n >= mostAwaited {
+		return nil
+	}
+	list := make([]unix.PollFd, n)
+	if p.Read(unsafe.Slice((*byte)(unsafe.Pointer(&list[0])), len(list)*int(unsafe.Sizeof(list[0]))), addr) != nil {
 		return nil
 	}
 	for _, entry := range list {

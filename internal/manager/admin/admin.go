@@ -65,12 +65,14 @@ type Admin struct {
 	groups        groups
 	services      map[string]*service
 	subscriptions []*subscription
-	reports       int
+	// bySubscriber has the same subscriptions, by their subscriber.
+	bySubscriber map[wire.GID][]*subscription
+	reports      int
 }
 
 // New returns an administrator that has what the store holds, for the ports that are there.
 func New(env Env) *Admin {
-	a := &Admin{Env: env, clock: env.Port.Clock()}
+	a := &Admin{Env: env, clock: env.Port.Clock(), bySubscriber: map[wire.GID][]*subscription{}}
 	a.loadGroups()
 	a.loadServices()
 	a.loadSubscriptions()

@@ -42,8 +42,13 @@ func (a *Admin) loadSubscriptions() {
 			continue
 		}
 		s.qkey = binary.BigEndian.Uint32(value)
-		a.subscriptions = append(a.subscriptions, s)
+		a.addSubscription(s)
 	}
+}
+
+func (a *Admin) addSubscription(s *subscription) {
+	a.subscriptions = append(a.subscriptions, s)
+	a.bySubscriber[s.SubscriberGID] = append(a.bySubscriber[s.SubscriberGID], s)
 }
 
 // dropSubscriptions ends those of a guest, or of a port and its guests.
@@ -59,6 +64,10 @@ func (a *Admin) unsubscribe(which func(*subscription) bool) {
 			return false
 		}
 		a.Store.Delete(state.Subscriptions, s.key())
+		rest := slices.DeleteFunc(a.bySubscriber[s.SubscriberGID], func(other *subscription) bool { return other == s })
+		if a.bySubscriber[s.SubscriberGID] = rest; len(rest) == 0 {
+			delete(a.bySubscriber, s.SubscriberGID)
+		}
 		return true
 	})
 }
@@ -83,12 +92,10 @@ func (a *Admin) subscribe(q *query) {
 		q.fail(mad.StatusSANoResources)
 		return
 	default:
-		for _, old := range a.subscriptions {
-			if old.SubscriberGID == s.SubscriberGID {
-				s.Enum = max(s.Enum, old.Enum+1)
-			}
+		for _, old := range a.bySubscriber[s.SubscriberGID] {
+			s.Enum = max(s.Enum, old.Enum+1)
 		}
-		a.subscriptions = append(a.subscriptions, s)
+		a.addSubscription(s)
 		a.Store.Put(state.Subscriptions, key, append(binary.BigEndian.AppendUint32(nil, s.qkey), encode(&s.InformInfoRecord)...))
 	}
 	q.confirm(info)

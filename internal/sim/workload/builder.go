@@ -21,6 +21,8 @@ const (
 	maxName = 80
 )
 
+var errTooLarge = fmt.Errorf("the workload has more than the limit of %d operations or dependencies", MaxOps)
+
 // A Builder makes a [Graph]. Operations and dependencies may come in any order.
 type Builder struct {
 	ctx   context.Context
@@ -83,7 +85,7 @@ func (b *Builder) check(op *Op) error {
 	case op.Duration < 0 || op.Duration > MaxDuration:
 		return errors.New("a compute must take from 0 to 24 hours")
 	case max(g.nodes.length, g.edges.length) >= MaxOps:
-		return fmt.Errorf("the workload has more than the limit of %d operations or dependencies", MaxOps)
+		return errTooLarge
 	}
 	return b.ctx.Err()
 }
@@ -104,6 +106,9 @@ func (b *Builder) Graph() (*Graph, error) {
 	}
 	if g.Len() == 0 {
 		return nil, g.errorf(0, 0, "the workload has no operations")
+	}
+	if g.edges.length >= MaxOps {
+		return nil, g.errorf(0, 0, "%v", errTooLarge)
 	}
 	return g, g.check(b.ctx)
 }

@@ -25,12 +25,13 @@ func TestLimitOfNeighbours(t *testing.T) {
 	}
 
 	// A scan of a large network asks for more neighbours than there is room for, and none answers.
+	const extra = 1000
 	table.Clear()
 	table.Clock.Advance(clock.Second)
-	for i := range 2 * most {
+	for i := range most + extra {
 		table.Send(address(i), netqp.PacketOf(echo(8, nil)))
 	}
-	if abandoned != most {
-		t.Errorf("%d packets are refused at once, want %d", abandoned, most)
+	if abandoned != extra {
+		t.Errorf("%d packets are refused at once, want %d", abandoned, extra)
 	}
 }

@@ -27,6 +27,8 @@ type Neighbours[A comparable] struct {
 	Abandon  func(*netqp.Packet)
 
 	table map[netip.Addr]*neighbour[A]
+	// nextPurge is the earliest time at which a full table is searched again for neighbours to forget.
+	nextPurge clock.Time
 }
 
 type neighbour[A comparable] struct {
@@ -77,7 +79,8 @@ func (t *Neighbours[A]) add(ip netip.Addr) *neighbour[A] {
 	if t.table == nil {
 		t.table = map[netip.Addr]*neighbour[A]{}
 	}
-	if len(t.table) >= maxNeighbours {
+	if now := t.Clock.Now(); len(t.table) >= maxNeighbours && now >= t.nextPurge {
+		t.nextPurge = now + solicitInterval
 		maps.DeleteFunc(t.table, func(_ netip.Addr, n *neighbour[A]) bool { return n.asked == 0 })
 	}
 	if len(t.table) >= maxNeighbours {

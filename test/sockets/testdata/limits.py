@@ -66,7 +66,7 @@ def datagram(most):
 def buffers(most):
     for asked in most, most + 1:
         s = rds(0, asked)
-        assert [s.getsockopt(socket.SOL_SOCKET, o) for o in (socket.SO_SNDBUF, socket.SO_RCVBUF)] == [most, most]
+        assert [s.getsockopt(socket.SOL_SOCKET, o) for o in (socket.SO_SNDBUF, socket.SO_RCVBUF)] == [2 * most] * 2  # as Linux reports them
 
 
 def operation(cookie, size, pieces):

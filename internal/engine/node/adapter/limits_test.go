@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	. "github.com/softib/softib/internal/engine/node/adapter"
+	. "github.com/softib/softib/internal/engine/node/adapter" //nolint:revive // the tests read as verbs do
 
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/limitstest"
