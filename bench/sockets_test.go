@@ -38,7 +38,7 @@ func BenchmarkSockets(b *testing.B) {
 	}{
 		{name: "SDP by rule", path: on("node2", "node4", "tcp", "all"), targets: ahead},
 		{name: "AF_SDP", path: on("node1", "node3", "sdp", ""), targets: ahead},
-		{name: "AF_RDS", path: on("node1", "node3", "rds", "")},
+		{name: "AF_RDS", path: on("node1", "node3", "rds", ""), targets: [2]target{atMost(1)}},
 		{name: "RC verbs with events", path: on("node1", "node3", "rc", "")},
 	}
 	var peer tcpFigures

@@ -47,6 +47,13 @@ func (q *Queue) Hold() {
 	q.mu.Unlock()
 }
 
+// Held reports whether a thread is between Hold and Release.
+func (q *Queue) Held() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.holders > 0
+}
+
 // Release runs what is due. The caller must have no lock that a task takes.
 func (q *Queue) Release() {
 	q.mu.Lock()

@@ -49,7 +49,7 @@ type rdsSocket struct {
 }
 
 func (s *Server) openRDS(c *supervisor.Call, flags int) (int, error) {
-	return c.InstallDevice(supervisor.Device{Open: func(_ *supervisor.Call, d *supervisor.Descriptor) (supervisor.File, error) {
+	return c.InstallDevice(supervisor.Device{Retries: &rdsRetries, Open: func(_ *supervisor.Call, d *supervisor.Descriptor) (supervisor.File, error) {
 		return messageFile{&rdsSocket{server: s, news: news{descriptor: d}}}, nil
 	}}, "rds", supervisor.Trapped, flags)
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/softib/softib/internal/engine/deferred"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/sockaddr"
 	"github.com/softib/softib/internal/linux/supervisor"
@@ -16,6 +17,10 @@ import (
 
 // maxControl bounds the control messages of one call, as net.core.optmem_max does.
 const maxControl = 20 << 10
+
+// rdsRetries lets the thread that sends a short datagram also answer the receive that waits for it. Waking
+// another thread would take longer than all the rest. It is held with no lock, since those calls take their socket's.
+var rdsRetries deferred.Queue
 
 // wait has a call wait for what it lacks, or fail for the lack of it.
 func (r *rdsSocket) wait(c *supervisor.Call, q *request, lack error, timeout option) error {
@@ -63,6 +68,10 @@ func (r *rdsSocket) send(c *supervisor.Call, q *request) (n int, err error) {
 	if err == nil {
 		out := outgoing{call: c, socket: socket, news: &r.news, wantsErrors: wantsErrors}
 		out.Peer, out.Payload = to, rds.NewPayload(n)
+		if n <= shortMessage && c.Parked() == 0 {
+			rdsRetries.Hold()
+			defer rdsRetries.Release()
+		}
 		err = out.send(q)
 	}
 	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.ENOBUFS) {

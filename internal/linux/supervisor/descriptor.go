@@ -35,7 +35,7 @@ type Descriptor struct {
 	// File.Close is called when the last goes.
 	users            references
 	closedByPrograms atomic.Bool
-	becameReady      broadcast
+	parked           waitList
 	// watch is its inotify watch in Supervisor.closes.
 	watch int
 
@@ -65,7 +65,7 @@ func (d *Descriptor) SetReady(ready bool) {
 	}
 	d.ready = ready
 	if ready {
-		d.becameReady.fire()
+		d.parked.wake()
 	}
 }
 
@@ -84,6 +84,8 @@ func (c *Call) openDevice(device Device, path string, flags int) reply {
 		return fail(unix.ENFILE)
 	}
 	attempt := func(c *Call) (int, error) { return c.tryDevice(device, path, Trapped, flags) }
+	opens := &c.session.host.sup.parkedOpens
+	wakes := opens.wakes.Load()
 	fd, err := attempt(c)
 	if !errors.Is(err, ErrWait) {
 		return result(fd, err)
@@ -91,7 +93,7 @@ func (c *Call) openDevice(device Device, path string, flags int) reply {
 	if flags&unix.O_NONBLOCK != 0 {
 		return fail(unix.EAGAIN)
 	}
-	return c.park(&c.session.host.sup.lastClose, attempt, func() {})
+	return c.park(opens, wakes, attempt, func() {})
 }
 
 func (c *Call) tryDevice(device Device, path string, at, flags int) (int, error) {
@@ -99,7 +101,7 @@ func (c *Call) tryDevice(device Device, path string, at, flags int) (int, error)
 	if sup.devices.Load() >= maxOpenDevices {
 		return 0, c.lacks(shortage{fmt.Sprintf("programs have %d devices open, which is the most", maxOpenDevices), unix.ENFILE})
 	}
-	d := &Descriptor{sup: sup, device: device, path: path}
+	d := &Descriptor{sup: sup, device: device, path: path, parked: waitList{retries: device.Retries}}
 	theirs, err := d.makeBacking(flags & unix.O_NONBLOCK)
 	if err != nil {
 		return 0, err
@@ -221,4 +223,5 @@ func (d *Descriptor) release() {
 	d.closeBacking()
 	d.sup.devices.Add(-1)
 	d.sup.lastClose.fire()
+	d.sup.parkedOpens.wake()
 }

@@ -5,6 +5,8 @@ package supervisor
 import (
 	"errors"
 	"io/fs"
+
+	"github.com/softib/softib/internal/engine/deferred"
 )
 
 // Device is a character device: a vfs.Node that a driver serves.
@@ -15,6 +17,9 @@ type Device struct {
 	Mappable bool
 	// Vectored devices take readv and writev, with one message in each buffer.
 	Vectored bool
+	// Retries may be nil. If a thread holds it when the device becomes ready, then that thread tries the
+	// device's parked calls again, which saves waking another. Their methods must not wait in Go.
+	Retries *deferred.Queue
 	// Open makes the driver's side of one open(2). If it returns ErrWait, the
 	// open is tried again after each last close of any device.
 	Open func(c *Call, d *Descriptor) (File, error)

@@ -37,7 +37,8 @@
 //   - In the keeper, each running program has a thread that installed its filter.
 //
 // The rest are goroutines that sleep in Go's poller or on a timer: the watcher (exits of processes,
-// closes of pipes), the closeWatch, each session's watchdog, and each parked call.
+// closes of pipes), the closeWatch, and each session's watchdog. A parked call has a goroutine only
+// while it is tried again, or looks for a signal.
 //
 // # Locks
 //
@@ -53,5 +54,5 @@
 // Drivers are called with no lock held, except that File.Close and the callback of a Pipe
 // run under the first two.
 //
-// It may import vfs, hang, memmap, stack, dma, why and finding. All but this file is for Linux only.
+// It may import vfs, hang, memmap, stack, deferred, dma, why and finding. All but this file is for Linux only.
 package supervisor

@@ -41,10 +41,11 @@ func (c *Call) invoke(d *Descriptor, m method) reply {
 	if !d.users.hold() {
 		return fail(unix.EBADF)
 	}
+	wakes := d.parked.wakes.Load()
 	n, err := m(d.file, c)
 	if err != nil && errors.Is(err, ErrWait) {
 		if !nonblocking(c.Thread, c.intArg(0)) {
-			return c.park(&d.becameReady, func(c *Call) (int, error) { return m(d.file, c) }, d.release)
+			return c.park(&d.parked, wakes, func(c *Call) (int, error) { return m(d.file, c) }, d.release)
 		}
 		err = unix.EAGAIN
 	}

@@ -204,7 +204,7 @@ func (c *Call) InstallDevice(device Device, name string, at, flags int) (int, er
 }
 
 // Retry tries parked calls again, and leaves what poll finds as it is.
-func (d *Descriptor) Retry() { d.becameReady.fire() }
+func (d *Descriptor) Retry() { d.parked.wake() }
 
 // Claim has s serve the calls on the socket that we have as fd, until release is called.
 func (c *Call) Claim(fd int, s Socket) (release func(), err error) {

@@ -56,8 +56,9 @@ type Supervisor struct {
 	looking sync.Mutex
 
 	closes closeWatch
-	// lastClose fires after each File.Close.
-	lastClose broadcast
+	// lastClose fires after each File.Close, and parkedOpens is woken then.
+	lastClose   broadcast
+	parkedOpens waitList
 	// devices counts the Descriptors whose File is not yet closed.
 	devices atomic.Int64
 	// pipeRoom is how many more Pipes programs may open.
