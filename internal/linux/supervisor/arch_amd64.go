@@ -32,6 +32,9 @@ func legacyTraps() []trap {
 		{unix.SYS_ACCESS, always, func(c *Call) reply { return c.access(cwd, c.arg(0), c.intArg(1), 0) }},
 		{unix.SYS_READLINK, always, func(c *Call) reply { return c.readlink(cwd, c.arg(0), c.arg(1), c.intArg(2)) }},
 		{unix.SYS_MKDIR, always, func(c *Call) reply { return c.mkdir(cwd, c.arg(0)) }},
+		{unix.SYS_SYMLINK, always, sysChangePaths},
+		{unix.SYS_LINK, always, sysChangePaths},
+		{unix.SYS_RENAME, always, sysChangePaths},
 		{unix.SYS_DUP2, either(inWindow(0), inWindow(1)), sysDupOnto},
 	}
 }

@@ -24,8 +24,8 @@ type Call struct {
 	response response
 	// shortage is the cause of the call's failure, if that is a lack of something.
 	shortage string
-	// plainDirs lasts from call to call, since a receiver uses one Call for all.
-	plainDirs plainDirs
+	// dirs lasts from call to call, since a receiver uses one Call for all.
+	dirs dirCache
 	// held is the signal that the tracer holds for the caller, if any.
 	held *heldSignal
 	// written is the device that the call wrote to, if any.

@@ -5,8 +5,8 @@ package supervisor
 import (
 	"bytes"
 	"path"
+	"slices"
 	"strings"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -20,45 +20,23 @@ const maxLinks = 40
 
 // throughLinks returns the virtual path to which real links lead the caller's path, or "" if they do not.
 func (c *Call) throughLinks(dirfd int, text []byte, follow bool) string {
-	if text[0] == '/' {
-		// peekString has left the terminating zero in place.
-		if !follow && c.plainDirs.holdsParentOf(text) || !passesLink(&text[0], follow) {
-			return ""
-		}
-		return c.session.host.followLinks(string(text), follow)
-	}
 	if !follow && !bytes.ContainsRune(text, '/') {
 		return ""
 	}
-	name := string(text)
-	base, _ := c.linkOf(dirfd)
-	if whole := []byte(base + "/" + name + "\x00"); !path.IsAbs(base) || !passesLink(&whole[0], follow) {
+	c.dirs.expire(c.session.host.sup.pathChanges.Load())
+	if text[0] != '/' {
+		base := c.directoryAt(dirfd)
+		if !path.IsAbs(base) {
+			return ""
+		}
+		whole := slices.Concat([]byte(base), []byte{'/'}, text, []byte{0})
+		text = whole[:len(whole)-1]
+	}
+	// In both cases a terminating zero follows the text.
+	if !follow && c.dirs.isPlainParentOf(text) || !passesLink(&text[0], follow) {
 		return ""
 	}
-	return c.session.host.followLinks(base+"/"+name, follow)
-}
-
-// plainDirs remembers, for a moment, the directories that exist and have no link on their way.
-// realpath(3) calls readlink for each part of each path, which is most of a compiler's trapped
-// calls. Without this, looking for links would make a compile a tenth slower.
-type plainDirs struct {
-	paths map[string]bool
-	since time.Time
-}
-
-// holdsParentOf reports whether the last name of an absolute path is in such a directory.
-func (p *plainDirs) holdsParentOf(text []byte) bool {
-	const memory = 10 * time.Millisecond
-	if time.Since(p.since) > memory {
-		p.paths, p.since = map[string]bool{}, time.Now()
-	}
-	dir := text[:bytes.LastIndexByte(text, '/')+1]
-	plain, known := p.paths[string(dir)]
-	if !known {
-		plain = openWithoutLinks(&append(bytes.Clone(dir), 0)[0], true) == 0
-		p.paths[string(dir)] = plain
-	}
-	return plain
+	return c.session.host.followLinks(string(text), follow)
 }
 
 // passesLink reports whether there is a symbolic link on the way of a path. It does not allocate.

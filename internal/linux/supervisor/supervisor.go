@@ -48,6 +48,9 @@ type Supervisor struct {
 
 	withFabric func(func())
 
+	// pathChanges counts the calls after which a dirCache may be wrong.
+	pathChanges atomic.Uint64
+
 	// descriptorLimit is our own "ulimit -n".
 	descriptorLimit int
 	// stuckReceivers counts the receivers that a watchdog has replaced, and that are still in their call.

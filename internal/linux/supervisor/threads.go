@@ -123,7 +123,7 @@ func watchProcess(pid int, h *Host) *Process {
 
 func sysExec(c *Call) reply {
 	c.giveAttributes()
-	c.plainDirs = plainDirs{} // the last program may have replaced a directory
+	c.notePathChange() // if the caller is not the first thread, it takes that one's id
 	if p := c.session.threads.existing(c.Thread); p != nil {
 		p.slots.forgetAll()
 		p.beginExec(c.Thread)

@@ -57,7 +57,7 @@ func traps() []trap {
 		{unix.SYS_RT_SIGACTION, notNull(1), sysSigaction},
 		{unix.SYS_PTRACE, either(oneOf(0, attachRequests...), passesSignal), sysPtrace},
 		{unix.SYS_PRCTL, both(oneOf(0, unix.PR_SET_DUMPABLE), oneOf(1, 0)), sysStopDumps},
-	}, unmapTraps(), socketTraps(), legacyTraps())
+	}, unmapTraps(), pathChangeTraps(), socketTraps(), legacyTraps())
 }
 
 // handlers holds the traps by number.

@@ -195,6 +195,37 @@ def own_links():
         assert os.getcwd() == "/sys/devices/pci9999:00/toy0"
 
 
+def links_that_have_just_appeared():
+    with tempfile.TemporaryDirectory() as home:
+        os.chdir(home)
+        os.makedirs("plain/toys")
+        os.symlink("/sys/class/toy", "toys")
+        here = os.open(".", os.O_RDONLY)
+        for enter in lambda: os.chdir(home), lambda: os.fchdir(here):
+            os.chdir("plain")
+            fails(errno.ENOENT, os.lstat, "toys/toy0")
+            enter()
+            assert os.path.islink("toys/toy0")
+        in_here = dict(src_dir_fd=here, dst_dir_fd=here)
+        for path in "new/toy0", home + "/new/toy0":
+            for put_link in (
+                lambda: os.symlink("toys", "new"),
+                lambda: os.symlink("toys", "new", dir_fd=here),
+                lambda: os.rename("spare", "new"),
+                lambda: os.rename("spare", "new", **in_here),
+                lambda: libc.link(b"spare", b"new"),
+                lambda: os.link("spare", "new", follow_symlinks=False, **in_here),
+            ):
+                if not os.path.islink("spare"):
+                    os.symlink("toys", "spare")
+                os.mkdir("new")
+                fails(errno.ENOENT, os.lstat, path)
+                os.rmdir("new")
+                put_link()
+                assert os.path.islink(path)
+                os.unlink("new")
+
+
 def directories_under_signals():
     signal.signal(signal.SIGALRM, lambda *_: None)
     before = len(os.listdir("/proc/self/fd"))

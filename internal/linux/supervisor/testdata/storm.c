@@ -74,12 +74,19 @@ static void paths(void)
 	REPEAT(SYS(llistxattr, "file", buffer, sizeof buffer));
 	REPEAT(lseek(dir, 0, SEEK_SET) ?: SYS(getdents64, dir, buffer, 24)); /* one entry: a signal may cut a longer list */
 	REPEAT(SYS(chdir, "."));
+	REPEAT(SYS(fchdir, dir));
+	REPEAT(SYS(symlinkat, "file", dir, "once") ?: unlink("once"));
+	REPEAT(SYS(linkat, dir, "file", dir, "once", 0) ?: unlink("once"));
+	REPEAT(SYS(renameat, dir, "file", dir, "once") ?: SYS(renameat2, dir, "once", dir, "file", 0));
 	REPEAT(ok(SYS(getcwd, buffer, sizeof buffer)));
 	REPEAT(SYS(statfs, "file", buffer));
 	REPEAT(SYS(mkdirat, AT_FDCWD, "file", 0700));
 	REPEAT(SYS(mount, "file", "absent", NULL, MS_BIND, NULL));
 #ifdef SYS_open
 	REPEAT(SYS(mkdir, "file", 0700));
+	REPEAT(SYS(symlink, "file", "once") ?: unlink("once"));
+	REPEAT(SYS(link, "file", "once") ?: unlink("once"));
+	REPEAT(SYS(rename, "file", "once") ?: SYS(rename, "once", "file"));
 	REPEAT(closed(SYS(open, "file", O_RDONLY)));
 	REPEAT(SYS(stat, "link", buffer));
 	REPEAT(SYS(lstat, "link", buffer));
