@@ -104,7 +104,8 @@ func (h *Host) start(cmd Command) (*Program, error) {
 	session.starting.Store(nil)
 	if err != nil {
 		conn.Close()
-		session.stop()
+		// The keeper's thread is under the filter until it ends, and its munmap or mmap must still be answered.
+		session.stopWhenEmpty()
 		return nil, err
 	}
 	p := &Program{pid: started.Pid, ended: make(chan struct{})}
