@@ -24,7 +24,7 @@ func TestLimitOfReceivedSegments(t *testing.T) {
 			m := make(mad.MAD, c.total/senders)
 			m[:mad.Size].Init(mad.ClassSA, mad.MethodGetMulti, 0, 0)
 			m.SetRMPP(mad.RMPP{Active: true})
-			if err := n.Register(n.A, madport.Registration{}).Send(&madport.Address{LID: 4}, m); err != nil {
+			if err := n.Register(n.A, madport.Registration{}).Start(&madport.Call{To: madport.Address{LID: 4}, MAD: m, Timeout: 10 * time.Second}); err != nil {
 				t.Fatal(err)
 			}
 		}

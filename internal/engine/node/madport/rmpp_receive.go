@@ -109,6 +109,9 @@ func (a *Agent) extend(in *incoming, msg *Message, r mad.RMPP) {
 		data = data[:len(data)-padding]
 	}
 	if a.receivingBytes+len(data) > MaxMessage {
+		// Forgetting this transfer now leaves its room to the others.
+		a.port.clock().Stop(&in.timer)
+		in.timer.Fire()
 		a.stop(msg)
 		return
 	}
