@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/softib/softib/internal/api"
-	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/linux/isolate"
 	"github.com/softib/softib/internal/ops"
 )
@@ -21,13 +20,9 @@ func (svc *Service) listGateways(context.Context, api.None) ([]GatewayInfo, erro
 	if err != nil {
 		return nil, err
 	}
-	return fabric.Locked(svc.Fabric, func() ([]GatewayInfo, error) {
-		list := []GatewayInfo{}
-		for _, g := range system.Gateways() {
-			list = append(list, describeGateway(g))
-		}
-		return list, nil
-	})
+	list := []GatewayInfo{}
+	system.EachGateway(func(_ int, g *isolate.Gateway) { list = append(list, describeGateway(g)) })
+	return list, nil
 }
 
 func describeGateway(g *isolate.Gateway) GatewayInfo {

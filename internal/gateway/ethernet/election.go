@@ -60,11 +60,11 @@ func (g *Gateway) Role() Role { return g.role }
 
 func (g *Gateway) startElection() {
 	g.tick.Fire = g.onTick
-	g.env.Clock.After(&g.tick, 0)
+	g.Machine.Clock.After(&g.tick, 0)
 }
 
 func (g *Gateway) onTick() {
-	g.env.Clock.After(&g.tick, helloInterval)
+	g.Machine.Clock.After(&g.tick, helloInterval)
 	g.ticks++
 	g.quiet++
 	switch {
@@ -141,10 +141,10 @@ func (g *Gateway) watchForStorm(n *network) {
 func (l loop) looped(now clock.Time) bool { return now < l.blockedUntil }
 
 func (g *Gateway) onLoop(n *network, hello *netqp.Packet) {
-	now := g.env.Clock.Now()
+	now := g.Machine.Clock.Now()
 	if !n.looped(now) {
 		g.bridge.Clear()
 	}
 	n.blockedUntil = now.Add(loopHold)
-	n.hub.Station().Drop(hello, "something else joins VLAN %d to the LAN, so the gateway does not forward its EoIB frames: they would loop", n.VLAN)
+	n.hub.Station().Discard(hello, "something else joins VLAN %d to the LAN, so the gateway does not forward its EoIB frames: they would loop", n.VLAN)
 }

@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/ulp/eoib"
 	"github.com/softib/softib/internal/ulp/ether"
@@ -13,6 +13,8 @@ import (
 
 // Config describes a Gateway.
 type Config struct {
+	// Machine is the LAN's, which all its gateways share.
+	Machine *netqp.Machine
 	// CM is that of the gateway's adapter.
 	CM *ibcm.Manager
 	// Priority decides among gateways that could become active. The highest wins.
@@ -39,7 +41,7 @@ type Network struct {
 // A Gateway joins a fabric to a LAN.
 type Gateway struct {
 	Config
-	env      *link.Env
+	guid     wire.GUID
 	mac      ether.MAC
 	bridge   ether.Bridge
 	trunk    *ether.Port
@@ -58,9 +60,10 @@ type network struct {
 
 // New starts a gateway with no networks.
 func New(c Config) *Gateway {
-	port := c.CM.Ports[0]
-	g := &Gateway{Config: c, env: port.Node.Env, mac: ether.LocalMAC(uint64(port.GUID(0))), toLAN: c.Uplink.From(0)}
-	g.bridge.Clock = &g.env.Clock
+	g := &Gateway{Config: c, toLAN: c.Uplink.From(0)}
+	c.Machine.InFabric(func() { g.guid = c.CM.Ports[0].GUID(0) })
+	g.mac = ether.LocalMAC(uint64(g.guid))
+	g.bridge.Clock = &g.Machine.Clock
 	g.trunk = g.bridge.Trunk(g.toLAN)
 	c.Uplink.Receive[0] = g.fromLAN
 	g.startElection()
@@ -76,13 +79,13 @@ func (g *Gateway) Carry(wanted Network) {
 		return
 	}
 	n := &network{Network: wanted}
-	n.hub = eoib.NewLink(g.CM.Ports, n.Hub, func(p *netqp.Packet) { g.fromHub(n, p) }, func() {
+	n.hub = eoib.NewLink(g.Machine, g.CM.Ports, n.Hub, func(p *netqp.Packet) { g.fromHub(n, p) }, func() {
 		if g.role == Active {
 			n.port.Announce()
 		}
 	})
 	n.port = g.bridge.Access(n.VLAN, func(p *netqp.Packet) {
-		if n.looped(g.env.Clock.Now()) {
+		if n.looped(g.Machine.Clock.Now()) {
 			p.Free()
 		} else {
 			g.watchForStorm(n)
@@ -119,7 +122,7 @@ type NetworkState struct {
 func (g *Gateway) Networks() []NetworkState {
 	states := make([]NetworkState, len(g.networks))
 	for i, n := range g.networks {
-		states[i] = NetworkState{n.Network, n.hub.Station().Up(), n.looped(g.env.Clock.Now())}
+		states[i] = NetworkState{n.Network, n.hub.Station().Up(), n.looped(g.Machine.Clock.Now())}
 	}
 	return states
 }
@@ -149,7 +152,7 @@ func (g *Gateway) fromHub(n *network, p *netqp.Packet) {
 	switch f := ether.Frame(p.Data); {
 	case f.Type() == typeHello && f.Source() == g.mac:
 		g.onLoop(n, p)
-	case g.role == Active && f.Type() != typeHello && !n.looped(g.env.Clock.Now()):
+	case g.role == Active && f.Type() != typeHello && !n.looped(g.Machine.Clock.Now()):
 		g.watchForStorm(n)
 		n.port.Input(p)
 	default:
@@ -181,7 +184,7 @@ func (g *Gateway) standDown() {
 
 // Close ends the gateway.
 func (g *Gateway) Close() {
-	g.env.Clock.Stop(&g.tick)
+	g.Machine.Clock.Stop(&g.tick)
 	g.Uplink.Stop()
 	g.role = Down
 	g.standDown()

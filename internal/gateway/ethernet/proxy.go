@@ -31,15 +31,15 @@ type proxy struct {
 }
 
 func newProxy(g *Gateway, n Network) *proxy {
-	x := &proxy{gateway: g, router: n.Router, self: ipoib.LinkLocal(g.CM.Ports[0].GUID(0)), heard: map[netip.Addr]struct{}{}}
+	x := &proxy{gateway: g, router: n.Router, self: ipoib.LinkLocal(g.guid), heard: map[netip.Addr]struct{}{}}
 	free := (*netqp.Packet).Free
-	x.fabric = inet.Neighbours[ipoib.Address]{Clock: &g.env.Clock, Transmit: x.toFabric, Abandon: free, Solicit: x.probeFabric}
-	x.lan = inet.Neighbours[ether.MAC]{Clock: &g.env.Clock, Transmit: x.toLAN, Abandon: free, Solicit: x.probeLAN}
+	x.fabric = inet.Neighbours[ipoib.Address]{Clock: &g.Machine.Clock, Transmit: x.toFabric, Abandon: free, Solicit: x.probeFabric}
+	x.lan = inet.Neighbours[ether.MAC]{Clock: &g.Machine.Clock, Transmit: x.toLAN, Abandon: free, Solicit: x.probeLAN}
 	x.link = ipoib.NewLink(
-		ipoib.Config{CM: g.CM, Ports: g.CM.Ports, PKey: n.PKey, Scope: n.Scope, Connected: true},
+		ipoib.Config{Machine: g.Machine, CM: g.CM, Ports: g.CM.Ports, PKey: n.PKey, Scope: n.Scope, Connected: true},
 		ipoib.Client{Receive: x.fromFabric, Changed: x.linkChanged, Lost: x.fabric.Doubt})
 	x.port = g.bridge.Access(n.VLAN, x.fromLAN)
-	x.snoop.init(&g.env.Clock, x.self, x.link.Listen, func(query *netqp.Packet) { x.toLAN(groupMAC(inet.IP(query.Data).Destination()), query) })
+	x.snoop.init(&g.Machine.Clock, x.self, x.link.Listen, func(query *netqp.Packet) { x.toLAN(groupMAC(inet.IP(query.Data).Destination()), query) })
 	if g.role == Active {
 		x.start()
 	}
@@ -54,7 +54,7 @@ func (x *proxy) start() {
 
 func (x *proxy) stop() {
 	x.active = false
-	x.gateway.env.Clock.Stop(&x.finding)
+	x.gateway.Machine.Clock.Stop(&x.finding)
 	x.snoop.stop()
 	x.fabric.Clear()
 	x.lan.Clear()
@@ -189,7 +189,7 @@ func (x *proxy) refuseToFabric(tooBig *netqp.Packet) {
 
 func (x *proxy) mayRefuse(tooBig *netqp.Packet) bool {
 	if tooBig == nil {
-		x.link.Station().Drop(netqp.NewPacket(0), "an IP packet that may not be fragmented is too long for the gateway's other side")
+		x.link.Station().Discard(netqp.NewPacket(0), "an IP packet that may not be fragmented is too long for the gateway's other side")
 	}
 	return tooBig != nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/softib/softib/internal/linux/sysfs"
 	"github.com/softib/softib/internal/linux/vfs"
 	"github.com/softib/softib/internal/ulp/eoib"
+	"github.com/softib/softib/internal/ulp/netqp"
 	"github.com/softib/softib/topology"
 )
 
@@ -28,10 +29,11 @@ type Host struct {
 	topology.Host
 	position int
 	cm       *ibcm.Manager
+	machine  *netqp.Machine
 	unwatch  []func()
 	// changed wakes when an interface's link does.
 	changed fabric.Signal
-	// bridge is made with the first virtual adapter. It belongs to the fabric's lock.
+	// bridge is made with the first virtual adapter. It belongs to the machine's lock.
 	bridge *eoib.Switch
 
 	// interfaces has ib0 first. offered holds the partitions that have had their child of ib0 made.
@@ -40,7 +42,7 @@ type Host struct {
 }
 
 func (s *System) startHost(described topology.Host, position int) (*Host, error) {
-	h := &Host{Host: described, position: position, offered: map[wire.PKey]bool{}}
+	h := &Host{Host: described, position: position, machine: netqp.NewMachine(s.fabric, &s.tasks), offered: map[wire.PKey]bool{}}
 	var err error
 	s.fabric.Do(func() {
 		manager, failure := s.Directory.CM(h.Name)
@@ -142,6 +144,9 @@ func (h *Host) reconcile() {
 		}
 	}
 }
+
+// linkChanged is called with the machine's lock.
+func (h *Host) linkChanged() { h.machine.InFabric(h.changed.Wake) }
 
 func (h *Host) complain(err error) {
 	if err != nil {

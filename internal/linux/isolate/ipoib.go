@@ -69,20 +69,20 @@ func (i *ibInterface) childName(pkey wire.PKey) string {
 // start makes the interface and adds it to its host's. It is called with the host's mu. The address need not be valid.
 func (i *ibInterface) start(p partition, address netip.Prefix) error {
 	h, s := i.host, i.host.system
-	device, err := h.ns.NewDevice(s.pump, i.name, netdev.InfiniBand)
+	device, err := h.ns.NewDevice(&s.tasks, i.name, netdev.InfiniBand)
 	if err != nil {
 		return err
 	}
 	i.device, i.expected, i.published = device, p.IPoIB, map[netip.Prefix]bool{}
 	config := ipoib.Config{
-		CM: h.cm, Ports: i.ports, PKey: p.pkey(), Scope: p.Scope,
+		Machine: h.machine, CM: h.cm, Ports: i.ports, PKey: p.pkey(), Scope: p.Scope,
 		Connected: s.fabric.Topology.IPoIB.Mode == topology.ConnectedMode,
 	}
-	s.fabric.Do(func() {
+	h.machine.Do(func() {
 		i.Interface = ipoib.NewInterface(config, ipoib.Stack{Deliver: device.Deliver, Changed: i.changed, Seeking: s.wake})
 	})
 	h.interfaces = append(h.interfaces, i)
-	device.Start(i.output)
+	device.Start(feed(h.machine, i.output))
 	_ = h.ns.NoLinkLocal(device.Index) // it fails if the kernel has no IPv6
 	if err = errors.Join(device.SetCarrier(false), h.ns.SetUp(device.Index)); err == nil && address.IsValid() {
 		err = h.ns.AddAddress(device.Index, address)
@@ -93,13 +93,13 @@ func (i *ibInterface) start(p partition, address netip.Prefix) error {
 // removeInterface is called with h.mu.
 func (h *Host) removeInterface(i *ibInterface) {
 	h.interfaces = slices.DeleteFunc(h.interfaces, func(other *ibInterface) bool { return other == i })
-	h.system.fabric.Do(i.Close)
+	h.machine.Do(i.Close)
 	h.complain(i.device.Close())
 }
 
-// changed and output are called with the fabric's lock.
+// changed and output are called with the machine's lock.
 func (i *ibInterface) changed() {
-	i.host.changed.Wake()
+	i.host.linkChanged()
 	i.host.stepSoon()
 }
 
@@ -121,13 +121,9 @@ func (i *ibInterface) reconcile(l *netdev.Link, groups []netip.Addr) (err error)
 			settings.Routes = append(settings.Routes, ipoib.Route(r))
 		}
 	}
-	var (
-		mtu       int
-		up        bool
-		linkLocal netip.Prefix
-	)
+	h.machine.Do(func() { i.Configure(settings) })
+	var linkLocal netip.Prefix
 	h.system.fabric.Do(func() {
-		i.Configure(settings)
 		for _, a := range l.Addresses {
 			// A child has its parent's link-local address, and rdma_cm is to take that for the parent's.
 			if !i.published[a] && (i.parent == nil || !a.Addr().IsLinkLocalUnicast()) {
@@ -135,13 +131,12 @@ func (i *ibInterface) reconcile(l *netdev.Link, groups []netip.Addr) (err error)
 				h.system.Directory.AddAddress(h.Name, a, cma.Neighbour{PKey: i.PKey(), Adapter: i.only})
 			}
 		}
-		mtu, up = i.MTU(), i.Station().Up()
 		linkLocal = netip.PrefixFrom(ipoib.LinkLocal(i.ports[0].GUID(0)), 64)
 	})
-	if mtu != i.mtu {
+	if mtu := i.MTU(); mtu != i.mtu {
 		i.mtu, err = mtu, h.ns.SetMTU(l.Index, mtu)
 	}
-	if up != i.carrier {
+	if up := i.Station().Up(); up != i.carrier {
 		i.carrier, err = up, errors.Join(err, i.device.SetCarrier(up))
 	}
 	// The kernel drops this address when the interface goes down, and cannot make it again.
@@ -155,9 +150,10 @@ func (i *ibInterface) reconcile(l *netdev.Link, groups []netip.Addr) (err error)
 
 // describe returns what Linux's driver would tell of the interface.
 func (i *ibInterface) describe() *netdev.IPoIB {
-	d := &netdev.IPoIB{PKey: uint16(i.PKey()), Broadcast: i.BroadcastAddress(), Parent: cmp.Or(i.parent, i).device.Index}
-	i.host.system.fabric.Do(func() { d.Address, d.Connected = i.Address(), i.Connected() })
-	return d
+	return &netdev.IPoIB{
+		PKey: uint16(i.PKey()), Address: i.Address(), Broadcast: i.BroadcastAddress(), Connected: i.Connected(),
+		Parent: cmp.Or(i.parent, i).device.Index,
+	}
 }
 
 func unlessNoIPv6(err error) error {

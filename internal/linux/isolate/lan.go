@@ -32,14 +32,17 @@ const (
 // has the trunk eth0, and eth0.N for each VLAN N, since a kernel may lack 802.1Q.
 type lan struct {
 	*Station
+	machine  *netqp.Machine
 	bridge   ether.Bridge
 	gateways []*Gateway
-	elected  fabric.Signal
-	// trunk is eth0, once there is one. It belongs to the fabric's lock.
+	// served is set while a gateway is active and has an uplink. It and its signal belong to the fabric's lock.
+	served  bool
+	elected fabric.Signal
+	// trunk is eth0, once there is one. It belongs to the lock of the netqp.Machine.
 	trunk *netdev.Device
 	// devices has the machine's interface in each VLAN. It belongs to the system's lock.
 	devices map[ether.VLAN]*netdev.Device
-	// ports has the switch port of each of those but the trunk. It belongs to the fabric's lock.
+	// ports has the switch port of each of those but the trunk. It belongs to the lock of the netqp.Machine.
 	ports map[ether.VLAN]*ether.Port
 }
 
@@ -55,7 +58,7 @@ func (l *lan) mirror(p *netqp.Packet) {
 	}
 }
 
-// A Gateway is one of the fabric's. Its methods need the fabric's lock.
+// A Gateway is one of the fabric's. Its methods need the lock that EachGateway takes.
 type Gateway struct {
 	*ethernet.Gateway
 	Name string
@@ -87,7 +90,8 @@ func (s *System) hasGateways() (bool, error) {
 }
 
 func (s *System) startLAN() (err error) {
-	l := &lan{bridge: ether.Bridge{Clock: &s.fabric.Clock}, devices: map[ether.VLAN]*netdev.Device{}, ports: map[ether.VLAN]*ether.Port{}}
+	l := &lan{machine: netqp.NewMachine(s.fabric, &s.tasks), devices: map[ether.VLAN]*netdev.Device{}, ports: map[ether.VLAN]*ether.Port{}}
+	l.bridge.Clock = &l.machine.Clock
 	if l.Station, err = s.addStation(topology.LANName); err != nil {
 		return err
 	}
@@ -96,7 +100,7 @@ func (s *System) startLAN() (err error) {
 	if err := l.ns.SetSysctl("ipv4/conf/all/arp_ignore", "1"); err != nil {
 		return err
 	}
-	s.fabric.Do(func() {
+	l.machine.Do(func() {
 		for _, g := range s.fabric.Topology.Gateways {
 			err = errors.Join(err, s.startGateway(g))
 		}
@@ -116,23 +120,25 @@ func (s *System) startLAN() (err error) {
 	return err
 }
 
-// startGateway is called with the fabric's lock.
+// startGateway is called with the machine's lock.
 func (s *System) startGateway(described topology.Gateway) error {
 	node, _ := s.fabric.Index.Node(described.Name) // a valid fabric has it
-	var ports []*madport.Port
-	for _, p := range s.fabric.Adapter(node).Ports[1:] {
-		ports = append(ports, madport.Of(p))
-	}
-	cm, err := ibcm.New(ports)
+	cm, err := fabric.Locked(s.fabric, func() (*ibcm.Manager, error) {
+		var ports []*madport.Port
+		for _, p := range s.fabric.Adapter(node).Ports[1:] {
+			ports = append(ports, madport.Of(p))
+		}
+		return ibcm.New(ports)
+	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", described.Name, err)
 	}
 	l := s.lan
 	bundle := &ether.Bundle{Cables: make([]ether.Cable, cmp.Or(described.Links, 1)), MTU: lanMTU}
 	bundle.Receive[1] = l.bridge.Trunk(bundle.From(1)).Input
-	g := ethernet.New(ethernet.Config{CM: cm, Priority: described.Priority, Uplink: bundle, Seeking: s.wake, Changed: l.elected.Wake})
+	g := ethernet.New(ethernet.Config{Machine: l.machine, CM: cm, Priority: described.Priority, Uplink: bundle, Seeking: s.wake, Changed: l.noteRoles})
 	bundle.Mirror = l.mirror
-	bundle.Start(&s.fabric.Clock, [2]ether.MAC{g.MAC(), switchMAC}, uint16(len(l.gateways)+1))
+	bundle.Start(&l.machine.Clock, [2]ether.MAC{g.MAC(), switchMAC}, uint16(len(l.gateways)+1))
 	l.gateways = append(l.gateways, &Gateway{Gateway: g, Name: described.Name})
 	return nil
 }
@@ -147,12 +153,12 @@ func (s *System) carry(n ethernet.Network) error {
 	if n.VLAN != 0 {
 		name = fmt.Sprintf("eth0.%d", n.VLAN)
 	}
-	device, err := l.addEthernet(s.pump, name, s.newMAC(), lanMTU, n.Router)
+	device, err := l.addEthernet(name, s.newMAC(), lanMTU, n.Router)
 	if err != nil {
 		return fmt.Errorf("%s: %w", topology.LANName, err)
 	}
 	l.devices[n.VLAN] = device
-	s.fabric.Do(func() {
+	l.machine.Do(func() {
 		deliver := func(p *netqp.Packet) {
 			if ethernet.IsHello(p.Data) {
 				p.Free()
@@ -162,10 +168,10 @@ func (s *System) carry(n ethernet.Network) error {
 		}
 		if n.VLAN == 0 {
 			l.trunk = device
-			device.Start(l.bridge.Trunk(deliver).Input)
+			device.Start(feed(l.machine, l.bridge.Trunk(deliver).Input))
 		} else {
 			l.ports[n.VLAN] = l.bridge.Access(n.VLAN, deliver)
-			device.Start(l.ports[n.VLAN].Input)
+			device.Start(feed(l.machine, l.ports[n.VLAN].Input))
 		}
 		for _, g := range l.gateways {
 			g.Carry(n)
@@ -174,28 +180,29 @@ func (s *System) carry(n ethernet.Network) error {
 	return nil
 }
 
-// Gateways returns the gateways, in the order of the fabric file.
-func (s *System) Gateways() []*Gateway {
-	if s.lan == nil {
-		return nil
+// EachGateway calls visit with each gateway, in the order of the fabric file, and with the lock of the LAN's machine.
+func (s *System) EachGateway(visit func(int, *Gateway)) {
+	if l := s.lan; l != nil {
+		l.machine.Do(func() {
+			for i, g := range l.gateways {
+				visit(i, g)
+			}
+		})
 	}
-	return s.lan.gateways
 }
 
 // SetUplinks pulls and plugs the gateways' Ethernet cables, and after a change waits as AwaitGateway does.
 // The list has the gateways in the order of the fabric file.
 func (s *System) SetUplinks(described []topology.Gateway) {
 	changed := false
-	s.fabric.Do(func() {
-		for i, g := range s.Gateways() {
-			for cable := range g.Uplink.Cables {
-				if pulled := described[i].Pulled.Has(cable + 1); pulled != g.pulled.Has(cable+1) {
-					g.Uplink.Pull(cable, pulled)
-					changed = true
-				}
+	s.EachGateway(func(i int, g *Gateway) {
+		for cable := range g.Uplink.Cables {
+			if pulled := described[i].Pulled.Has(cable + 1); pulled != g.pulled.Has(cable+1) {
+				g.Uplink.Pull(cable, pulled)
+				changed = true
 			}
-			g.pulled = described[i].Pulled
 		}
+		g.pulled = described[i].Pulled
 	})
 	if changed {
 		s.AwaitGateway()
@@ -204,13 +211,22 @@ func (s *System) SetUplinks(described []topology.Gateway) {
 
 // AwaitGateway waits, for a short while at most, until a gateway is active.
 func (s *System) AwaitGateway() {
-	s.await(&s.lan.elected, electionPatience, func() bool {
-		return slices.ContainsFunc(s.lan.gateways, func(g *Gateway) bool { return g.Role() == ethernet.Active && g.Uplink.Up() })
+	l := s.lan
+	l.machine.Do(l.noteRoles)
+	s.await(&l.elected, electionPatience, func() bool { return l.served })
+}
+
+// noteRoles is called with the machine's lock.
+func (l *lan) noteRoles() {
+	served := slices.ContainsFunc(l.gateways, func(g *Gateway) bool { return g.Role() == ethernet.Active && g.Uplink.Up() })
+	l.machine.InFabric(func() {
+		l.served = served
+		l.elected.Wake()
 	})
 }
 
 func (l *lan) close() {
-	l.system.fabric.Do(func() {
+	l.machine.Do(func() {
 		for _, g := range l.gateways {
 			g.Close()
 		}
@@ -243,7 +259,7 @@ func (s *System) drop(vlan ether.VLAN) error {
 	l := s.lan
 	device := l.devices[vlan]
 	delete(l.devices, vlan)
-	s.fabric.Do(func() {
+	l.machine.Do(func() {
 		l.ports[vlan].Remove()
 		delete(l.ports, vlan)
 		for _, g := range l.gateways {

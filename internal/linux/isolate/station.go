@@ -53,8 +53,8 @@ func (s *System) newMAC() ether.MAC {
 }
 
 // addEthernet makes an interface and brings it up. The address need not be valid.
-func (s *space) addEthernet(pump *netdev.Pump, name string, mac ether.MAC, mtu int, address netip.Prefix) (*netdev.Device, error) {
-	device, err := s.ns.NewDevice(pump, name, netdev.Ethernet)
+func (s *space) addEthernet(name string, mac ether.MAC, mtu int, address netip.Prefix) (*netdev.Device, error) {
+	device, err := s.ns.NewDevice(&s.system.tasks, name, netdev.Ethernet)
 	if err != nil {
 		return nil, err
 	}

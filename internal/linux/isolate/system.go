@@ -12,13 +12,14 @@ import (
 	"sync"
 
 	"github.com/softib/softib/internal/engine/clock"
+	"github.com/softib/softib/internal/engine/deferred"
 	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/host"
 	"github.com/softib/softib/internal/ibcm/cma"
-	"github.com/softib/softib/internal/linux/netdev"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/ulp/ipoib"
+	"github.com/softib/softib/internal/ulp/netqp"
 	"github.com/softib/softib/topology"
 )
 
@@ -45,7 +46,8 @@ type Config struct {
 type System struct {
 	Config
 	fabric *fabric.Fabric
-	pump   *netdev.Pump
+	// tasks runs what all machines receive, and all writes to interfaces.
+	tasks deferred.Queue
 	// partitions are those that have IPoIB.
 	partitions []partition
 	// lan is nil if the fabric has no gateway.
@@ -82,7 +84,7 @@ const fullMember = 0x8000
 func Start(c Config) (*System, error) {
 	f := c.Directory.Fabric
 	s := &System{
-		Config: c, fabric: f, pump: &netdev.Pump{Engine: f},
+		Config: c, fabric: f,
 		sleeping: map[netip.Addr]string{}, elsewhere: map[netip.Addr]string{}, running: map[string]*Host{},
 		stations: map[string]*Station{}, positions: map[int]int{}, vlans: map[uint16]wire.PKey{}, macs: uint64(c.Part) * macsPerPart,
 	}
@@ -135,6 +137,17 @@ func (s *System) start() error {
 	return s.startLAN()
 }
 
+// feed returns the function by which a device gives its packets to input, which needs a machine's lock.
+func feed(m *netqp.Machine, input func(*netqp.Packet)) func([]*netqp.Packet) {
+	return func(packets []*netqp.Packet) {
+		m.Do(func() {
+			for _, p := range packets {
+				input(p)
+			}
+		})
+	}
+}
+
 // await waits until done, which is called with the fabric's lock, or for as long as it has patience.
 func (s *System) await(signal *fabric.Signal, patience clock.Time, done func() bool) {
 	f := s.fabric
@@ -183,8 +196,10 @@ func position(hosts []topology.Host, name string) int {
 	return slices.IndexFunc(hosts, func(h topology.Host) bool { return h.Name == name })
 }
 
-// wake starts the host that is to have an address. It is called with the lock.
+// wake starts the host that is to have an address. It is called without the fabric's lock.
 func (s *System) wake(address netip.Addr) {
+	s.fabric.Enter()
+	defer s.fabric.Leave()
 	if name, ok := s.elsewhere[address]; ok {
 		go s.WakeElsewhere(name)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"sync/atomic"
 
 	"github.com/softib/softib/internal/gateway/ethernet"
 	"github.com/softib/softib/internal/linux/netdev"
@@ -39,8 +40,15 @@ func (v VNIC) Owner() string {
 type vnic struct {
 	VNIC
 	device *netdev.Device
-	// nic belongs to the fabric's lock. It is nil once the interface is removed.
-	nic *eoib.NIC
+	// plug changes under the system's lock. The device's goroutine reads it without.
+	plug atomic.Pointer[plug]
+}
+
+// A plug is a vnic's place on one host's bridge. Once it is unplugged, the NIC drops what it is given.
+type plug struct {
+	machine *netqp.Machine
+	nic     *eoib.NIC
+	input   func([]*netqp.Packet)
 }
 
 // AddVNIC makes a virtual adapter, and its guest if that is new. The fabric's description has checked it.
@@ -65,16 +73,12 @@ func (s *System) AddVNIC(described VNIC) error {
 	if err != nil {
 		return err
 	}
-	if v.device, err = owner.addEthernet(s.pump, v.Name, v.MAC, vnicMTU, v.Address); err != nil {
+	if v.device, err = owner.addEthernet(v.Name, v.MAC, vnicMTU, v.Address); err != nil {
 		return fmt.Errorf("%s: %w", v.Owner(), err)
 	}
 	s.vnics = append(s.vnics, v)
 	h.plug(v)
-	v.device.Start(func(p *netqp.Packet) {
-		if v.nic != nil {
-			v.nic.Input(p)
-		}
-	})
+	v.device.Start(func(packets []*netqp.Packet) { v.plug.Load().input(packets) })
 	return nil
 }
 
@@ -103,21 +107,23 @@ func (s *System) ownerOf(v *vnic, h *Host) (_ *space, err error) {
 // plug moves v to the host's bridge, and waits until that is on the VLAN's hub.
 func (h *Host) plug(v *vnic) {
 	hub := h.system.hubOf(v.VLAN)
-	h.system.fabric.Do(func() {
-		if v.unplug(); h.bridge == nil {
-			h.bridge = eoib.NewSwitch(h.cm.Ports)
-			h.bridge.Joined = h.changed.Wake
+	v.unplug()
+	v.Host = h.Name
+	var nic *eoib.NIC
+	h.machine.Do(func() {
+		if h.bridge == nil {
+			h.bridge = eoib.NewSwitch(h.machine, h.cm.Ports)
+			h.bridge.Joined = h.linkChanged
 		}
-		v.Host, v.nic = h.Name, h.bridge.Plug(hub, v.MAC, v.device.Deliver)
+		nic = h.bridge.Plug(hub, v.MAC, v.device.Deliver)
+		v.plug.Store(&plug{h.machine, nic, feed(h.machine, nic.Input)})
 	})
-	h.system.await(&h.changed, joinPatience, func() bool { return v.nic.Station().Up() || !canUse(h.cm.Ports, hub.PKey) })
+	h.system.await(&h.changed, joinPatience, func() bool { return nic.Station().Up() || !canUse(h.cm.Ports, hub.PKey) })
 }
 
-// unplug is called with the fabric's lock.
 func (v *vnic) unplug() {
-	if v.nic != nil {
-		v.nic.Unplug()
-		v.nic = nil
+	if p := v.plug.Load(); p != nil {
+		p.machine.Do(p.nic.Unplug)
 	}
 }
 
@@ -152,7 +158,7 @@ func (s *System) RemoveVNIC(owner, name string) error {
 	}
 	v := s.vnics[i]
 	s.vnics = slices.Delete(s.vnics, i, i+1)
-	s.fabric.Do(v.unplug)
+	v.unplug()
 	return v.device.Close()
 }
 
@@ -171,22 +177,18 @@ func (s *System) VNICs() []VNICState {
 
 func (s *System) states(vnics ...*vnic) []VNICState {
 	states := make([]VNICState, len(vnics))
-	s.fabric.Do(func() {
-		for i, v := range vnics {
-			states[i] = VNICState{v.VNIC, v.nic.Station().Up()}
-		}
-	})
+	for i, v := range vnics {
+		states[i] = VNICState{v.VNIC, v.plug.Load().nic.Station().Up()}
+	}
 	return states
 }
 
 func (s *System) closeVNICs() {
 	devices := map[*vnic]*netdev.Device{}
-	s.fabric.Do(func() {
-		for _, v := range s.vnics {
-			v.unplug()
-			devices[v] = v.device
-		}
-	})
+	for _, v := range s.vnics {
+		v.unplug()
+		devices[v] = v.device
+	}
 	s.vnics = nil
 	closeDevices(devices)
 }

@@ -33,7 +33,7 @@ const (
 type Device struct {
 	Index int
 	file  *os.File
-	pump  *Pump
+	tasks *deferred.Queue
 	raw   syscall.RawConn
 	// linkLen is what comes before an IP packet.
 	linkLen int
@@ -47,8 +47,8 @@ type Device struct {
 	pieces [][]byte
 }
 
-// NewDevice makes an interface, which is down. Its packets go through the pump.
-func (n *Namespace) NewDevice(pump *Pump, name string, kind Kind) (*Device, error) {
+// NewDevice makes an interface, which is down. Its writes are run by tasks.
+func (n *Namespace) NewDevice(tasks *deferred.Queue, name string, kind Kind) (*Device, error) {
 	request, err := unix.NewIfreq(name)
 	if err != nil {
 		return nil, fmt.Errorf("the interface name %q is longer than %d bytes", name, unix.IFNAMSIZ-1)
@@ -75,7 +75,7 @@ func (n *Namespace) NewDevice(pump *Pump, name string, kind Kind) (*Device, erro
 		unix.Close(fd)
 		return nil, fmt.Errorf("cannot make %s: %w", name, err)
 	}
-	d := &Device{Index: int(request.Uint32()), file: os.NewFile(uintptr(fd), name), pump: pump, linkLen: linkLen}
+	d := &Device{Index: int(request.Uint32()), file: os.NewFile(uintptr(fd), name), tasks: tasks, linkLen: linkLen}
 	d.writer.Run = d.flush
 	d.raw, err = d.file.SyscallConn()
 	return d, err
@@ -87,8 +87,8 @@ func (n *Namespace) findIndex(request *unix.Ifreq) error {
 	return unix.IoctlIfreq(n.route, unix.SIOCGIFINDEX, request)
 }
 
-// Start has input called, inside the fabric's lock, with each packet that the kernel sends.
-func (d *Device) Start(input func(*netqp.Packet)) {
+// Start has input called, on a goroutine of the device's, with the packets of each read. It must not keep the list.
+func (d *Device) Start(input func([]*netqp.Packet)) {
 	go func() {
 		var packets []*netqp.Packet
 		buffer := netqp.NewPacket(netqp.MaxPacket)
@@ -101,7 +101,7 @@ func (d *Device) Start(input func(*netqp.Packet)) {
 			if packets, used = d.unpack(packets[:0], buffer, size); used {
 				buffer = netqp.NewPacket(netqp.MaxPacket)
 			}
-			d.pump.run(input, packets)
+			input(packets)
 		}
 	}()
 }

@@ -5,6 +5,6 @@
 // Frames have the four-byte header of Mellanox's EoIB. There is no login to a gateway: a
 // hub's group is named by its partition and VLAN.
 //
-// It is engine code, so every call is made, and every callback runs, inside the fabric's
-// lock. It may import ether, netqp and what they import.
+// Every call is made, and every callback runs, with the lock of a netqp.Machine, and without the
+// fabric's. It may import ether, netqp and what they import.
 package eoib

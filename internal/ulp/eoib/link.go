@@ -37,24 +37,38 @@ func (h Hub) MGID() wire.GID {
 // A Link is one node's place on a hub. It takes and gives frames without a tag.
 type Link struct {
 	hub      Hub
+	machine  *netqp.Machine
 	station  *netqp.Station
 	stations ether.Table[netqp.Origin]
 	receive  func(*netqp.Packet)
+	// send is called with the fabric's lock. It sends a datagram to its Peer.
+	send   func(*netqp.Packet)
+	closed bool
 }
 
 // NewLink starts to join a hub, by the first of the ports that works. joined is called
 // each time it has, when others may need to learn anew what is behind it.
-func NewLink(ports []*ibcm.Port, hub Hub, receive func(*netqp.Packet), joined func()) *Link {
-	l := &Link{hub: hub, receive: receive}
-	l.station = netqp.NewStation(netqp.StationConfig{
-		Ports:     ports,
-		Broadcast: ibcm.JoinRequest{MGID: hub.MGID(), PKey: hub.PKey, Create: true, QKey: qkey},
-		Receive:   l.input,
-		Changed: func() {
-			if l.stations.Clear(); l.station.Up() {
-				joined()
-			}
-		},
+func NewLink(m *netqp.Machine, ports []*ibcm.Port, hub Hub, receive func(*netqp.Packet), joined func()) *Link {
+	l := &Link{hub: hub, machine: m, receive: receive}
+	l.send = func(p *netqp.Packet) {
+		if p.Peer.QPN == wire.MulticastQPN {
+			l.station.SendAll(p)
+		} else {
+			l.station.SendTo(p, &p.Peer.Address, p.Peer.QPN)
+		}
+	}
+	input, changed := l.input, func() {
+		if l.stations.Clear(); l.station.Up() {
+			joined()
+		}
+	}
+	m.InFabric(func() {
+		l.station = netqp.NewStation(netqp.StationConfig{
+			Machine: m, Ports: ports,
+			Broadcast: ibcm.JoinRequest{MGID: hub.MGID(), PKey: hub.PKey, Create: true, QKey: qkey},
+			Receive:   func(p *netqp.Packet) { l.station.PassUp(input, p) },
+			Changed:   func() { m.Notify(changed) },
+		})
 	})
 	return l
 }
@@ -68,24 +82,28 @@ func (l *Link) Transmit(p *netqp.Packet) {
 	if f.IsTopologyChange() {
 		l.stations.Clear()
 	}
-	to, known := l.stations.Find(f.Destination(), l.station.Env.Clock.Now())
+	to, known := l.stations.Find(f.Destination(), l.machine.Clock.Now())
 	ether.Tag(p, l.hub.VLAN)
 	binary.BigEndian.PutUint32(p.Push(headerLen), plainHeader)
-	if known {
-		l.station.SendTo(p, &to.Address, to.QPN)
-	} else {
-		l.station.SendAll(p)
+	if p.Peer = to; !known {
+		p.Peer.QPN = wire.MulticastQPN
 	}
+	l.machine.Send(l.send, p)
 }
 
-func (l *Link) input(p *netqp.Packet, from *netqp.Origin) {
+func (l *Link) input(p *netqp.Packet) {
+	from := p.Peer
+	if l.closed {
+		p.Free()
+		return
+	}
 	if len(p.Data) < headerLen || binary.BigEndian.Uint32(p.Data)&headerMask != plainHeader {
-		l.station.Drop(p, "a datagram from LID %d is not a whole EoIB frame", from.DLID)
+		l.station.Discard(p, "a datagram from LID %d is not a whole EoIB frame", from.DLID)
 		return
 	}
 	p.Pull(headerLen)
 	if vlan, ok := ether.Untag(p); !ok || vlan != l.hub.VLAN {
-		l.station.Drop(p, "an EoIB frame from LID %d is not of VLAN %d", from.DLID, l.hub.VLAN)
+		l.station.Discard(p, "an EoIB frame from LID %d is not of VLAN %d", from.DLID, l.hub.VLAN)
 		return
 	}
 	f := ether.Frame(p.Data)
@@ -93,10 +111,13 @@ func (l *Link) input(p *netqp.Packet, from *netqp.Origin) {
 		l.stations.Clear()
 	}
 	if !f.Source().IsGroup() {
-		l.stations.Learn(f.Source(), *from, l.station.Env.Clock.Now())
+		l.stations.Learn(f.Source(), from, l.machine.Clock.Now())
 	}
 	l.receive(p)
 }
 
 // Close leaves the hub. There is no callback after it.
-func (l *Link) Close() { l.station.Close() }
+func (l *Link) Close() {
+	l.closed = true
+	l.machine.InFabric(l.station.Close)
+}

@@ -32,17 +32,17 @@ func (c *connection) close() {
 	c.queue.Close()
 }
 
-func (l *Link) end(q *netqp.Queue) ibcm.End {
-	return ibcm.End{QPN: q.QPN(), Private: l.private()}
+func (d *driver) end(q *netqp.Queue) ibcm.End {
+	return ibcm.End{QPN: q.QPN(), Private: d.private()}
 }
 
 // private is what we say of ourselves: our UD queue pair, and the longest message we take.
-func (l *Link) private() []byte {
-	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(l.station.QPN())), ConnectedMTU+headerLen)
+func (d *driver) private() []byte {
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(d.station.QPN())), ConnectedMTU+headerLen)
 }
 
-func (l *Link) reject(request *ibcm.Conn) {
-	_ = request.Reject(mad.RejectByConsumer, l.private()) // it is new, and the data fits
+func (d *driver) reject(request *ibcm.Conn) {
+	_ = request.Reject(mad.RejectByConsumer, d.private()) // it is new, and the data fits
 }
 
 // leastMTU is what each link must carry, for IPv4.
@@ -57,21 +57,24 @@ func offeredMTU(private []byte) int {
 	return int(min(binary.BigEndian.Uint32(private[offSize:])-headerLen, ConnectedMTU))
 }
 
-func (l *Link) newQueue(port *ibcm.Port, failed func()) (*netqp.Queue, error) {
-	return netqp.NewConnected(port, l.config.PKey, netqp.Handlers{
-		Receive: func(p *netqp.Packet, _ *adapter.Completion) { l.receive(p, false) },
-		Failed:  failed,
+func (d *driver) newQueue(port *ibcm.Port, failed func()) (*netqp.Queue, error) {
+	return netqp.NewConnected(port, d.config.PKey, netqp.Handlers{
+		Receive: func(p *netqp.Packet, _ *adapter.Completion) {
+			p.Peer.ToGroup = false
+			d.receive(p)
+		},
+		Failed: failed,
 	})
 }
 
 func (p *peer) connect() {
-	l := p.link
-	queue, err := l.newQueue(p.route.Port, p.lose)
+	d := p.driver
+	queue, err := d.newQueue(p.route.Port, p.lose)
 	if err == nil {
 		p.connection = &connection{queue: queue}
-		p.connection.conn, err = l.config.CM.Connect(ibcm.Request{
+		p.connection.conn, err = d.config.CM.Connect(ibcm.Request{
 			ServiceID: serviceOf(p.address.QPN()), Transport: mad.TransportRC,
-			Primary: p.route, Local: l.end(queue), Handle: p.handle,
+			Primary: p.route, Local: d.end(queue), Handle: p.handle,
 		})
 	}
 	if err != nil {
@@ -85,6 +88,7 @@ func (p *peer) handle(e ibcm.Event) {
 	case ibcm.Replied:
 		c.mtu = offeredMTU(c.conn.Remote.Private)
 		if c.ready = c.mtu > 0 && c.queue.Connect(c.conn) == nil && c.conn.Establish() == nil; c.ready {
+			p.driver.setMTU(p.address, c.mtu)
 			p.flush()
 		} else {
 			p.lose()
@@ -95,17 +99,17 @@ func (p *peer) handle(e ibcm.Event) {
 	}
 }
 
-func (l *Link) listen() {
-	service := serviceOf(l.station.QPN())
-	if l.config.CM.Listen(service, l.accept) == nil {
-		l.service = service
+func (d *driver) listen() {
+	service := serviceOf(d.station.QPN())
+	if d.config.CM.Listen(service, d.accept) == nil {
+		d.service = service
 	}
 }
 
-func (l *Link) accept(request *ibcm.Conn) {
+func (d *driver) accept(request *ibcm.Conn) {
 	c := &connection{conn: request}
 	drop := func() {
-		l.accepted = slices.DeleteFunc(l.accepted, func(other *connection) bool { return other == c })
+		d.accepted = slices.DeleteFunc(d.accepted, func(other *connection) bool { return other == c })
 		c.close()
 	}
 	request.Handle = func(e ibcm.Event) {
@@ -113,31 +117,31 @@ func (l *Link) accept(request *ibcm.Conn) {
 			drop()
 		}
 	}
-	if request.Datagram || request.Transport != mad.TransportRC || request.Primary.PKey.Base() != l.config.PKey.Base() {
-		l.reject(request)
+	if request.Datagram || request.Transport != mad.TransportRC || request.Primary.PKey.Base() != d.config.PKey.Base() {
+		d.reject(request)
 		return
 	}
 	var err error
-	if c.queue, err = l.newQueue(request.Primary.Port, drop); err != nil {
-		l.reject(request)
+	if c.queue, err = d.newQueue(request.Primary.Port, drop); err != nil {
+		d.reject(request)
 		return
 	}
-	l.accepted = append(l.accepted, c)
-	if c.queue.Connect(request) != nil || request.Accept(l.end(c.queue)) != nil {
+	d.accepted = append(d.accepted, c)
+	if c.queue.Connect(request) != nil || request.Accept(d.end(c.queue)) != nil {
 		drop()
 	}
 }
 
 // disconnect ends all connections, and forgets all paths.
-func (l *Link) disconnect() {
-	for _, p := range l.sortedPeers() {
+func (d *driver) disconnect() {
+	for _, p := range d.sortedPeers() {
 		p.forget()
 	}
-	for _, c := range l.accepted {
+	for _, c := range d.accepted {
 		c.close()
 	}
-	if l.service != 0 {
-		l.config.CM.Unlisten(l.service)
+	if d.service != 0 {
+		d.config.CM.Unlisten(d.service)
 	}
-	l.accepted, l.service = nil, 0
+	d.accepted, d.service = nil, 0
 }

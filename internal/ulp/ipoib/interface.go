@@ -48,10 +48,10 @@ type Interface struct {
 // NewInterface starts an interface with no address.
 func NewInterface(c Config, stack Stack) *Interface {
 	i := &Interface{stack: stack}
-	i.dhcp.ID = inet.ClientID(uint64(c.Ports[0].GUID(0)), uint32(c.PKey.Base()))
+	c.Machine.InFabric(func() { i.dhcp.ID = inet.ClientID(uint64(c.Ports[0].GUID(0)), uint32(c.PKey.Base())) })
 	i.Link = NewLink(c, Client{Receive: i.input, Changed: i.changed, Lost: i.neighbours.Doubt})
 	i.neighbours = inet.Neighbours[Address]{
-		Clock: &i.station.Env.Clock, Solicit: i.solicit, Transmit: i.transmit, Abandon: i.abandon,
+		Clock: &c.Machine.Clock, Solicit: i.solicit, Transmit: i.transmit, Abandon: i.abandon,
 	}
 	return i
 }
@@ -86,7 +86,7 @@ func (i *Interface) changed() {
 // Output sends an IP packet.
 func (i *Interface) Output(p *netqp.Packet) {
 	ip := inet.ParseIP(p.Data)
-	if ip == nil || !i.station.Up() {
+	if ip == nil || !i.Station().Up() {
 		p.Free()
 		return
 	}
@@ -112,7 +112,7 @@ func (i *Interface) refuse(tooBig *netqp.Packet) {
 		i.stack.Deliver(tooBig)
 		return
 	}
-	i.station.Drop(netqp.NewPacket(0), "an IP packet that may not be fragmented is longer than the %d bytes of a datagram", i.DatagramMTU())
+	i.Station().Discard(netqp.NewPacket(0), "an IP packet that may not be fragmented is longer than the %d bytes of a datagram", i.DatagramMTU())
 }
 
 func (i *Interface) abandon(p *netqp.Packet) {
@@ -120,7 +120,7 @@ func (i *Interface) abandon(p *netqp.Packet) {
 	if answer := inet.Unreachable(ip); answer != nil {
 		i.stack.Deliver(answer)
 	}
-	i.station.Drop(p, "nothing in partition %#04x answers for the address %v", uint16(i.PKey()), i.nextHop(ip.Destination()))
+	i.Station().Discard(p, "nothing in partition %#04x answers for the address %v", uint16(i.PKey()), i.nextHop(ip.Destination()))
 }
 
 func (i *Interface) nextHop(to netip.Addr) netip.Addr {
@@ -149,7 +149,7 @@ func (i *Interface) input(kind inet.EtherType, _ bool, p *netqp.Packet) {
 	}
 	ip := inet.ParseIP(p.Data)
 	if ip == nil || ip.Type() != kind {
-		i.station.Drop(p, "an IPoIB message of type %#04x holds no IP packet", uint16(kind))
+		i.Station().Discard(p, "an IPoIB message of type %#04x holds no IP packet", uint16(kind))
 		return
 	}
 	if d, ok := inet.InfiniBand.ParseDiscovery(ip); ok {

@@ -1,8 +1,10 @@
 package ipoib
 
 import (
+	"cmp"
 	"encoding/binary"
 	"net/netip"
+	"sync/atomic"
 
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/ibcm"
@@ -21,7 +23,8 @@ const (
 
 // Config describes a Link.
 type Config struct {
-	CM *ibcm.Manager
+	Machine *netqp.Machine
+	CM      *ibcm.Manager
 	// Ports are some of the manager's. The link uses the first that works.
 	Ports []*ibcm.Port
 	PKey  wire.PKey
@@ -40,85 +43,74 @@ type Client struct {
 	Lost func(Address)
 }
 
-// A Link is one interface's place in a partition.
+// A Link is one interface's place in a partition. The methods that only return its state need no lock, but for MTUTo.
 type Link struct {
-	config  Config
-	client  Client
-	station *netqp.Station
+	config Config
+	client Client
+	state  atomic.Pointer[linkState]
+	// lowMTUs has the peers whose connections take less than ConnectedMTU.
+	lowMTUs map[Address]int
+	closed  bool
 
-	peers   map[Address]*peer
-	pruneAt int
-	// service is what we listen for, or 0. accepted are the connections made to it.
-	service  uint64
-	accepted []*connection
+	driver driver
+	// These two are the driver's methods.
+	send, multicast func(*netqp.Packet)
+}
+
+// A linkState is never changed. The driver makes a new one.
+type linkState struct {
+	address     Address
+	datagramMTU int
 }
 
 // NewLink starts to join the partition's broadcast group.
 func NewLink(c Config, client Client) *Link {
-	l := &Link{config: c, client: client, peers: map[Address]*peer{}}
-	l.station = netqp.NewStation(netqp.StationConfig{
-		Ports:     c.Ports,
-		Broadcast: ibcm.JoinRequest{MGID: l.BroadcastAddress().GID(), PKey: c.PKey, Scope: c.Scope},
-		Receive:   func(p *netqp.Packet, from *netqp.Origin) { l.receive(p, from.ToGroup) },
-		Changed:   l.restart,
-	})
+	l := &Link{config: c, client: client, lowMTUs: map[Address]int{}}
+	l.send, l.multicast = l.driver.send, l.driver.multicast
+	c.Machine.InFabric(func() { l.driver.start(l) })
 	return l
 }
 
 // Station returns what the link is built on, for its state.
-func (l *Link) Station() *netqp.Station { return l.station }
+func (l *Link) Station() *netqp.Station { return l.driver.station }
 
 // PKey returns the partition.
 func (l *Link) PKey() wire.PKey { return l.config.PKey }
 
 // Address returns the link's own address. It changes with the mode and the port.
-func (l *Link) Address() Address {
-	var flags byte
-	if l.config.Connected {
-		flags = flagConnected
-	}
-	return makeAddress(flags, l.station.QPN(), l.station.Port().GID(0))
-}
+func (l *Link) Address() Address { return l.state.Load().address }
 
 // Connected reports whether the link is in connected mode.
-func (l *Link) Connected() bool { return l.config.Connected }
+func (l *Link) Connected() bool { return l.Address().connected() }
 
 // SetConnected changes the mode.
 func (l *Link) SetConnected(connected bool) {
-	if connected != l.config.Connected {
-		l.config.Connected = connected
-		l.restart()
+	if connected != l.Connected() {
+		l.config.Machine.InFabric(func() {
+			l.driver.connected = connected
+			l.driver.restart()
+		})
 	}
 }
 
 // MTU returns the largest packet of the link's mode.
 func (l *Link) MTU() int {
-	if l.config.Connected {
+	if l.Connected() {
 		return ConnectedMTU
 	}
 	return l.DatagramMTU()
 }
 
 // DatagramMTU returns the largest packet that goes to a group, or to a peer in datagram mode.
-func (l *Link) DatagramMTU() int {
-	if mtu := l.station.MTU(); mtu != 0 {
-		return mtu - headerLen
-	}
-	return usualMTU
-}
+func (l *Link) DatagramMTU() int { return l.state.Load().datagramMTU }
 
 // MTUTo returns the largest IP packet that goes to an address.
 func (l *Link) MTUTo(to Address) int {
-	if !l.connects(to) {
+	if !l.Connected() || !to.connected() {
 		return l.DatagramMTU()
 	}
-	if p := l.peers[to]; p != nil && p.connection != nil && p.connection.ready {
-		return p.connection.mtu
-	}
-	return ConnectedMTU
+	return cmp.Or(l.lowMTUs[to], ConnectedMTU)
 }
-
-func (l *Link) connects(to Address) bool { return l.config.Connected && to.connected() }
 
 // Listen makes these the IP multicast groups that the link receives.
 func (l *Link) Listen(groups []netip.Addr) {
@@ -126,55 +118,47 @@ func (l *Link) Listen(groups []netip.Addr) {
 	for i, group := range groups {
 		mgids[i] = l.mgid(group)
 	}
-	l.station.Listen(mgids)
+	l.config.Machine.InFabric(func() { l.Station().Listen(mgids) })
 }
 
-func encapsulate(kind inet.EtherType, p *netqp.Packet) {
+// encapsulate adds the header, and before that the address, which the driver takes off again.
+func encapsulate(to Address, kind inet.EtherType, p *netqp.Packet) *netqp.Packet {
 	binary.BigEndian.PutUint32(p.Push(headerLen), uint32(kind)<<16)
+	copy(p.Push(len(to)), to[:])
+	return p
 }
 
 // Send sends a packet to one interface.
 func (l *Link) Send(to Address, kind inet.EtherType, p *netqp.Packet) {
-	if !l.station.Up() {
-		p.Free()
-		return
-	}
-	encapsulate(kind, p)
-	l.peer(to).send(p)
+	l.config.Machine.Send(l.send, encapsulate(to, kind, p))
 }
 
 // Multicast sends a packet to an IP multicast group, or to inet.Broadcast.
 func (l *Link) Multicast(group netip.Addr, kind inet.EtherType, p *netqp.Packet) {
-	if encapsulate(kind, p); group == inet.Broadcast {
-		l.station.SendAll(p)
-	} else {
-		l.station.SendGroup(p, l.mgid(group))
+	to := l.BroadcastAddress()
+	if group != inet.Broadcast {
+		to = makeAddress(0, wire.MulticastQPN, l.mgid(group))
 	}
+	l.config.Machine.Send(l.multicast, encapsulate(to, kind, p))
 }
 
 func typeOf(p *netqp.Packet) inet.EtherType { return inet.EtherType(binary.BigEndian.Uint16(p.Data)) }
 
-func (l *Link) receive(p *netqp.Packet, toGroup bool) {
-	if len(p.Data) < headerLen {
-		l.station.Drop(p, "a message of %d bytes is too short for IPoIB", len(p.Data))
-		return
+func (l *Link) input(p *netqp.Packet) {
+	switch {
+	case l.closed:
+		p.Free()
+	case len(p.Data) < headerLen:
+		l.Station().Discard(p, "a message of %d bytes is too short for IPoIB", len(p.Data))
+	default:
+		kind := typeOf(p)
+		p.Pull(headerLen)
+		l.client.Receive(kind, p.Peer.ToGroup, p)
 	}
-	kind := typeOf(p)
-	p.Pull(headerLen)
-	l.client.Receive(kind, toGroup, p)
-}
-
-// restart forgets all peers, and starts afresh with the present address.
-func (l *Link) restart() {
-	l.disconnect()
-	if l.station.Up() && l.config.Connected {
-		l.listen()
-	}
-	l.client.Changed()
 }
 
 // Close ends the link. There is no callback after it.
 func (l *Link) Close() {
-	l.disconnect()
-	l.station.Close()
+	l.closed = true
+	l.config.Machine.InFabric(l.driver.close)
 }

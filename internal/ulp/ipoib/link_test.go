@@ -12,6 +12,7 @@ import (
 	"github.com/softib/softib/internal/ibcm"
 	"github.com/softib/softib/internal/ulp/inet"
 	"github.com/softib/softib/internal/ulp/netqp"
+	"github.com/softib/softib/internal/ulp/netqp/netqptest"
 	"github.com/softib/softib/topology"
 )
 
@@ -23,8 +24,9 @@ func twoLinks(t *testing.T) (a, b *Link, got *[]inet.EtherType, run func(func())
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { c.Close() })
+	m := netqptest.NewMachine(c.Fabric)
 	run = func(f func()) {
-		c.Do(f)
+		m.Do(f)
 		c.RunUntil(c.Clock.Now()+clock.Second, nil)
 	}
 	got = new([]inet.EtherType)
@@ -34,7 +36,7 @@ func twoLinks(t *testing.T) (a, b *Link, got *[]inet.EtherType, run func(func())
 			if err != nil {
 				t.Fatal(err)
 			}
-			l = NewLink(Config{CM: h.CM, Ports: h.CM.Ports, PKey: wire.DefaultPKey, Connected: true}, Client{
+			l = NewLink(Config{Machine: m, CM: h.CM, Ports: h.CM.Ports, PKey: wire.DefaultPKey, Connected: true}, Client{
 				Receive: func(kind inet.EtherType, _ bool, _ *netqp.Packet) { *got = append(*got, kind) },
 				Changed: func() {}, Lost: func(Address) {},
 			})
@@ -48,8 +50,8 @@ func twoLinks(t *testing.T) (a, b *Link, got *[]inet.EtherType, run func(func())
 func TestARPMakesNoConnection(t *testing.T) {
 	a, b, got, run := twoLinks(t)
 	for i, kind := range []inet.EtherType{inet.TypeARP, inet.TypeIPv4} {
-		if run(func() { a.Send(b.Address(), kind, netqp.PacketOf(make([]byte, 56))) }); len(*got) != i+1 || len(b.accepted) != i {
-			t.Errorf("%v arrived, over %d connections", *got, len(b.accepted))
+		if run(func() { a.Send(b.Address(), kind, netqp.PacketOf(make([]byte, 56))) }); len(*got) != i+1 || len(b.driver.accepted) != i {
+			t.Errorf("%v arrived, over %d connections", *got, len(b.driver.accepted))
 		}
 	}
 }
@@ -65,7 +67,7 @@ func TestARejectionNamesTheInterface(t *testing.T) {
 	)
 	run(func() {
 		c, err = a.config.CM.Connect(ibcm.Request{
-			ServiceID: b.service, Transport: mad.TransportUC, Primary: a.peer(b.Address()).route,
+			ServiceID: b.driver.service, Transport: mad.TransportUC, Primary: a.driver.peer(b.Address()).route,
 			Local: ibcm.End{QPN: 0x99}, Handle: func(e ibcm.Event) { event = e },
 		})
 	})

@@ -18,7 +18,7 @@ const pathLife = 30 * clock.Second
 
 // A peer is an address that we send to.
 type peer struct {
-	link    *Link
+	driver  *driver
 	address Address
 
 	route   ibcm.Route // with a nil Port until it is known
@@ -30,55 +30,55 @@ type peer struct {
 	connection *connection
 }
 
-func (l *Link) peer(address Address) *peer {
-	p := l.peers[address]
+func (d *driver) peer(address Address) *peer {
+	p := d.peers[address]
 	if p == nil {
-		l.prune()
-		p = &peer{link: l, address: address}
-		l.peers[address] = p
+		d.prune()
+		p = &peer{driver: d, address: address}
+		d.peers[address] = p
 	}
 	return p
 }
 
 // prune forgets the peers that have been idle, whenever their number has doubled.
-func (l *Link) prune() {
+func (d *driver) prune() {
 	const slack = 256
-	if len(l.peers) < l.pruneAt {
+	if len(d.peers) < d.pruneAt {
 		return
 	}
-	for _, p := range l.sortedPeers() {
-		if l.station.Env.Clock.Now()-p.askedAt > 2*pathLife {
+	for _, p := range d.sortedPeers() {
+		if d.station.Env.Clock.Now()-p.askedAt > 2*pathLife {
 			p.forget()
 		}
 	}
-	l.pruneAt = 2*len(l.peers) + slack
+	d.pruneAt = 2*len(d.peers) + slack
 }
 
 // sortedPeers lists the peers in an order that is the same in each run.
-func (l *Link) sortedPeers() []*peer {
-	return slices.SortedFunc(maps.Values(l.peers), func(a, b *peer) int { return bytes.Compare(a.address[:], b.address[:]) })
+func (d *driver) sortedPeers() []*peer {
+	return slices.SortedFunc(maps.Values(d.peers), func(a, b *peer) int { return bytes.Compare(a.address[:], b.address[:]) })
 }
 
 // send takes a packet that has its header. ARP always goes by datagram. Neighbour discovery
 // should too, but Linux sends it by connection.
 func (p *peer) send(packet *netqp.Packet) {
-	l := p.link
-	if now := l.station.Env.Clock.Now(); p.query == nil && (p.route.Port == nil || now-p.askedAt > pathLife) {
+	d := p.driver
+	if now := d.station.Env.Clock.Now(); p.query == nil && (p.route.Port == nil || now-p.askedAt > pathLife) {
 		p.askedAt = now
-		p.query = l.station.Port().FindPath(sa.PathQuery{DGID: p.address.GID(), PKey: l.config.PKey | fullMember}, 0, p.found)
+		p.query = d.station.Port().FindPath(sa.PathQuery{DGID: p.address.GID(), PKey: d.config.PKey | fullMember}, 0, p.found)
 	}
 	switch {
 	case p.route.Port == nil:
 		p.waiting.Add(packet)
-	case !l.connects(p.address) || typeOf(packet) == inet.TypeARP:
-		l.station.SendTo(packet, &p.vector, p.address.QPN())
+	case !d.connected || !p.address.connected() || typeOf(packet) == inet.TypeARP:
+		d.station.SendTo(packet, &p.vector, p.address.QPN())
 	case p.connection == nil:
 		p.waiting.Add(packet)
 		p.connect()
 	case !p.connection.ready:
 		p.waiting.Add(packet)
 	case len(packet.Data)-headerLen > p.connection.mtu:
-		l.station.Drop(packet, "a packet is longer than the %d bytes that %v takes", p.connection.mtu, p.address)
+		d.station.Drop(packet, "a packet is longer than the %d bytes that %v takes", p.connection.mtu, p.address)
 	default:
 		p.connection.queue.Send(packet)
 	}
@@ -100,7 +100,7 @@ func (p *peer) found(route ibcm.Route, err error) {
 
 func (p *peer) flush() {
 	for _, packet := range p.waiting.Take() {
-		if p.link.peers[p.address] == p {
+		if p.driver.peers[p.address] == p {
 			p.send(packet)
 		}
 	}
@@ -109,13 +109,14 @@ func (p *peer) flush() {
 // lose gives the peer up. The next packet for it starts again.
 func (p *peer) lose() {
 	p.forget()
-	p.link.client.Lost(p.address)
+	p.driver.lost(p.address)
 }
 
 func (p *peer) forget() {
-	delete(p.link.peers, p.address)
+	delete(p.driver.peers, p.address)
 	p.query.Cancel()
 	if p.connection != nil {
 		p.connection.close()
+		p.driver.setMTU(p.address, ConnectedMTU)
 	}
 }

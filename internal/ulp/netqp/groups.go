@@ -61,7 +61,7 @@ func (s *Station) SendGroup(p *Packet, mgid wire.GID) {
 	g := &s.groups
 	joined := g.joined[mgid]
 	switch {
-	case !s.up:
+	case !s.Up():
 		p.Free()
 		return
 	case joined == nil && len(g.joined) >= len(g.wanted)+maxSending:

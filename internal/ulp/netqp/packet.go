@@ -13,7 +13,9 @@ const (
 
 // A Packet is a buffer with one owner. A function that is given one takes it over.
 type Packet struct {
-	Data   []byte
+	Data []byte
+	// Peer is where a datagram came from. A sender may put there where one is to go.
+	Peer   Origin
 	buffer []byte
 }
 

@@ -2,6 +2,7 @@ package netqp
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/link"
@@ -21,12 +22,14 @@ const (
 
 // StationConfig describes a Station.
 type StationConfig struct {
+	// Machine runs the protocols above the station.
+	Machine *Machine
 	// Ports are in order of preference.
 	Ports []*ibcm.Port
 	// Broadcast names the group, and with it the partition. Its State is not used.
 	Broadcast ibcm.JoinRequest
-	// Receive gets each datagram from another station. from is valid during the call.
-	Receive func(p *Packet, from *Origin)
+	// Receive gets each datagram from another station, with its Peer set.
+	Receive func(*Packet)
 	// Changed is called when the station goes down, and each time it has joined, when
 	// its address may be new and what it knew of paths may be wrong.
 	Changed func()
@@ -42,6 +45,7 @@ type Origin struct {
 
 // A Station is a UD queue pair on a broadcast group, and on more groups as asked. It uses
 // the first of its ports that is active and in the partition, and moves when that changes.
+// Its methods need the fabric's lock, unless they say otherwise, and its callbacks have that.
 type Station struct {
 	StationConfig
 	Env *link.Env
@@ -50,9 +54,9 @@ type Station struct {
 	pkeyIndex int
 	queue     *Queue
 	broadcast *ibcm.Membership
-	up        bool
+	up        atomic.Bool
 	groups    groups
-	origin    Origin
+	waiting   share
 
 	closed      bool
 	unsubscribe []func()
@@ -74,8 +78,8 @@ func NewStation(c StationConfig) *Station {
 	return s
 }
 
-// Up reports whether the station can send and receive.
-func (s *Station) Up() bool { return s.up }
+// Up reports whether the station can send and receive. It needs no lock.
+func (s *Station) Up() bool { return s.up.Load() }
 
 // Port returns the port in use, or the last that was, or else the first.
 func (s *Station) Port() *ibcm.Port {
@@ -114,7 +118,7 @@ func (s *Station) choosePort() {
 			s.leave()
 			s.port, s.pkeyIndex, s.retryAfter = p, index, firstRetry
 		}
-		if !s.up {
+		if !s.Up() {
 			s.join()
 		}
 		return
@@ -157,8 +161,7 @@ func (s *Station) joined(m *ibcm.Membership, err error) {
 }
 
 func (s *Station) setUp(up bool) {
-	was := s.up
-	if s.up = up; (up || was) && !s.closed {
+	if was := s.up.Swap(up); (up || was) && !s.closed {
 		s.Changed()
 	}
 }
@@ -197,7 +200,7 @@ func (s *Station) Close() {
 }
 
 func (s *Station) receive(p *Packet, c *adapter.Completion) {
-	from := &s.origin
+	from := &p.Peer
 	*from = Origin{Address: node.Address{DLID: c.SLID, SL: c.SL}, QPN: c.SrcQP}
 	if c.Flags&adapter.WithGRH != 0 {
 		var grh wire.GRH
@@ -207,18 +210,18 @@ func (s *Station) receive(p *Packet, c *adapter.Completion) {
 			from.Global, from.DGID, from.HopLimit = true, grh.SGID, anyDistance
 		}
 	}
-	if c.SrcQP == s.queue.QPN() && s.port.HasLID(c.SLID) || !s.up {
+	if c.SrcQP == s.queue.QPN() && s.port.HasLID(c.SLID) || !s.Up() {
 		p.Free() // a group gives back what we send to it
 		return
 	}
 	p.Pull(wire.GRHLen)
-	s.Receive(p, from)
+	s.Receive(p)
 }
 
 // SendTo sends a datagram to one queue pair.
 func (s *Station) SendTo(p *Packet, to *node.Address, qpn wire.QPN) {
 	switch {
-	case !s.up:
+	case !s.Up():
 		p.Free()
 	case len(p.Data) > s.MTU():
 		s.Drop(p, "a packet of %d bytes does not fit the MTU of group %v, which is %d", len(p.Data), s.Broadcast.MGID, s.MTU())
@@ -229,7 +232,7 @@ func (s *Station) SendTo(p *Packet, to *node.Address, qpn wire.QPN) {
 
 // SendAll sends a datagram to the broadcast group.
 func (s *Station) SendAll(p *Packet) {
-	if !s.up {
+	if !s.Up() {
 		p.Free()
 		return
 	}
@@ -239,6 +242,19 @@ func (s *Station) SendAll(p *Packet) {
 func (s *Station) sendMember(p *Packet, m *ibcm.Membership) {
 	to := m.Route.Address()
 	s.SendTo(p, &to, wire.MulticastQPN)
+}
+
+// PassUp has receive called with p, soon and with the machine's lock.
+func (s *Station) PassUp(receive func(*Packet), p *Packet) {
+	if !s.Machine.offer(&s.waiting, job{receive, p}) {
+		s.Drop(p, "a network packet was dropped, because %d were already waiting for the host", maxShare)
+	}
+}
+
+// Discard is Drop for a caller that has the machine's lock, and not the fabric's.
+func (s *Station) Discard(p *Packet, format string, args ...any) {
+	cause := fmt.Sprintf(format, args...)
+	s.Machine.Send(func(p *Packet) { s.Drop(p, "%s", cause) }, p)
 }
 
 // Drop frees a packet, and records why.
