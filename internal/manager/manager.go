@@ -29,7 +29,7 @@ const (
 // Options are how one manager runs. All but Policy may be left zero.
 type Options struct {
 	Policy policy.Policy
-	// Window is the most SMPs that a stage has under way.
+	// Window is the number of SMPs under way at which a stage stops sending. A run that has begun is sent whole.
 	Window int
 	// Timeout is the wait for each try of an SMP, which has Retries more after the first.
 	Timeout clock.Time

@@ -1,6 +1,8 @@
 package manager
 
 import (
+	"slices"
+
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
@@ -33,6 +35,8 @@ type batch struct {
 	// feed adds requests when the queue is empty, so that millions are never queued at
 	// once. It reports whether to call it again.
 	feed func() bool
+	// fed counts its calls in the present pump.
+	fed  int
 	done func()
 	// rest is set while the batch lets the port's other work run.
 	rest clock.Timer
@@ -52,12 +56,12 @@ type silence struct {
 	attr mad.AttrID
 }
 
-// A slot carries one request at a time.
+// A slot carries one request at a time, or a run of them that have one route.
 type slot struct {
-	call    transport.Call
-	packet  [mad.Size]byte
-	batch   *batch
-	request request
+	call     transport.Call
+	batch    *batch
+	requests []request
+	smps     mad.MAD // one for each request
 }
 
 // newBatch returns a batch that ends, with no callback, if the manager changes its role.
@@ -99,22 +103,8 @@ func (b *batch) run(done func()) {
 const maxFed = 2048
 
 func (b *batch) pump() {
-	for fed := 0; b.term == b.m.term && b.flying < b.m.opts.Window; {
-		if b.head < len(b.queue) {
-			b.send(b.pop())
-			continue
-		}
-		if b.feed == nil || b.rest.IsSet() {
-			break
-		}
-		if fed++; fed > maxFed {
-			b.rest.Fire = b.hold()
-			b.m.clock.After(&b.rest, clock.Nanosecond)
-			break
-		}
-		if !b.feed() {
-			b.feed = nil
-		}
+	for b.fed = 0; b.term == b.m.term && b.flying < b.m.opts.Window && b.next() != nil; {
+		b.send()
 	}
 	if done := b.done; b.flying == 0 && b.term == b.m.term && done != nil {
 		b.done = nil
@@ -122,42 +112,85 @@ func (b *batch) pump() {
 	}
 }
 
+// next returns the request at the head of the queue, or nil if there is none for now.
+func (b *batch) next() *request {
+	for b.head == len(b.queue) && b.feed != nil && !b.rest.IsSet() {
+		if b.fed++; b.fed > maxFed {
+			b.rest.Fire = b.hold()
+			b.m.clock.After(&b.rest, clock.Nanosecond)
+		} else if !b.feed() {
+			b.feed = nil
+		}
+	}
+	if b.head == len(b.queue) {
+		return nil
+	}
+	return &b.queue[b.head]
+}
+
 // pop moves the next request into a slot.
-func (b *batch) pop() *slot {
+func (b *batch) pop(s *slot) {
 	const compactAt = 1024
-	s := b.m.takeSlot()
-	s.batch, s.request = b, b.queue[b.head]
+	s.requests = append(s.requests, b.queue[b.head])
+	b.flying++
 	if b.head++; b.head == len(b.queue) || b.head >= compactAt && b.head >= len(b.queue)/2 {
 		b.queue, b.head = b.queue[:copy(b.queue, b.queue[b.head:])], 0
 	}
-	return s
 }
 
 // directed is where a purely directed SMP is sent.
 var directed = &transport.Address{LID: wire.PermissiveLID}
 
-func (b *batch) send(s *slot) {
-	r, smp := &s.request, mad.MAD(s.packet[:])
-	b.flying++
-	if b.silent != nil && r.to != nil && !r.probe && b.silent[silence{r.to.Node, r.attr}] {
+// send sends the next request, and with it those behind it that have the same route.
+func (b *batch) send() {
+	s := b.m.takeSlot()
+	s.batch = b
+	b.pop(s)
+	first := &s.requests[0]
+	if b.isSilent(first) {
 		s.finish(nil)
 		return
 	}
-	smp.Init(mad.ClassSMDirected, r.method, r.attr, r.modifier)
-	smp.SetKey(b.m.policy.MKey.Value)
-	copy(smp.Data(), r.data[:])
-	if r.to != nil {
-		var buf [mad.MaxHops + 1]byte
-		path := append(buf[:0], r.to.End().Path...)
-		if r.probe {
-			path = append(path, r.to.Number)
+	var buf [mad.MaxHops + 1]byte
+	path := buf[:0]
+	if first.to != nil {
+		end := first.to.End()
+		if path = append(path, end.Path...); first.probe {
+			path = append(path, first.to.Number)
+		} else if len(path) > 0 {
+			b.extendRun(s, end)
 		}
-		smp.SetPath(path)
 	}
-	b.m.sent++
-	if s.call.Start(directed, smp, b.m.opts.Timeout, b.m.opts.Retries) != nil {
+	size := len(s.requests) * mad.Size
+	s.smps = slices.Grow(s.smps[:0], size)[:size]
+	for i := range s.requests {
+		r, smp := &s.requests[i], s.smps[i*mad.Size:][:mad.Size]
+		smp.Init(mad.ClassSMDirected, r.method, r.attr, r.modifier)
+		smp.SetKey(b.m.policy.MKey.Value)
+		smp.SetPath(path)
+		copy(smp.Data(), r.data[:])
+	}
+	b.m.sent += len(s.requests)
+	if s.call.Start(directed, s.smps, b.m.opts.Timeout, b.m.opts.Retries) != nil {
 		s.finish(nil)
 	}
+}
+
+// extendRun adds to a slot the requests at the head of the queue that are for one end port.
+func (b *batch) extendRun(s *slot, end *subnet.Port) {
+	port, ok := b.m.port.(transport.RunPort)
+	if !ok {
+		return
+	}
+	for room := min(port.MaxRun(), b.m.opts.Window); len(s.requests) < room; b.pop(s) {
+		if r := b.next(); r == nil || r.to == nil || r.probe || r.to.End() != end || b.isSilent(r) {
+			return
+		}
+	}
+}
+
+func (b *batch) isSilent(r *request) bool {
+	return b.silent != nil && r.to != nil && !r.probe && b.silent[silence{r.to.Node, r.attr}]
 }
 
 func (m *Manager) takeSlot() *slot {
@@ -167,30 +200,35 @@ func (m *Manager) takeSlot() *slot {
 		return s
 	}
 	s := new(slot)
-	s.call = m.port.NewCall(func(response mad.MAD) {
+	s.call = m.port.NewCall(func(responses mad.MAD) {
 		b := s.batch
-		s.finish(response)
+		s.finish(responses)
 		b.pump()
 	})
 	return s
 }
 
-// finish gives the slot back, and the outcome to whoever asked.
-func (s *slot) finish(response mad.MAD) {
-	b, r := s.batch, &s.request
-	var data []byte
-	if response != nil && response.Status() == mad.StatusOK {
-		data = response.Data()
-	} else {
-		b.fail(r, response)
+// finish gives each outcome to whoever asked, and then gives the slot back. Responses is nil if none came.
+func (s *slot) finish(responses mad.MAD) {
+	b := s.batch
+	for i := range s.requests {
+		r, response := &s.requests[i], responses[min(i*mad.Size, len(responses)):]
+		if len(response) == 0 || !response.IsResponse() {
+			response = nil
+		}
+		var data []byte
+		if response != nil && response.Status() == mad.StatusOK {
+			data = response.Data()
+		} else {
+			b.fail(r, response)
+		}
+		if b.flying--; r.done != nil && b.term == b.m.term {
+			r.done(data)
+		}
+		r.to, r.done = nil, nil
 	}
-	done := r.done
-	b.flying--
-	s.batch, r.to, r.done = nil, nil, nil
+	s.batch, s.requests = nil, s.requests[:0]
 	b.m.slots = append(b.m.slots, s)
-	if done != nil && b.term == b.m.term {
-		done(data)
-	}
 }
 
 func (b *batch) fail(r *request, response mad.MAD) {

@@ -42,6 +42,9 @@ type sweep struct {
 	report      SweepReport
 	// failed says that the stage just run had a failure.
 	failed bool
+	// routing says that tables are being computed, and routed lets the stage that waits for them end.
+	routing bool
+	routed  func()
 	// applied is the revision of the policy that the sweep gives to ports.
 	applied uint32
 	// recheck asks for another sweep soon, because a manager has yet to make up its mind.
@@ -74,6 +77,7 @@ func allStages() []stage {
 		{"configuring ports", (*sweep).arm},
 		{"configuring ports", (*sweep).writeLanes},
 		{"activating ports", (*sweep).activateCore},
+		{"writing routes", (*sweep).awaitRoutes},
 		// No route may move to a link before that is active.
 		{"writing routes", (*sweep).writeLinear},
 		{"activating ports", (*sweep).activateEdge},

@@ -37,6 +37,7 @@ func (s *sweep) readLinear(b *batch) {
 func blocks(lids int) int { return (lids + mad.LinearBlockSize - 1) / mad.LinearBlockSize }
 
 // route computes new tables if anything has changed. The administrator goes on answering meanwhile.
+// In a subnet that has no tables yet the sweep goes on too, unless the ports' settings may depend on the routes.
 func (s *sweep) route(b *batch) {
 	if !s.unrouted && !s.routes.Hurried() || len(s.net.Switches) == 0 {
 		s.unrouted = false
@@ -58,7 +59,9 @@ func (s *sweep) route(b *batch) {
 	var tables *routing.Tables
 	var tree []uint8
 	var crossed []string
-	release := b.hold()
+	if s.routing = true; s.routes != nil || found != nil || options.Engine.UsesLanes() {
+		s.awaitRoutes(b)
+	}
 	s.port.Offload(func() {
 		if found != nil {
 			options.Previous = routing.NewTables(graph, found)
@@ -69,9 +72,18 @@ func (s *sweep) route(b *batch) {
 		if s.sweep == s {
 			s.crossed, s.newEngine = crossed, s.newEngine && s.unrouted // the engine may have changed again meanwhile
 			s.adopt(tables, tree)
-			release()
+			if s.routing = false; s.routed != nil {
+				s.routed()
+			}
 		}
 	})
+}
+
+// awaitRoutes holds the sweep until route has its tables.
+func (s *sweep) awaitRoutes(b *batch) {
+	if s.routing {
+		s.routed = b.hold()
+	}
 }
 
 func (s *sweep) adopt(tables *routing.Tables, tree []uint8) {

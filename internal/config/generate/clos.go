@@ -122,7 +122,7 @@ func (g FatTree) threeLevels(hosts int) (*plan.Fabric, error) {
 	if err := plan.CheckLIDs(pods*g.Ports+half*half, hosts); err != nil {
 		return nil, err
 	}
-	f := new(plan.Fabric)
+	f := &plan.Fabric{Nodes: make([]plan.Node, 0, hosts+pods*g.Ports+half*half), Links: make([]plan.Link, 0, hosts+2*pods*half*half)}
 	addHosts(f, hosts)
 	leaves := addSwitches(f, "leaf", pods*half, g.Ports)
 	spines := addSwitches(f, "spine", pods*half, g.Ports)

@@ -35,7 +35,10 @@ func (p *Port) transmitter() *transmitter {
 
 // Send takes over t, and sends it on the virtual lane that its header names.
 func (p *Port) Send(t *Train) {
-	if (p.State != Active || uint8(t.VL) >= p.OperationalVLs || t.Largest() > p.NeighborMTU.Bytes()) && !p.mayLeave(t) {
+	if p.State != Active || uint8(t.VL) >= p.OperationalVLs || t.Largest() > p.NeighborMTU.Bytes() {
+		if p.mayLeave(t) {
+			p.sendManagement(t)
+		}
 		return
 	}
 	l := p.lane(t.VL)
@@ -44,6 +47,21 @@ func (p *Port) Send(t *Train) {
 		p.Env.arrivals.push(t)
 		return
 	}
+	p.sendInTurn(l, t)
+}
+
+// sendManagement is Send for VL15, which has no credits. A tap at either end sees one SMP at a time.
+func (p *Port) sendManagement(t *Train) {
+	if p.waiting != 0 || p.slowPath || t.Count > 1 && p.peer.tapped {
+		p.sendInTurn(p.lane(wire.VL15), t)
+		return
+	}
+	p.depart(nil, t)
+	p.Env.arrivals.push(t)
+}
+
+// sendInTurn is for a train that may have to wait, or be looked at.
+func (p *Port) sendInTurn(l *lane, t *Train) {
 	if p.Env.Timed {
 		p.sendTimed(l, t)
 		return

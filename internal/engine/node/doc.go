@@ -2,5 +2,5 @@
 // identity, their ports' addresses and tables, and the way in and out for MADs.
 //
 // It is part of the engine: every call is made, and every callback runs, with the
-// fabric locked. It imports link and what link imports.
+// fabric locked. It imports link, what link imports, and wire/mad.
 package node

@@ -6,10 +6,8 @@ import (
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/engine/wire/mad"
 )
-
-// madLen is the length of every MAD.
-const madLen = 256
 
 // Management is what sits on a node's QP0 and QP1.
 type Management interface {
@@ -45,6 +43,7 @@ type Datagram struct {
 	SLID, Local wire.LID
 	// Loop hands the MAD to the sending port's own node, whatever its DLID is.
 	Loop bool
+	// Data is one MAD, or a run of directed SMPs that have one route.
 	Data []byte
 }
 
@@ -66,9 +65,10 @@ func (p *Port) SendMAD(d *Datagram) {
 			t.QKey = wire.GSIQKey
 		}
 	}
-	buf := p.Env.Buffers.Get(madLen)
+	size := max(len(d.Data), mad.Size)
+	buf := p.Env.Buffers.Get(size)
 	clear(buf.Data[copy(buf.Data, d.Data):])
-	t.Load(buf, madLen)
+	t.LoadMany(buf, size, mad.Size, size/mad.Size, t.Opcode)
 	switch {
 	case p.trunk != nil:
 		p.trunk.Node.Self.(Proxy).ProxyMAD(p, t)
@@ -90,12 +90,16 @@ func (p *Port) SendData(in int, t *link.Train) {
 	p.Send(t)
 }
 
+func isMAD(t *link.Train) bool {
+	return !t.IsRaw() && t.DestQP <= wire.QP1 && t.Opcode == wire.UD|wire.SendOnly && t.Len == t.Count*mad.Size && t.Buf != nil
+}
+
 // ReceiveMAD takes over a packet that came in by p for the node's QP0 or QP1.
 func (p *Port) ReceiveMAD(t *link.Train) {
 	end, d := p.EndPort(), &p.Node.scratch
 	smp := t.DestQP == wire.QP0
 	switch {
-	case t.IsRaw() || t.DestQP > wire.QP1 || t.Opcode != wire.UD|wire.SendOnly || t.Len != madLen || t.Buf == nil:
+	case !isMAD(t):
 		p.Drop(t, link.Uncounted, why.Malformed, "%v of %d bytes to QP %#x is not a MAD", t.Opcode, t.Len, uint32(t.DestQP))
 		return
 	case smp != (t.VL == wire.VL15):
@@ -127,17 +131,44 @@ func (p *Port) ReceiveMAD(t *link.Train) {
 	}
 }
 
+// RelaySMP sends on a directed SMP that has come into a switch by p, if its route simply leads out of another
+// port. Otherwise it changes nothing, and reports false. It gives the same result as ReceiveMAD, in a third of the
+// time, which counts because a sweep's SMPs spend most of their hops in this way.
+func (p *Port) RelaySMP(t *link.Train) bool {
+	if !isMAD(t) || t.DestQP != wire.QP0 || t.HasGRH() || p.Env.Timed || p.Node.Management == nil {
+		return false
+	}
+	m := mad.MAD(t.Payload())
+	if left := m.HopsLeft(); m.Class() != mad.ClassSMDirected || m.HopCount() > mad.MaxHops || left <= 0 || left > m.HopCount() {
+		return false
+	}
+	number, pointer := m.NextHop()
+	out := p.Node.Port(number)
+	if out == nil || number == 0 || out.trunk != nil {
+		return false
+	}
+	m.NoteEntry(p.Number)
+	m.SetHopPointers(pointer)
+	out.sendDirected(t)
+	return true
+}
+
+func (p *Port) sendDirected(t *link.Train) {
+	t.DLID, t.SLID, t.Hops = wire.PermissiveLID, wire.PermissiveLID, 0
+	p.Send(t)
+}
+
 // PassOn sends an SMP out of p to the permissive LID. One that has just arrived goes on
 // in the same packet, so its data must not be touched again.
 func (p *Port) PassOn(d *Datagram) {
 	t := p.Node.arrived
-	if d != &p.Node.scratch || t.HasGRH() || p.trunk != nil || p.Env.Timed {
+	if d != &p.Node.scratch || len(d.Data) != t.Len || t.HasGRH() || p.trunk != nil || p.Env.Timed {
 		d.DLID, d.SLID = wire.PermissiveLID, wire.PermissiveLID
 		p.SendMAD(d)
 		return
 	}
-	p.Node.arrived, t.DLID, t.SLID, t.Hops = nil, wire.PermissiveLID, wire.PermissiveLID, 0
-	p.Send(t)
+	p.Node.arrived = nil
+	p.sendDirected(t)
 }
 
 // Violate drops a train that has a wrong key, counts it and tells the agent.

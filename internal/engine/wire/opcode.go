@@ -163,6 +163,8 @@ func (o Opcode) Has(traits Traits) bool { return opcodes[o].traits&traits != 0 }
 // Middle returns the opcode of the inner packets of o's kind of message.
 func (o Opcode) Middle() Opcode {
 	switch {
+	case o.Transport() == UD:
+		return o // each packet of a train of datagrams is a whole message
 	case o.Has(IsWrite):
 		return o.Transport() | WriteMiddle
 	case o.Has(IsReadResponse):

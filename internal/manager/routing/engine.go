@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,4 +32,10 @@ func ParseEngine(name string) (Engine, error) {
 		return e, nil
 	}
 	return "", fmt.Errorf("%q is not a routing engine: want auto, minhop, updown, fattree, lanes, dor or file", name)
+}
+
+// UsesLanes reports whether the engine's routes may need more than one lane.
+func (e Engine) UsesLanes() bool {
+	e = cmp.Or(standIns[e].engine, e)
+	return e == Layered || e == DimensionOrder
 }

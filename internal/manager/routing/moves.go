@@ -4,22 +4,14 @@ package routing
 // records the others. After one fault they are few, and only they need more work.
 type moves struct {
 	kept     [][]uint8 // the earlier rows, at least as long as the new ones
-	lids     [][]int32 // by destination switch: its LIDs and those of its ends
+	lids     [][]int32 // network.lidsOf
 	moved    []bool    // by LID: some switch has a new entry for it
 	switches [][]int32 // by destination switch: those with a new entry for one of its LIDs
 	any      bool
 }
 
 func newMoves(n *network, kept [][]uint8) *moves {
-	m := &moves{kept: kept, lids: make([][]int32, n.size()), moved: make([]bool, n.lids), switches: make([][]int32, n.size())}
-	for d, targets := range n.targets {
-		for _, tg := range targets {
-			for lid := tg.lid; lid < tg.lid+tg.count; lid++ {
-				m.lids[d] = append(m.lids[d], lid)
-			}
-		}
-	}
-	return m
+	return &moves{kept: kept, lids: n.lidsOf, moved: make([]bool, n.lids), switches: make([][]int32, n.size())}
 }
 
 // keepAll copies the old entries of switch u for destination d, and reports whether all

@@ -18,7 +18,8 @@ type network struct {
 	byPort  []int32 // the channel that leaves each port, or none; stride entries to a switch
 	stride  int
 	targets [][]target
-	hosts   []int32 // how many ends that count for load each switch has
+	lidsOf  [][]int32 // each switch's LIDs and those of its ends
+	hosts   []int32   // how many ends that count for load each switch has
 	drained []bool
 	lids    int // the length of a table
 }
@@ -95,8 +96,14 @@ func (n *network) addTargets() {
 			n.hosts[u]++
 		}
 	}
-	for _, list := range n.targets {
+	n.lidsOf = make([][]int32, n.size())
+	for u, list := range n.targets {
 		slices.SortFunc(list, func(a, b target) int { return cmp.Compare(a.port, b.port) })
+		for _, tg := range list {
+			for k := range tg.count {
+				n.lidsOf[u] = append(n.lidsOf[u], tg.lid+k)
+			}
+		}
 	}
 }
 

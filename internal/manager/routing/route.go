@@ -158,17 +158,14 @@ const hurriedEntries = 4_000_000
 func (r *router) shortest(rank []int32) *Tables {
 	t := blankTables(r.net)
 	t.rank = rank
-	s, p := newSearch(r.net, rank), newSpreader(t, r.shape, r.kept)
-	for dests := range slices.Chunk(r.shape.walk, batchSize) {
-		s.run(dests)
-		p.fill(s, dests)
-	}
+	p := newSpreader(t, r.shape, r.kept)
+	p.fill(rank)
 	switch {
 	case r.shape.regular(r.net) || p.moves != nil && !p.moves.any:
 	case r.Hurry && p.moves != nil && r.net.size()*r.net.lids > hurriedEntries:
 		t.before = r.Previous
 	default:
-		newBalancer(t, s, p.moves).run(r.shape.walk)
+		newBalancer(t, newSearch(r.net, rank), p.moves).run(r.shape.walk)
 	}
 	return t
 }

@@ -32,18 +32,34 @@ func newSpreader(t *Tables, sh *shape, kept [][]uint8) *spreader {
 	return p
 }
 
-// fill writes every switch's entries for a batch that s has just searched.
-func (p *spreader) fill(s *search, dests []int32) {
+// batchesAtOnce is how many batches fill searches before it writes. The LIDs of one batch lie all over a switch's
+// row, so writing after each would bring all the tables into the cache each time.
+const batchesAtOnce = 16
+
+// fill writes every switch's entries, by the paths that a rank allows.
+func (p *spreader) fill(rank []int32) {
 	n := p.tables.net
-	for u := range int32(n.size()) {
-		p.eachClass(s, u, func(alike uint64) {
-			for ; alike != 0; alike &= alike - 1 {
-				p.assign(u, dests[bits.TrailingZeros64(alike)])
+	var searches []*search
+	for dests := range slices.Chunk(p.shape.walk, batchesAtOnce*batchSize) {
+		batches := slices.Collect(slices.Chunk(dests, batchSize))
+		for i, batch := range batches {
+			if i == len(searches) {
+				searches = append(searches, newSearch(n, rank))
 			}
-		})
-	}
-	for _, d := range dests {
-		p.tables.deliver(d)
+			searches[i].run(batch)
+		}
+		for u := range int32(n.size()) {
+			for i, batch := range batches {
+				p.eachClass(searches[i], u, func(alike uint64) {
+					for ; alike != 0; alike &= alike - 1 {
+						p.assign(u, batch[bits.TrailingZeros64(alike)])
+					}
+				})
+			}
+		}
+		for _, d := range dests {
+			p.tables.deliver(d)
+		}
 	}
 }
 
@@ -126,13 +142,27 @@ func interleave(slots []uint8, choices []channel) []uint8 {
 	return slots
 }
 
-// assign writes the entries of switch u for the ends of switch d. The LIDs of one end
-// take successive slots, which lead to different neighbours.
+// assign writes the entries of switch u for the ends of switch d.
 func (p *spreader) assign(u, d int32) {
 	row, slots := p.tables.row(u), p.slots
 	if p.moves != nil && p.moves.keepAll(row, u, d, &p.legal) {
 		return
 	}
+	if port := slots[0]; len(slots) == 1 {
+		for _, lid := range p.tables.net.lidsOf[d] {
+			row[lid] = port
+		}
+	} else {
+		p.takeTurns(row, u, d)
+	}
+	if p.moves != nil {
+		p.moves.keepSome(row, u, d, &p.legal)
+	}
+}
+
+// takeTurns is assign for a switch that has a choice. The LIDs of one end take successive slots, which lead to different neighbours.
+func (p *spreader) takeTurns(row []uint8, u, d int32) {
+	slots := p.slots
 	size, divider, ordinal := uint32(len(slots)), uint32(p.shape.divider[u]), uint32(p.ordinal[d])
 	if first, last := p.choices[0].to, p.choices[len(p.choices)-1].to; first != last && p.shape.level[first] < p.shape.level[u] {
 		// Several children lead to d. Choose among them as d's side does on its way up.
@@ -152,9 +182,6 @@ func (p *spreader) assign(u, d int32) {
 				slot = 0
 			}
 		}
-	}
-	if p.moves != nil {
-		p.moves.keepSome(row, u, d, &p.legal)
 	}
 }
 

@@ -57,14 +57,25 @@ func (l *local) Send(to *Address, m mad.MAD) {
 type localCall struct {
 	agent *madport.Agent
 	call  madport.Call
+	isRun bool
+}
+
+func (l *local) MaxRun() int {
+	if l.port.CarriesRuns() {
+		return madport.MaxRun
+	}
+	return 1
 }
 
 func (l *local) NewCall(done func(mad.MAD)) Call {
 	c := &localCall{agent: l.client}
 	c.call.Done = func(_ *madport.Call, response *madport.Message) {
-		if response == nil {
+		switch {
+		case c.isRun:
+			done(c.call.MAD)
+		case response == nil:
 			done(nil)
-		} else {
+		default:
 			done(response.MAD)
 		}
 	}
@@ -73,6 +84,9 @@ func (l *local) NewCall(done func(mad.MAD)) Call {
 
 func (c *localCall) Start(to *Address, m mad.MAD, timeout clock.Time, retries int) error {
 	c.call.To, c.call.MAD, c.call.Timeout, c.call.Retries = *to, m, timeout.Duration(), retries
+	if c.isRun = m.Class() == mad.ClassSMDirected && len(m) > mad.Size; c.isRun {
+		return c.agent.StartRun(&c.call)
+	}
 	return c.agent.Start(&c.call)
 }
 

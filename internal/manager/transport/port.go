@@ -45,6 +45,13 @@ type Port interface {
 	Close()
 }
 
+// A RunPort is a Port that can send several SMPs with one directed route in one Call, which is much quicker.
+// The call's response then has an SMP for each: its response, or the request itself if none came.
+type RunPort interface {
+	// MaxRun returns the most SMPs that one call may have.
+	MaxRun() int
+}
+
 // A Call is a request that awaits its response.
 type Call interface {
 	// Start sends m, and keeps it until the call is done. It is sent again after each

@@ -183,6 +183,9 @@ func (a *Agent) receive(msg *Message) {
 // but for the later segments that a RawRMPP agent must see.
 func (a *Agent) deliver(msg *Message) {
 	if msg.MAD.IsResponse() {
+		if a.collect(msg.MAD) {
+			return
+		}
 		if c := a.awaiting(msg); c != nil {
 			a.finish(c, msg)
 			return

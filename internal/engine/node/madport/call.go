@@ -30,8 +30,10 @@ type Call struct {
 	timer     link.Timeout
 	triesLeft int
 	tid       uint64
-	sameTID   *Call
+	next      *Call  // in its chain of the callTable
 	window    window // of an RMPP message
+	// unanswered has a bit for each SMP of a run that has no response yet.
+	unanswered uint64
 }
 
 // UnderWay reports whether c has been started, and Done is still to come.
@@ -58,7 +60,7 @@ func (a *Agent) Start(c *Call) error {
 	default:
 		c.MAD.SetTID(a.ownTID(c.MAD.TID()))
 	}
-	if c.Timeout <= 0 && !a.segments(c.MAD) {
+	if c.unanswered = 0; c.Timeout <= 0 && !a.segments(c.MAD) {
 		return a.port.send(&c.To, c.MAD)
 	}
 	return a.begin(c)
@@ -112,8 +114,8 @@ func (a *Agent) duplicates(c *Call) bool {
 	if a.reg.RawRMPP && c.MAD.IsRMPP() {
 		return false
 	}
-	for old := a.calls.first(c.MAD.TID()); old != nil; old = old.sameTID {
-		if old.MAD.Class() == c.MAD.Class() && old.MAD.IsResponse() == c.MAD.IsResponse() &&
+	for old := a.calls.chain(c.MAD.TID()); old != nil; old = old.next {
+		if old.tid == c.MAD.TID() && old.MAD.Class() == c.MAD.Class() && old.MAD.IsResponse() == c.MAD.IsResponse() &&
 			(!c.MAD.IsResponse() || old.To.LID == c.To.LID) {
 			return true
 		}
@@ -142,8 +144,8 @@ func (a *Agent) finish(c *Call, response *Message) {
 
 // awaiting returns the call that a response answers, or nil.
 func (a *Agent) awaiting(response *Message) *Call {
-	for c := a.calls.first(response.MAD.TID()); c != nil; c = c.sameTID {
-		if c.MAD.Class() == response.MAD.Class() && !c.MAD.IsResponse() && c.Timeout > 0 {
+	for c := a.calls.chain(response.MAD.TID()); c != nil; c = c.next {
+		if c.tid == response.MAD.TID() && c.MAD.Class() == response.MAD.Class() && !c.MAD.IsResponse() && c.Timeout > 0 {
 			return c
 		}
 	}
@@ -166,48 +168,14 @@ func (c *Call) expire() {
 		return
 	}
 	c.triesLeft--
-	if c.window.total == 0 {
+	switch {
+	case c.unanswered != 0:
+		c.repeatUnanswered()
+	case c.window.total == 0:
 		_ = a.port.send(&c.To, c.MAD) // it passed the same checks the first time
-	} else {
+	default:
 		c.window.sent = c.window.acked
 		a.sendWindow(c)
 	}
 	c.arm()
-}
-
-// A callTable finds calls by transaction id. Responses to different peers can share one.
-type callTable map[uint64]*Call
-
-func (t callTable) first(tid uint64) *Call { return t[tid] }
-
-func (t *callTable) add(c *Call) {
-	if *t == nil {
-		*t = callTable{}
-	}
-	c.sameTID = (*t)[c.tid]
-	(*t)[c.tid] = c
-}
-
-func (t callTable) remove(c *Call) {
-	switch head := t[c.tid]; {
-	case head != c:
-		for head.sameTID != c {
-			head = head.sameTID
-		}
-		head.sameTID = c.sameTID
-	case c.sameTID != nil:
-		t[c.tid] = c.sameTID
-	default:
-		delete(t, c.tid)
-	}
-	c.sameTID = nil
-}
-
-func (t callTable) all() (calls []*Call) {
-	for _, c := range t {
-		for ; c != nil; c = c.sameTID {
-			calls = append(calls, c)
-		}
-	}
-	return calls
 }

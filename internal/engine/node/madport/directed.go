@@ -48,11 +48,10 @@ func follow(in *node.Port, d *node.Datagram) bool {
 		Discard(in, d, why.Malformed, "a directed SMP has hop pointer %d and hop count %d", pointer, count)
 		return false
 	}
-	left, goal, far := count-pointer, count+1, m.DrDLID()
+	m.NoteEntry(in.Number)
+	left, goal, far := m.HopsLeft(), count+1, m.DrDLID()
 	if m.Returning() {
-		left, goal, far = pointer-1, 0, m.DrSLID()
-	} else if pointer > 0 && left >= 0 {
-		m.ReturnPath()[pointer] = byte(in.Number)
+		goal, far = 0, m.DrSLID()
 	}
 	switch {
 	case left < 0 || left == 0 && (far == wire.PermissiveLID || m.Returning() && in.EndPort().HasLID(far)):
@@ -76,12 +75,9 @@ func follow(in *node.Port, d *node.Datagram) bool {
 
 // advance moves the hop pointer, and returns the port by which m leaves.
 func advance(m mad.MAD) int {
-	if m.Returning() {
-		m.SetHopPointer(m.HopPointer() - 1)
-		return int(m.ReturnPath()[m.HopPointer()])
-	}
-	m.SetHopPointer(m.HopPointer() + 1)
-	return int(m.InitialPath()[m.HopPointer()])
+	port, pointer := m.NextHop()
+	m.SetHopPointers(pointer)
+	return port
 }
 
 func sendByLID(end *node.Port, d *node.Datagram, lid wire.LID) {

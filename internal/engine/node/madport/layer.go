@@ -62,26 +62,34 @@ func (l *Layer) Receive(in *node.Port, d *node.Datagram) {
 	switch {
 	case m.Class().IsSM() != (d.LocalQP == wire.QP0):
 		Discard(in, d, why.Malformed, "a MAD of class %#02x came to QP%d", uint8(m.Class()), d.LocalQP)
-		return
+	case len(m) > mad.Size:
+		l.receiveRun(in, d)
 	case m.Class() == mad.ClassSMDirected && !follow(in, d):
-		return
+	case l.serve(in, d):
+		respond(in, d)
 	}
-	end := in.EndPort()
-	switch l.firmware.Process(in, d) {
-	case Consumed:
-		return
-	case Pass:
-		if wake := l.Wake; wake != nil && m.Class() == mad.ClassCM {
-			l.Wake = nil
-			wake(in.Node)
-		}
-		if p := l.port(end); p != nil && m.BaseVersion() == mad.BaseVersion && p.dispatch(d) || !refuse(in, d) {
-			return
-		}
+}
+
+// serve gives a MAD that has arrived to firmware or to an agent, and reports whether it has been turned into its response.
+func (l *Layer) serve(in *node.Port, d *node.Datagram) bool {
+	if verdict := l.firmware.Process(in, d); verdict != Pass {
+		return verdict == Answered
 	}
-	if m.Class() != mad.ClassSMDirected {
-		end.SendMAD(d)
-	} else if err := launch(end, d); err != nil {
+	m := mad.MAD(d.Data)
+	if wake := l.Wake; wake != nil && m.Class() == mad.ClassCM {
+		l.Wake = nil
+		wake(in.Node)
+	}
+	if p := l.port(in.EndPort()); p != nil && m.BaseVersion() == mad.BaseVersion && p.dispatch(d) {
+		return false
+	}
+	return refuse(in, d)
+}
+
+func respond(in *node.Port, d *node.Datagram) {
+	if mad.MAD(d.Data).Class() != mad.ClassSMDirected {
+		in.EndPort().SendMAD(d)
+	} else if err := launch(in.EndPort(), d); err != nil {
 		Discard(in, d, why.NoRoute, "the response to a directed SMP has no way back")
 	}
 }

@@ -76,7 +76,7 @@ func (p *Port) Manager() Address {
 
 func (p *Port) clock() *clock.Clock { return &p.Env.Clock }
 
-// send sends one packet, and leaves m as it is.
+// send sends one packet or a run, and leaves m as it is.
 func (p *Port) send(to *Address, m mad.MAD) error {
 	d := node.Datagram{
 		Address: node.Address{
@@ -87,10 +87,13 @@ func (p *Port) send(to *Address, m mad.MAD) error {
 	}
 	switch m.Class() {
 	case mad.ClassSMDirected:
-		var whole [mad.Size]byte
-		copy(whole[:], m)
-		d.Data, d.Global = whole[:], false
-		return launch(p.Port, &d)
+		if d.Global = false; len(m) < mad.Size {
+			d.Data = append(make([]byte, 0, mad.Size), m...)[:mad.Size]
+		}
+		pointer := m.HopPointer()
+		err := launch(p.Port, &d)
+		m.SetHopPointers(pointer)
+		return err
 	case mad.ClassSM:
 		d.Global = false
 	default:

@@ -84,8 +84,8 @@ func (a *Agent) abandon(msg *Message) {
 
 // sending returns the call whose segments a control packet is about, or nil.
 func (a *Agent) sending(msg *Message) *Call {
-	for c := a.calls.first(msg.MAD.TID()); c != nil; c = c.sameTID {
-		if c.window.total > 0 && c.MAD.Class() == msg.MAD.Class() && c.MAD.IsResponse() != msg.MAD.IsResponse() &&
+	for c := a.calls.chain(msg.MAD.TID()); c != nil; c = c.next {
+		if c.tid == msg.MAD.TID() && c.window.total > 0 && c.MAD.Class() == msg.MAD.Class() && c.MAD.IsResponse() != msg.MAD.IsResponse() &&
 			(!c.MAD.IsResponse() || c.To.LID == msg.From.LID) {
 			return c
 		}

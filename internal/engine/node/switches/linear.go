@@ -1,7 +1,7 @@
 package switches
 
 import (
-	"slices"
+	"bytes"
 
 	"github.com/softib/softib/internal/engine/wire"
 )
@@ -33,12 +33,12 @@ func (s *Switch) Routes(start wire.LID, ports []uint8) {
 // known: the table is then made in one piece.
 func (s *Switch) SetRoutes(start wire.LID, ports []uint8) {
 	if end := int(start) + len(ports); end > len(s.linear) {
-		old := len(s.linear)
 		const block = 64
-		size := max(end, int(s.LinearTop)/block*block+block)
-		s.linear = slices.Grow(s.linear, size-old)[:size]
-		for i := old; i < size; i++ {
-			s.linear[i] = NoRoute
+		more := bytes.Repeat([]uint8{NoRoute}, max(end, int(s.LinearTop)/block*block+block)-len(s.linear))
+		if s.linear == nil {
+			s.linear = more
+		} else {
+			s.linear = append(s.linear, more...)
 		}
 	}
 	copy(s.linear[start:], ports)

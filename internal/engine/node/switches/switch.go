@@ -69,7 +69,9 @@ func (s *Switch) receiveUnusual(in *node.Port, t *link.Train) {
 	case t.Hops == maxHops:
 		in.Drop(t, link.LoopingErrors, why.RoutingLoop, "the packet has passed %d switches: the routes to LID %d form a loop", maxHops, t.DLID)
 	case t.VL == wire.VL15 && t.DLID == wire.PermissiveLID:
-		in.ReceiveMAD(t)
+		if !in.RelaySMP(t) {
+			in.ReceiveMAD(t)
+		}
 	case t.VL == wire.VL15 || t.DLID == wire.PermissiveLID:
 		in.Drop(t, link.DLIDMappingErrors, why.NoRoute, "LID %#x cannot be reached on VL%d", uint16(t.DLID), t.VL)
 	default:

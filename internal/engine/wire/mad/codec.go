@@ -90,6 +90,16 @@ func (c *Codec) Reserved(bits uint) {
 	c.put(0, bits)
 }
 
+// take steps over n bytes and returns them, if they start on a byte boundary and lie in the buffer. Otherwise it returns nil.
+func (c *Codec) take(n uint) []byte {
+	first := c.bit / 8
+	if c.bit%8 != 0 || first+n > uint(len(c.buf)) {
+		return nil
+	}
+	c.bit += 8 * n
+	return c.buf[first : first+n]
+}
+
 // advance steps over a field. It returns the bytes that the field touches, or
 // nil past the end, and how many bits of the last one follow the field.
 func (c *Codec) advance(bits uint) (b []byte, after uint) {

@@ -106,6 +106,17 @@ type PortInfo struct {
 
 // Fields declares the layout.
 func (p *PortInfo) Fields(c *Codec) {
+	switch b := c.take(portInfoSize); {
+	case b == nil:
+		p.eachField(c)
+	case c.writing:
+		p.encode((*[portInfoSize]byte)(b))
+	default:
+		p.decode((*[portInfoSize]byte)(b))
+	}
+}
+
+func (p *PortInfo) eachField(c *Codec) {
 	Uint(c, &p.MKey, 64)
 	Uint(c, &p.GIDPrefix, 64)
 	Uint(c, &p.LID, 16)

@@ -58,6 +58,39 @@ func (m MAD) InitialPath() []byte { return m[offInitialPath:offReturnPath] }
 // ReturnPath returns the port by which each node was entered. Entry 0 is unused.
 func (m MAD) ReturnPath() []byte { return m[offReturnPath:Size] }
 
+// HopsLeft returns how many links of the directed part an SMP has still to cross.
+func (m MAD) HopsLeft() int {
+	if m.Returning() {
+		return m.HopPointer() - 1
+	}
+	return m.HopCount() - m.HopPointer()
+}
+
+// NextHop returns the port by which an SMP that has hops left leaves this node, and its hop pointer after that.
+func (m MAD) NextHop() (port, pointer int) {
+	if pointer = m.HopPointer(); m.Returning() {
+		return int(m[offReturnPath+pointer-1]), pointer - 1
+	}
+	return int(m[offInitialPath+pointer+1]), pointer + 1
+}
+
+// SetHopPointers is SetHopPointer for each of the consecutive SMPs that m holds.
+func (m MAD) SetHopPointers(v int) {
+	for i := offHopPointer; i < len(m); i += Size {
+		m[i] = byte(v)
+	}
+}
+
+// NoteEntry records in the return path the port by which a request has entered this node.
+// m may hold consecutive SMPs that have one route.
+func (m MAD) NoteEntry(port int) {
+	if pointer := m.HopPointer(); !m.Returning() && pointer > 0 && pointer <= m.HopCount() {
+		for i := offReturnPath + pointer; i < len(m); i += Size {
+			m[i] = byte(port)
+		}
+	}
+}
+
 // SetPath makes the route purely directed. ports has the port by which to leave
 // each node, at most MaxHops of them, with no leading 0; none means the local node.
 func (m MAD) SetPath(ports []byte) {
