@@ -56,8 +56,12 @@ func boardPart(s mad.Sensor) BoardPart {
 
 // monitorBoards polls first, so that it shows a change of power or of a part that was made just before.
 func (svc *Service) monitorBoards(ctx context.Context, _ api.None) ([]BoardInfo, error) {
-	return watching(ctx, svc, true, func(r *monitor.Results) ([]BoardInfo, error) {
-		list := []BoardInfo{}
+	svc.monitor.KeepPolling()
+	if err := svc.pollAfresh(ctx); err != nil {
+		return nil, err
+	}
+	list := []BoardInfo{}
+	svc.monitor.With(func(r *monitor.Results) {
 		for _, b := range r.Boards {
 			info := BoardInfo{b.Node, b.Model, b.PartNumber, b.SerialNumber, b.Firmware, b.Answers, []BoardPart{}}
 			for _, s := range b.Sensors {
@@ -65,8 +69,8 @@ func (svc *Service) monitorBoards(ctx context.Context, _ api.None) ([]BoardInfo,
 			}
 			list = append(list, info)
 		}
-		return list, nil
 	})
+	return list, nil
 }
 
 func (svc *Service) setPart(ctx context.Context, c PartChange) (BoardPart, error) {

@@ -62,7 +62,7 @@ type MonitorEvent struct {
 	Text string    `json:"text"`
 }
 
-// A rate needs two polls. When a reader waits for them, they are firstSpan apart.
+// A rate needs two polls. When a reader waits for them, they start at least firstSpan apart.
 const firstSpan = time.Second / 4
 
 // watching calls read, without the fabric's lock, once the monitor has rates. With fresh, they are from after the call.
@@ -79,13 +79,19 @@ func watching[T any](ctx context.Context, svc *Service, fresh bool, read func(*m
 	return result, err
 }
 
-func (svc *Service) pollTwice(ctx context.Context) error {
+// pollAfresh polls once, and first asks the managers again which nodes there are.
+func (svc *Service) pollAfresh(ctx context.Context) error {
 	svc.monitor.With((*monitor.Results).ExpireDirectories)
-	if err := svc.monitor.Poll(ctx); err != nil {
+	return svc.monitor.Poll(ctx)
+}
+
+func (svc *Service) pollTwice(ctx context.Context) error {
+	span := time.After(firstSpan)
+	if err := svc.pollAfresh(ctx); err != nil {
 		return err
 	}
 	select {
-	case <-time.After(firstSpan):
+	case <-span:
 		return svc.monitor.Poll(ctx)
 	case <-ctx.Done():
 		return ctx.Err()

@@ -78,6 +78,18 @@ func New(t *topology.Fabric, o Options) *Fabric {
 	return f
 }
 
+// StartTiming makes packets take time from now on, in a virtual fabric in which none is under way.
+func (f *Fabric) StartTiming() {
+	f.Env.StartTiming()
+	for _, n := range f.Nodes {
+		for _, p := range n.Common().Ports {
+			if p != nil {
+				p.StartTiming()
+			}
+		}
+	}
+}
+
 // NewNode returns a node with its agents and no cables. It is not added to Nodes.
 func (f *Fabric) NewNode(info *topology.Node) node.Node {
 	var n node.Node

@@ -74,12 +74,17 @@ type Env struct {
 
 // NewEnv returns an Env on a virtual clock.
 func NewEnv(seed uint64, timed bool) *Env {
-	e := &Env{Rand: NewRand(seed), Timed: timed, MaxTrain: math.MaxInt32, BufferBlocks: untimedBlocks}
+	e := &Env{Rand: NewRand(seed), MaxTrain: math.MaxInt32, BufferBlocks: untimedBlocks}
 	if timed {
-		e.MaxTrain, e.BufferBlocks = 1, timedBlocks
-		e.Clock.ExpectMany()
+		e.StartTiming()
 	}
 	return e
+}
+
+// StartTiming makes packets take time from now on. None may be under way, and each port that exists must then get [Port.StartTiming].
+func (e *Env) StartTiming() {
+	e.Timed, e.MaxTrain, e.BufferBlocks = true, 1, timedBlocks
+	e.Clock.ExpectMany()
 }
 
 // NewRand returns a generator that always gives the same numbers for a seed.

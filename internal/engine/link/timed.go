@@ -70,6 +70,12 @@ type Usage struct {
 
 func (s *timing) init(p *Port) { s.wake.Target, s.stalledAt = (*wakeup)(p), clock.Never }
 
+// StartTiming follows [Env.StartTiming], for a port that was made before it.
+func (p *Port) StartTiming() {
+	p.resetLanes() // their credits were for the larger buffers
+	p.choosePath()
+}
+
 // timed returns the port's timing. Its link must be up.
 func (p *Port) timed() *timing {
 	if p.out == nil || p.out.pace == 0 {

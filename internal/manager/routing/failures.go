@@ -3,7 +3,9 @@ package routing
 import (
 	"cmp"
 	"math"
+	"runtime"
 	"slices"
+	"sync"
 )
 
 // A Failure is what the loss of one switch, or of one cable between switches, would do.
@@ -90,21 +92,29 @@ func (g *Graph) isolate(s int) {
 	g.Cables = slices.DeleteFunc(g.Cables, func(c Cable) bool { return c.A.Switch == s || c.B.Switch == s })
 }
 
-// rank routes round as many of the failures as the work allows, and sorts them.
+// rank routes round as many of the failures as the work allows, on all cores, and sorts them.
 func (r *Failures) rank(list []Failure, o Options) {
 	slices.SortStableFunc(list, func(a, b Failure) int { return cmp.Or(b.CutOff-a.CutOff, cmp.Compare(b.pressure, a.pressure)) })
 	n := o.Previous.net
 	tries := max(rerouteWork/(n.size()*n.lids+1), 3)
+	var work sync.WaitGroup
+	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
 	for i := range list {
 		if f := &list[i]; f.CutOff == 0 && f.Routes == 0 {
 			f.After = &r.Now
 		} else if f.CutOff == 0 && tries > 0 {
-			g := *n.graph
-			g.Cables = slices.Clone(g.Cables)
-			f.without(&g)
-			f.After, tries = new(measure(Route(&g, o)).capacity()), tries-1
+			tries--
+			cores <- struct{}{}
+			work.Go(func() {
+				g := *n.graph
+				g.Cables = slices.Clone(g.Cables)
+				f.without(&g)
+				f.After = new(measure(Route(&g, o)).capacity())
+				<-cores
+			})
 		}
 	}
+	work.Wait()
 	unknown := Capacity{AllToAllGbps: math.Inf(1)} // sorts last
 	left := func(f Failure) Capacity { return *cmp.Or(f.After, &unknown) }
 	slices.SortStableFunc(list, func(a, b Failure) int {
