@@ -40,6 +40,14 @@ func TestTheEngineChangesAndStays(t *testing.T) {
 	r.equal("the kept engine", startWith(t, small+"managers: [{at: leaf1, priority: 2}, leaf2]\n", keptIn(dir)).engine(), "minhop")
 }
 
+func TestReloadOfAFileWithNoPolicy(t *testing.T) {
+	r := start(t, small+"partitions: [{name: old, pkey: 1, full: [node1]}]\n")
+	changes, err := ReloadPolicy.Call(t.Context(), r.API, r.reloadOf(small))
+	must(t, err)
+	r.equal("the changes", changes, []string{"partition 0x0001 old is gone", "partition 0x7fff default has changed"})
+	r.hasKeys("node1", "ffff")
+}
+
 func TestReloadAppliesAnEditedFile(t *testing.T) {
 	const first = small + "partitions: [{name: old, pkey: 1, full: [node1]}]\n"
 	r := start(t, first+"tenants: [{name: blue, hosts: [node4]}]\n")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/config/plan"
@@ -38,7 +39,8 @@ type policyFile struct {
 // ReloadOf returns the operation that gives a running fabric the policy of a file.
 func ReloadOf(f *plan.Fabric) Reload {
 	common := plan.Policy{Settings: f.Settings, Routing: f.Routing, Keys: f.Keys, Partitions: f.Partitions, QoS: f.QoS}
-	return Reload{string(yamlfile.Encode(&policyFile{common, f.Overrides}))}
+	text := strings.TrimSpace(string(yamlfile.Encode(&policyFile{common, f.Overrides})))
+	return Reload{cmp.Or(text, "{}")} // a file may leave the whole policy at its defaults
 }
 
 func (op Reload) edit(d *draft) error {
