@@ -90,6 +90,7 @@ func BenchmarkLockVerbs(b *testing.B) {
 	reportLoads(b, p.Fabric,
 		load{"Short send", perftest("ib_send_lat", 20000, 2)},
 		load{"Short write", perftest("ib_write_lat", 20000, 2)},
+		load{"Short send with events", perftest("ib_send_lat -e", 10000, 2)},
 		load{"Short write in a list", perftest("ib_write_bw -s 64 -l 64", 640000, 1)},
 		load{"1 MiB write", perftest("ib_write_bw -s 1048576", 2000, 1)},
 		load{"MAD and its answer", func() float64 {
