@@ -37,6 +37,8 @@ type lock struct {
 	stopwatch *stopwatch
 	// sleepers counts the threads in Lock. Enter calls that only after it has spun.
 	sleepers atomic.Int32
+	// after has what Unlock calls once the mutex is free.
+	after []func()
 }
 
 func (l *lock) Lock() {
@@ -60,8 +62,24 @@ func (l *lock) Unlock() {
 	if l.stopwatch != nil {
 		l.stopwatch.stop()
 	}
+	if len(l.after) == 0 {
+		l.mutex.Unlock()
+		return
+	}
+	var few [8]func()
+	calls := append(few[:0], l.after...)
+	clear(l.after)
+	l.after = l.after[:0]
 	l.mutex.Unlock()
+	for _, call := range calls {
+		call()
+	}
 }
+
+// AfterUnlock has the present holder of the lock call fn as soon as it has given that up. It is for the system call
+// that wakes a program: that takes longer than a whole message, and the program may then take the caller's core.
+// fn must not block, or enter the fabric.
+func (f *Fabric) AfterUnlock(fn func()) { f.mu.after = append(f.mu.after, fn) }
 
 // TimeHolds starts or stops timing the holds of the lock, and returns those since it was last called.
 // Timing reads the clock twice for each hold. It is called without the lock.

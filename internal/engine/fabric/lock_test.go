@@ -66,3 +66,18 @@ func TestInTurnsGivesEachItemAndGivesUpTheLock(t *testing.T) {
 		t.Errorf("%d items came in %d holds", len(got), holds.Count)
 	}
 }
+
+func TestAfterUnlockRunsOnceAndWithoutTheLock(t *testing.T) {
+	f := fabric.New(topology.Default(), fabric.Options{})
+	defer f.Close()
+	const calls = 20
+	var order []int
+	f.Do(func() {
+		for i := range calls {
+			f.AfterUnlock(func() { f.Do(func() { order = append(order, i) }) }) // this would hang under the lock
+		}
+	})
+	if f.Do(func() {}); len(order) != calls || !slices.IsSorted(order) {
+		t.Errorf("the calls were %v", order)
+	}
+}

@@ -14,6 +14,9 @@ import (
 // maxPipeSize is what Linux lets an ordinary user's pipe grow to.
 const maxPipeSize = 1 << 20
 
+// sureRoom fits in the smallest pipe that Linux makes, and in one atomic write.
+const sureRoom = 4096
+
 // Pipes may take one in pipeShare of our descriptors, so that devices can still be opened.
 const pipeShare = 3
 
@@ -23,6 +26,11 @@ type Pipe struct {
 	mu     sync.Mutex
 	open   bool
 	writer int
+	// staged has the records that flush is to write.
+	staged []byte
+	flush  func()
+	// mostUnread is at least the number of bytes that are staged or in the pipe.
+	mostUnread int
 }
 
 func newPipe() (p *Pipe, reader int, err error) {
@@ -34,7 +42,13 @@ func newPipe() (p *Pipe, reader int, err error) {
 		closeAll(ends[:]...)
 		return nil, 0, err
 	}
-	return &Pipe{open: true, writer: ends[1]}, ends[0], nil
+	p = &Pipe{open: true, writer: ends[1]}
+	p.flush = func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.writeStaged()
+	}
+	return p, ends[0], nil
 }
 
 // NewPipe installs, in the caller, a descriptor (close-on-exec) that it reads and
@@ -92,6 +106,34 @@ func (p *Pipe) Send(record []byte) bool {
 	if !p.open {
 		return false
 	}
+	p.writeStaged()
+	sent := p.write(record)
+	if unread, err := unix.IoctlGetInt(p.writer, unix.TIOCINQ); err == nil {
+		p.mostUnread = unread
+	}
+	return sent
+}
+
+// Stage is Send with the system call put off until flush is called. It returns nil, and does nothing, unless
+// the pipe is sure to have room. The caller then uses Send, which also finds out how much the program has read.
+func (p *Pipe) Stage(record []byte) (flush func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.open || p.mostUnread+len(record) > sureRoom {
+		return nil
+	}
+	p.staged, p.mostUnread = append(p.staged, record...), p.mostUnread+len(record)
+	return p.flush
+}
+
+func (p *Pipe) writeStaged() {
+	if p.open && len(p.staged) > 0 {
+		p.write(p.staged) // it fails only if the program has closed its end
+	}
+	p.staged = p.staged[:0]
+}
+
+func (p *Pipe) write(record []byte) bool {
 	_, err := unix.Write(p.writer, record)
 	if errors.Is(err, unix.EAGAIN) && p.resize(maxPipeSize) {
 		_, err = unix.Write(p.writer, record)
@@ -107,6 +149,7 @@ func (p *Pipe) Discard(size int, drop func(record []byte) bool) int {
 	if !p.open {
 		return 0
 	}
+	p.writeStaged()
 	unread, err := unix.IoctlGetInt(p.writer, unix.TIOCINQ)
 	if err != nil || unread == 0 {
 		return 0

@@ -42,7 +42,9 @@ func (p *port) openMAD(_ *supervisor.Call, d *supervisor.Descriptor) (supervisor
 }
 
 func newFile(p *port, setReady func(bool)) *file {
-	return &file{port: p, inbox: inbox{setReady: setReady}}
+	f := &file{port: p, inbox: inbox{setReady: setReady}}
+	f.inbox.announce = f.inbox.showState
+	return f
 }
 
 // Ioctl implements supervisor.File.

@@ -17,6 +17,8 @@ import (
 type Fabric interface {
 	Enter()
 	Leave()
+	// AfterUnlock has a function called once the lock is given up.
+	AfterUnlock(func())
 }
 
 // Linux gives its first 64 ports these numbers, and the others a major of their own.

@@ -22,28 +22,36 @@ var records = sync.Pool{New: func() any { return new(record) }}
 // that reading does not need the fabric's.
 type inbox struct {
 	setReady func(bool)
+	// announce is showState, for Fabric.AfterUnlock.
+	announce func()
 
 	mu          sync.Mutex
 	first, last *record
 	size        int
 }
 
-// add queues r, and reports whether there was room.
-func (in *inbox) add(r *record) bool {
+// add queues r, and reports whether there was room. If r is the only record, the caller must call showState.
+func (in *inbox) add(r *record) (added, only bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.size > maxUnread {
-		return false
+		return false, false
 	}
 	in.size += cap(r.bytes)
 	if r.next = nil; in.first == nil {
 		in.first = r
-		in.setReady(true)
 	} else {
 		in.last.next = r
 	}
 	in.last = r
-	return true
+	return true, in.first == r
+}
+
+// showState makes the descriptor readable if there is a record.
+func (in *inbox) showState() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.setReady(in.first != nil)
 }
 
 // take removes the first record, or returns nil.
@@ -82,7 +90,10 @@ func (f *file) queue(h *abi.UserMADHdr, data []byte) {
 	r.resize(size + len(data))
 	copy(r.bytes, bytesOf(h, size))
 	copy(r.bytes[size:], data)
-	if !f.inbox.add(r) {
+	switch added, only := f.inbox.add(r); {
+	case only:
+		f.port.fabric.AfterUnlock(f.inbox.announce)
+	case !added:
 		f.port.explain("a MAD was dropped: the program has left %d MiB of them unread", maxUnread>>20)
 	}
 }

@@ -30,6 +30,8 @@ const class = "infiniband_verbs"
 type Fabric interface {
 	Enter()
 	Leave()
+	// AfterUnlock has a function called once the lock is given up.
+	AfterUnlock(func())
 	// Poll has the poller watch some doorbells, until StopPolling. ExpectDoorbell keeps it from sleeping long.
 	Poll(fabric.Doorbells)
 	StopPolling(fabric.Doorbells)

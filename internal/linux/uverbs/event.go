@@ -14,6 +14,7 @@ import (
 // An eventPipe is a descriptor from which the program reads events; see supervisor.Pipe.
 type eventPipe interface {
 	Send(record []byte) bool
+	Stage(record []byte) (flush func())
 	Discard(size int, drop func(record []byte) bool) int
 }
 
@@ -95,8 +96,12 @@ func (c *Context) raise(pipe eventPipe, element uint64, event adapter.EventType)
 	return pipe != nil && c.SendEvent(pipe, abi.Bytes(&abi.UverbsAsyncEventDesc{Element: element, EventType: uint32(event)}))
 }
 
-// SendEvent writes an event to a pipe, and reports whether it could.
+// SendEvent writes an event to a pipe, if possible once the fabric is unlocked. It reports whether there was room.
 func (c *Context) SendEvent(pipe eventPipe, record []byte) bool {
+	if flush := pipe.Stage(record); flush != nil {
+		c.Fabric.AfterUnlock(flush)
+		return true
+	}
 	sent := pipe.Send(record)
 	if !sent {
 		c.Adapter.Explain(why.Drop, 0, "an event was lost: the program has closed its descriptor, or has left too many unread")

@@ -89,6 +89,9 @@ func (n *Net) Register(p *node.Port, r madport.Registration) *madport.Agent {
 // Enter and Leave stand in for the fabric's lock.
 func (n *Net) Enter() {}
 
+// AfterUnlock calls fn at once, since there is no lock.
+func (n *Net) AfterUnlock(fn func()) { fn() }
+
 // Leave does all that needs no time.
 func (n *Net) Leave() {
 	for busy := true; busy; {
