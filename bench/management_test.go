@@ -39,8 +39,8 @@ func BenchmarkManagement(b *testing.B) {
 				theirs.onIbsim(b, tree)
 			}
 			report(b, figure{Name: "Until the subnet is up, " + size, Unit: "s", Peer: "ibsim and OpenSM", Target: atMost(0.1)}, ours.up, theirs.up)
-			report(b, figure{Name: "Stock OpenSM, " + size, Unit: "s", Peer: "on ibsim", Target: atMost(1)}, ours.openSM, theirs.openSM)
-			report(b, figure{Name: "Stock ibnetdiscover, " + size, Unit: "s", Peer: "on ibsim", Target: atMost(1)}, ours.discover, theirs.discover)
+			report(b, figure{Name: "Stock OpenSM, " + size, Unit: "s", Peer: "on ibsim", Target: atMost(0.8)}, ours.openSM, theirs.openSM)
+			report(b, figure{Name: "Stock ibnetdiscover, " + size, Unit: "s", Peer: "on ibsim", Target: atMost(0.8)}, ours.discover, theirs.discover)
 		})
 	}
 }
