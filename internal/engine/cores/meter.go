@@ -66,6 +66,14 @@ func (m *Meter) Free(now time.Time, used time.Duration) bool { return m.hasRoom(
 // FreeForAnother is Free for a thread that is not running yet.
 func (m *Meter) FreeForAnother(now time.Time) bool { return m.hasRoom(now, 0, 1) }
 
+// Unrationed reports whether no quota limits our use of the cores, as of the last call of Free. Then a thread
+// that keeps yielding takes no time that another could have had.
+func (m *Meter) Unrationed() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.limits.Usable() == m.limits.Allowed
+}
+
 func (m *Meter) hasRoom(now time.Time, used time.Duration, moreThreads int) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -93,16 +101,19 @@ func (m *Meter) endPeriod(now time.Time) {
 func Chosen(setting string) Readings {
 	switch setting {
 	case "always":
-		return fixed(0)
+		return fixed{runnable: 0, quota: 1}
 	case "never":
-		return fixed(math.MaxInt)
+		return fixed{runnable: 1, quota: 0}
 	}
 	return System()
 }
 
-// fixed is a machine with one core and so many runnable threads.
-type fixed int
+// fixed is a machine with one core.
+type fixed struct {
+	runnable int
+	quota    float64
+}
 
-func (fixed) Limits() Limits  { return Limits{Online: 1, Allowed: 1, Quota: 1} }
-func (f fixed) Runnable() int { return int(f) }
-func (fixed) Use() Use        { return Use{} }
+func (f fixed) Limits() Limits { return Limits{Online: 1, Allowed: 1, Quota: f.quota} }
+func (f fixed) Runnable() int  { return f.runnable }
+func (fixed) Use() Use         { return Use{} }

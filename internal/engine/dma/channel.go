@@ -54,10 +54,14 @@ type Channel struct {
 	running    bool
 	owner      uint64
 	next       *Channel
+	places     uint32
 }
 
 // Idle reports whether nothing is queued or running on c.
 func (c *Channel) Idle() bool { return !c.active }
+
+// Places counts the Place operations that have been queued on c. It wraps.
+func (c *Channel) Places() uint32 { return c.places }
 
 // An Engine is the queue of channels with work to do. The zero Engine is ready.
 type Engine struct {
@@ -90,6 +94,8 @@ func (e *Engine) Submit(c *Channel, op *Op) {
 			e.fetcher, e.streak = c, 0
 		}
 		e.streak += len(op.Data)
+	} else if op.Kind == Place {
+		c.places++
 	}
 	if c.head == nil {
 		c.head = op
@@ -122,6 +128,9 @@ func (e *Engine) Load() (fetching, placing int) { return e.fetching, e.placing }
 
 // Streaming reports whether one adapter has fetched MaxBuffer bytes in a row, and at most one batch is running.
 func (e *Engine) Streaming() bool { return e.streak >= MaxBuffer && e.running <= 1 }
+
+// Streak returns how many bytes one adapter has fetched since any other did.
+func (e *Engine) Streak() int { return e.streak }
 
 func (e *Engine) enqueue(c *Channel) {
 	c.active, c.owner, c.next = true, e.Owner, nil

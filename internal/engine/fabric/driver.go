@@ -12,10 +12,12 @@ import (
 )
 
 // leaveBudget is how much work one Leave does before it passes the rest to the poller or the
-// background goroutine. A copy counts its bytes, and a step of the engine counts stepCost.
+// background goroutine. A step of the engine counts stepCost, and a copy its bytes divided by copyDiscount.
+// So a caller copies a whole message of 32 MiB, on a core that its program would only spin on.
 const (
-	leaveBudget = 8 << 20
-	stepCost    = 256
+	leaveBudget  = 8 << 20
+	stepCost     = 256
+	copyDiscount = 8
 )
 
 // A driver is the lock, and the means of running the engine on either clock.
@@ -144,14 +146,20 @@ func (f *Fabric) work(budget int, scope copyScope) bool {
 		case budget <= 0:
 		case helped && f.workerCanFinish():
 			return true
-		case helped && f.DMA.Waits(f.DMA.Owner) && f.awaitCopy():
+		case helped && f.DMA.Waits(f.DMA.Owner) && f.awaitCopyOrHelp(scope):
 		case f.DMA.Prefer(f.DMA.Owner), f.DMA.Ready() && (scope == allCopies || shares || !f.DMA.Running()):
-			budget -= f.copy() + stepCost
-		case !shares || !f.awaitLongCopy():
+			budget -= f.copy()/copyDiscount + stepCost
+		case shares && f.copiesAreLong() && f.awaitCopyOrHelp(scope):
+		default:
 			return true
 		}
 	}
 	return f.closed
+}
+
+// awaitCopyOrHelp is awaitCopy for Leave. Only a caller has a core to lend.
+func (f *Fabric) awaitCopyOrHelp(scope copyScope) bool {
+	return f.awaitCopy() || scope == ownCopies && f.lendCore()
 }
 
 // copy runs the next batch of copies, and returns its size. It releases the lock meanwhile, unless

@@ -9,6 +9,8 @@ import (
 const (
 	// spinLimit is how long the poller spins on a free core after the last doorbell.
 	spinLimit = time.Millisecond
+	// sharingLimit is how long after the last doorbell a stream may still be under way. Its program may be waiting for a core.
+	sharingLimit = 6 * time.Millisecond
 	// linger is how long it does so with no core free: long enough for a program on another core to answer.
 	linger = 2 * time.Microsecond
 
@@ -35,11 +37,23 @@ const (
 	lostTime = 500 * time.Microsecond
 )
 
+const (
+	// A yield that takes slowYield has met a thread that does not give the core back.
+	slowYield = 500 * time.Microsecond
+	// Unless it follows provingYields quick ones, the poller then makes no yield for a pause, which grows each time.
+	provingYields               = 100
+	shortestPause, longestPause = 16 * time.Millisecond, time.Second
+	pauseGrowth                 = 8
+)
+
 // A pace decides whether the poller spins or naps. It is given the time, and does no waiting itself.
 //
 // On a free core the poller spins. Otherwise it naps as soon as it has nothing to do, and for as
 // long as it has just run. Linux lets a thread that wakes take the core at once only if that
 // thread has had no more than its share; else it waits for the end of a spinning program's slice.
+// But programs that yield while they wait, as MPI ranks can, hand the core back within a microsecond.
+// Among those the poller yields too, and needs no nap.
+//
 // With no doorbells, naps grow to an eighth of the time since the last.
 type pace struct {
 	meter *cores.Meter
@@ -54,13 +68,20 @@ type pace struct {
 	napped bool
 
 	busyAt time.Time
+
+	// There is no yield before pausedUntil, which is the end of a pause of this length.
+	pausedUntil time.Time
+	pause       time.Duration
+	// quickYields counts those since the last slow one.
+	quickYields int
 }
 
 func newPace(m *cores.Meter) *pace { return &pace{meter: m} }
 
 // begin is for a poller that has slept for long.
 func (p *pace) begin(now time.Time) {
-	*p = pace{meter: p.meter, free: p.meter.Free(now, 0), freeAt: now, readAt: now, busyAt: now}
+	p.free, p.streak, p.napped = p.meter.Free(now, 0), 0, false
+	p.freeAt, p.readAt, p.busyAt = now, now, now
 }
 
 // promise says that another thread has just found a core free. That thread may still count as runnable.
@@ -89,6 +110,30 @@ func (p *pace) spins(now time.Time, busy bool) bool {
 	}
 	quiet := now.Sub(p.busyAt)
 	return busy || quiet < linger || p.free && quiet < spinLimit
+}
+
+// sharesCore reports whether doorbells are ringing while the poller has to share a core. Under a quota it does not try to.
+func (p *pace) sharesCore(now time.Time) bool {
+	return !p.free && now.Sub(p.busyAt) < sharingLimit && p.meter.Unrationed()
+}
+
+// yields reports whether a poller that may not spin is to yield its core, and not to nap.
+func (p *pace) yields(now time.Time) bool {
+	return p.sharesCore(now) && now.Sub(p.busyAt) < spinLimit && !now.Before(p.pausedUntil)
+}
+
+// yielded notes how long a yield took.
+func (p *pace) yielded(start, end time.Time) {
+	switch {
+	case end.Sub(start) < slowYield:
+		p.quickYields++
+		return
+	case p.quickYields < provingYields:
+		p.pause = min(max(pauseGrowth*p.pause, shortestPause), longestPause)
+	default:
+		p.pause = 0
+	}
+	p.pausedUntil, p.quickYields = end.Add(p.pause), 0
 }
 
 // nap returns how long to nap. Used is the poller's processor time since its last nap began.

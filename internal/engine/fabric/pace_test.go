@@ -50,6 +50,39 @@ func TestThePollerSpinsOnlyOnAFreeCore(t *testing.T) {
 	}
 }
 
+func TestThePollerYieldsOnlyWhileItGetsTheCoreBack(t *testing.T) {
+	const slice = 3 * time.Millisecond
+	p, now := newPace(cores.NewMeter(&twoCores{3})), time.Now()
+	p.begin(now)
+	yieldsAfter := func(wait time.Duration) bool {
+		p.spins(now.Add(wait), true)
+		return p.yields(now.Add(wait))
+	}
+	yield := func(takes time.Duration) {
+		p.yielded(now, now.Add(takes))
+		now = now.Add(takes)
+	}
+	for _, pause := range []time.Duration{shortestPause, pauseGrowth * shortestPause, longestPause, longestPause} {
+		if yield(slice); yieldsAfter(pause-1) || !yieldsAfter(pause) {
+			t.Errorf("among programs that spin, the pause is %v, want %v", p.pause, pause)
+		}
+		now = now.Add(pause)
+	}
+	for range provingYields {
+		yield(time.Microsecond)
+	}
+	if yield(slice); !yieldsAfter(0) {
+		t.Error("one step of computing ends the yields among programs that yield")
+	}
+	if p.yields(now.Add(spinLimit)) {
+		t.Error("the poller goes on yielding with no doorbells")
+	}
+	p = newPace(cores.NewMeter(cores.Chosen("never")))
+	if p.begin(now); yieldsAfter(0) {
+		t.Error("the poller yields, and so uses processor time, under a quota")
+	}
+}
+
 func TestNaps(t *testing.T) {
 	const used = 60 * time.Microsecond
 	for _, c := range []struct {

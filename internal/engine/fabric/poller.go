@@ -18,9 +18,11 @@ type Doorbells interface {
 	Take()
 }
 
-// Trappable doorbells can be trapped calls too. They are polled only while the poller spins.
+// Trappable doorbells can be trapped calls too. They are polled while the poller spins, and with no core free while they come in batches.
 type Trappable interface {
 	Doorbells
+	// Batched reports whether several have lately come at once. If not, a trap is quicker than a nap. It is called without the lock.
+	Batched() bool
 	// Trap says that the poller has stopped watching. It is called with the lock.
 	Trap(crowded bool)
 }
@@ -62,7 +64,7 @@ func (p *poller) list() []Doorbells {
 }
 
 // Poll has the poller watch d. On the virtual clock there is none. If d is Trappable, the
-// caller holds the lock, and has asked CanSpin.
+// caller holds the lock, and has asked CanPoll.
 func (f *Fabric) Poll(d Doorbells) {
 	p := &f.poller
 	p.mu.Lock()
@@ -74,7 +76,7 @@ func (f *Fabric) Poll(d Doorbells) {
 		p.running = true
 		go f.runPoller()
 	}
-	if isTrappable(d) {
+	if !mustBePolled(d) && f.hasCoreForPoller() {
 		p.promised.Store(true)
 	}
 	p.called.Store(true)
@@ -84,16 +86,16 @@ func (f *Fabric) Poll(d Doorbells) {
 // StopPolling undoes Poll. Afterwards Rung is not called, though Take and Trap may be once more. It is called without the lock.
 func (f *Fabric) StopPolling(d Doorbells) {
 	p := &f.poller
-	p.forget(func(other Doorbells) bool { return other == d })
+	p.forget(d)
 	for look := p.looks.Load(); look%2 == 1 && p.looks.Load() == look; {
 		time.Sleep(shortestNap)
 	}
 }
 
-func (p *poller) forget(which func(Doorbells) bool) {
+func (p *poller) forget(d Doorbells) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.watched.Store(new(slices.DeleteFunc(slices.Clone(p.list()), which)))
+	p.watched.Store(new(slices.DeleteFunc(slices.Clone(p.list()), func(other Doorbells) bool { return other == d })))
 }
 
 // ExpectDoorbell ends the poller's nap, because a program has been given something to act on. It needs no lock.
@@ -111,9 +113,14 @@ func (p *poller) wake() {
 	}
 }
 
-// CanSpin reports whether the poller would have a core to itself, beside the caller's. It needs the lock.
-func (f *Fabric) CanSpin() bool {
-	return !f.virtual && f.Backlog() < busyBacklog && (f.poller.spinning || f.meter.FreeForAnother(time.Now()))
+// CanPoll reports whether the poller would have a core for Trappable doorbells. For a stream, whose
+// sender waits for no answer, a share of one is enough. It needs the lock.
+func (f *Fabric) CanPoll(stream bool) bool {
+	return !f.virtual && f.Backlog() < busyBacklog && (f.hasCoreForPoller() || stream && f.meter.Unrationed())
+}
+
+func (f *Fabric) hasCoreForPoller() bool {
+	return f.poller.spinning || f.meter.FreeForAnother(time.Now())
 }
 
 // look appends the doorbells that have rung.
@@ -185,10 +192,17 @@ func (f *Fabric) pollOnThread(pace *pace) {
 			pace.read(now, thread.follow(), f.Backlog() >= busyBacklog)
 		}
 		spins := pace.spins(now, busy)
-		if hasCore := spins && pace.free; hasCore != p.spinning || !spins && slices.ContainsFunc(p.list(), isTrappable) {
-			f.setSpinning(hasCore, !pace.free)
+		if onFreeCore := spins && pace.free; onFreeCore != p.spinning {
+			f.Do(func() { p.spinning = onFreeCore })
 		}
 		if spins {
+			continue
+		}
+		f.trapAgain(pace, now)
+		// Finding out whether programs yield costs milliseconds, which doorbells that can be trapped need not risk.
+		if pace.yields(now) && slices.ContainsFunc(p.list(), mustBePolled) {
+			yieldCore()
+			pace.yielded(now, time.Now())
 			continue
 		}
 		nap, owed := pace.nap(now, thread.sinceLastNap())
@@ -240,24 +254,22 @@ func (t *pollerThread) leave() {
 	}
 }
 
-func isTrappable(d Doorbells) bool {
-	_, is := d.(Trappable)
-	return is
+func mustBePolled(d Doorbells) bool {
+	_, trappable := d.(Trappable)
+	return !trappable
 }
 
-func (f *Fabric) setSpinning(spins, crowded bool) {
-	p := &f.poller
-	f.Enter()
-	defer f.Leave()
-	if p.spinning = spins; spins {
-		return
-	}
-	for _, d := range p.list() {
-		if t, is := d.(Trappable); is {
-			t.Trap(crowded)
+// trapAgain comes when the poller stops spinning. It gives back the doorbells that are better trapped.
+func (f *Fabric) trapAgain(pace *pace, now time.Time) {
+	keepsBatches := pace.sharesCore(now) && f.Backlog() < busyBacklog
+	for _, d := range f.poller.list() {
+		if t, is := d.(Trappable); is && (!keepsBatches || !t.Batched()) {
+			f.Do(func() {
+				t.Trap(!pace.free)
+				f.poller.forget(d)
+			})
 		}
 	}
-	p.forget(isTrappable)
 }
 
 // takeTurn takes doorbells and runs the engine. It stops after about one long copy, so that a
@@ -278,6 +290,9 @@ func (f *Fabric) takeTurn(rung []Doorbells) {
 			break
 		}
 		if budget -= cost; budget <= 0 {
+			if cost == stepCost && f.DMA.Ready() { // or a long run of steps, such as a sweep, would hold up all copies
+				f.copyAsOurs()
+			}
 			p.called.Store(true)
 			break
 		}

@@ -44,10 +44,17 @@ func otherHalf(core int) int {
 	return 0
 }
 
-// pinThread keeps the calling thread to one half of the cores. If the kernel refuses, the thread is only less useful.
-func pinThread(half int) {
+// pinThread keeps a thread to one half of the cores. 0 stands for the caller. If the kernel refuses, the thread is only less useful.
+func pinThread(thread, half int) {
 	set := halves()[half]
-	_ = unix.SchedSetaffinity(0, &set)
+	_ = unix.SchedSetaffinity(thread, &set)
+}
+
+// moveThread keeps a thread to one core.
+func moveThread(thread, core int) {
+	var set unix.CPUSet
+	set.Set(core)
+	_ = unix.SchedSetaffinity(thread, &set)
 }
 
 // wakePromptly gives the calling thread exact timers and a short time slice. With that slice it
@@ -68,11 +75,24 @@ func setSlice(thread int, slice time.Duration) {
 func thisThread() int { return unix.Gettid() }
 
 // threadTime returns the processor time that the calling thread has used.
-func threadTime() time.Duration {
-	var used unix.Timespec
-	_, _, _ = unix.RawSyscall(unix.SYS_CLOCK_GETTIME, unix.CLOCK_THREAD_CPUTIME_ID, uintptr(unsafe.Pointer(&used)), 0)
-	return time.Duration(used.Nano())
+func threadTime() time.Duration { return readClock(unix.CLOCK_THREAD_CPUTIME_ID) }
+
+// hasCore reports whether one of our threads is running at this moment.
+func hasCore(thread int) bool {
+	const threadsRunTime = 6 // as in pthread_getcpuclockid
+	clock := ^thread<<3 | threadsRunTime
+	before := readClock(clock)
+	return readClock(clock) != before
 }
+
+func readClock(id int) time.Duration {
+	var t unix.Timespec
+	_, _, _ = unix.RawSyscall(unix.SYS_CLOCK_GETTIME, uintptr(id), uintptr(unsafe.Pointer(&t)), 0)
+	return time.Duration(t.Nano())
+}
+
+// yieldCore lets the other threads of this core run first.
+func yieldCore() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 
 // A futex is where a worker's thread sleeps. A channel would wake it by way of a third thread.
 type futex struct{ word atomic.Uint32 }

@@ -8,7 +8,10 @@ import "time"
 
 func thisCore() int               { return 0 }
 func otherHalf(int) int           { return 0 }
-func pinThread(int)               {}
+func pinThread(int, int)          {}
+func moveThread(int, int)         {}
+func hasCore(int) bool            { return true }
+func yieldCore()                  {}
 func wakePromptly()               {}
 func setSlice(int, time.Duration) {}
 func thisThread() int             { return 0 }

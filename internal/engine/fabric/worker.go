@@ -12,6 +12,10 @@ import (
 const (
 	// busyCopies is for how many long copies the workers stay away, once all cores were found busy.
 	busyCopies = 256
+	// longStream is how much an adapter must have sent in a row before its program is taken to have more.
+	longStream = 4 << 20
+	// lendLimit is how long a caller leaves its core to a worker. A copy can wait for a page for any time.
+	lendLimit = time.Millisecond
 	// workerIdleLimit is how long a worker's thread sleeps before it ends.
 	workerIdleLimit = 200 * time.Millisecond
 )
@@ -38,6 +42,11 @@ type workerThread struct {
 	// wanted is set from a call for the thread until it runs.
 	wanted, running bool
 	futex           futex
+	// id is the kernel's number for the thread.
+	id int
+	// moved is set if a caller has taken the thread to its own core. While awaited is set too, that caller sleeps on returned.
+	moved, awaited bool
+	returned       futex
 }
 
 // beginLongCopy notes that the caller starts a long copy on a core. It calls for help if more
@@ -74,7 +83,10 @@ func (f *Fabric) callWorker(half int) bool {
 	switch i := slices.IndexFunc(w.threads[half], func(t *workerThread) bool { return !t.running }); {
 	case i >= 0:
 		if thread := w.threads[half][i]; !thread.wanted {
-			thread.wanted = true
+			if thread.moved {
+				pinThread(thread.id, half)
+			}
+			thread.wanted, thread.moved = true, false
 			thread.futex.wake()
 		}
 	case 2*len(w.threads[half]) < w.cores:
@@ -88,33 +100,61 @@ func (f *Fabric) callWorker(half int) bool {
 }
 
 // workerCanFinish reports whether a worker alone can keep up with the rest of a long transfer.
-// The caller can then return, so that its program posts the next.
+// The caller can then return, so that its program posts the next. That pays only in a long stream:
+// a program that has just begun to send, as in a ping-pong, mostly waits for this very message.
 func (f *Fabric) workerCanFinish() bool {
 	fetching, placing := f.DMA.Load()
-	return fetching+placing >= dma.Long && fetching < dma.MaxBuffer && placing <= dma.MaxBuffer
+	return f.DMA.Streak() >= longStream && fetching+placing >= dma.Long && fetching < dma.MaxBuffer && placing <= dma.MaxBuffer
 }
 
-// awaitLongCopy waits for another thread's long copy, whose end brings more to do. It reports
-// false if there is no such copy, or if that did not end in time.
-func (f *Fabric) awaitLongCopy() bool {
+// copiesAreLong reports whether the copies under way are worth waiting for, since their end brings more to do.
+func (f *Fabric) copiesAreLong() bool {
 	fetching, placing := f.DMA.Load()
-	return fetching+placing >= dma.Long && f.awaitCopy()
+	return fetching+placing >= dma.Long
+}
+
+// lendCore is for a caller that has waited in vain for a copy. If a spinning program has taken the core from
+// a worker, the worker's transfer would stand still for milliseconds. So the caller moves it to its own core,
+// and sleeps until that copy is done. It reports whether it did.
+func (f *Fabric) lendCore() bool {
+	for _, half := range f.workers.threads {
+		i := slices.IndexFunc(half, func(t *workerThread) bool { return t.running && !t.moved && !hasCore(t.id) })
+		if i < 0 {
+			continue
+		}
+		thread, owner := half[i], f.DMA.Owner
+		thread.moved, thread.awaited = true, true
+		returns := thread.returned.wakes()
+		moveThread(thread.id, thisCore())
+		f.unlock()
+		thread.returned.sleep(returns, lendLimit)
+		f.Enter()
+		f.DMA.Owner, thread.awaited = owner, false
+		return !thread.running
+	}
+	return false
 }
 
 func (f *Fabric) runWorker(thread *workerThread, half int) {
 	w := &f.workers
 	runtime.LockOSThread() // never unlocked, so that the thread and its settings end with the goroutine
-	pinThread(half)
+	pinThread(0, half)
 	wakePromptly()
 	f.Enter()
+	thread.id = thisThread()
 	for thread.wanted && !f.closed {
 		if thread.wanted = false; w.running < w.cores-1 {
 			thread.running, w.running = true, w.running+1
-			f.shareCopies()
+			f.shareCopies(thread)
 			thread.running, w.running = false, w.running-1
 		}
 		wakes := thread.futex.wakes()
-		f.leave(allCopies)
+		if thread.awaited {
+			f.unlock() // the caller does the rest
+			thread.returned.wake()
+		} else {
+			f.leave(allCopies)
+		}
 		thread.futex.sleep(wakes, workerIdleLimit)
 		f.Enter()
 	}
@@ -124,13 +164,13 @@ func (f *Fabric) runWorker(thread *workerThread, half int) {
 
 // shareCopies runs the engine for as long as long copies keep coming. Short messages are
 // fastest on their sender's core, so it returns after a run of those.
-func (f *Fabric) shareCopies() {
+func (f *Fabric) shareCopies(thread *workerThread) {
 	const maxShortSteps = 4096
-	for short := 0; short < maxShortSteps && !f.closed && f.workers.stayAway == 0; short++ {
+	for short := 0; short < maxShortSteps && !f.closed && f.workers.stayAway == 0 && !thread.moved; short++ {
 		switch cost := f.stepOrCopy(); {
 		case cost >= dma.Long:
 			short = 0
-		case cost == 0 && !f.awaitLongCopy():
+		case cost == 0 && (!f.copiesAreLong() || !f.awaitCopy()):
 			return
 		}
 	}
@@ -142,9 +182,14 @@ func (f *Fabric) stepOrCopy() (cost int) {
 	case f.Step(), f.DMA.Waits(f.DMA.Owner) && f.awaitCopy():
 		return stepCost
 	case f.DMA.Prefer(f.DMA.Owner), f.DMA.Ready():
-		f.workers.copying++
-		defer func() { f.workers.copying-- }()
-		return f.copy() + stepCost
+		return f.copyAsOurs() + stepCost
 	}
 	return 0
+}
+
+// copyAsOurs is copy for a worker or the poller.
+func (f *Fabric) copyAsOurs() int {
+	f.workers.copying++
+	defer func() { f.workers.copying-- }()
+	return f.copy()
 }

@@ -36,8 +36,8 @@ type Fabric interface {
 	Poll(fabric.Doorbells)
 	StopPolling(fabric.Doorbells)
 	ExpectDoorbell()
-	// CanSpin reports whether the poller would have a core to itself.
-	CanSpin() bool
+	// CanPoll reports whether the poller would have a core. For a stream, a share of one is enough.
+	CanPoll(stream bool) bool
 	// Throttle may make a sender sleep for a moment. It is called without the lock.
 	Throttle(sender interface{ Behind() bool })
 }

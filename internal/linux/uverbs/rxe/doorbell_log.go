@@ -74,9 +74,11 @@ func (l *doorbellLog) wipe(page, entries int) {
 // hasMore needs no lock.
 func (l *doorbellLog) hasMore() bool { return l.next.Load().Load() != unwritten }
 
-// drain calls rung with the handle in each new doorbell, but once for a run that names one QP.
-func (l *doorbellLog) drain(rung func(handle uint32)) {
+// drain calls rung with the handle in each new doorbell, but once for a run that names one QP. It returns their number.
+func (l *doorbellLog) drain(rung func(handle uint32)) (taken int) {
+	before := l.read
 	l.drainPage(rung)
+	taken = l.read - before
 	if l.read >= turnAt {
 		l.seek(pageOffset(1 - l.page))
 		l.drainPage(rung)
@@ -89,6 +91,7 @@ func (l *doorbellLog) drain(rung func(handle uint32)) {
 		l.page, l.read = 1-l.page, 0
 	}
 	l.next.Store(l.entry(l.page, l.read))
+	return taken
 }
 
 // drainPage reports a run after it has read the last doorbell of it, so that the ring has the requests of them all.

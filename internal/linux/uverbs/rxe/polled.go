@@ -19,6 +19,8 @@ const (
 	// at most streakGap apart on average. Each try that finds no free core doubles the streak.
 	shortestStreak, longestStreak = 64, 1 << 16
 	streakGap                     = 100 * time.Microsecond
+	// After so many turns in a row with one doorbell each, the program is taken to wait for each message.
+	maxLoneTurns = 4
 	// A try that lasts so long has paid for itself.
 	goodTry = 100 * time.Millisecond
 
@@ -28,16 +30,18 @@ const (
 
 // polling is the state of a context's doorbells, which are either trapped or polled.
 //
-// A trapped doorbell costs the program 10 µs, and a polled one a quick system call. But polling needs a
-// free core, and a polled doorbell cannot fail, lend its core to a long copy, or make its
-// sender wait. So the doorbells go back to the trap when the poller stops spinning, at a long
-// message, and at each command, after which a QP may refuse requests.
+// A trapped doorbell costs the program 10 µs, and a polled one a quick system call. But a polled doorbell
+// cannot fail, lend its core to a long copy, or make its sender wait. And with no core free it waits
+// for the end of the poller's nap, which only a stream can afford. So the doorbells go back to the trap
+// when they pause, at a long message, and at each command, after which a QP may refuse requests.
 type polling struct {
 	on bool
 	// due is set if polling is to begin at the next doorbell. It is read without the lock.
 	due atomic.Bool
 	// sawLong is set by a long message.
 	sawLong bool
+	// lone counts the turns in a row that have found only one doorbell. It is read without the lock.
+	lone atomic.Int32
 	// bypass is nil until the first try. Impossible is set if that could not make one.
 	bypass     *supervisor.Bypass
 	impossible bool
@@ -46,6 +50,8 @@ type polling struct {
 	// streak counts the doorbells from since on. While on is set, since is when polling began.
 	streak, needed int
 	since          time.Time
+	// arrivals is the adapter's count when the streak began.
+	arrivals uint32
 }
 
 // countDoorbell follows the requests of a trapped doorbell. A strict fabric is never polled,
@@ -56,10 +62,11 @@ func (c *rings) countDoorbell() {
 		return
 	}
 	if p.streak++; p.streak == 1 {
-		p.since = time.Now()
+		p.since, p.arrivals = time.Now(), c.Adapter.Arrivals()
 	}
 	if p.streak >= max(p.needed, shortestStreak) {
-		p.due.Store(time.Since(p.since) < time.Duration(p.streak)*streakGap && c.Fabric.CanSpin())
+		oneWay := p.arrivals == c.Adapter.Arrivals()
+		p.due.Store(time.Since(p.since) < time.Duration(p.streak)*streakGap && c.Fabric.CanPoll(oneWay))
 		p.streak = 0
 	}
 }
@@ -80,6 +87,7 @@ func (c *rings) pollIfDue(call *supervisor.Call) {
 		return
 	}
 	p.on, p.sawLong, p.since = true, false, time.Now()
+	p.lone.Store(0)
 	c.Poll(c)
 }
 
@@ -112,12 +120,22 @@ func (c *rings) Rung() bool { return c.polling.log.hasMore() }
 
 // Take implements fabric.Doorbells.
 func (c *rings) Take() {
-	if p := &c.polling; p.log.pages[0] != nil {
-		if p.log.drain(c.takeLogged); p.on && p.sawLong {
-			c.Trap(false)
-		}
+	p := &c.polling
+	if p.log.pages[0] == nil {
+		return
+	}
+	if taken := p.log.drain(c.takeLogged); taken > 1 {
+		p.lone.Store(0)
+	} else if taken == 1 && c.Batched() {
+		p.lone.Add(1)
+	}
+	if p.on && p.sawLong {
+		c.Trap(false)
 	}
 }
+
+// Batched implements fabric.Trappable.
+func (c *rings) Batched() bool { return c.polling.lone.Load() < maxLoneTurns }
 
 func (c *rings) takeLogged(handle uint32) {
 	named, err := c.QP(handle)
