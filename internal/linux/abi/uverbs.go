@@ -167,6 +167,13 @@ type UverbsQueryPortResp struct {
 	_                                    uint8
 }
 
+// UverbsGIDEntry is struct ib_uverbs_gid_entry. On InfiniBand its type and its interface are 0.
+type UverbsGIDEntry struct {
+	GID                    [16]byte
+	GIDIndex, PortNum      uint32
+	GIDType, NetdevIfindex uint32
+}
+
 // UverbsQueryPortRespEx is struct ib_uverbs_query_port_resp_ex.
 type UverbsQueryPortRespEx struct {
 	Legacy        UverbsQueryPortResp

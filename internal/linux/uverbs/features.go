@@ -46,6 +46,8 @@ func (f *Features) state(resp *abi.UverbsExQueryDeviceResp) {
 
 // featureMethods are the ioctls of these features, and of imported contexts, by object and method.
 var featureMethods = map[[2]uint16]func(*Context, *Command) error{
+	{abi.UVERBS_OBJECT_DEVICE, abi.UVERBS_METHOD_QUERY_GID_ENTRY}:        (*Context).queryGID,
+	{abi.UVERBS_OBJECT_DEVICE, abi.UVERBS_METHOD_QUERY_GID_TABLE}:        (*Context).queryGIDTable,
 	{abi.UVERBS_OBJECT_MR, abi.UVERBS_METHOD_ADVISE_MR}:                  (*Context).adviseMR,
 	{abi.UVERBS_OBJECT_MR, abi.UVERBS_METHOD_DM_MR_REG}:                  (*Context).regDeviceMemory,
 	{abi.UVERBS_OBJECT_DM, abi.UVERBS_METHOD_DM_FREE}:                    (*Context).freeDeviceMemory,

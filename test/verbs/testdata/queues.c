@@ -268,13 +268,36 @@ static void checks_of_the_kernel(void)
 	EQUAL(ibv_destroy_qp(ud.qp), 0);
 }
 
+static void gid_table(void)
+{
+	struct end a = {0};
+	struct ibv_gid_entry entry, table[8];
+	union ibv_gid gid;
+	char path[512], line[64], text[64];
+	open_end(&a, 0);
+	EQUAL(ibv_query_gid_ex(a.ctx, 1, 0, &entry, 0), 0);
+	CHECK(entry.port_num == 1 && entry.gid_index == 0 && entry.gid_type == IBV_GID_TYPE_IB);
+	snprintf(path, sizeof(path), "%s/ports/1/gids/0", a.ctx->device->ibdev_path);
+	CHECK(fscanf(fopen(path, "r"), "%63s", line) == 1 && inet_pton(AF_INET6, line, text) == 1);
+	CHECK(!memcmp(text, &entry.gid, sizeof(gid)));
+
+	CHECK(ibv_query_gid_table(a.ctx, table, COUNT(table), 0) >= 1);
+	CHECK(!memcmp(table, &entry, sizeof(entry)));
+
+	EQUAL(ibv_query_gid_ex(a.ctx, 1, 1, &entry, 0), ENODATA);
+	EQUAL(ibv_query_gid(a.ctx, 1, 1, &gid), 0);
+	EQUAL(gid.global.interface_id, 0);
+	EQUAL(ibv_query_gid_ex(a.ctx, 1, 128, &entry, 0), EINVAL);
+	EQUAL(ibv_query_gid_ex(a.ctx, 9, 0, &entry, 0), EINVAL);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
 		CASE(solicited_events), CASE(destroy_withdraws_unread_events), CASE(cq_resize_keeps_completions),
 		CASE(cq_overrun), CASE(srq_limit_resize_and_last_wqe), CASE(sq_drain),
 		CASE(error_flushes_early_and_late_requests), CASE(reset_empties_the_queues), CASE(receiver_not_ready),
-		CASE(stated_limits_are_enforced), CASE(absent_features_say_so), CASE(checks_of_the_kernel),
+		CASE(stated_limits_are_enforced), CASE(absent_features_say_so), CASE(checks_of_the_kernel), CASE(gid_table),
 	};
 	return run_cases(argc, argv, cases, COUNT(cases));
 }
