@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -73,16 +74,54 @@ func (p pairing) bandwidth(program string, size int) func() float64 {
 	return func() float64 { return p.run(averageRate, command) / bitsPerByte }
 }
 
-// tcpBandwidth runs qperf over loopback. Its result is in GB/s.
-func tcpBandwidth(b *testing.B, size int) func() float64 {
+// qperfOverTCP starts a server on loopback. The result runs one test for a second, and returns its figure in base units.
+func qperfOverTCP(b *testing.B) func(test string, size int) float64 {
 	harness.Require(b, "qperf")
 	port := harness.FreePort(b)
 	harness.Command(b, "qperf", "--listen_port", strconv.Itoa(port)).Start().WaitListening(port)
-	args := []string{"--listen_port", strconv.Itoa(port), "--unify_units", "--time", "1", "--msg_size", strconv.Itoa(size), "127.0.0.1", "tcp_bw"}
-	return func() float64 {
-		_, value, _ := strings.Cut(harness.Command(b, "qperf", args...).Output(), "=")
+	return func(test string, size int) float64 {
+		output := harness.Command(b, "qperf", "--listen_port", strconv.Itoa(port), "--unify_units", "--time", "1", "--msg_size", strconv.Itoa(size), "127.0.0.1", test).Output()
+		_, value, _ := strings.Cut(output, "=")
 		value, _, _ = strings.Cut(strings.TrimSpace(value), " ")
-		return number(b, value) / 1e9
+		return number(b, value)
+	}
+}
+
+// tcpBandwidth is in GB/s.
+func tcpBandwidth(b *testing.B, size int) func() float64 {
+	qperf := qperfOverTCP(b)
+	return func() float64 { return qperf("tcp_bw", size) / 1e9 }
+}
+
+// BenchmarkEvents compares programs that sleep until each message comes.
+func BenchmarkEvents(b *testing.B) {
+	const size, nanoseconds = 2, 1000
+	qperf := qperfOverTCP(b)
+	s := inTurn(func() float64 { return qperf("tcp_lat", size) / nanoseconds },
+		withModel(b, generic).latency("ib_send_lat -e"), withModel(b, connectx).latency("ib_send_lat -e"))
+	for i, model := range []string{generic, connectx} {
+		report(b, figure{Name: "ib_send_lat -e, typical, " + model, Unit: "µs", Peer: "qperf tcp_lat", Target: atMost(0.7)}, s[i+1], s[0])
+	}
+}
+
+// BenchmarkEachSize streams messages of each power of two from 4 KiB to 8 MiB.
+func BenchmarkEachSize(b *testing.B) {
+	const volume, mostMessages = 2 << 30, 200_000
+	qperf, pairs := qperfOverTCP(b), map[string]pairing{generic: withModel(b, generic), connectx: withModel(b, connectx)}
+	for size := 4 << 10; size <= 8<<20; size *= 2 {
+		var names []string
+		figures := []func() float64{func() float64 { return qperf("tcp_bw", size) / 1e9 }}
+		for _, program := range []string{"ib_write_bw", "ib_send_bw"} {
+			for _, model := range []string{generic, connectx} {
+				command := fmt.Sprintf("%s --noPeak --report_gbits -s %d -n %d", program, size, min(volume/size, mostMessages))
+				names = append(names, fmt.Sprintf("%s, %d KiB, %s", program, size>>10, model))
+				figures = append(figures, func() float64 { return pairs[model].run(averageRate, command) / bitsPerByte })
+			}
+		}
+		s := inTurn(figures...)
+		for i, name := range names {
+			report(b, figure{Name: name, Unit: "GB/s", Peer: "qperf tcp_bw", Target: atLeast(1)}, s[i+1], s[0])
+		}
 	}
 }
 

@@ -23,12 +23,30 @@ const (
 	IntelMPI
 )
 
+// crowded reports whether the job has more ranks than the machine has cores.
+func (s *setup) crowded() bool { return s.Ranks > runtime.NumCPU() }
+
+// onConnectX reports whether each host that may run a rank has only ConnectX adapters.
+func (s *setup) onConnectX() bool {
+	return !slices.ContainsFunc(s.fabric, func(h Host) bool {
+		return !h.ConnectX && (len(s.dealtOver) == 0 || slices.Contains(s.dealtOver, h.Name))
+	})
+}
+
+// shrinkUCX suits UCX to one machine that stands for many. Its own sizes take 80 MB for each rank. Its
+// spin lock wastes a whole time slice whenever the thread that holds it has no core.
+func (s *setup) shrinkUCX() {
+	receives := strconv.Itoa(min(max(128, 2*s.Ranks), 4095))
+	s.suggest("UCX_RC_RX_QUEUE_LEN="+receives, "UCX_UD_RX_QUEUE_LEN="+receives,
+		"UCX_RC_TX_BUFS_GROW=64", "UCX_UD_TX_BUFS_GROW=64", "UCX_USE_MT_MUTEX=y")
+}
+
 // ucx names UCX's transports, because hosts on one machine would prefer shared memory or TCP.
 func (s *setup) ucx() {
-	needsVerbs := func(h Host) bool {
-		return !h.ConnectX && (len(s.dealtOver) == 0 || slices.Contains(s.dealtOver, h.Name))
+	if s.crowded() {
+		s.shrinkUCX()
 	}
-	if !slices.ContainsFunc(s.fabric, needsVerbs) {
+	if s.onConnectX() {
 		s.suggest("UCX_TLS=rc_mlx5,ud_mlx5,self")
 		return
 	}
@@ -65,7 +83,8 @@ func (s *setup) openMPI() {
 	if slices.ContainsFunc(s.fabric, func(h Host) bool { return strings.Contains(h.Name, ".") }) {
 		s.suggest(prefix + core + "keep_fqdn_hostnames=1")
 	}
-	if s.Ranks > runtime.NumCPU() {
+	// A ConnectX's doorbells need a core too, for softib's poller.
+	if s.crowded() || s.Ranks == runtime.NumCPU() && s.onConnectX() {
 		s.suggest("OMPI_MCA_mpi_yield_when_idle=1")
 	}
 
@@ -79,6 +98,9 @@ func (s *setup) openMPI() {
 	// Each host would bind its first rank to the machine's first core.
 	if !s.given.has(bindingOptions...) && !s.given.has(rankfileOptions...) {
 		s.args = append(s.args, "--bind-to", "none")
+		if s.Family == OpenMPI4 { // or each rank reads the machine's PCI devices, to see whether it should bind itself
+			s.suggest("OMPI_MCA_orte_bound_at_launch=1")
+		}
 	}
 	if len(s.dealtOver) == 0 {
 		return

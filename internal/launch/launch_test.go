@@ -3,6 +3,7 @@ package launch
 import (
 	"net/netip"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -75,4 +76,26 @@ func FuzzHostFileAndOptions(f *testing.F) {
 			t.Errorf("%q gave %v", text, found)
 		}
 	})
+}
+
+func TestSettingsForAMachineWithTooFewCores(t *testing.T) {
+	const yield, shrink = "OMPI_MCA_mpi_yield_when_idle=1", "UCX_USE_MT_MUTEX=y"
+	t.Setenv("UCX_RC_RX_QUEUE_LEN", "1000")
+	cores := runtime.NumCPU()
+	for _, c := range []struct {
+		ranks                    int
+		connectX, yields, shrunk bool
+	}{{cores, false, false, false}, {cores, true, true, false}, {cores + 1, false, true, true}} {
+		fabric := slices.Clone(fourHosts)
+		for i := range fabric {
+			fabric[i].ConnectX = c.connectX
+		}
+		command, err := (&Job{Ranks: c.ranks, Args: []string{"sh"}}).Command(fabric)
+		if err != nil || slices.Contains(command.Env, yield) != c.yields || slices.Contains(command.Env, shrink) != c.shrunk {
+			t.Errorf("%+v: %v, %v", c, command.Env, err)
+		}
+		if strings.Contains(strings.Join(command.Env, " "), "UCX_RC_RX_QUEUE_LEN") {
+			t.Errorf("the user's setting is replaced: %v", command.Env)
+		}
+	}
 }
