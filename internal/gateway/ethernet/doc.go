@@ -9,6 +9,6 @@
 //	proxy_discovery.go  and of IPv6's neighbour discovery
 //	snoop.go            which multicast groups the LAN wants
 //
-// Every call is made, and every callback runs, with the lock of a netqp.Machine, and without the
+// Every call is made, and every callback runs, with the lock of a netqp.Stack, and without the
 // fabric's. It may import the packages of ulp and what they import.
 package ethernet

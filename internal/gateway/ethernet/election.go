@@ -60,11 +60,11 @@ func (g *Gateway) Role() Role { return g.role }
 
 func (g *Gateway) startElection() {
 	g.tick.Fire = g.onTick
-	g.Machine.Clock.After(&g.tick, 0)
+	g.Stack.Clock.After(&g.tick, 0)
 }
 
 func (g *Gateway) onTick() {
-	g.Machine.Clock.After(&g.tick, helloInterval)
+	g.Stack.Clock.After(&g.tick, helloInterval)
 	g.ticks++
 	g.quiet++
 	switch {
@@ -141,7 +141,7 @@ func (g *Gateway) watchForStorm(n *network) {
 func (l loop) looped(now clock.Time) bool { return now < l.blockedUntil }
 
 func (g *Gateway) onLoop(n *network, hello *netqp.Packet) {
-	now := g.Machine.Clock.Now()
+	now := g.Stack.Clock.Now()
 	if !n.looped(now) {
 		g.bridge.Clear()
 	}

@@ -13,8 +13,8 @@ import (
 
 // Config describes a Gateway.
 type Config struct {
-	// Machine is the LAN's, which all its gateways share.
-	Machine *netqp.Machine
+	// Stack is the LAN's, which all its gateways share.
+	Stack *netqp.Stack
 	// CM is that of the gateway's adapter.
 	CM *ibcm.Manager
 	// Priority decides among gateways that could become active. The highest wins.
@@ -61,9 +61,9 @@ type network struct {
 // New starts a gateway with no networks.
 func New(c Config) *Gateway {
 	g := &Gateway{Config: c, toLAN: c.Uplink.From(0)}
-	c.Machine.InFabric(func() { g.guid = c.CM.Ports[0].GUID(0) })
+	c.Stack.InFabric(func() { g.guid = c.CM.Ports[0].GUID(0) })
 	g.mac = ether.LocalMAC(uint64(g.guid))
-	g.bridge.Clock = &g.Machine.Clock
+	g.bridge.Clock = &g.Stack.Clock
 	g.trunk = g.bridge.Trunk(g.toLAN)
 	c.Uplink.Receive[0] = g.fromLAN
 	g.startElection()
@@ -79,13 +79,13 @@ func (g *Gateway) Carry(wanted Network) {
 		return
 	}
 	n := &network{Network: wanted}
-	n.hub = eoib.NewLink(g.Machine, g.CM.Ports, n.Hub, func(p *netqp.Packet) { g.fromHub(n, p) }, func() {
+	n.hub = eoib.NewLink(g.Stack, g.CM.Ports, n.Hub, func(p *netqp.Packet) { g.fromHub(n, p) }, func() {
 		if g.role == Active {
 			n.port.Announce()
 		}
 	})
 	n.port = g.bridge.Access(n.VLAN, func(p *netqp.Packet) {
-		if n.looped(g.Machine.Clock.Now()) {
+		if n.looped(g.Stack.Clock.Now()) {
 			p.Free()
 		} else {
 			g.watchForStorm(n)
@@ -122,7 +122,7 @@ type NetworkState struct {
 func (g *Gateway) Networks() []NetworkState {
 	states := make([]NetworkState, len(g.networks))
 	for i, n := range g.networks {
-		states[i] = NetworkState{n.Network, n.hub.Station().Up(), n.looped(g.Machine.Clock.Now())}
+		states[i] = NetworkState{n.Network, n.hub.Station().Up(), n.looped(g.Stack.Clock.Now())}
 	}
 	return states
 }
@@ -152,7 +152,7 @@ func (g *Gateway) fromHub(n *network, p *netqp.Packet) {
 	switch f := ether.Frame(p.Data); {
 	case f.Type() == typeHello && f.Source() == g.mac:
 		g.onLoop(n, p)
-	case g.role == Active && f.Type() != typeHello && !n.looped(g.Machine.Clock.Now()):
+	case g.role == Active && f.Type() != typeHello && !n.looped(g.Stack.Clock.Now()):
 		g.watchForStorm(n)
 		n.port.Input(p)
 	default:
@@ -184,7 +184,7 @@ func (g *Gateway) standDown() {
 
 // Close ends the gateway.
 func (g *Gateway) Close() {
-	g.Machine.Clock.Stop(&g.tick)
+	g.Stack.Clock.Stop(&g.tick)
 	g.Uplink.Stop()
 	g.role = Down
 	g.standDown()

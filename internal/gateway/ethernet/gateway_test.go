@@ -26,7 +26,7 @@ const tenants = 32
 type rig struct {
 	*cluster.Cluster
 	t       testing.TB
-	machine *netqp.Machine
+	stack   *netqp.Stack
 	lan     ether.Bridge
 	trunk   *ether.Port
 	frames  []*netqp.Packet // those that have reached the trunk
@@ -51,8 +51,8 @@ func newRig(t testing.TB, networks ...Network) *rig {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { c.Close() })
-	r := &rig{Cluster: c, t: t, machine: netqptest.NewMachine(c.Fabric)}
-	r.lan.Clock = &r.machine.Clock
+	r := &rig{Cluster: c, t: t, stack: netqptest.NewStack(c.Fabric)}
+	r.lan.Clock = &r.stack.Clock
 	r.run(clock.Second, func() {
 		r.trunk = r.lan.Trunk(func(p *netqp.Packet) {
 			if !IsHello(p.Data) {
@@ -75,8 +75,8 @@ func (r *rig) cm(host int) *ibcm.Manager {
 func (r *rig) addGateway(host int, priority uint8, networks ...Network) *Gateway {
 	bundle := &ether.Bundle{Cables: make([]ether.Cable, 1), MTU: 9000}
 	bundle.Receive[1] = r.lan.Trunk(bundle.From(1)).Input
-	g := New(Config{Machine: r.machine, CM: r.cm(host), Priority: priority, Uplink: bundle})
-	bundle.Start(&r.machine.Clock, [2]ether.MAC{g.MAC(), lanMAC}, uint16(host))
+	g := New(Config{Stack: r.stack, CM: r.cm(host), Priority: priority, Uplink: bundle})
+	bundle.Start(&r.stack.Clock, [2]ether.MAC{g.MAC(), lanMAC}, uint16(host))
 	for _, n := range networks {
 		g.Carry(n)
 	}
@@ -86,7 +86,7 @@ func (r *rig) addGateway(host int, priority uint8, networks ...Network) *Gateway
 // run calls f, and lets time pass.
 func (r *rig) run(span clock.Time, f func()) {
 	r.frames = nil
-	r.machine.Do(f)
+	r.stack.Do(f)
 	r.RunUntil(r.Clock.Now()+span, nil)
 }
 
@@ -104,7 +104,7 @@ var (
 
 func (r *rig) addHost(pkey wire.PKey, deliver func(*netqp.Packet)) *ipoib.Interface {
 	cm := r.cm(5)
-	i := ipoib.NewInterface(ipoib.Config{Machine: r.machine, CM: cm, Ports: cm.Ports, PKey: pkey}, ipoib.Stack{Deliver: deliver, Changed: func() {}})
+	i := ipoib.NewInterface(ipoib.Config{Stack: r.stack, CM: cm, Ports: cm.Ports, PKey: pkey}, ipoib.IPLayer{Deliver: deliver, Changed: func() {}})
 	i.Configure(ipoib.Settings{Addresses: []netip.Prefix{hostIP}})
 	return i
 }
@@ -145,7 +145,7 @@ func TestThousandVNICsOnOneGateway(t *testing.T) {
 	r.run(clock.Second, func() {
 		var switches [hosts]*eoib.Switch
 		for i := range switches {
-			switches[i] = eoib.NewSwitch(r.machine, r.cm(2+i).Ports)
+			switches[i] = eoib.NewSwitch(r.stack, r.cm(2+i).Ports)
 		}
 		for i := range nics {
 			nics[i] = switches[i%hosts].Plug(defaultHub, ether.LocalMAC(uint64(i)), func(p *netqp.Packet) {
@@ -215,7 +215,7 @@ func TestGatewayYieldsToAnotherBridge(t *testing.T) {
 	)
 	r.run(2*probeEvery*helloInterval, func() {
 		port = r.lan.Access(hub.VLAN, func(p *netqp.Packet) { rogue.Input(p) })
-		rogue = eoib.NewSwitch(r.machine, r.cm(7).Ports).Plug(hub, ether.LocalMAC(7), port.Input) // its announcement starts a storm
+		rogue = eoib.NewSwitch(r.stack, r.cm(7).Ports).Plug(hub, ether.LocalMAC(7), port.Input) // its announcement starts a storm
 	})
 	if n := len(r.frames); n == 0 || n > 1000 {
 		t.Errorf("the storm had %d frames", n)
@@ -291,13 +291,13 @@ func FuzzMessages(f *testing.F) {
 	r.run(clock.Second, func() {
 		r.addHost(wire.DefaultPKey, (*netqp.Packet).Free)
 		stations = append(stations, r.addHost(wire.DefaultPKey, (*netqp.Packet).Free).Station(),
-			eoib.NewLink(r.machine, r.cm(6).Ports, defaultHub, (*netqp.Packet).Free, func() {}).Station())
+			eoib.NewLink(r.stack, r.cm(6).Ports, defaultHub, (*netqp.Packet).Free, func() {}).Station())
 	})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		data = data[:min(len(data), 9000)]
 		r.run(clock.Millisecond, func() {
 			for _, s := range stations {
-				r.machine.Send(s.SendAll, netqp.PacketOf(data))
+				r.stack.Send(s.SendAll, netqp.PacketOf(data))
 			}
 			r.trunk.Input(netqp.PacketOf(data))
 		})

@@ -33,13 +33,13 @@ type proxy struct {
 func newProxy(g *Gateway, n Network) *proxy {
 	x := &proxy{gateway: g, router: n.Router, self: ipoib.LinkLocal(g.guid), heard: map[netip.Addr]struct{}{}}
 	free := (*netqp.Packet).Free
-	x.fabric = inet.Neighbours[ipoib.Address]{Clock: &g.Machine.Clock, Transmit: x.toFabric, Abandon: free, Solicit: x.probeFabric}
-	x.lan = inet.Neighbours[ether.MAC]{Clock: &g.Machine.Clock, Transmit: x.toLAN, Abandon: free, Solicit: x.probeLAN}
+	x.fabric = inet.Neighbours[ipoib.Address]{Clock: &g.Stack.Clock, Transmit: x.toFabric, Abandon: free, Solicit: x.probeFabric}
+	x.lan = inet.Neighbours[ether.MAC]{Clock: &g.Stack.Clock, Transmit: x.toLAN, Abandon: free, Solicit: x.probeLAN}
 	x.link = ipoib.NewLink(
-		ipoib.Config{Machine: g.Machine, CM: g.CM, Ports: g.CM.Ports, PKey: n.PKey, Scope: n.Scope, Connected: true},
+		ipoib.Config{Stack: g.Stack, CM: g.CM, Ports: g.CM.Ports, PKey: n.PKey, Scope: n.Scope, Connected: true},
 		ipoib.Client{Receive: x.fromFabric, Changed: x.linkChanged, Lost: x.fabric.Doubt})
 	x.port = g.bridge.Access(n.VLAN, x.fromLAN)
-	x.snoop.init(&g.Machine.Clock, x.self, x.link.Listen, func(query *netqp.Packet) { x.toLAN(groupMAC(inet.IP(query.Data).Destination()), query) })
+	x.snoop.init(&g.Stack.Clock, x.self, x.link.Listen, func(query *netqp.Packet) { x.toLAN(groupMAC(inet.IP(query.Data).Destination()), query) })
 	if g.role == Active {
 		x.start()
 	}
@@ -54,7 +54,7 @@ func (x *proxy) start() {
 
 func (x *proxy) stop() {
 	x.active = false
-	x.gateway.Machine.Clock.Stop(&x.finding)
+	x.gateway.Stack.Clock.Stop(&x.finding)
 	x.snoop.stop()
 	x.fabric.Clear()
 	x.lan.Clear()

@@ -121,8 +121,8 @@ func (x *proxy) findAll() {
 			x.probeFabric(ip, ip)
 		}
 		if left = left[n:]; len(left) > 0 {
-			x.gateway.Machine.Clock.After(&x.finding, findPause)
+			x.gateway.Stack.Clock.After(&x.finding, findPause)
 		}
 	}
-	x.gateway.Machine.Clock.After(&x.finding, 0)
+	x.gateway.Stack.Clock.After(&x.finding, 0)
 }

@@ -3,8 +3,8 @@
 // Ethernet gateways, and the LAN on their far side.
 //
 // It is the glue between the kernel's interfaces (netdev) and the protocols. Those run on a
-// netqp.Machine: one for each host, and one for the LAN with its gateways. Locks are taken in the
-// order System.mu, space.mu, one machine's, the fabric's. Nothing here is called with one of the
+// netqp.Stack: one for each host, and one for the LAN with its gateways. Locks are taken in the
+// order System.mu, space.mu, one stack's, the fabric's. Nothing here is called with one of the
 // last two unless its comment says so.
 //
 // All but this file and plan.go is for Linux only.

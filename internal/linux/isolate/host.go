@@ -29,11 +29,11 @@ type Host struct {
 	topology.Host
 	position int
 	cm       *ibcm.Manager
-	machine  *netqp.Machine
+	stack    *netqp.Stack
 	unwatch  []func()
 	// changed wakes when an interface's link does.
 	changed fabric.Signal
-	// bridge is made with the first virtual adapter. It belongs to the machine's lock.
+	// bridge is made with the first virtual adapter. It belongs to the stack's lock.
 	bridge *eoib.Switch
 
 	// interfaces has ib0 first. offered holds the partitions that have had their child of ib0 made.
@@ -42,7 +42,7 @@ type Host struct {
 }
 
 func (s *System) startHost(described topology.Host, position int) (*Host, error) {
-	h := &Host{Host: described, position: position, machine: netqp.NewMachine(s.fabric, &s.tasks), offered: map[wire.PKey]bool{}}
+	h := &Host{Host: described, position: position, stack: netqp.NewStack(s.fabric, &s.tasks), offered: map[wire.PKey]bool{}}
 	var err error
 	s.fabric.Do(func() {
 		manager, failure := s.Directory.CM(h.Name)
@@ -145,8 +145,8 @@ func (h *Host) reconcile() {
 	}
 }
 
-// linkChanged is called with the machine's lock.
-func (h *Host) linkChanged() { h.machine.InFabric(h.changed.Wake) }
+// linkChanged is called with the stack's lock.
+func (h *Host) linkChanged() { h.stack.InFabric(h.changed.Wake) }
 
 func (h *Host) complain(err error) {
 	if err != nil {

@@ -75,14 +75,14 @@ func (i *ibInterface) start(p partition, address netip.Prefix) error {
 	}
 	i.device, i.expected, i.published = device, p.IPoIB, map[netip.Prefix]bool{}
 	config := ipoib.Config{
-		Machine: h.machine, CM: h.cm, Ports: i.ports, PKey: p.pkey(), Scope: p.Scope,
+		Stack: h.stack, CM: h.cm, Ports: i.ports, PKey: p.pkey(), Scope: p.Scope,
 		Connected: s.fabric.Topology.IPoIB.Mode == topology.ConnectedMode,
 	}
-	h.machine.Do(func() {
-		i.Interface = ipoib.NewInterface(config, ipoib.Stack{Deliver: device.Deliver, Changed: i.changed, Seeking: s.wake})
+	h.stack.Do(func() {
+		i.Interface = ipoib.NewInterface(config, ipoib.IPLayer{Deliver: device.Deliver, Changed: i.changed, Seeking: s.wake})
 	})
 	h.interfaces = append(h.interfaces, i)
-	device.Start(feed(h.machine, i.output))
+	device.Start(feed(h.stack, i.output))
 	_ = h.ns.NoLinkLocal(device.Index) // it fails if the kernel has no IPv6
 	if err = errors.Join(device.SetCarrier(false), h.ns.SetUp(device.Index)); err == nil && address.IsValid() {
 		err = h.ns.AddAddress(device.Index, address)
@@ -93,11 +93,11 @@ func (i *ibInterface) start(p partition, address netip.Prefix) error {
 // removeInterface is called with h.mu.
 func (h *Host) removeInterface(i *ibInterface) {
 	h.interfaces = slices.DeleteFunc(h.interfaces, func(other *ibInterface) bool { return other == i })
-	h.machine.Do(i.Close)
+	h.stack.Do(i.Close)
 	h.complain(i.device.Close())
 }
 
-// changed and output are called with the machine's lock.
+// changed and output are called with the stack's lock.
 func (i *ibInterface) changed() {
 	i.host.linkChanged()
 	i.host.stepSoon()
@@ -121,7 +121,7 @@ func (i *ibInterface) reconcile(l *netdev.Link, groups []netip.Addr) (err error)
 			settings.Routes = append(settings.Routes, ipoib.Route(r))
 		}
 	}
-	h.machine.Do(func() { i.Configure(settings) })
+	h.stack.Do(func() { i.Configure(settings) })
 	var linkLocal netip.Prefix
 	h.system.fabric.Do(func() {
 		for _, a := range l.Addresses {

@@ -61,7 +61,7 @@ func (i *ibInterface) setMode(text string) {
 		i.host.complain(err)
 		return
 	}
-	i.host.machine.Do(func() { i.SetConnected(mode == topology.ConnectedMode) })
+	i.host.stack.Do(func() { i.SetConnected(mode == topology.ConnectedMode) })
 	i.host.stepNow()
 }
 

@@ -32,17 +32,17 @@ const (
 // has the trunk eth0, and eth0.N for each VLAN N, since a kernel may lack 802.1Q.
 type lan struct {
 	*Station
-	machine  *netqp.Machine
+	stack    *netqp.Stack
 	bridge   ether.Bridge
 	gateways []*Gateway
 	// served is set while a gateway is active and has an uplink. It and its signal belong to the fabric's lock.
 	served  bool
 	elected fabric.Signal
-	// trunk is eth0, once there is one. It belongs to the lock of the netqp.Machine.
+	// trunk is eth0, once there is one. It belongs to the stack's lock.
 	trunk *netdev.Device
 	// devices has the machine's interface in each VLAN. It belongs to the system's lock.
 	devices map[ether.VLAN]*netdev.Device
-	// ports has the switch port of each of those but the trunk. It belongs to the lock of the netqp.Machine.
+	// ports has the switch port of each of those but the trunk. It belongs to the stack's lock.
 	ports map[ether.VLAN]*ether.Port
 }
 
@@ -90,8 +90,8 @@ func (s *System) hasGateways() (bool, error) {
 }
 
 func (s *System) startLAN() (err error) {
-	l := &lan{machine: netqp.NewMachine(s.fabric, &s.tasks), devices: map[ether.VLAN]*netdev.Device{}, ports: map[ether.VLAN]*ether.Port{}}
-	l.bridge.Clock = &l.machine.Clock
+	l := &lan{stack: netqp.NewStack(s.fabric, &s.tasks), devices: map[ether.VLAN]*netdev.Device{}, ports: map[ether.VLAN]*ether.Port{}}
+	l.bridge.Clock = &l.stack.Clock
 	if l.Station, err = s.addStation(topology.LANName); err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (s *System) startLAN() (err error) {
 	if err := l.ns.SetSysctl("ipv4/conf/all/arp_ignore", "1"); err != nil {
 		return err
 	}
-	l.machine.Do(func() {
+	l.stack.Do(func() {
 		for _, g := range s.fabric.Topology.Gateways {
 			err = errors.Join(err, s.startGateway(g))
 		}
@@ -120,7 +120,7 @@ func (s *System) startLAN() (err error) {
 	return err
 }
 
-// startGateway is called with the machine's lock.
+// startGateway is called with the stack's lock.
 func (s *System) startGateway(described topology.Gateway) error {
 	node, _ := s.fabric.Index.Node(described.Name) // a valid fabric has it
 	cm, err := fabric.Locked(s.fabric, func() (*ibcm.Manager, error) {
@@ -136,9 +136,9 @@ func (s *System) startGateway(described topology.Gateway) error {
 	l := s.lan
 	bundle := &ether.Bundle{Cables: make([]ether.Cable, cmp.Or(described.Links, 1)), MTU: lanMTU}
 	bundle.Receive[1] = l.bridge.Trunk(bundle.From(1)).Input
-	g := ethernet.New(ethernet.Config{Machine: l.machine, CM: cm, Priority: described.Priority, Uplink: bundle, Seeking: s.wake, Changed: l.noteRoles})
+	g := ethernet.New(ethernet.Config{Stack: l.stack, CM: cm, Priority: described.Priority, Uplink: bundle, Seeking: s.wake, Changed: l.noteRoles})
 	bundle.Mirror = l.mirror
-	bundle.Start(&l.machine.Clock, [2]ether.MAC{g.MAC(), switchMAC}, uint16(len(l.gateways)+1))
+	bundle.Start(&l.stack.Clock, [2]ether.MAC{g.MAC(), switchMAC}, uint16(len(l.gateways)+1))
 	l.gateways = append(l.gateways, &Gateway{Gateway: g, Name: described.Name})
 	return nil
 }
@@ -158,7 +158,7 @@ func (s *System) carry(n ethernet.Network) error {
 		return fmt.Errorf("%s: %w", topology.LANName, err)
 	}
 	l.devices[n.VLAN] = device
-	l.machine.Do(func() {
+	l.stack.Do(func() {
 		deliver := func(p *netqp.Packet) {
 			if ethernet.IsHello(p.Data) {
 				p.Free()
@@ -168,10 +168,10 @@ func (s *System) carry(n ethernet.Network) error {
 		}
 		if n.VLAN == 0 {
 			l.trunk = device
-			device.Start(feed(l.machine, l.bridge.Trunk(deliver).Input))
+			device.Start(feed(l.stack, l.bridge.Trunk(deliver).Input))
 		} else {
 			l.ports[n.VLAN] = l.bridge.Access(n.VLAN, deliver)
-			device.Start(feed(l.machine, l.ports[n.VLAN].Input))
+			device.Start(feed(l.stack, l.ports[n.VLAN].Input))
 		}
 		for _, g := range l.gateways {
 			g.Carry(n)
@@ -180,10 +180,10 @@ func (s *System) carry(n ethernet.Network) error {
 	return nil
 }
 
-// EachGateway calls visit with each gateway, in the order of the fabric file, and with the lock of the LAN's machine.
+// EachGateway calls visit with each gateway, in the order of the fabric file, and with the lock of the LAN's stack.
 func (s *System) EachGateway(visit func(int, *Gateway)) {
 	if l := s.lan; l != nil {
-		l.machine.Do(func() {
+		l.stack.Do(func() {
 			for i, g := range l.gateways {
 				visit(i, g)
 			}
@@ -212,21 +212,21 @@ func (s *System) SetUplinks(described []topology.Gateway) {
 // AwaitGateway waits, for a short while at most, until a gateway is active.
 func (s *System) AwaitGateway() {
 	l := s.lan
-	l.machine.Do(l.noteRoles)
+	l.stack.Do(l.noteRoles)
 	s.await(&l.elected, electionPatience, func() bool { return l.served })
 }
 
-// noteRoles is called with the machine's lock.
+// noteRoles is called with the stack's lock.
 func (l *lan) noteRoles() {
 	served := slices.ContainsFunc(l.gateways, func(g *Gateway) bool { return g.Role() == ethernet.Active && g.Uplink.Up() })
-	l.machine.InFabric(func() {
+	l.stack.InFabric(func() {
 		l.served = served
 		l.elected.Wake()
 	})
 }
 
 func (l *lan) close() {
-	l.machine.Do(func() {
+	l.stack.Do(func() {
 		for _, g := range l.gateways {
 			g.Close()
 		}
@@ -259,7 +259,7 @@ func (s *System) drop(vlan ether.VLAN) error {
 	l := s.lan
 	device := l.devices[vlan]
 	delete(l.devices, vlan)
-	l.machine.Do(func() {
+	l.stack.Do(func() {
 		l.ports[vlan].Remove()
 		delete(l.ports, vlan)
 		for _, g := range l.gateways {

@@ -46,7 +46,7 @@ type Config struct {
 type System struct {
 	Config
 	fabric *fabric.Fabric
-	// tasks runs what all machines receive, and all writes to interfaces.
+	// tasks runs what all stacks receive, and all writes to interfaces.
 	tasks deferred.Queue
 	// partitions are those that have IPoIB.
 	partitions []partition
@@ -137,10 +137,10 @@ func (s *System) start() error {
 	return s.startLAN()
 }
 
-// feed returns the function by which a device gives its packets to input, which needs a machine's lock.
-func feed(m *netqp.Machine, input func(*netqp.Packet)) func([]*netqp.Packet) {
+// feed returns the function by which a device gives its packets to input, which needs a stack's lock.
+func feed(stack *netqp.Stack, input func(*netqp.Packet)) func([]*netqp.Packet) {
 	return func(packets []*netqp.Packet) {
-		m.Do(func() {
+		stack.Do(func() {
 			for _, p := range packets {
 				input(p)
 			}

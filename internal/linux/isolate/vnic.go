@@ -46,9 +46,9 @@ type vnic struct {
 
 // A plug is a vnic's place on one host's bridge. Once it is unplugged, the NIC drops what it is given.
 type plug struct {
-	machine *netqp.Machine
-	nic     *eoib.NIC
-	input   func([]*netqp.Packet)
+	stack *netqp.Stack
+	nic   *eoib.NIC
+	input func([]*netqp.Packet)
 }
 
 // AddVNIC makes a virtual adapter, and its guest if that is new. The fabric's description has checked it.
@@ -110,20 +110,20 @@ func (h *Host) plug(v *vnic) {
 	v.unplug()
 	v.Host = h.Name
 	var nic *eoib.NIC
-	h.machine.Do(func() {
+	h.stack.Do(func() {
 		if h.bridge == nil {
-			h.bridge = eoib.NewSwitch(h.machine, h.cm.Ports)
+			h.bridge = eoib.NewSwitch(h.stack, h.cm.Ports)
 			h.bridge.Joined = h.linkChanged
 		}
 		nic = h.bridge.Plug(hub, v.MAC, v.device.Deliver)
-		v.plug.Store(&plug{h.machine, nic, feed(h.machine, nic.Input)})
+		v.plug.Store(&plug{h.stack, nic, feed(h.stack, nic.Input)})
 	})
 	h.system.await(&h.changed, joinPatience, func() bool { return nic.Station().Up() || !canUse(h.cm.Ports, hub.PKey) })
 }
 
 func (v *vnic) unplug() {
 	if p := v.plug.Load(); p != nil {
-		p.machine.Do(p.nic.Unplug)
+		p.stack.Do(p.nic.Unplug)
 	}
 }
 

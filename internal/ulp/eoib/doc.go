@@ -5,6 +5,6 @@
 // Frames have the four-byte header of Mellanox's EoIB. There is no login to a gateway: a
 // hub's group is named by its partition and VLAN.
 //
-// Every call is made, and every callback runs, with the lock of a netqp.Machine, and without the
+// Every call is made, and every callback runs, with the lock of a netqp.Stack, and without the
 // fabric's. It may import ether, netqp and what they import.
 package eoib

@@ -37,7 +37,7 @@ func (h Hub) MGID() wire.GID {
 // A Link is one node's place on a hub. It takes and gives frames without a tag.
 type Link struct {
 	hub      Hub
-	machine  *netqp.Machine
+	stack    *netqp.Stack
 	station  *netqp.Station
 	stations ether.Table[netqp.Origin]
 	receive  func(*netqp.Packet)
@@ -48,8 +48,8 @@ type Link struct {
 
 // NewLink starts to join a hub, by the first of the ports that works. joined is called
 // each time it has, when others may need to learn anew what is behind it.
-func NewLink(m *netqp.Machine, ports []*ibcm.Port, hub Hub, receive func(*netqp.Packet), joined func()) *Link {
-	l := &Link{hub: hub, machine: m, receive: receive}
+func NewLink(stack *netqp.Stack, ports []*ibcm.Port, hub Hub, receive func(*netqp.Packet), joined func()) *Link {
+	l := &Link{hub: hub, stack: stack, receive: receive}
 	l.send = func(p *netqp.Packet) {
 		if p.Peer.QPN == wire.MulticastQPN {
 			l.station.SendAll(p)
@@ -62,12 +62,12 @@ func NewLink(m *netqp.Machine, ports []*ibcm.Port, hub Hub, receive func(*netqp.
 			joined()
 		}
 	}
-	m.InFabric(func() {
+	stack.InFabric(func() {
 		l.station = netqp.NewStation(netqp.StationConfig{
-			Machine: m, Ports: ports,
+			Stack: stack, Ports: ports,
 			Broadcast: ibcm.JoinRequest{MGID: hub.MGID(), PKey: hub.PKey, Create: true, QKey: qkey},
 			Receive:   func(p *netqp.Packet) { l.station.PassUp(input, p) },
-			Changed:   func() { m.Notify(changed) },
+			Changed:   func() { stack.Notify(changed) },
 		})
 	})
 	return l
@@ -82,13 +82,13 @@ func (l *Link) Transmit(p *netqp.Packet) {
 	if f.IsTopologyChange() {
 		l.stations.Clear()
 	}
-	to, known := l.stations.Find(f.Destination(), l.machine.Clock.Now())
+	to, known := l.stations.Find(f.Destination(), l.stack.Clock.Now())
 	ether.Tag(p, l.hub.VLAN)
 	binary.BigEndian.PutUint32(p.Push(headerLen), plainHeader)
 	if p.Peer = to; !known {
 		p.Peer.QPN = wire.MulticastQPN
 	}
-	l.machine.Send(l.send, p)
+	l.stack.Send(l.send, p)
 }
 
 func (l *Link) input(p *netqp.Packet) {
@@ -111,7 +111,7 @@ func (l *Link) input(p *netqp.Packet) {
 		l.stations.Clear()
 	}
 	if !f.Source().IsGroup() {
-		l.stations.Learn(f.Source(), from, l.machine.Clock.Now())
+		l.stations.Learn(f.Source(), from, l.stack.Clock.Now())
 	}
 	l.receive(p)
 }
@@ -119,5 +119,5 @@ func (l *Link) input(p *netqp.Packet) {
 // Close leaves the hub. There is no callback after it.
 func (l *Link) Close() {
 	l.closed = true
-	l.machine.InFabric(l.station.Close)
+	l.stack.InFabric(l.station.Close)
 }

@@ -9,7 +9,7 @@ import (
 // A Switch is the bridge inside a host. It joins the host's virtual NICs to each other, and
 // to the hubs of their VLANs. Frames between two of its own NICs never reach the adapter.
 type Switch struct {
-	machine *netqp.Machine
+	stack   *netqp.Stack
 	ports   []*ibcm.Port
 	bridge  ether.Bridge
 	uplinks map[ether.VLAN]*uplink
@@ -24,8 +24,8 @@ type uplink struct {
 }
 
 // NewSwitch returns a switch that reaches the fabric by the first of the ports that works.
-func NewSwitch(m *netqp.Machine, ports []*ibcm.Port) *Switch {
-	return &Switch{machine: m, ports: ports, bridge: ether.Bridge{Clock: &m.Clock}, uplinks: map[ether.VLAN]*uplink{}}
+func NewSwitch(stack *netqp.Stack, ports []*ibcm.Port) *Switch {
+	return &Switch{stack: stack, ports: ports, bridge: ether.Bridge{Clock: &stack.Clock}, uplinks: map[ether.VLAN]*uplink{}}
 }
 
 // A NIC is a virtual Ethernet adapter's port on a Switch.
@@ -40,7 +40,7 @@ func (s *Switch) Plug(hub Hub, mac ether.MAC, deliver func(*netqp.Packet)) *NIC 
 	u := s.uplinks[hub.VLAN]
 	if u == nil {
 		u = new(uplink)
-		u.link = NewLink(s.machine, s.ports, hub, func(p *netqp.Packet) { u.port.Input(p) }, func() {
+		u.link = NewLink(s.stack, s.ports, hub, func(p *netqp.Packet) { u.port.Input(p) }, func() {
 			if u.port.Announce(); s.Joined != nil {
 				s.Joined()
 			}

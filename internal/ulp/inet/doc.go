@@ -3,5 +3,5 @@
 // fragmentation, the cutting and joining of TCP segments, ICMP errors,
 // and a table of neighbours.
 //
-// It has no lock: its users call it with that of their netqp.Machine. It may import netqp and clock.
+// It has no lock: its users call it with that of their netqp.Stack. It may import netqp and clock.
 package inet

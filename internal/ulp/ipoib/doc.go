@@ -9,6 +9,6 @@
 //	peer.go        the path to each address
 //	connection.go  connected mode
 //
-// Every call is made, and every callback runs, with the lock of a netqp.Machine. Only the last
+// Every call is made, and every callback runs, with the lock of a netqp.Stack. Only the last
 // three files run with the fabric's lock. It may import inet, netqp and what they import.
 package ipoib

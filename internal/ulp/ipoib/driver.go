@@ -26,7 +26,7 @@ type driver struct {
 func (d *driver) start(l *Link) {
 	d.link, d.config, d.connected, d.input, d.peers = l, l.config, l.config.Connected, l.input, map[Address]*peer{}
 	d.station = netqp.NewStation(netqp.StationConfig{
-		Machine: d.config.Machine, Ports: d.config.Ports,
+		Stack: d.config.Stack, Ports: d.config.Ports,
 		Broadcast: ibcm.JoinRequest{MGID: l.BroadcastAddress().GID(), PKey: d.config.PKey, Scope: d.config.Scope},
 		Receive:   d.receive,
 		Changed:   d.restart,
@@ -57,9 +57,9 @@ func (d *driver) restart() {
 	d.notify(d.link.client.Changed)
 }
 
-// notify has fn called with the machine's lock, unless the link is closed by then.
+// notify has fn called with the stack's lock, unless the link is closed by then.
 func (d *driver) notify(fn func()) {
-	d.config.Machine.Notify(func() {
+	d.config.Stack.Notify(func() {
 		if !d.link.closed {
 			fn()
 		}

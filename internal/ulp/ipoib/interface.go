@@ -12,8 +12,8 @@ import (
 // Each interface is in them, because switches count packets for an empty group as errors.
 var routerGroups = []netip.Addr{netip.MustParseAddr("224.0.0.22"), netip.MustParseAddr("ff02::16"), netip.IPv6LinkLocalAllRouters()}
 
-// A Stack is the IP layer above an Interface.
-type Stack struct {
+// An IPLayer is what lies above an Interface.
+type IPLayer struct {
 	// Deliver gets each IP packet.
 	Deliver func(*netqp.Packet)
 	// Changed is as in Client.
@@ -39,19 +39,19 @@ type Route struct {
 // An Interface carries IP packets over a Link, and finds its neighbours by itself.
 type Interface struct {
 	*Link
-	stack      Stack
+	above      IPLayer
 	settings   Settings
 	neighbours inet.Neighbours[Address]
 	dhcp       inet.DHCPClient
 }
 
 // NewInterface starts an interface with no address.
-func NewInterface(c Config, stack Stack) *Interface {
-	i := &Interface{stack: stack}
-	c.Machine.InFabric(func() { i.dhcp.ID = inet.ClientID(uint64(c.Ports[0].GUID(0)), uint32(c.PKey.Base())) })
+func NewInterface(c Config, above IPLayer) *Interface {
+	i := &Interface{above: above}
+	c.Stack.InFabric(func() { i.dhcp.ID = inet.ClientID(uint64(c.Ports[0].GUID(0)), uint32(c.PKey.Base())) })
 	i.Link = NewLink(c, Client{Receive: i.input, Changed: i.changed, Lost: i.neighbours.Doubt})
 	i.neighbours = inet.Neighbours[Address]{
-		Clock: &c.Machine.Clock, Solicit: i.solicit, Transmit: i.transmit, Abandon: i.abandon,
+		Clock: &c.Stack.Clock, Solicit: i.solicit, Transmit: i.transmit, Abandon: i.abandon,
 	}
 	return i
 }
@@ -80,7 +80,7 @@ func (i *Interface) changed() {
 	for _, a := range i.settings.Addresses {
 		i.announce(a.Addr())
 	}
-	i.stack.Changed()
+	i.above.Changed()
 }
 
 // Output sends an IP packet.
@@ -109,7 +109,7 @@ func (i *Interface) transmit(to Address, p *netqp.Packet) {
 
 func (i *Interface) refuse(tooBig *netqp.Packet) {
 	if tooBig != nil {
-		i.stack.Deliver(tooBig)
+		i.above.Deliver(tooBig)
 		return
 	}
 	i.Station().Discard(netqp.NewPacket(0), "an IP packet that may not be fragmented is longer than the %d bytes of a datagram", i.DatagramMTU())
@@ -118,7 +118,7 @@ func (i *Interface) refuse(tooBig *netqp.Packet) {
 func (i *Interface) abandon(p *netqp.Packet) {
 	ip := inet.IP(p.Data)
 	if answer := inet.Unreachable(ip); answer != nil {
-		i.stack.Deliver(answer)
+		i.above.Deliver(answer)
 	}
 	i.Station().Discard(p, "nothing in partition %#04x answers for the address %v", uint16(i.PKey()), i.nextHop(ip.Destination()))
 }
@@ -158,7 +158,7 @@ func (i *Interface) input(kind inet.EtherType, _ bool, p *netqp.Packet) {
 		return
 	}
 	i.dhcp.In(ip)
-	i.stack.Deliver(p)
+	i.above.Deliver(p)
 }
 
 // Close ends the interface. There is no callback after it.

@@ -18,7 +18,7 @@ func TestLimitOfGroupsThatAreOnlySentTo(t *testing.T) {
 		limitstest.Fill(t, limitstest.Most("Groups that an interface sends to", "1,024"), "already sends to 1024 groups", func(i int) error {
 			a.Multicast(netip.AddrFrom4([4]byte{239, 1, byte(i >> 8), byte(i)}), inet.TypeIPv4, netqp.PacketOf(make([]byte, 56)))
 			var events []why.Event
-			a.config.Machine.InFabric(func() { events = a.Station().Env.Why.Events() })
+			a.config.Stack.InFabric(func() { events = a.Station().Env.Why.Events() })
 			if i := slices.IndexFunc(events, func(e why.Event) bool { return e.Reason == why.UpperLayer }); i >= 0 {
 				return fmt.Errorf("%v", events[i])
 			}

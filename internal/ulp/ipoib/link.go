@@ -23,8 +23,8 @@ const (
 
 // Config describes a Link.
 type Config struct {
-	Machine *netqp.Machine
-	CM      *ibcm.Manager
+	Stack *netqp.Stack
+	CM    *ibcm.Manager
 	// Ports are some of the manager's. The link uses the first that works.
 	Ports []*ibcm.Port
 	PKey  wire.PKey
@@ -67,7 +67,7 @@ type linkState struct {
 func NewLink(c Config, client Client) *Link {
 	l := &Link{config: c, client: client, lowMTUs: map[Address]int{}}
 	l.send, l.multicast = l.driver.send, l.driver.multicast
-	c.Machine.InFabric(func() { l.driver.start(l) })
+	c.Stack.InFabric(func() { l.driver.start(l) })
 	return l
 }
 
@@ -86,7 +86,7 @@ func (l *Link) Connected() bool { return l.Address().connected() }
 // SetConnected changes the mode.
 func (l *Link) SetConnected(connected bool) {
 	if connected != l.Connected() {
-		l.config.Machine.InFabric(func() {
+		l.config.Stack.InFabric(func() {
 			l.driver.connected = connected
 			l.driver.restart()
 		})
@@ -118,7 +118,7 @@ func (l *Link) Listen(groups []netip.Addr) {
 	for i, group := range groups {
 		mgids[i] = l.mgid(group)
 	}
-	l.config.Machine.InFabric(func() { l.Station().Listen(mgids) })
+	l.config.Stack.InFabric(func() { l.Station().Listen(mgids) })
 }
 
 // encapsulate adds the header, and before that the address, which the driver takes off again.
@@ -130,7 +130,7 @@ func encapsulate(to Address, kind inet.EtherType, p *netqp.Packet) *netqp.Packet
 
 // Send sends a packet to one interface.
 func (l *Link) Send(to Address, kind inet.EtherType, p *netqp.Packet) {
-	l.config.Machine.Send(l.send, encapsulate(to, kind, p))
+	l.config.Stack.Send(l.send, encapsulate(to, kind, p))
 }
 
 // Multicast sends a packet to an IP multicast group, or to inet.Broadcast.
@@ -139,7 +139,7 @@ func (l *Link) Multicast(group netip.Addr, kind inet.EtherType, p *netqp.Packet)
 	if group != inet.Broadcast {
 		to = makeAddress(0, wire.MulticastQPN, l.mgid(group))
 	}
-	l.config.Machine.Send(l.multicast, encapsulate(to, kind, p))
+	l.config.Stack.Send(l.multicast, encapsulate(to, kind, p))
 }
 
 func typeOf(p *netqp.Packet) inet.EtherType { return inet.EtherType(binary.BigEndian.Uint16(p.Data)) }
@@ -160,5 +160,5 @@ func (l *Link) input(p *netqp.Packet) {
 // Close ends the link. There is no callback after it.
 func (l *Link) Close() {
 	l.closed = true
-	l.config.Machine.InFabric(l.driver.close)
+	l.config.Stack.InFabric(l.driver.close)
 }

@@ -24,9 +24,9 @@ func twoLinks(t *testing.T) (a, b *Link, got *[]inet.EtherType, run func(func())
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { c.Close() })
-	m := netqptest.NewMachine(c.Fabric)
+	stack := netqptest.NewStack(c.Fabric)
 	run = func(f func()) {
-		m.Do(f)
+		stack.Do(f)
 		c.RunUntil(c.Clock.Now()+clock.Second, nil)
 	}
 	got = new([]inet.EtherType)
@@ -36,7 +36,7 @@ func twoLinks(t *testing.T) (a, b *Link, got *[]inet.EtherType, run func(func())
 			if err != nil {
 				t.Fatal(err)
 			}
-			l = NewLink(Config{Machine: m, CM: h.CM, Ports: h.CM.Ports, PKey: wire.DefaultPKey, Connected: true}, Client{
+			l = NewLink(Config{Stack: stack, CM: h.CM, Ports: h.CM.Ports, PKey: wire.DefaultPKey, Connected: true}, Client{
 				Receive: func(kind inet.EtherType, _ bool, _ *netqp.Packet) { *got = append(*got, kind) },
 				Changed: func() {}, Lost: func(Address) {},
 			})

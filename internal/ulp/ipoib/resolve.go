@@ -30,8 +30,8 @@ func (i *Interface) sourceFor(target, source netip.Addr) netip.Addr {
 }
 
 func (i *Interface) solicit(target, source netip.Addr) {
-	if i.stack.Seeking != nil {
-		i.stack.Seeking(target)
+	if i.above.Seeking != nil {
+		i.above.Seeking(target)
 	}
 	own := i.Address()
 	switch source = i.sourceFor(target, source); {

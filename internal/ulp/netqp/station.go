@@ -22,8 +22,8 @@ const (
 
 // StationConfig describes a Station.
 type StationConfig struct {
-	// Machine runs the protocols above the station.
-	Machine *Machine
+	// Stack runs the protocols above the station.
+	Stack *Stack
 	// Ports are in order of preference.
 	Ports []*ibcm.Port
 	// Broadcast names the group, and with it the partition. Its State is not used.
@@ -244,17 +244,17 @@ func (s *Station) sendMember(p *Packet, m *ibcm.Membership) {
 	s.SendTo(p, &to, wire.MulticastQPN)
 }
 
-// PassUp has receive called with p, soon and with the machine's lock.
+// PassUp has receive called with p, soon and with the stack's lock.
 func (s *Station) PassUp(receive func(*Packet), p *Packet) {
-	if !s.Machine.offer(&s.waiting, job{receive, p}) {
+	if !s.Stack.offer(&s.waiting, job{receive, p}) {
 		s.Drop(p, "a network packet was dropped, because %d were already waiting for the host", maxShare)
 	}
 }
 
-// Discard is Drop for a caller that has the machine's lock, and not the fabric's.
+// Discard is Drop for a caller that has the stack's lock, and not the fabric's.
 func (s *Station) Discard(p *Packet, format string, args ...any) {
 	cause := fmt.Sprintf(format, args...)
-	s.Machine.Send(func(p *Packet) { s.Drop(p, "%s", cause) }, p)
+	s.Stack.Send(func(p *Packet) { s.Drop(p, "%s", cause) }, p)
 }
 
 // Drop frees a packet, and records why.

@@ -9,8 +9,8 @@ import (
 	"github.com/softib/softib/internal/ulp/netqp"
 )
 
-// NewMachine returns a machine that handles what the engine gives it while f runs, on the same goroutine.
-func NewMachine(f *fabric.Fabric) *netqp.Machine {
+// NewStack returns a stack that handles what the engine gives it while f runs, on the same goroutine.
+func NewStack(f *fabric.Fabric) *netqp.Stack {
 	t := new(tasks)
 	f.Go(func() {
 		f.Enter()
@@ -23,7 +23,7 @@ func NewMachine(f *fabric.Fabric) *netqp.Machine {
 			f.Enter()
 		}
 	})
-	return netqp.NewMachine(f, t)
+	return netqp.NewStack(f, t)
 }
 
 // tasks belong to the fabric's lock.
