@@ -145,14 +145,13 @@ func (f *designFlags) writeFiles(cmd *cobra.Command, d *design.Layout) (piped bo
 }
 
 func showDesign(p *page, d *design.Design) {
-	var switches, cables []string
+	switches := d.Tiers()
+	var cables []string
 	if d.Levels > 1 {
-		switches = []string{fmt.Sprintf("%d leaves", d.Leaves), plural.Count(d.Spines, "spine")}
-		cables = []string{fmt.Sprintf("%d to hosts", d.HostCables), fmt.Sprintf("%d between switches", d.SwitchCables),
-			plural.Count(d.CablesPerPair, "link") + " for each leaf and spine"}
+		cables = append(cableKinds(&d.Layout), plural.Count(d.CablesPerPair, "link")+" for each leaf and spine")
 	}
 	if d.Cores > 0 {
-		switches = append(switches, plural.Count(d.Cores, "core"), plural.Count(d.Pods, "pod"))
+		switches = append(switches, plural.Count(d.Pods, "pod"))
 		cables[len(cables)-1] += " of a pod"
 	}
 	if d.Directors > 0 {
@@ -164,6 +163,10 @@ func showDesign(p *page, d *design.Design) {
 		p.row("Blocking", fmt.Sprintf("%s (%s and %s on a leaf)", design.Ratio(d.Blocking), plural.Count(d.HostsPerLeaf, "host"), plural.Count(d.UplinksPerLeaf, "uplink")))
 	}
 	p.row("Cables", withDetails(d.Cables, cables))
+}
+
+func cableKinds(d *design.Layout) []string {
+	return []string{fmt.Sprintf("%d to hosts", d.HostCables), fmt.Sprintf("%d between switches", d.SwitchCables)}
 }
 
 func showFigures(p *page, d *design.Layout) {

@@ -25,8 +25,8 @@ func newShapeCommand(use, short, example string, nodeUnits int, layOut func(desi
 		d, err := layOut(site)
 		return designed{d, d, func(p *page) {
 			p.row("Nodes", fmt.Sprintf("%d with %s at %v", d.Nodes, plural.Count(d.Adapters, "adapter"), d.Rate))
-			p.row("Switches", fmt.Sprintf("%d of %d ports%s", d.Switches, d.Ports, d.Tiers()))
-			p.row("Cables", fmt.Sprintf("%d (%d to hosts, %d between switches)", d.Cables, d.HostCables, d.SwitchCables))
+			p.row("Switches", withDetails(fmt.Sprintf("%d of %d ports", d.Switches, d.Ports), d.Tiers()))
+			p.row("Cables", withDetails(d.Cables, cableKinds(d)))
 		}}, err
 	})
 }

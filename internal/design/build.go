@@ -3,6 +3,7 @@ package design
 import (
 	"fmt"
 
+	"github.com/softib/softib/internal/config/generate"
 	"github.com/softib/softib/topology"
 )
 
@@ -74,7 +75,7 @@ func (p *plan) addSwitch(prefix string, i int, r role, d *director) panel {
 		return p.addChip(b.name, b)
 	}
 	const portsPerUnit, frameUnits = 24, 2
-	b := p.addBox(fmt.Sprintf("director%d", i+1), r, min(ceilDiv(d.ports, portsPerUnit)+frameUnits, rackUnits))
+	b := p.addBox(fmt.Sprintf("director%d", i+1), r, min(generate.CeilDiv(d.ports, portsPerUnit)+frameUnits, rackUnits))
 	p.chassis = d
 	p.directors++
 	first := len(p.fabric.Nodes)

@@ -3,5 +3,5 @@
 //
 // [New] goes in four steps: solve chooses the shape, build makes its switches and
 // cables, place gives each a rack and a length, and bill counts the parts. Of softib
-// the package imports only topology and the helpers that read files.
+// the package imports only topology, its generators and the helpers that read files.
 package design

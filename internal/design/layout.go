@@ -6,6 +6,7 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/softib/softib/internal/plural"
 	"github.com/softib/softib/topology"
 )
 
@@ -96,19 +97,19 @@ func (p *room) layOut() (Layout, error) {
 // Fabric returns the nodes and cables, each cable with its kind and length.
 func (d *Layout) Fabric() *topology.Fabric { return d.room.fabric }
 
-// Tiers lists the switches of a fabric with several levels, as in " (8 leaves, 4 spines)".
-func (d *Layout) Tiers() string {
+// Tiers counts the switches of each level, as in "8 leaves" and "4 spines". It returns nil if there is one level.
+func (d *Layout) Tiers() (tiers []string) {
 	var counts [core + 1]int
 	for _, b := range d.room.boxes {
 		counts[min(b.role, core)]++
 	}
-	switch {
-	case counts[core] > 0:
-		return fmt.Sprintf(" (%d leaves, %d spines, %d cores)", counts[leaf], counts[spine], counts[core])
-	case counts[spine] > 0:
-		return fmt.Sprintf(" (%d leaves, %d spines)", counts[leaf], counts[spine])
+	if counts[spine] > 0 {
+		tiers = []string{fmt.Sprintf("%d leaves", counts[leaf]), plural.Count(counts[spine], "spine")}
 	}
-	return ""
+	if counts[core] > 0 {
+		tiers = append(tiers, plural.Count(counts[core], "core"))
+	}
+	return tiers
 }
 
 // WriteBill writes the bill of materials as CSV.

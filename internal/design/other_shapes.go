@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/softib/softib/internal/config/generate"
 	"github.com/softib/softib/topology"
 )
 
@@ -83,7 +84,7 @@ func Dragonfly(g topology.Dragonfly, site Site) (*Layout, error) {
 	size := g.SwitchesPerGroup
 	groups := d.Switches / size
 	perPair := (d.SwitchCables - d.Switches*(size-1)/2) / (groups * (groups - 1) / 2)
-	d.Bisection = d.Rate.Gbps() * float64(min(groups/2*ceilDiv(groups, 2)*perPair, d.Nodes/2))
+	d.Bisection = d.Rate.Gbps() * float64(min(groups/2*generate.CeilDiv(groups, 2)*perPair, d.Nodes/2))
 	d.WorstCase = d.Rate.Gbps() * min(float64(perPair)/float64(d.Nodes/groups), 1)
 	d.title = fmt.Sprintf("%d nodes on a dragonfly of %d groups, %v", d.Nodes, groups, d.Rate)
 	d.draw = mesh(func(s int) point { return dragonflyPoint(groups, size, s) }, func(a, b int) bool { return a/size != b/size }, "between groups")

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/softib/softib/internal/config/generate"
 	"github.com/softib/softib/topology"
 )
 
@@ -121,7 +122,7 @@ func (p *room) place() {
 		network := p.fill(upper)
 		perRow := racksPerRow(len(p.racks) + len(network))
 		middle := len(p.racks) / 2
-		if rows := ceilDiv(len(p.racks)+len(network), perRow); rows > 1 {
+		if rows := generate.CeilDiv(len(p.racks)+len(network), perRow); rows > 1 {
 			middle = (rows-1)/2*perRow + (perRow-len(network))/2
 		}
 		p.racks = slices.Insert(p.racks, min(max(middle, 0), len(p.racks)), network...)

@@ -63,7 +63,7 @@ func TestRailHasTheShapeOfSelene(t *testing.T) {
 
 func TestBlockingOfRails(t *testing.T) {
 	d := laidOut(Rail(topology.Rail{Hosts: 96, Rails: 2, Ports: 12, Blocking: 2}, site))
-	if want := site.Rate.Gbps() / 2; d.WorstCase != want || d.Tiers() != " (24 leaves, 16 spines, 8 cores)" {
-		t.Errorf("%v Gb/s in the worst case, on%s", d.WorstCase, d.Tiers())
+	if want := site.Rate.Gbps() / 2; d.WorstCase != want || strings.Join(d.Tiers(), ", ") != "24 leaves, 16 spines, 8 cores" {
+		t.Errorf("%v Gb/s in the worst case, on %s", d.WorstCase, d.Tiers())
 	}
 }

@@ -47,8 +47,8 @@ func (r Request) check() error {
 	case r.Ports < fewestPorts || r.Ports > topology.MaxPorts:
 		return fmt.Errorf("a switch chip has %d to %d ports, not %d: for a larger chassis, give its chips' size and --director",
 			fewestPorts, topology.MaxPorts, r.Ports)
-	case !(r.Blocking >= 1 && r.Blocking <= topology.MaxPorts):
-		return fmt.Errorf("the blocking ratio is from 1 to %d, not %v", topology.MaxPorts, r.Blocking)
+	case r.blocking().Check() != nil:
+		return r.blocking().Check()
 	case r.Director != 0 && (r.Director%half != 0 || r.Director <= r.Ports || r.Director > r.Ports*half):
 		nearest := min(max((r.Director+half/2)/half, r.Ports/half+1), r.Ports) * half
 		return fmt.Errorf("a director of %d-port chips has %d ports on each line card, more than %[1]d in all and at most %[3]d, so not %[4]d: the nearest is --director %[5]d",
@@ -94,7 +94,7 @@ func (r Request) impossible() error {
 
 // limit names what bounds the request at most nodes.
 func (r Request) limit(most int) string {
-	down := min(int(float64(r.Ports)*r.Blocking/(r.Blocking+1)+slack), r.Ports-1)
+	down := r.blocking().MostHosts(r.Ports)
 	parts, capacity := fmt.Sprintf("three levels of %d-port switches", r.Ports), down*r.Ports*(r.Ports/2)
 	if r.Director != 0 {
 		parts, capacity = fmt.Sprintf("%d-port leaves under %d-port directors", r.Ports, r.Director), down*r.Director

@@ -1,8 +1,7 @@
 package design
 
 import (
-	"math"
-
+	"github.com/softib/softib/internal/config/generate"
 	"github.com/softib/softib/topology"
 )
 
@@ -18,7 +17,7 @@ func (b bundle) uplinks() int { return b.switches * b.cables }
 // to most uplinks, the same number to each. An upper switch has room for ports cables.
 func join(lower, least, most, ports int) (best bundle, ok bool) {
 	for cables := 1; cables <= min(ports/lower, least); cables++ {
-		if b := (bundle{ceilDiv(least, cables), cables}); b.uplinks() <= most && (!ok || b.switches < best.switches) {
+		if b := (bundle{generate.CeilDiv(least, cables), cables}); b.uplinks() <= most && (!ok || b.switches < best.switches) {
 			best, ok = b, true
 		}
 	}
@@ -44,7 +43,7 @@ type director struct {
 	fabric    bundle // the chips behind them
 }
 
-func (s shape) leavesPerPod() int { return ceilDiv(s.leaves, s.pods) }
+func (s shape) leavesPerPod() int { return generate.CeilDiv(s.leaves, s.pods) }
 func (s shape) spineCount() int   { return s.pods * s.spines.switches }
 func (s shape) coreCount() int    { return s.spines.switches * s.cores.switches }
 
@@ -68,8 +67,7 @@ func (s shape) cheaper(than shape) bool {
 	return s.chips() < than.chips() || s.chips() == than.chips() && s.switchCables() < than.switchCables()
 }
 
-// slack absorbs the rounding of a ratio such as 5:3.
-const slack = 1e-9
+func (r Request) blocking() generate.Blocking { return generate.Blocking(r.Blocking) }
 
 // solve returns the cheapest shape with the fewest levels. Blocking is only at the leaves.
 func (r Request) solve() (shape, bool) {
@@ -79,12 +77,12 @@ func (r Request) solve() (shape, bool) {
 	if r.Nodes <= r.Director {
 		return shape{hosts: r.Nodes, director: r.director(r.Nodes)}, true
 	}
-	mostDown := min(int(float64(r.Ports)*r.Blocking/(r.Blocking+1)+slack), r.Ports-1)
-	leaves := ceilDiv(r.Nodes, mostDown)
+	mostDown := r.blocking().MostHosts(r.Ports)
+	leaves := generate.CeilDiv(r.Nodes, mostDown)
 	for _, try := range []func(shape, int) []shape{r.twoLevels, r.threeLevels} {
 		var best shape
-		for down := ceilDiv(r.Nodes, leaves); down <= mostDown; down++ {
-			up := max(int(math.Ceil(float64(down)/r.Blocking-slack)), 1)
+		for down := generate.CeilDiv(r.Nodes, leaves); down <= mostDown; down++ {
+			up := r.blocking().Uplinks(down)
 			for _, s := range try(shape{hosts: r.Nodes, hostsPerLeaf: down, leaves: leaves, pods: 1}, up) {
 				if s.hosts+s.chips() <= topology.MaxLIDs && (best.hosts == 0 || s.cheaper(best)) {
 					best = s
@@ -131,7 +129,5 @@ func (r Request) threeLevels(s shape, up int) (found []shape) {
 func (r Request) director(cables int) *director {
 	half := r.Ports / 2
 	fabric, _ := join(r.Director/half, half, r.Ports-half, r.Ports) // the request's check leaves room
-	return &director{ports: r.Director, lineCards: ceilDiv(cables, half), fabric: fabric}
+	return &director{ports: r.Director, lineCards: generate.CeilDiv(cables, half), fabric: fabric}
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

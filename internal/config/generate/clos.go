@@ -49,7 +49,7 @@ func (g LeafSpine) Build() (*plan.Fabric, error) {
 		return nil, errors.New("a leaf-spine fabric needs leaves, and hosts-per-leaf or hosts")
 	}
 	g.Cables = cmp.Or(g.Cables, 1)
-	g.HostsPerLeaf = cmp.Or(g.HostsPerLeaf, ceilDiv(g.Hosts, g.Leaves))
+	g.HostsPerLeaf = cmp.Or(g.HostsPerLeaf, CeilDiv(g.Hosts, g.Leaves))
 	g.Hosts = cmp.Or(g.Hosts, g.Leaves*g.HostsPerLeaf)
 	if g.Hosts > g.Leaves*g.HostsPerLeaf {
 		return nil, fmt.Errorf("%d leaves of %d hosts cannot hold %d hosts", g.Leaves, g.HostsPerLeaf, g.Hosts)
@@ -110,7 +110,7 @@ func (g FatTree) Build() (*plan.Fabric, error) {
 		return nil, fmt.Errorf("%d levels of %d-port switches hold 1 to %d hosts, not %d", g.Levels, g.Ports, capacity, hosts)
 	}
 	if g.Levels == twoLevels {
-		return LeafSpine{Leaves: ceilDiv(hosts, half), Spines: half, HostsPerLeaf: half, Hosts: hosts, Ports: g.Ports, Rate: g.Rate}.Build()
+		return LeafSpine{Leaves: CeilDiv(hosts, half), Spines: half, HostsPerLeaf: half, Hosts: hosts, Ports: g.Ports, Rate: g.Rate}.Build()
 	}
 	return g.threeLevels(hosts)
 }
@@ -118,7 +118,7 @@ func (g FatTree) Build() (*plan.Fabric, error) {
 // threeLevels builds pods of leaves and spines. Spine s of each pod joins core group s.
 func (g FatTree) threeLevels(hosts int) (*plan.Fabric, error) {
 	half := g.Ports / 2
-	pods := ceilDiv(hosts, half*half)
+	pods := CeilDiv(hosts, half*half)
 	if err := plan.CheckLIDs(pods*g.Ports+half*half, hosts); err != nil {
 		return nil, err
 	}
@@ -206,5 +206,3 @@ func validated(f *plan.Fabric) (*plan.Fabric, error) {
 	}
 	return f, nil
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -32,14 +32,14 @@ func (g Dragonfly) Build() (*plan.Fabric, error) {
 	if size == 0 || g.Groups == 1 {
 		return nil, errors.New("a dragonfly needs switches-per-group, and 2 or more groups")
 	}
-	g.HostsPerSwitch, g.GlobalLinks = cmp.Or(g.HostsPerSwitch, ceilDiv(size, 2)), cmp.Or(g.GlobalLinks, ceilDiv(size, 2))
+	g.HostsPerSwitch, g.GlobalLinks = cmp.Or(g.HostsPerSwitch, CeilDiv(size, 2)), cmp.Or(g.GlobalLinks, CeilDiv(size, 2))
 	ports, global := g.HostsPerSwitch+size-1+g.GlobalLinks, size*g.GlobalLinks
 	if err := checkPorts("switch", ports, 0); err != nil {
 		return nil, err
 	}
 	if g.Groups = cmp.Or(g.Groups, global+1); g.Groups > global+1 {
 		return nil, fmt.Errorf("a group has %d global links, which join at most %d groups, not %d: raise global-links to %d",
-			global, global+1, g.Groups, ceilDiv(g.Groups-1, size))
+			global, global+1, g.Groups, CeilDiv(g.Groups-1, size))
 	}
 	hosts := g.Groups * size * g.HostsPerSwitch
 	if err := plan.CheckLIDs(g.Groups*size, hosts); err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/softib/softib/internal/config/hostlist"
 	"github.com/softib/softib/internal/config/plan"
@@ -97,7 +96,7 @@ func (g Rail) shape() (s railShape, err error) {
 	if err != nil {
 		return s, err
 	}
-	s = railShape{hostsPerLeaf: down, groups: ceilDiv(g.Hosts, down), spineSets: 1}
+	s = railShape{hostsPerLeaf: down, groups: CeilDiv(g.Hosts, down), spineSets: 1}
 	if leaves := s.groups * g.Rails; leaves <= g.Ports && g.HostsPerPod == 0 {
 		s.spines = fanOut(up, g.Ports/leaves)
 	} else if err := g.addThirdLevel(&s, up); err != nil {
@@ -108,13 +107,12 @@ func (g Rail) shape() (s railShape, err error) {
 
 // leafPorts returns how many ports of a leaf go to hosts, and how many go up.
 func (g Rail) leafPorts() (down, up int, _ error) {
-	const slack = 1e-9 // for the rounding of a ratio such as 5:3
-	blocking := cmp.Or(g.Blocking, 1)
-	if !(blocking >= 1 && blocking <= plan.MaxPorts) {
-		return 0, 0, fmt.Errorf("the blocking ratio is from 1 to %d, not %v", plan.MaxPorts, g.Blocking)
+	blocking := Blocking(cmp.Or(g.Blocking, 1))
+	if err := blocking.Check(); err != nil {
+		return 0, 0, err
 	}
-	down = cmp.Or(g.HostsPerLeaf, int(float64(g.Ports)*blocking/(blocking+1)+slack))
-	if up = int(math.Ceil(float64(down)/blocking - slack)); g.Blocking == 0 {
+	down = cmp.Or(g.HostsPerLeaf, blocking.MostHosts(g.Ports))
+	if up = blocking.Uplinks(down); g.Blocking == 0 {
 		up = max(min(up, g.Ports-down), 1)
 	}
 	return down, up, checkPorts("leaf", down+up, g.Ports)
@@ -123,12 +121,12 @@ func (g Rail) leafPorts() (down, up int, _ error) {
 // addThirdLevel makes pods. A spine has as many cables up as down, so only leaves block.
 func (g Rail) addThirdLevel(s *railShape, uplinks int) error {
 	mostGroups := g.Ports / 2
-	if s.groupsPerPod = ceilDiv(s.groups, ceilDiv(s.groups, mostGroups)); g.HostsPerPod != 0 {
+	if s.groupsPerPod = CeilDiv(s.groups, CeilDiv(s.groups, mostGroups)); g.HostsPerPod != 0 {
 		if s.groupsPerPod = g.HostsPerPod / s.hostsPerLeaf; g.HostsPerPod%s.hostsPerLeaf != 0 || s.groupsPerPod > mostGroups {
 			return fmt.Errorf("a pod is 1 to %d groups of %d hosts, so it cannot have %d", mostGroups, s.hostsPerLeaf, g.HostsPerPod)
 		}
 	}
-	if s.spineSets = ceilDiv(s.groups, s.groupsPerPod) * g.Rails; s.spineSets > g.Ports {
+	if s.spineSets = CeilDiv(s.groups, s.groupsPerPod) * g.Rails; s.spineSets > g.Ports {
 		most := g.Ports / g.Rails * cmp.Or(g.HostsPerPod, mostGroups*s.hostsPerLeaf)
 		return fmt.Errorf("%d hosts on %d rails need cores of %d ports, and not %d: three levels of these switches hold %d such hosts",
 			g.Hosts, g.Rails, s.spineSets, g.Ports, most)
