@@ -6,16 +6,17 @@ import (
 
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
+	"github.com/softib/softib/internal/manager/admin"
 	"github.com/softib/softib/internal/manager/subnet"
 )
 
 // multicast keeps the switches' multicast tables in step with the groups. Changes that
 // come while tables are being written are written together, afterwards.
 type multicast struct {
-	// stale has the LIDs whose members have changed. all stands for every LID.
-	stale map[wire.LID]bool
-	all   bool
-	// waiting are told when all that is stale now has been written.
+	// changes are those that the tables have still to follow. all says that every tree must be built again.
+	changes []admin.GroupChange
+	all     bool
+	// waiting are told when all the changes so far have been written.
 	waiting []func(problem string)
 	busy    bool
 	// spans has the switches that each LID's tree crosses.
@@ -28,14 +29,7 @@ type multicastBlock struct {
 	block, position int
 }
 
-func (t *multicast) touch(mlid wire.LID) {
-	if t.stale == nil {
-		t.stale = map[wire.LID]bool{}
-	}
-	t.stale[mlid] = true
-}
-
-// updateTrees writes the trees that are stale, and then calls done.
+// updateTrees writes the trees that have changed, and then calls done.
 func (m *Manager) updateTrees(done func(problem string)) {
 	t := &m.multicast
 	if t.waiting = append(t.waiting, done); !t.busy {
@@ -45,19 +39,24 @@ func (m *Manager) updateTrees(done func(problem string)) {
 
 func (m *Manager) writeTrees() {
 	t, b := &m.multicast, m.newBatch()
+	waiting, changed, stale := t.waiting, changedBlocks{seen: map[multicastBlock]bool{}}, map[wire.LID]bool{}
 	if t.all {
 		for _, mlid := range append(m.admin.MLIDs(), slices.Collect(maps.Keys(t.spans))...) {
-			t.touch(mlid)
+			stale[mlid] = true
 		}
 	}
-	waiting, changed := t.waiting, changedBlocks{seen: map[multicastBlock]bool{}}
-	for _, mlid := range slices.Sorted(maps.Keys(t.stale)) {
+	for _, c := range t.changes {
+		if !stale[c.MLID] && !changeOnePort(c, &changed) {
+			stale[c.MLID] = true
+		}
+	}
+	for _, mlid := range slices.Sorted(maps.Keys(stale)) {
 		m.plant(mlid, m.growTree(mlid), &changed)
 	}
 	if t.all {
 		m.scrub(&changed)
 	}
-	t.stale, t.all, t.waiting, t.busy = nil, false, nil, true
+	t.changes, t.all, t.waiting, t.busy = nil, false, nil, true
 	each(b, changed.list, func(at multicastBlock) { m.writeMulticastBlock(b, at) })
 	b.run(func() {
 		if b.failures > 0 && m.sweep == nil {
@@ -70,6 +69,28 @@ func (m *Manager) writeTrees() {
 			m.writeTrees()
 		}
 	})
+}
+
+// changeOnePort follows a change if another end port of the same switch receives, and reports whether it did.
+// The tree then keeps its shape, and need not be built again from all its members.
+func changeOnePort(c admin.GroupChange, changed *changedBlocks) bool {
+	if c.Port == nil || !c.Port.Linked() || c.Port.Peer.Node.Switch == nil {
+		return false
+	}
+	edge := c.Port.Peer
+	ports := edge.Node.Switch.Multicast[c.MLID]
+	for p := range edge.End().Ports {
+		if p == edge || p.Peer == nil || !p.Peer.IsEnd() || !ports.Has(p.Number) {
+			continue
+		}
+		if ports.Has(edge.Number) != c.Receives {
+			ports.Flip(edge.Number)
+			edge.Node.Switch.Multicast[c.MLID] = ports
+			changed.add(multicastBlock{edge.Node, multicastBlockOf(c.MLID), int(edge.Number) / mad.MulticastPortsPerBlock})
+		}
+		return true
+	}
+	return false
 }
 
 // A tree has the ports of one multicast LID on each switch that it crosses.

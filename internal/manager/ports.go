@@ -168,9 +168,7 @@ func (s *sweep) publish(b *batch) {
 			s.admin.PortCame(p)
 		}
 	}
-	for _, mlid := range s.admin.TakeStale() {
-		s.multicast.touch(mlid)
-	}
+	s.multicast.changes = append(s.multicast.changes, s.admin.TakeChanges()...)
 	release := b.hold()
 	s.updateTrees(func(problem string) {
 		s.problem(problem)

@@ -119,6 +119,25 @@ func TestMulticastTrees(t *testing.T) {
 	}
 }
 
+// Building a tree allocates for each of its switches, so allocations count that work.
+func TestJoiningBesideAMemberCostsTheSameInALargeGroup(t *testing.T) {
+	s := start(t, "fat-tree: {ports: 8}")
+	cost := func() float64 {
+		return testing.AllocsPerRun(10, func() {
+			s.join(1, "node2")
+			s.member(mad.MethodDelete, "node2", 1, mad.JoinFull)
+		})
+	}
+	s.join(1, "node1")
+	alone := cost()
+	for i := 3; i <= 128; i++ {
+		s.join(1, fmt.Sprint("node", i))
+	}
+	if among := cost(); among > alone+20 {
+		t.Errorf("a join and a leave allocate %v times beside one member, and %v times among 127", alone, among)
+	}
+}
+
 func TestATreeCrossesNoNeedlessSwitch(t *testing.T) {
 	s := start(t, small)
 	mlid := s.join(1, "node3", "node4")

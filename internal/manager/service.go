@@ -28,12 +28,10 @@ func (s *sweep) openAdmin() {
 // service is a master as its administrator sees it.
 type service struct{ *Manager }
 
-func (m service) Commit(mlids []wire.LID, done func()) {
+func (m service) Commit(changes []admin.GroupChange, done func()) {
 	m.commit()
-	for _, mlid := range mlids {
-		m.multicast.touch(mlid)
-	}
-	if len(mlids) == 0 && !m.multicast.busy {
+	m.multicast.changes = append(m.multicast.changes, changes...)
+	if len(changes) == 0 && !m.multicast.busy {
 		done()
 		return
 	}

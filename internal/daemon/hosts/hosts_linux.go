@@ -1,13 +1,13 @@
 package hosts
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/softib/softib/internal/config/plan"
@@ -61,6 +61,7 @@ type Service struct {
 	// commands is the path of CommandsDir.
 	commands   string
 	strictness uverbs.Strictness
+	nameIndex  atomic.Pointer[nameIndex]
 
 	mu       sync.Mutex
 	hosts    map[string]*Host
@@ -120,11 +121,6 @@ func (svc *Service) hostNames() []supervisor.Name {
 		}
 	}
 	return names
-}
-
-// hostname returns the name by which programs know a host.
-func (svc *Service) hostname(name string) string {
-	return cmp.Or(plan.StandInsOf(svc.Fabric.Hosts())[name], name)
 }
 
 // Open returns the host that name stands for, equipping it if this is its first use.

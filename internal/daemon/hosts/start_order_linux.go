@@ -1,7 +1,6 @@
 package hosts
 
 import (
-	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -9,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/softib/softib/internal/config/plan"
 )
 
 // A shell starts "softib exec a -- server &" and "softib exec b -- client a" at the same
@@ -32,15 +29,10 @@ type launch struct {
 // awaitServers waits until the programs just started on the other hosts that args name are all asleep.
 func (svc *Service) awaitServers(own string, args []string) {
 	var named []string
-	hosts := svc.Find.Hosts()
-	aliases := plan.AliasesOf(hosts)
-	for _, h := range hosts {
-		known := []string{h.Name, h.Address.String(), cmp.Or(aliases[h.Name], h.Name)}
-		if h.Name != own && slices.ContainsFunc(args[1:], func(arg string) bool { return slices.Contains(known, arg) }) {
-			named = append(named, h.Name)
-		}
+	for _, arg := range args[1:] {
+		named = append(named, svc.names().meanings[arg]...)
 	}
-	if len(named) == 0 {
+	if named = slices.DeleteFunc(named, func(host string) bool { return host == own }); len(named) == 0 {
 		return
 	}
 	const enoughLooks = 3

@@ -16,8 +16,8 @@ var Methods = []mad.Method{mad.MethodGet, mad.MethodSet, mad.MethodGetTable, mad
 // A Manager does for the administrator what takes SMPs. A callback may come before the
 // call returns, or never, if the manager stops being the master.
 type Manager interface {
-	// Commit makes the store's changes last, and rebuilds the trees of some multicast LIDs.
-	Commit(mlids []wire.LID, done func())
+	// Commit makes the store's changes last, and has the multicast trees follow those of the groups.
+	Commit(changes []GroupChange, done func())
 	// WriteAliases brings a port's GUID table in line with Aliases.
 	WriteAliases(p *subnet.Port, done func())
 	// Read gets attributes from the nodes, and reports whether they all came.

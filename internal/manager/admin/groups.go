@@ -48,8 +48,8 @@ type groups struct {
 	byMLID map[wire.LID]*group
 	// joined has the groups of each member.
 	joined map[wire.GUID][]*group
-	// stale has the LIDs whose trees must be built again.
-	stale []wire.LID
+	// changes are those that the trees have still to follow.
+	changes []GroupChange
 	// free is a LID below which all are in use.
 	free wire.LID
 }
@@ -220,7 +220,11 @@ func (a *Admin) record(g *group, guid wire.GUID, joinState uint8) {
 func (a *Admin) setMember(g *group, guid wire.GUID, joinState uint8) {
 	if g.members[guid] != joinState {
 		a.record(g, guid, joinState)
-		a.groups.stale = append(a.groups.stale, g.MLID)
+		change := GroupChange{MLID: g.MLID, Receives: joinState&receives != 0}
+		if p := a.Net.ByGUID(guid); p != nil && p.Node.Info.NodeType == mad.NodeAdapter && len(a.Aliases.Of(guid)) == 0 && len(g.members) > 0 {
+			change.Port = p
+		}
+		a.groups.changes = append(a.groups.changes, change)
 		a.endIfUnkept(g)
 	}
 }
@@ -235,7 +239,7 @@ func (a *Admin) endIfUnkept(g *group) {
 	t := &a.groups
 	delete(t.byMGID, g.MGID)
 	delete(t.byMLID, g.MLID)
-	t.free, t.stale = min(t.free, g.MLID), append(t.stale, g.MLID)
+	t.free, t.changes = min(t.free, g.MLID), append(t.changes, GroupChange{MLID: g.MLID})
 	a.Store.Delete(state.Groups, string(g.MGID[:]))
 	a.announceGroup(mad.TrapGroupDeleted, g)
 }
@@ -247,11 +251,19 @@ func (a *Admin) dropMembers(guid wire.GUID) {
 	}
 }
 
-// TakeStale returns the multicast LIDs whose members have changed since it was last called.
-func (a *Admin) TakeStale() []wire.LID {
-	stale := a.groups.stale
-	a.groups.stale = nil
-	return stale
+// A GroupChange says that the members of a multicast LID have changed.
+type GroupChange struct {
+	MLID wire.LID
+	// Port is set if all that has changed is whether this adapter's port is a member, and whether it Receives.
+	Port     *subnet.Port
+	Receives bool
+}
+
+// TakeChanges returns the changes to groups since it was last called, in order.
+func (a *Admin) TakeChanges() []GroupChange {
+	changes := a.groups.changes
+	a.groups.changes = nil
+	return changes
 }
 
 // MLIDs returns the LIDs of all groups, in no order.

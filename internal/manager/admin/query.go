@@ -175,4 +175,4 @@ func (q *query) confirm(record mad.Attribute) {
 	q.admin.commit(q.answer)
 }
 
-func (a *Admin) commit(done func()) { a.Manager.Commit(a.TakeStale(), done) }
+func (a *Admin) commit(done func()) { a.Manager.Commit(a.TakeChanges(), done) }

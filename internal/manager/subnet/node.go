@@ -43,6 +43,16 @@ func (s *PortSet) Add(port uint8) {
 	s[port/mad.MulticastPortsPerBlock] |= 1 << (port % mad.MulticastPortsPerBlock)
 }
 
+// Has reports whether a port is in the set.
+func (s *PortSet) Has(port uint8) bool {
+	return s[port/mad.MulticastPortsPerBlock]>>(port%mad.MulticastPortsPerBlock)&1 != 0
+}
+
+// Flip takes a port out of the set if it is in, and otherwise puts it in.
+func (s *PortSet) Flip(port uint8) {
+	s[port/mad.MulticastPortsPerBlock] ^= 1 << (port % mad.MulticastPortsPerBlock)
+}
+
 // A Port is one port of a node. An end port is one that has addresses: any of an
 // adapter or a router, and port 0 of a switch.
 type Port struct {
