@@ -30,6 +30,8 @@ func mustDesign(t *testing.T, r Request) *Design {
 	return d
 }
 
+const slack = 1e-9 // for rounding
+
 func TestKnownFabrics(t *testing.T) {
 	for _, c := range []struct {
 		Request
