@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -75,11 +76,19 @@ func (c *Cmd) Start() *Process {
 	if c.Stderr == nil {
 		c.Stderr = &p.stderr
 	}
-	check(c.t, c.Cmd.Start())
+	started := make(chan error)
 	go func() {
-		_ = c.Wait() // the outcome is in ProcessState
-		close(p.done)
+		// The program is killed when the thread that started it ends. A fabric in
+		// this process ends some threads, so this one is kept from other goroutines.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := c.Cmd.Start()
+		if started <- err; err == nil {
+			_ = c.Wait() // the outcome is in ProcessState
+			close(p.done)
+		}
 	}()
+	check(c.t, <-started)
 	c.t.Cleanup(p.Kill)
 	return p
 }
