@@ -1,11 +1,15 @@
 package monitoring
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/softib/softib/internal/api"
@@ -14,6 +18,7 @@ import (
 	"github.com/softib/softib/internal/daemon/service"
 	"github.com/softib/softib/internal/daemon/service/servicetest"
 	"github.com/softib/softib/internal/doctor"
+	"github.com/softib/softib/internal/lookup"
 	"github.com/softib/softib/internal/monitor"
 	"github.com/softib/softib/internal/ops"
 )
@@ -91,5 +96,50 @@ func TestDoctorKnowsTheBestRateOfACableLaidAtRunTime(t *testing.T) {
 	findings := servicetest.Call(t, env.API, Doctor, api.None{})
 	if len(findings) != 1 || !strings.Contains(findings[0].Evidence, "1xQDR, and both ports can do 4xQDR") {
 		t.Errorf("doctor finds %+v, want a slow link that does not flap", findings)
+	}
+}
+
+func TestReadersResetsAndNewHostsMayOverlapPolls(t *testing.T) {
+	env := start(t, "")
+	var all sync.WaitGroup
+	repeat := func(call func(i int) error) {
+		all.Go(func() {
+			for i := range 3 {
+				if err := call(i); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	repeat(func(int) error { _, err := MonitorBoards.Call(t.Context(), env.API, api.None{}); return err })
+	repeat(func(int) error { _, err := MonitorEvents.Call(t.Context(), env.API, api.None{}); return err })
+	repeat(func(int) error { _, err := ResetCounters.Call(t.Context(), env.API, lookup.Selection{}); return err })
+	repeat(func(i int) error {
+		_, err := ops.AddHost.Call(t.Context(), env.API, ops.NewHost{Name: fmt.Sprint("late", i), At: "leaf1"})
+		return err
+	})
+	all.Wait()
+	for _, b := range servicetest.Call(t, env.API, MonitorBoards, api.None{}) {
+		if !b.Answers {
+			t.Errorf("%s does not answer", b.Node)
+		}
+	}
+	if ports := servicetest.Call(t, env.API, MonitorPorts, api.None{}); len(ports) != 16+2*3 {
+		t.Errorf("%d ports are polled", len(ports))
+	}
+}
+
+func TestAReaderThatGivesUpLeavesTheMonitorWorking(t *testing.T) {
+	env := start(t, "")
+	gone, cancel := context.WithCancel(t.Context())
+	cancel()
+	for range 5 { // each call may or may not begin a poll
+		if _, err := MonitorPorts.Call(gone, env.API, api.None{}); err != nil && !errors.Is(err, context.Canceled) {
+			t.Fatalf("got %v", err)
+		}
+	}
+	ports := servicetest.Call(t, env.API, MonitorPorts, api.None{})
+	if len(ports) != 16 || slices.ContainsFunc(ports, func(p PortLoad) bool { return !p.Answers }) {
+		t.Errorf("the ports are %+v", ports)
 	}
 }

@@ -11,7 +11,7 @@
 // a packet from an interface takes these in turn, and then writes the packet to the far interface.
 //
 //	the sender's Stack    routes, neighbours, bridges; Stack.Send queues the packet
-//	the fabric's lock       the request, the switches, the completion; Station.PassUp queues it
+//	the fabric's lock     the request, the switches, the completion; Station.PassUp queues it
 //	the receiver's Stack  the same protocols, as a deferred task
 //
 // A stack's lock is taken before the fabric's, and never with that of another stack.
