@@ -37,7 +37,7 @@ func (s *setup) onConnectX() bool {
 // spin lock wastes a whole time slice whenever the thread that holds it has no core.
 func (s *setup) shrinkUCX() {
 	receives := strconv.Itoa(min(max(128, 2*s.Ranks), 4095))
-	s.suggest("UCX_RC_RX_QUEUE_LEN="+receives, "UCX_UD_RX_QUEUE_LEN="+receives,
+	s.suggest("UCX_RC_RX_QUEUE_LEN="+receives, "UCX_UD_RX_QUEUE_LEN="+receives, "UCX_RC_RX_BUFS_GROW="+receives,
 		"UCX_RC_TX_BUFS_GROW=64", "UCX_UD_TX_BUFS_GROW=64", "UCX_USE_MT_MUTEX=y")
 }
 
