@@ -13,6 +13,7 @@ import (
 	"github.com/softib/softib/internal/host"
 	"github.com/softib/softib/internal/manager"
 	"github.com/softib/softib/internal/manager/policy"
+	"github.com/softib/softib/internal/manager/routing"
 	"github.com/softib/softib/topology"
 )
 
@@ -26,6 +27,8 @@ type Options struct {
 	// StateDir, unless empty, holds a file for each manager, from which it starts the next time.
 	// Package ops keeps the description there too.
 	StateDir string
+	// Routes is as in manager.Options.
+	Routes *routing.Cache
 	// Log, if set, is told what the managers do.
 	Log *slog.Logger
 	// Progress, if set, is told each stage of the first sweep. It is called with the lock held.

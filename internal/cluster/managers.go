@@ -141,7 +141,7 @@ func (m *Manager) StateError() error {
 
 func (m *Manager) start(current bool) error {
 	c := m.cluster
-	opts := manager.Options{Policy: c.policies[m.Subnet], Saved: m.saved, Current: current, Notify: m.onEvent}
+	opts := manager.Options{Policy: c.policies[m.Subnet], Saved: m.saved, Current: current, Routes: c.opts.Routes, Notify: m.onEvent}
 	opts.Policy.SetRole(m.spec)
 	m.log = manager.Logger{Log: c.opts.Log.With("at", m.Name())}
 	if c.IsVirtual() {

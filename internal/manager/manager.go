@@ -44,6 +44,8 @@ type Options struct {
 	Ticket uint64
 	// Random makes the keys of replication. Without it they come from the system, which a repeatable run must avoid.
 	Random func() uint64
+	// Routes, if set, is shared with the managers of other fabrics that may be the same.
+	Routes *routing.Cache
 	// Notify is given each event. It must not call the manager, but for Status.
 	Notify func(Event)
 }

@@ -66,7 +66,7 @@ func (s *sweep) route(b *batch) {
 		if found != nil {
 			options.Previous = routing.NewTables(graph, found)
 		}
-		tables = routing.Route(graph, options)
+		tables = s.opts.Routes.Route(graph, options)
 		tree, crossed = tables.SpanningTree(), tables.StillCrossed()
 	}, func() {
 		if s.sweep == s {

@@ -81,7 +81,7 @@ func (b *Batch) Do(ctx context.Context, key string) error {
 	}
 	var run Run
 	v := b.variants[i]
-	if err := simulate(ctx, v, b.fabrics[v.Fabric], func(float64) {}, &run); err != nil {
+	if err := simulate(ctx, v, b.fabrics[v.Fabric], nil, func(float64) {}, &run); err != nil {
 		return withSettings(err, v.Settings)
 	}
 	text, err := json.Marshal(run)

@@ -12,6 +12,7 @@ import (
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/wire"
+	"github.com/softib/softib/internal/manager/routing"
 	"github.com/softib/softib/internal/ops"
 	"github.com/softib/softib/internal/sim/scenario"
 	"github.com/softib/softib/topology"
@@ -43,7 +44,7 @@ type run struct {
 	err          error
 }
 
-func simulate(ctx context.Context, v scenario.Variant, f *topology.Fabric, progress func(share float64), result *Run) (err error) {
+func simulate(ctx context.Context, v scenario.Variant, f *topology.Fabric, routes *routing.Cache, progress func(share float64), result *Run) (err error) {
 	progress(0)
 	if v.Rate.Valid() {
 		if f, err = atRate(f, v.Rate); err != nil {
@@ -53,7 +54,7 @@ func simulate(ctx context.Context, v scenario.Variant, f *topology.Fabric, progr
 	if v.Switch.Adaptive != nil {
 		f = withAdaptive(f, *v.Switch.Adaptive)
 	}
-	c, err := ops.New(f, ops.Options{Options: cluster.Options{Engine: fabric.Options{Virtual: true, Seed: v.Seed}}})
+	c, err := ops.New(f, ops.Options{Options: cluster.Options{Engine: fabric.Options{Virtual: true, Seed: v.Seed}, Routes: routes}})
 	if err != nil {
 		return err
 	}

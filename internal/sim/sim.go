@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/softib/softib/internal/manager/routing"
 	"github.com/softib/softib/internal/sim/scenario"
 	"github.com/softib/softib/topology"
 )
@@ -32,13 +33,14 @@ func Simulate(ctx context.Context, s *scenario.Scenario, o Options) (*Report, er
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	runs := make([]Run, len(variants))
+	var routes routing.Cache
 	var next atomic.Int64
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), len(variants)) {
 		workers.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(variants)) && ctx.Err() == nil; i = next.Add(1) - 1 {
 				v := variants[i]
-				if err := simulate(ctx, v, in.fabrics[v.Fabric], meter.of(int(i)), &runs[i]); err != nil {
+				if err := simulate(ctx, v, in.fabrics[v.Fabric], &routes, meter.of(int(i)), &runs[i]); err != nil {
 					cancel(withSettings(err, v.Settings))
 				}
 			}

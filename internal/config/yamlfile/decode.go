@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"go.yaml.in/yaml/v4"
@@ -154,14 +155,21 @@ type field struct {
 	index []int
 }
 
-// taggedFields lists a struct's keys in order, with those of embedded structs.
+// knownFields has the result of taggedFields for each type. Finding it anew took half the time of writing a large file.
+var knownFields sync.Map
+
+// taggedFields lists a struct's keys in order, with those of embedded structs. The caller must not change the list.
 func taggedFields(t reflect.Type) []field {
+	if fields, ok := knownFields.Load(t); ok {
+		return fields.([]field)
+	}
 	var fields []field
 	for _, f := range reflect.VisibleFields(t) {
 		if key, _, _ := strings.Cut(f.Tag.Get("yaml"), ","); key != "" && key != "-" {
 			fields = append(fields, field{key, f.Index})
 		}
 	}
+	knownFields.Store(t, fields)
 	return fields
 }
 

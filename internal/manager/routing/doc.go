@@ -9,6 +9,8 @@
 //	spread    an arithmetic choice among them, exact on a regular tree (spread.go)
 //	balance   routes move off the busiest links, for a bounded amount of work (balance.go)
 //
+// [RankFailures] routes on all cores, each with its own copy of the graph. A [Cache] has the only lock.
+//
 // [Check] judges tables from any source. opensm.go says where OpenSM's engines would differ.
 //
 // A channel is one direction of a cable, and a lane is a virtual lane. Of softib the package
