@@ -85,8 +85,11 @@ func (n *network) treeOrder(sh *shape) []int32 {
 
 // ancestors returns a switch and the undrained ones above it, lowest first.
 func (n *network) ancestors(u int32, level []int32) []int32 {
-	found, seen := []int32{u}, make([]bool, n.size())
+	found, seen, top := []int32{u}, make([]bool, n.size()), slices.Max(level)
 	for i := 0; i < len(found); i++ {
+		if level[found[i]] == top {
+			continue // most ancestors are top switches, and none of their cables leads up
+		}
 		for _, c := range n.out(found[i]) {
 			if level[c.to] > level[c.from] && !seen[c.to] && !n.drained[c.to] {
 				seen[c.to] = true
