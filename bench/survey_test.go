@@ -233,7 +233,8 @@ func (s *survey) request(route, body string) {
 	}
 	request := vt.Must(http.NewRequestWithContext(s.b.Context(), method, "http://"+s.console.Address+route, strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+s.console.Token)
-	response := vt.Must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	vt.Check(err)
 	defer response.Body.Close()
 	if answer := vt.Must(io.ReadAll(response.Body)); response.StatusCode != http.StatusOK {
 		s.b.Errorf("%s: %s", route, answer)
