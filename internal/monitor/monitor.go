@@ -18,6 +18,9 @@ const (
 	portsPerSecond = 8000
 	// idlePolls is how many polls follow the last KeepPolling.
 	idlePolls = 120
+	// rateSpan is the least time between two readings whose difference is shown as a rate. Over a
+	// shorter time, steady traffic looks like a burst or like none.
+	rateSpan = time.Second / 4
 )
 
 // A Target is a node to poll. An adapter with two ports is two targets.
@@ -76,6 +79,9 @@ type Monitor struct {
 	// pollsInARow counts those completed since the monitor was last idle.
 	pollsInARow, pollsLeft int
 	timer                  *time.Timer
+	// readAt is when the latest poll began to read counters, and span is how long after the poll before it that was.
+	readAt time.Time
+	span   time.Duration
 }
 
 // Results are what the polls have found.
@@ -118,7 +124,7 @@ func (m *Monitor) KeepPolling() (hasRates bool) {
 		m.timer.Reset(time.Second) // in case the caller does not poll
 	}
 	m.pollsLeft = idlePolls
-	return m.pollsInARow >= 2
+	return m.pollsInARow >= 2 && m.span >= rateSpan
 }
 
 // HasPolled reports whether there are any results.
@@ -129,7 +135,13 @@ func (m *Monitor) HasPolled() bool {
 }
 
 // Poll returns when the results are those of a poll that began after the call.
-func (m *Monitor) Poll(ctx context.Context) error {
+func (m *Monitor) Poll(ctx context.Context) error { return m.pollAfter(ctx, 0) }
+
+// PollForRates is Poll, but first waits until the previous poll is old enough to compute rates from.
+func (m *Monitor) PollForRates(ctx context.Context) error { return m.pollAfter(ctx, rateSpan) }
+
+// pollAfter polls at least span after the previous poll.
+func (m *Monitor) pollAfter(ctx context.Context, span time.Duration) error {
 	m.mu.Lock()
 	before := m.started
 	m.mu.Unlock()
@@ -139,24 +151,28 @@ func (m *Monitor) Poll(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if !m.beginPoll(before) {
+	m.mu.Lock()
+	done, wait := m.completed > before && m.span >= span, time.Until(m.readAt.Add(span))
+	m.mu.Unlock()
+	if done { // by another caller, while this one waited for its turn
 		return nil
 	}
+	select {
+	case <-time.After(wait):
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	m.beginPoll()
 	err := m.poll(ctx)
 	m.endPoll(err)
 	return err
 }
 
-// beginPoll reports false if another caller has just done what this one wants.
-func (m *Monitor) beginPoll(startedBefore int) bool {
+func (m *Monitor) beginPoll() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.completed > startedBefore {
-		return false
-	}
 	m.started++
 	m.timer.Stop()
-	return true
 }
 
 func (m *Monitor) endPoll(err error) {

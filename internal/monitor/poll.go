@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"time"
 
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/fabric"
@@ -49,6 +50,7 @@ func (m *Monitor) poll(ctx context.Context) error {
 	}
 	inquiries, now := make([]inquiry, window), m.Fabric.ReadClock()
 	m.With(func(r *Results) {
+		m.span, m.readAt = time.Since(m.readAt), time.Now()
 		r.follow(p.queue)
 		for i := range inquiries {
 			q := &inquiries[i]

@@ -14,7 +14,7 @@ import (
 )
 
 // Metrics serves the counters and sensors in Prometheus's text format, as the monitor last polled them.
-// It writes the text itself, because Prometheus's client library takes twenty times as long for a large fabric.
+// It writes the text itself, because Prometheus's client library takes over ten times as long for a large fabric.
 var Metrics = api.NewStream("metrics", "Metrics for Prometheus", api.Views, "text/plain", (*Service).serveMetrics)
 
 func (svc *Service) serveMetrics(ctx context.Context, _ api.None, w http.ResponseWriter) error {
@@ -92,7 +92,7 @@ func (s *survey) writePorts(out *bufio.Writer) {
 
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
-// labels formats names and values, which take turns, as {name="value",...}.
+// labels formats its arguments, which are a name, its value, the next name and so on, as {name="value",...}.
 func labels(pairs ...string) string {
 	text := make([]byte, 0, 128)
 	for i, separator := 0, "{"; i < len(pairs); i, separator = i+2, "," {

@@ -62,13 +62,14 @@ type MonitorEvent struct {
 	Text string    `json:"text"`
 }
 
-// A rate needs two polls. When a reader waits for them, they start at least firstSpan apart.
-const firstSpan = time.Second / 4
-
 // watching calls read, without the fabric's lock, once the monitor has rates. With fresh, they are from after the call.
 func watching[T any](ctx context.Context, svc *Service, fresh bool, read func(*monitor.Results) (T, error)) (result T, err error) {
 	if !svc.monitor.KeepPolling() || fresh {
-		if err := svc.pollTwice(ctx); err != nil {
+		// A rate needs two polls.
+		if err := svc.pollAfresh(ctx); err != nil {
+			return result, err
+		}
+		if err := svc.monitor.PollForRates(ctx); err != nil {
 			return result, err
 		}
 	}
@@ -83,19 +84,6 @@ func watching[T any](ctx context.Context, svc *Service, fresh bool, read func(*m
 func (svc *Service) pollAfresh(ctx context.Context) error {
 	svc.monitor.With((*monitor.Results).ExpireDirectories)
 	return svc.monitor.Poll(ctx)
-}
-
-func (svc *Service) pollTwice(ctx context.Context) error {
-	span := time.After(firstSpan)
-	if err := svc.pollAfresh(ctx); err != nil {
-		return err
-	}
-	select {
-	case <-span:
-		return svc.monitor.Poll(ctx)
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // noteDownLinks tells the monitor of the links that have gone down since its last poll.
