@@ -71,8 +71,8 @@ func (m *Manager) writeTrees() {
 	})
 }
 
-// changeOnePort follows a change if another end port of the same switch receives, and reports whether it did.
-// The tree then keeps its shape, and need not be built again from all its members.
+// changeOnePort applies a join or a leave by setting or clearing one port of one switch, and reports whether it could.
+// It can if another end port of that switch receives the group. The tree then keeps its shape, and need not be built again.
 func changeOnePort(c admin.GroupChange, changed *changedBlocks) bool {
 	if c.Port == nil || !c.Port.Linked() || c.Port.Peer.Node.Switch == nil {
 		return false

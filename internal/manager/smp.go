@@ -35,10 +35,10 @@ type batch struct {
 	// feed adds requests when the queue is empty, so that millions are never queued at
 	// once. It reports whether to call it again.
 	feed func() bool
-	// fed counts its calls in the present pump.
+	// fed counts the calls of feed during the present call of pump.
 	fed  int
 	done func()
-	// rest is set while the batch lets the port's other work run.
+	// rest is set while the batch pauses, after maxFed calls of feed, so that the port's other callbacks can run.
 	rest clock.Timer
 
 	// failures counts the requests that failed, and cause describes the first.

@@ -19,7 +19,7 @@ import (
 const maxControl = 20 << 10
 
 // rdsRetries lets the thread that sends a short datagram also answer the receive that waits for it. Waking
-// another thread would take longer than all the rest. It is held with no lock, since those calls take their socket's.
+// another thread would take longer than all the rest. Release it with no lock held, because the receive takes its socket's lock.
 var rdsRetries deferred.Queue
 
 // wait has a call wait for what it lacks, or fail for the lack of it.

@@ -77,7 +77,8 @@ func (q *query) ends(component uint64, lid wire.LID) func(func(*subnet.Port) boo
 }
 
 // answerFromEnds lets find offer the records of each end port that ends yields, and then answers.
-// A long table is made in pieces, between which the port's other work runs.
+// A long table is made in pieces, between which the port's other work runs. Each unfinished table takes
+// memory, so while more than maxUnfinished are under way they are finished without a pause.
 func (q *query) answerFromEnds(lid wire.LID, find func(*subnet.Port)) {
 	const recordsInAPiece, maxUnfinished = 1024, 4
 	a, ends := q.admin, slices.Collect(q.ends(byLID, lid))

@@ -13,7 +13,7 @@ type driver struct {
 	station *netqp.Station
 	// connected is the present mode.
 	connected bool
-	// input is the link's, for packets that arrive.
+	// input is Link.input, kept here so that receiving a packet makes no closure.
 	input func(*netqp.Packet)
 
 	peers   map[Address]*peer
@@ -34,7 +34,7 @@ func (d *driver) start(l *Link) {
 	d.publish()
 }
 
-// publish gives the link its state.
+// publish stores the present address and MTU in the link, where they can be read without a lock.
 func (d *driver) publish() {
 	var flags byte
 	if d.connected {

@@ -43,7 +43,7 @@ type Client struct {
 	Lost func(Address)
 }
 
-// A Link is one interface's place in a partition. The methods that only return its state need no lock, but for MTUTo.
+// A Link is one interface's place in a partition. The methods that only return its state need no lock, except MTUTo.
 type Link struct {
 	config Config
 	client Client
@@ -53,7 +53,7 @@ type Link struct {
 	closed  bool
 
 	driver driver
-	// These two are the driver's methods.
+	// These two are the driver's methods, kept here so that sending a packet makes no closure.
 	send, multicast func(*netqp.Packet)
 }
 

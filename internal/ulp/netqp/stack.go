@@ -30,7 +30,7 @@ type Stack struct {
 	mu sync.Mutex
 	// outbox is run with the fabric's lock, before mu is released.
 	outbox []job
-	// alarm is on the fabric's clock. It has been set for alarmAt, or else that is Never.
+	// alarm is a timer of the fabric's clock, which fires the stack's timers. alarmAt is when, or Never if it is not set.
 	alarm   clock.Timer
 	alarmAt clock.Time
 	// taken is the last batch from the inbox, whose memory becomes the next inbox.
@@ -55,7 +55,7 @@ func NewStack(f *fabric.Fabric, tasks Tasks) *Stack {
 	s := &Stack{fabric: f, tasks: tasks, alarmAt: clock.Never}
 	s.Clock.Follow(f.ReadClock)
 	s.alarm.Fire = func() { s.Notify(s.fireTimers) }
-	s.receive.Run = func() {
+	s.receive.Run = func() { // taking the lock empties the inbox
 		s.lock()
 		s.unlock()
 	}
@@ -139,7 +139,7 @@ func (s *Stack) Notify(fn func()) {
 // A share counts one station's packets in the inbox, so that a flood on one network costs the others nothing.
 type share struct {
 	packets int
-	// emptied is the stack's, as of that count.
+	// emptied is what Stack.emptied was when they were counted. If that has grown, they are gone.
 	emptied uint64
 }
 
