@@ -11,7 +11,7 @@ func TestDevices(t *testing.T) {
 	for _, check := range []string{
 		"messages", "waiting", "interruption", "killed_reader", "mapping", "duplicates", "crowded", "low_limit",
 		"exclusive", "events", "slow_call", "fresh_values", "directories", "netlink", "own_links",
-		"links_that_have_just_appeared", "directories_under_signals", "child_handler", "blocked_readers",
+		"links_that_have_just_appeared", "page_that_was_unmapped", "directories_under_signals", "child_handler", "blocked_readers",
 	} {
 		t.Run(check, func(t *testing.T) {
 			t.Parallel()

@@ -106,6 +106,7 @@ func sysIoctl(c *Call) reply {
 	if request := uint32(c.arg(1)); d == nil || request == fionbio || request == fionclex || request == fioclex {
 		return proceed
 	}
+	d.ownMmaps.forget(c.Thread)
 	defer d.bypass.Load().afterCommand(c)
 	return c.invoke(d, ioctlMethod)
 }

@@ -110,6 +110,7 @@ const (
 	toyEvents                  // returns a pipe that holds the records "aa" and "cc"
 	toySlow                    // returns when a message has been written
 	toyIsEvent                 // reports whether the argument is that pipe
+	toyAwaited                 // returns how many mmaps of its memory another thread's would check on
 )
 
 // A toy gives back what is written to it. A write of bellSize bytes is only counted.
@@ -178,6 +179,10 @@ func (f *toy) Ioctl(c *Call, request uint32, arg uint64) (int, error) {
 			return 0, unix.EBADF
 		}
 		return 0, nil
+	case toyAwaited:
+		f.d.ownMmaps.mu.Lock()
+		defer f.d.ownMmaps.mu.Unlock()
+		return len(f.d.ownMmaps.byThread), nil
 	case toySlow:
 		eventually(f.rig.t, "a message", func() bool {
 			f.mu.Lock()
@@ -188,6 +193,8 @@ func (f *toy) Ioctl(c *Call, request uint32, arg uint64) (int, error) {
 	}
 	return 0, unix.ENOTTY
 }
+
+func (*toy) Map(*Call, int64, int) (int, error) { return OwnMemory, nil }
 
 func (f *toy) Close() {
 	f.rig.open.Add(-1)

@@ -46,14 +46,20 @@ func allowMmap(c *Call, file inode) allowedMmap {
 	return allowedMmap{c.Process, c.Thread, file, c.arg(5), time.Now().Add(mmapPatience)}
 }
 
-// await returns when the mmap has run, or its thread has ended.
-func (m allowedMmap) await() {
-	for ; time.Now().Before(m.deadline); time.Sleep(100 * time.Microsecond) {
-		for mapping, err := range memmap.From(m.thread, 0) {
-			if err != nil || mapping.Covers(m.file.dev, m.file.ino, m.offset) {
-				return
-			}
+// pending reports false once the mmap is seen to have run, or its thread has ended or has taken too long.
+func (m allowedMmap) pending() bool {
+	for mapping, err := range memmap.From(m.thread, 0) {
+		if err != nil || mapping.Covers(m.file.dev, m.file.ino, m.offset) {
+			return false
 		}
+	}
+	return time.Now().Before(m.deadline)
+}
+
+// waitWhile sleeps until pending reports false.
+func waitWhile(pending func() bool) {
+	for pending() {
+		time.Sleep(100 * time.Microsecond)
 	}
 }
 
@@ -72,18 +78,28 @@ func (all *ownMmaps) add(m allowedMmap) {
 	all.byThread[m.thread] = m
 }
 
-// await returns when those of the caller's process have run.
-func (all *ownMmaps) await(c *Call) {
+// forget is for a thread that has made another call, which proves that its mmap has run. Its list of
+// mappings may not prove that, because a program unmaps a page of the device when it frees what is there.
+func (all *ownMmaps) forget(thread int) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	delete(all.byThread, thread)
+}
+
+// pending reports whether another thread of the caller's process has an mmap that may not have run.
+func (all *ownMmaps) pending(c *Call) bool {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for thread, m := range all.byThread {
 		if m.process != c.Process {
 			continue
 		}
-		if delete(all.byThread, thread); thread != c.Thread {
-			m.await()
+		if thread != c.Thread && m.pending() {
+			return true
 		}
+		delete(all.byThread, thread)
 	}
+	return false
 }
 
 // A substitution is a descriptor of a program's that is, for a moment, not its device.
@@ -127,7 +143,7 @@ func sysMapDevice(c *Call) reply {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if s := all.of[c.Process]; s != nil {
-		s.await()
+		waitWhile(s.pending)
 		all.undo(c, s)
 	}
 	other, err := mapper.Map(c, int64(c.arg(5)), int(c.arg(1)))
@@ -139,7 +155,7 @@ func sysMapDevice(c *Call) reply {
 		return proceed
 	}
 	defer unix.Close(other)
-	d.ownMmaps.await(c)
+	waitWhile(func() bool { return d.ownMmaps.pending(c) })
 	if err := all.begin(c, d, fd, other); err != nil {
 		return fail(err)
 	}

@@ -9,14 +9,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// dirCacheLife bounds how long a change goes unseen if no program on a host made it.
+// dirCacheLife bounds how long a change goes unseen if no trap has reported it.
 const dirCacheLife = 10 * time.Millisecond
 
 // A dirCache holds what a receiver has just learnt about real directories. With it, the search
 // for links needs no system call for a readlink or an lstat. Those are most of the trapped calls
 // of a compiler and of git.
 //
-// Each call that could make an entry wrong is trapped, and empties the caches of all receivers.
+// Each call that could make an entry wrong is trapped, and empties the caches of all receivers. It does
+// that before it runs, so another thread's lookup at that very moment can still cache the old state.
 type dirCache struct {
 	// plain tells whether a directory exists and has no link on its way.
 	plain map[string]bool

@@ -1,8 +1,8 @@
 """Checks, from inside a host, how files and devices behave. The argument names the check."""
-import ctypes, errno, fcntl, mmap, os, resource, select, signal, socket, stat, subprocess, sys, tempfile, threading, time
+import concurrent.futures, ctypes, errno, fcntl, mmap, os, resource, select, signal, socket, stat, subprocess, sys, tempfile, threading, time
 
 TOY = "/sys/class/toy/toy0/"
-PEEK, EVENTS, SLOW, IS_EVENT = range(0x1001, 0x1005)
+PEEK, EVENTS, SLOW, IS_EVENT, AWAITED = range(0x1001, 0x1006)
 libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -93,6 +93,16 @@ def mapping():
     assert attribute("open") == "1"
     memory.close()
     until(lambda: attribute("open") == "0")
+
+
+def page_that_was_unmapped():
+    fd = device("memory")
+    mmap.mmap(fd, 4096).close()
+    assert fcntl.ioctl(fd, AWAITED) == 0
+    with concurrent.futures.ThreadPoolExecutor(1) as other:
+        other.submit(lambda: mmap.mmap(fd, 4096).close()).result()
+        assert fcntl.ioctl(fd, AWAITED) == 1
+        assert other.submit(fcntl.ioctl, fd, AWAITED).result() == 0
 
 
 def duplicates():
