@@ -125,24 +125,35 @@ func (f *Fabric) unlock() {
 	f.mu.Unlock()
 }
 
-// work runs the engine until nothing is left for this thread to do. It reports false if the
-// budget was spent first.
+// unlocked calls fn without the lock, in the middle of a thread's work. That thread then still owns its copies.
+func (f *Fabric) unlocked(fn func()) {
+	owner, noting := f.DMA.Owner, f.Noting
+	f.unlock()
+	fn()
+	f.Enter()
+	f.DMA.Owner, f.Noting = owner, noting
+}
+
+// work runs the engine until nothing is left for this thread to do. It reports false if it leaves work
+// undone, because the budget is spent or another thread is in the middle of a long job.
 func (f *Fabric) work(budget int, scope copyScope) bool {
 	for budget > 0 && !f.closed {
 		steps := 0
 		for steps < maxSteps && f.Step() {
 			steps++
 		}
-		budget -= steps * stepCost
+		if budget -= steps * stepCost; steps == maxSteps {
+			f.RunUrgent()
+		}
 		// While a worker or the background goroutine copies, a caller shares their work. If it
 		// returned, its program would only spin on the core.
 		helped := f.workers.running > 0
 		shares := helped || f.inBackground && scope == ownCopies
 		switch {
 		case steps == maxSteps && scope == ownCopies && (f.inBackground || f.paused > 0):
-			return false // the long job is another thread's, and this one's program waits
+			return false // this caller's program must not wait for the rest of another thread's long job
 		case steps == maxSteps:
-			budget -= f.pause()
+			budget -= f.pause() / copyDiscount
 		case budget <= 0:
 		case helped && f.workerCanFinish():
 			return true
@@ -171,17 +182,13 @@ func (f *Fabric) copy() int {
 		b.Note(f.Noting)
 	}
 	if bytes > 0 && f.pace == 0 {
-		owner, noting := f.DMA.Owner, f.Noting
 		if bytes >= dma.Long {
 			core := thisCore()
 			b.MoveTo(core)
 			f.beginLongCopy(core)
 			defer func() { f.workers.copiers-- }()
 		}
-		f.unlock()
-		b.Run()
-		f.Enter()
-		f.DMA.Owner, f.Noting = owner, noting
+		f.unlocked(b.Run)
 	} else {
 		b.Run()
 	}

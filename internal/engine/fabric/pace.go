@@ -9,10 +9,11 @@ import (
 const (
 	// spinLimit is how long the poller spins on a free core after the last doorbell.
 	spinLimit = time.Millisecond
-	// sharingLimit is how long after the last doorbell a stream may still be under way. Its program may be waiting for a core.
-	sharingLimit = 6 * time.Millisecond
 	// linger is how long it does so with no core free: long enough for a program on another core to answer.
 	linger = 2 * time.Microsecond
+	// sharingLimit is how long after the last doorbell a stream may still be under way. Its program may be waiting for a core.
+	// It must stay below eight times timerNap: from then on the poller leaves its thread, and no longer gives doorbells back to the trap.
+	sharingLimit = 6 * time.Millisecond
 
 	// shortestNap leaves a program on the same core the time to poll and post.
 	shortestNap = 15 * time.Microsecond

@@ -290,8 +290,10 @@ func (f *Fabric) takeTurn(rung []Doorbells) {
 			break
 		}
 		if budget -= cost; budget <= 0 {
-			if cost == stepCost && f.DMA.Ready() { // or a long run of steps, such as a sweep, would hold up all copies
-				f.copyAsOurs()
+			if cost == stepCost { // or a long run of steps, such as a sweep, would hold up all messages
+				if f.RunUrgent(); f.DMA.Ready() {
+					f.copyAsOurs()
+				}
 			}
 			p.called.Store(true)
 			break

@@ -115,21 +115,19 @@ func (f *Fabric) copiesAreLong() bool {
 
 // lendCore is for a caller that has waited in vain for a copy. If a spinning program has taken the core from
 // a worker, the worker's transfer would stand still for milliseconds. So the caller moves it to its own core,
-// and sleeps until that copy is done. It reports whether it did.
+// and sleeps until that copy is done. It reports whether the worker finished within lendLimit.
 func (f *Fabric) lendCore() bool {
 	for _, half := range f.workers.threads {
 		i := slices.IndexFunc(half, func(t *workerThread) bool { return t.running && !t.moved && !hasCore(t.id) })
 		if i < 0 {
 			continue
 		}
-		thread, owner := half[i], f.DMA.Owner
+		thread := half[i]
 		thread.moved, thread.awaited = true, true
 		returns := thread.returned.wakes()
 		moveThread(thread.id, thisCore())
-		f.unlock()
-		thread.returned.sleep(returns, lendLimit)
-		f.Enter()
-		f.DMA.Owner, thread.awaited = owner, false
+		f.unlocked(func() { thread.returned.sleep(returns, lendLimit) })
+		thread.awaited = false
 		return !thread.running
 	}
 	return false

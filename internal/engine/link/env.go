@@ -95,6 +95,8 @@ type Work struct {
 	Run    func()
 	next   *Work
 	queued bool
+	// Urgent is for work that moves programs' messages on. Other work runs only once no train is about to arrive.
+	Urgent bool
 }
 
 // Schedule has w run from a later Step, once, however often it is scheduled till then.
@@ -127,6 +129,21 @@ func (e *Env) Step() bool {
 	e.first, w.queued = w.next, false
 	w.Run()
 	return true
+}
+
+// RunUrgent runs the urgent work that is scheduled now. Step prefers trains, so it would leave that work
+// waiting for as long as one train sets off the next, as in a manager's sweep.
+func (e *Env) RunUrgent() {
+	rest := e.first
+	for e.first = nil; rest != nil; {
+		w := rest
+		rest, w.queued = w.next, false
+		if w.Urgent {
+			w.Run()
+		} else {
+			e.Schedule(w)
+		}
+	}
 }
 
 // Pending reports whether Step has anything to do.

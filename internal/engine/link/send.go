@@ -26,7 +26,7 @@ type transmitter struct {
 
 func (p *Port) transmitter() *transmitter {
 	if p.out == nil {
-		p.out = &transmitter{work: Work{Run: p.pump}, lifetime: clock.Timer{Fire: p.expire}}
+		p.out = &transmitter{work: Work{Run: p.pump, Urgent: true}, lifetime: clock.Timer{Fire: p.expire}}
 		p.out.init(p)
 		p.Env.countTransmitter()
 	}

@@ -51,7 +51,7 @@ func newQueue(port *ibcm.Port, pkey wire.PKey, kind adapter.QPType, qkey uint32,
 		return nil, ibcm.ErrNoPartition
 	}
 	q := &Queue{on: on, env: port.Node.Env, port: port, qkey: qkey, receiveSize: MaxPacket}
-	q.poll.Run = q.complete
+	q.poll.Run, q.poll.Urgent = q.complete, true
 	ready := adapter.Init
 	if kind == adapter.UD {
 		ready, q.receiveSize, q.handles = adapter.RTS, smallPacket, map[node.Address]*adapter.AH{}

@@ -36,7 +36,7 @@ func (qp *QP) noteAck(a ack) {
 		return
 	}
 	if c.ack = a; c.work.Run == nil {
-		c.work.Run = qp.sendAck
+		c.work.Run, c.work.Urgent = qp.sendAck, true
 	}
 	qp.adapter.Env.Schedule(&c.work)
 }

@@ -38,6 +38,7 @@ func (a *Adapter) CreateCQ(queue CompletionQueue) (*CQ, error) {
 		return nil, err
 	}
 	cq := &CQ{object: object{adapter: a, Made: a.Env.Caller}, queue: queue}
+	cq.notify.Urgent = true
 	cq.notify.Run = func() {
 		if !cq.destroyed && cq.OnNotify != nil {
 			cq.OnNotify()

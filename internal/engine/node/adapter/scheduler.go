@@ -35,7 +35,7 @@ func (a *Adapter) scheduler(p *node.Port, sl wire.SL) *scheduler {
 	lanes, vl := &a.schedulers[p.Number], p.Lane(0, sl)
 	if lanes[vl] == nil {
 		sched := &scheduler{port: p, vl: vl}
-		sched.work.Run = sched.serve
+		sched.work.Run, sched.work.Urgent = sched.serve, true
 		lanes[vl] = sched
 		p.Sent = func(vl wire.VL) {
 			if sched := lanes[vl]; sched != nil {
