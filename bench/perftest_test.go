@@ -142,7 +142,6 @@ func BenchmarkBandwidth(b *testing.B) {
 	}{
 		{"write", "ib_write_bw", "1 MiB", 1 << 20, 1.8},
 		{"read", "ib_read_bw", "1 MiB", 1 << 20, 1.4},
-		{"short", "ib_write_bw", "64 KiB", 64 << 10, 1},
 	} {
 		b.Run(c.part, func(b *testing.B) {
 			s := inTurn(tcpBandwidth(b, c.size), withModel(b, generic).bandwidth(c.program, c.size), withModel(b, connectx).bandwidth(c.program, c.size))

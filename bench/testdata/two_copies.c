@@ -1,5 +1,5 @@
 /* Prints the GB/s at which two threads, with a core each and nothing else to do, pass 1 MiB to and fro
- * between two other processes. They take pieces in turn, and fetch and place each one as softib does. */
+ * between two other processes. Each fetches and places every other piece, always the same ones. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <signal.h>
