@@ -2,7 +2,5 @@
 
 package cores
 
-import "math"
-
 // System returns the readings of this machine.
-func System() Readings { return fixed(math.MaxInt) }
+func System() Readings { return Chosen("never") }
