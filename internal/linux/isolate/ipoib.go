@@ -73,6 +73,8 @@ func (i *ibInterface) start(p partition, address netip.Prefix) error {
 	if err != nil {
 		return err
 	}
+	// A neighbour that waits for this host sends as soon as the link is up, which is before the kernel can reply.
+	device.Hold()
 	i.device, i.expected, i.published = device, p.IPoIB, map[netip.Prefix]bool{}
 	config := ipoib.Config{
 		Stack: h.stack, CM: h.cm, Ports: i.ports, PKey: p.pkey(), Scope: p.Scope,
@@ -114,6 +116,9 @@ func (i *ibInterface) output(p *netqp.Packet) {
 // reconcile gives the interface the kernel's settings, and the kernel the interface's state.
 func (i *ibInterface) reconcile(l *netdev.Link, groups []netip.Addr) (err error) {
 	h := i.host
+	if l.Operational || !l.Up() {
+		i.device.Release()
+	}
 	var settings ipoib.Settings
 	if l.Up() {
 		settings.Addresses, settings.Groups = l.Addresses, groups

@@ -40,6 +40,7 @@ type Device struct {
 
 	mu     sync.Mutex
 	outbox []*netqp.Packet
+	held   bool
 
 	// writer empties the outbox. What follows belongs to it.
 	writer deferred.Task

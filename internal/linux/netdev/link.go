@@ -13,6 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// operDormant is IF_OPER_DORMANT. It and IF_OPER_UP, which follows it, are the states that have a carrier.
+const operDormant = 5
+
 // A Link is the state of one interface.
 type Link struct {
 	Index     int
@@ -24,6 +27,8 @@ type Link struct {
 	Broadcast net.HardwareAddr
 	Addresses []netip.Prefix
 	Routes    []Route
+	// Operational is set once the kernel has acted on the carrier. Until then it drops what it would send.
+	Operational bool
 	// statistics is struct rtnl_link_stats64.
 	statistics []byte
 }
@@ -52,7 +57,8 @@ func (n *Namespace) Links() (map[int]*Link, error) {
 			links[int(m.Index)] = &Link{
 				Index: int(m.Index), Name: unix.ByteSliceToString(a[unix.IFLA_IFNAME]), Type: m.Type, Flags: m.Flags,
 				MTU: number(a[unix.IFLA_MTU]), Address: a[unix.IFLA_ADDRESS], Broadcast: a[unix.IFLA_BROADCAST],
-				statistics: a[unix.IFLA_STATS64],
+				Operational: len(a[unix.IFLA_OPERSTATE]) == 1 && a[unix.IFLA_OPERSTATE][0] >= operDormant,
+				statistics:  a[unix.IFLA_STATS64],
 			}
 		}),
 		dump(n, unix.RTM_GETADDR, func(m unix.IfAddrmsg, a map[uint16][]byte) {

@@ -18,9 +18,26 @@ func (d *Device) Deliver(packet *netqp.Packet) {
 		packet.Free()
 		return
 	}
-	if d.outbox = append(d.outbox, packet); len(d.outbox) == 1 {
+	if d.outbox = append(d.outbox, packet); len(d.outbox) == 1 && !d.held {
 		d.tasks.Schedule(&d.writer)
 	}
+}
+
+// Hold keeps delivered packets from the kernel until Release. It must come before the first Deliver.
+func (d *Device) Hold() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.held = true
+}
+
+// Release ends a Hold, if there is one.
+func (d *Device) Release() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.held && len(d.outbox) > 0 {
+		d.tasks.Schedule(&d.writer)
+	}
+	d.held = false
 }
 
 func (d *Device) flush() {
