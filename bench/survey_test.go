@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -27,112 +28,10 @@ var surveyFabrics = []struct{ name, text string }{
 	{"ufm-director-putty-2021.topo", ""},
 }
 
-// The steps of a survey are lines of arguments to softib, which run in order. placeNames explains the $ words.
-// A line that begins with / is a route of the console, and the body of its request.
-const (
-	surveyOffline = `
-topo show $FILE --nodes
-topo convert $FILE --to yaml -o all.yaml
-topo convert all.yaml --to ibnetdiscover -o all.topo
-topo convert all.topo --to dot
-topo convert all.topo --to slurm
-topo diff all.yaml all.topo
-doctor -f all.topo --html doctor.html
-doctor -f all.topo --plan all.yaml
-design --nodes $COUNT -o design.yaml --picture design.svg --bill bill.csv --cable-list cables.csv
-design rail --nodes $COUNT --rails 2 --ports 64 -o rail.yaml
-doctor -f design.yaml --plan cables.csv
-sm check -f $FILE
-sm check -f $FILE --failures
-sim -f $FILE --pattern pingpong
-sim -f $FILE --pattern permutation --size 5000 --html sim.html
-sim -f $FILE --pattern incast --size 5000
-sim -f $FILE --pattern broadcast --size 5000
-run -f $FILE -- true`
-
-	surveyReading = `
-status
-hosts
-link list
-link list $LEAF
-node parts
-counter show $LEAF
-qps $HOST
-connections $HOST
-trace $HOST $FAR
-why
-top
-doctor
-save -o saved.yaml
-sm status
-sm check
-sm partition list
-sm qos show
-exec $HOST -- true
-exec $HOST -- ibv_devinfo
-exec $MANY -- true
-exec $HOST -- softib snapshot -o first.snapshot
-doctor -f first.snapshot
-exec $HOST -- softib snapshot -o second.snapshot
-rates first.snapshot second.snapshot
-/metrics
-/v1/status
-/v1/hosts
-/v1/map
-/v1/map/activity
-/v1/monitor/ports
-/v1/monitor/boards
-/v1/monitor/events
-/v1/doctor
-/v1/partitions
-/v1/save
-/v1/links {}
-/v1/why {"summary":true}
-/v1/port {"node":"$LEAF","port":1}
-/v1/monitor/history {"node":"$LEAF","port":1}`
-
-	surveyChanges = `
-counter set $UPLINK SymbolErrorCounter=5
-counter reset
-fault drop $UPLINK --rate 0.001
-fault clear
-link down $FAR
-link up $FAR
-link down $UPLINK
-link up $UPLINK
-link degrade $UPLINK --width 1x
-link repair $UPLINK
-node down $FAR
-node up $FAR
-node down $SPINE
-node up $SPINE
-node replace $FAR
-node fail $LEAF fan1
-node mend $LEAF fan1
-sm sweep
-sm drain $SPINE
-sm undrain $SPINE
-sm reload
-sm qos set qos.yaml
-sm partition create blue $HOST
-sm partition add blue $FAR
-sm partition delete blue
-tenant create red $FAR --exclusive
-tenant delete red
-guest add vm $FAR
-guest move vm $HOST
-guest remove vm
-host remove $FAR
-host add extra $FARLEAF
-sm start extra --priority 15
-sm stop extra
-sm routing updn
-why`
-)
-
 // BenchmarkSurvey times each command and route once on each fabric, to show which to tune next.
 // It prints the time that the user waits, and the processor time of the command and the fabric together.
 func BenchmarkSurvey(b *testing.B) {
+	b.Run("demo", func(b *testing.B) { (&survey{b: b, f: harness.New(b, harness.Config{})}).run("demo") })
 	for _, fabric := range surveyFabrics {
 		b.Run(fabric.name, func(b *testing.B) {
 			file := filepath.Join(b.TempDir(), "fabric.yaml")
@@ -145,8 +44,19 @@ func BenchmarkSurvey(b *testing.B) {
 			b.Run("offline", func(b *testing.B) {
 				(&survey{b: b, f: harness.New(b, harness.Config{}), names: names}).run(surveyOffline)
 			})
-			b.Run("reading", func(b *testing.B) { surveyRunning(b, file, names, surveyReading) })
-			b.Run("changes", func(b *testing.B) { surveyRunning(b, file, names, surveyChanges) })
+			plain := harness.Config{File: file}
+			b.Run("reading", func(b *testing.B) { surveyRunning(b, plain, names, surveyReading) })
+			b.Run("changes", func(b *testing.B) { surveyRunning(b, plain, names, surveyChanges) })
+			b.Run("posts", func(b *testing.B) { surveyRunning(b, plain, names, surveyPosts) })
+			b.Run("packets", func(b *testing.B) {
+				surveyRunning(b, harness.Config{File: file, Args: []string{"--strict"}}, names, surveyPackets)
+			})
+			if fabric.text != "" {
+				b.Run("services", func(b *testing.B) {
+					text := "version: 1\n" + fabric.text + expand(surveyServiceKeys, names)
+					surveyRunning(b, harness.Config{Text: text, Args: []string{"--isolate"}}, names, surveyServices)
+				})
+			}
 		})
 	}
 }
@@ -170,15 +80,29 @@ func placeNames(file string) map[string]string {
 	_, leaf := cableFrom(first.Adapters[0])
 	_, farLeaf := cableFrom(last.Adapters[0])
 	uplink, spine := cableFrom(farLeaf.Node)
+	// A mirror's analyser is another adapter on the same leaf.
+	var analyser topology.Endpoint
+	for _, l := range fabric.Links {
+		for _, ends := range [][2]topology.Endpoint{{l.A, l.B}, {l.B, l.A}} {
+			if ends[0].Node == leaf.Node && ends[0] != leaf && slices.ContainsFunc(hosts, func(h topology.Host) bool { return slices.Contains(h.Adapters, ends[1].Node) }) {
+				analyser = ends[1]
+			}
+		}
+	}
 	var many []string
 	for _, h := range hosts[:min(len(hosts)-1, 300)] {
 		many = append(many, h.Name)
 	}
 	return map[string]string{
 		"FILE": file, "COUNT": fmt.Sprint(len(hosts)), "HOST": first.Name, "FAR": last.Name, "MANY": strings.Join(many, ","),
+		"SECOND": hosts[1].Name, "THIRD": hosts[2].Name, "HOSTPORT": fabric.PortName(leaf), "ANALYSER": fabric.PortName(analyser),
 		"LEAF": fabric.Nodes[leaf.Node].Name, "FARLEAF": fabric.Nodes[farLeaf.Node].Name,
 		"UPLINK": fabric.PortName(uplink), "SPINE": fabric.Nodes[spine.Node].Name,
 	}
+}
+
+func expand(text string, names map[string]string) string {
+	return os.Expand(text, func(name string) string { return names[name] })
 }
 
 type survey struct {
@@ -190,13 +114,14 @@ type survey struct {
 	console struct{ Address, Token string }
 }
 
-func surveyRunning(b *testing.B, file string, names map[string]string, steps string) {
+func surveyRunning(b *testing.B, config harness.Config, names map[string]string, steps string) {
 	s := &survey{b: b, names: names}
 	s.time("up", func() time.Duration {
-		s.f = harness.Up(b, harness.Config{File: file})
+		s.f = harness.Up(b, config)
 		return s.f.Daemon.CPU()
 	})
 	s.f.WriteFile("qos.yaml", "qos:\n  sl-to-vl: [0, 1]\n  low: ['0:192', '1:64']\n")
+	s.f.WriteFile("script.yaml", expand(surveyScript, names))
 	s.console.Address, s.console.Token = fmt.Sprint("127.0.0.1:", harness.FreePort(b)), filepath.Join(s.f.Work, "token")
 	console := s.f.Softib("console", "--listen", s.console.Address, "--token-file", s.console.Token).Start()
 	console.WaitFor(s.console.Address)
@@ -209,21 +134,37 @@ func surveyRunning(b *testing.B, file string, names map[string]string, steps str
 
 func (s *survey) run(steps string) {
 	for step := range strings.SplitSeq(strings.TrimSpace(steps), "\n") {
-		words := strings.Fields(os.Expand(step, func(name string) string { return s.names[name] }))
-		s.time(step, func() time.Duration {
-			if step[0] == '/' {
-				s.request(words[0], strings.Join(words[1:], " "))
-				return 0
-			}
-			cmd := s.f.Softib(words...)
-			// These exit with 1 when they find a fault, as they do in a real cluster.
-			finds := slices.Contains(words, "doctor") || slices.Contains(words, "check")
-			if r := cmd.Run(); r.Status != 0 && (!finds || r.Status != 1 || r.Stdout == "") {
-				s.b.Errorf("%s: status %d: %s", step, r.Status, r.Stderr)
-			}
-			return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-		})
+		s.time(step, func() time.Duration { return s.perform(expand(step, s.names)) })
 	}
+}
+
+// perform returns the processor time of the step's commands.
+func (s *survey) perform(step string) time.Duration {
+	if step[0] == '/' {
+		route, body, _ := strings.Cut(step, " ")
+		s.request(route, body)
+		return 0
+	}
+	step, meanwhile, captures := strings.Cut(step, " while ")
+	words := strings.Fields(step)
+	cmd := s.f.Softib(words...)
+	var cpu time.Duration
+	var r harness.Result
+	if captures {
+		capture := cmd.Start()
+		capture.WaitFor("Capturing")
+		cpu = s.perform(meanwhile)
+		capture.Signal(syscall.SIGINT)
+		r = capture.Wait()
+	} else {
+		r = cmd.Run()
+	}
+	// These exit with 1 when they find a fault, as they do in a real cluster.
+	finds := slices.Contains(words, "doctor") || slices.Contains(words, "check")
+	if r.Status != 0 && (!finds || r.Status != 1 || r.Stdout == "") {
+		s.b.Errorf("%s: status %d: %s", step, r.Status, r.Stderr)
+	}
+	return cpu + cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 }
 
 func (s *survey) request(route, body string) {
