@@ -109,6 +109,9 @@ func (b *builder) find(name string) int {
 // read takes an end apart. Its device cell may hold the adapter or the port too, as in "node1/mlx5_0:1" or "node1 mlx5_0".
 func (b *builder) read(e end) (plug, error) {
 	if name, port, cut := plan.CutPort(e.device); cut && e.port == "" {
+		if strings.TrimSpace(name) == "" {
+			return plug{}, fmt.Errorf("%s has a port but no device: put the name of its switch or host before it", textfile.Quote(e.device))
+		}
 		e.device, e.port = name, fmt.Sprint(port)
 	}
 	if at := strings.IndexAny(e.device, "/ "); at > 0 && e.adapter == "" && b.find(e.device) < 0 {

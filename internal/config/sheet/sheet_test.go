@@ -121,6 +121,7 @@ func TestErrors(t *testing.T) {
 		top + "leaf1,0,spine1,21":                      "f:2: leaf1 is a switch, so its port must be a number from 1",
 		top + "leaf1,34":                               "f:2: the file stops in the middle of a row",
 		top + "leaf1,34,spine1\n":                      "f:2: spine1 is a switch, so its port must be a number",
+		"from,to\nleaf1:34,:21\n":                      `f:2: ":21" has a port but no device`,
 		top + "leaf1,34,,21":                           "f:2: the row names only one device",
 		top + "#N/A,34,spine1,21":                      `f:2: a cell has the error "#N/A"`,
 		top + "leaf1,1 to 3,spine1,4":                  "one end has 3 ports, and the other 1",

@@ -112,6 +112,9 @@ func unmarkedEncoding(data []byte) transform.Transformer {
 	case 1:
 		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
 	}
+	if utf8.Valid(data) { // notUTF8 cannot tell a bad byte from a U+FFFD that is really in the file
+		return transform.Nop
+	}
 	return runes.If(notUTF8, charmap.Windows1252.NewDecoder(), nil)
 }
 

@@ -49,6 +49,13 @@ func TestLatin1AndUTF8InOneFile(t *testing.T) {
 	}
 }
 
+func TestAReplacementCharacterStaysOne(t *testing.T) {
+	const want = "a\ufffdß\n"
+	if got, err := Decode("f", []byte(want)); got != want {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	f.Add([]byte("\xff\xfea\x00\r\x00"))
 	f.Fuzz(func(t *testing.T, data []byte) {
