@@ -54,22 +54,31 @@ func simulate(ctx context.Context, v scenario.Variant, f *topology.Fabric, route
 	if v.Switch.Adaptive != nil {
 		f = withAdaptive(f, *v.Switch.Adaptive)
 	}
-	c, err := ops.New(f, ops.Options{Options: cluster.Options{Engine: fabric.Options{Virtual: true, Seed: v.Seed}, Routes: routes}})
+	// The subnet comes up four times as fast untimed. But congestion control's timers run from the
+	// fabric's start, so their phase depends on how long that took.
+	engine := fabric.Options{Virtual: true, Timed: v.Congestion.On, Seed: v.Seed}
+	c, err := ops.New(f, ops.Options{Options: cluster.Options{Engine: engine, Routes: routes}})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, c.Close()) }()
+	startTiming := func() {
+		c.StartTiming()
+		c.BufferBlocks, c.CreditLoss = int(v.Switch.Buffer/link.BlockLen), v.Switch.CreditLoss
+		c.SwitchLatency = clock.FromDuration(v.Switch.Latency)
+	}
+	if engine.Timed {
+		c.Do(startTiming)
+	}
 	if err := c.Up(ctx); err != nil {
 		return err
 	}
 	if err := takeDown(ctx, c, v.Down); err != nil {
 		return v.Blame(err, "down")
 	}
-	c.Do(func() {
-		c.StartTiming() // results count from here, and the subnet comes up four times as fast without it
-		c.BufferBlocks, c.CreditLoss = int(v.Switch.Buffer/link.BlockLen), v.Switch.CreditLoss
-		c.SwitchLatency = clock.FromDuration(v.Switch.Latency)
-	})
+	if !engine.Timed {
+		c.Do(startTiming)
+	}
 	r := &run{Cluster: c.Cluster, ops: c, scenario: v, warnings: slices.Clone(v.Warnings)}
 	if c.Do(func() { err = r.setUp(ctx) }); err != nil {
 		return err

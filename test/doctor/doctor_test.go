@@ -176,6 +176,7 @@ func TestPollingCrossesTheFabric(t *testing.T) {
 	f.Softib("node", "fail", "leaf2", "fan9").Fails("has no part", "fan4")
 	f.Softib("node", "fail", "node4", "temperature1").Output()
 	harness.Contains(t, f.Softib("node", "parts", "node4").Output(), "temperature1 FAILED (95 °C)", "softib 1-port adapter")
+	f.Softib("doctor").Fails("temperature1") // it polls twice
 	if got := harness.Tshark(t, capture.Stop(), "infiniband.mad.mgmtclass == 4 && infiniband.mad.method == 0x81", "infiniband.mad.attributeid"); len(got) < 2 {
 		t.Errorf("the capture has these answers of the performance agent: %v", got)
 	}
