@@ -89,13 +89,14 @@ type Engine struct {
 func (e *Engine) Submit(c *Channel, op *Op) {
 	op.Failed, op.next = false, nil
 	e.count(op, len(op.Data))
+	if op.Kind == Place {
+		c.places++
+	}
 	if op.Kind == Fetch {
 		if c != e.fetcher {
 			e.fetcher, e.streak = c, 0
 		}
 		e.streak += len(op.Data)
-	} else if op.Kind == Place {
-		c.places++
 	}
 	if c.head == nil {
 		c.head = op
