@@ -115,7 +115,7 @@ func unmarkedEncoding(data []byte) transform.Transformer {
 	if utf8.Valid(data) { // notUTF8 cannot tell a bad byte from a U+FFFD that is really in the file
 		return transform.Nop
 	}
-	return runes.If(notUTF8, charmap.Windows1252.NewDecoder(), nil)
+	return runes.If(notUTF8, charmap.Windows1252.NewDecoder(), unicode.UTF8.NewDecoder())
 }
 
 var notUTF8 = runes.Predicate(func(r rune) bool { return r == utf8.RuneError })

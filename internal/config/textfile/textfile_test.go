@@ -49,6 +49,15 @@ func TestLatin1AndUTF8InOneFile(t *testing.T) {
 	}
 }
 
+func TestNoCharacterIsSplitWhereTheDecodersBufferEnds(t *testing.T) {
+	for n := range 300 {
+		want := strings.Repeat("”", n) + "東éÐ and so on"
+		if got, err := Decode("f", []byte(strings.Repeat("\x94", n)+"東é\xd0 and so on")); got != want {
+			t.Fatalf("after %d bytes of Latin-1: got %q, %v", n, got, err)
+		}
+	}
+}
+
 func TestAReplacementCharacterStaysOne(t *testing.T) {
 	const want = "a\ufffdß\n"
 	if got, err := Decode("f", []byte(want)); got != want {
