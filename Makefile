@@ -36,8 +36,9 @@ test-long: build tools
 	SOFTIB_LONG=1 $(GO_TEST) -timeout 3h -run '$(ONLY)' $(TESTFLAGS) ./...
 
 # Random fabrics under faults on the virtual clock, and then stock programs under faults.
+# Seeds on the live scheduler mostly wait, so many run at once.
 soak: build tools
-	SOFTIB_SEEDS=$(SEEDS) SOFTIB_SOAK=$(SOAK) $(GO_TEST) -timeout 0 -count 1 -run '$(ONLY)' $(TESTFLAGS) ./test/soak
+	SOFTIB_SEEDS=$(SEEDS) SOFTIB_SOAK=$(SOAK) $(GO_TEST) -timeout 0 -count 1 -parallel 32 -run '$(ONLY)' $(TESTFLAGS) ./test/soak
 
 # The race detector needs a C compiler, though softib has no C. -short leaves out slow tests that have one thread.
 race:
