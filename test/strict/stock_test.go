@@ -4,6 +4,7 @@ package strict
 
 import (
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,7 +27,10 @@ func quietOnEachModel(t *testing.T, run func(*testing.T, *harness.Fabric)) {
 			run(t, f)
 		}
 		for _, found := range new(report(f)).Warnings() {
-			t.Error(found.Text())
+			// On hardware too, these programs need more than an ordinary user may lock by default.
+			if found.Name != "locked-memory" || os.Geteuid() == 0 {
+				t.Error(found.Text())
+			}
 		}
 	})
 }

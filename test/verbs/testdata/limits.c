@@ -63,15 +63,17 @@ static void devices(void)
 	}
 }
 
+/* Each small queue is a mapping of one page. Linux joins two that happen to lie side by side, so this counts pages. */
 static int count_mappings(void)
 {
-	int n = 0;
+	unsigned long bytes = 0, start, end;
 	char line[4096];
 	FILE *maps = fopen("/proc/self/maps", "r");
 	while (fgets(line, sizeof line, maps))
-		n += strstr(line, "memfd:") != NULL;
+		if (strstr(line, "memfd:") && sscanf(line, "%lx-%lx", &start, &end) == 2)
+			bytes += end - start;
 	fclose(maps);
-	return n;
+	return bytes / getpagesize();
 }
 
 static void mappings(void)
