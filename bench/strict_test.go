@@ -20,7 +20,7 @@ func BenchmarkStrict(b *testing.B) {
 		return number(b, strings.Fields(rest)[0])
 	}
 	mpi := func(f *harness.Fabric) float64 {
-		return after(f.Softib("mpirun", "--mpirun", "mpirun.openmpi", "-n", "2", "--hosts", "node1,node3", pingPong).Output(), "result ")
+		return results(b, mpiOn(f, 2, "--hosts", "node1,node3", pingPong))[0]
 	}
 	gloo := func(f *harness.Fabric) float64 {
 		const sums = 2000

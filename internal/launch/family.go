@@ -33,8 +33,8 @@ func (s *setup) onConnectX() bool {
 	})
 }
 
-// shrinkUCX suits UCX to one machine that stands for many. Its own sizes take 80 MB for each rank. Its
-// spin lock wastes a whole time slice whenever the thread that holds it has no core.
+// shrinkUCX makes UCX's queues smaller, because by default they take 80 MB for each rank. It also replaces
+// UCX's spin lock with a mutex: spinning wastes a whole time slice whenever the lock's holder has no core.
 func (s *setup) shrinkUCX() {
 	receives := strconv.Itoa(min(max(128, 2*s.Ranks), 4095))
 	s.suggest("UCX_RC_RX_QUEUE_LEN="+receives, "UCX_UD_RX_QUEUE_LEN="+receives, "UCX_RC_RX_BUFS_GROW="+receives,

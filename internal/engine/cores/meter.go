@@ -66,9 +66,9 @@ func (m *Meter) Free(now time.Time, used time.Duration) bool { return m.hasRoom(
 // FreeForAnother is Free for a thread that is not running yet.
 func (m *Meter) FreeForAnother(now time.Time) bool { return m.hasRoom(now, 0, 1) }
 
-// Unrationed reports whether no quota limits our use of the cores, as of the last call of Free. Then a thread
-// that keeps yielding takes no time that another could have had.
-func (m *Meter) Unrationed() bool {
+// HasNoQuota reports whether we may use all of our cores all the time, as of the last call of Free.
+// Under a quota, a thread that keeps yielding would use up time that other threads need.
+func (m *Meter) HasNoQuota() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.limits.Usable() == m.limits.Allowed

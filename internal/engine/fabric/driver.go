@@ -13,7 +13,7 @@ import (
 
 // leaveBudget is how much work one Leave does before it passes the rest to the poller or the
 // background goroutine. A step of the engine counts stepCost, and a copy its bytes divided by copyDiscount.
-// So a caller copies a whole message of 32 MiB, on a core that its program would only spin on.
+// That lets a caller copy a whole message of 32 MiB. If it returned sooner, its program would only spin on the core.
 const (
 	leaveBudget  = 8 << 20
 	stepCost     = 256

@@ -41,7 +41,8 @@ const (
 const (
 	// A yield that takes slowYield has met a thread that does not give the core back.
 	slowYield = 500 * time.Microsecond
-	// Unless it follows provingYields quick ones, the poller then makes no yield for a pause, which grows each time.
+	// After a slow yield the poller stops yielding for a pause, which grows each time. But if provingYields
+	// quick ones came before it, the programs do yield and were only computing, so there is no pause.
 	provingYields               = 100
 	shortestPause, longestPause = 16 * time.Millisecond, time.Second
 	pauseGrowth                 = 8
@@ -113,9 +114,9 @@ func (p *pace) spins(now time.Time, busy bool) bool {
 	return busy || quiet < linger || p.free && quiet < spinLimit
 }
 
-// sharesCore reports whether doorbells are ringing while the poller has to share a core. Under a quota it does not try to.
+// sharesCore reports whether doorbells are ringing while the poller has to share a core. It is false under a quota.
 func (p *pace) sharesCore(now time.Time) bool {
-	return !p.free && now.Sub(p.busyAt) < sharingLimit && p.meter.Unrationed()
+	return !p.free && now.Sub(p.busyAt) < sharingLimit && p.meter.HasNoQuota()
 }
 
 // yields reports whether a poller that may not spin is to yield its core, and not to nap.

@@ -116,7 +116,7 @@ func (p *poller) wake() {
 // CanPoll reports whether the poller would have a core for Trappable doorbells. For a stream, whose
 // sender waits for no answer, a share of one is enough. It needs the lock.
 func (f *Fabric) CanPoll(stream bool) bool {
-	return !f.virtual && f.Backlog() < busyBacklog && (f.hasCoreForPoller() || stream && f.meter.Unrationed())
+	return !f.virtual && f.Backlog() < busyBacklog && (f.hasCoreForPoller() || stream && f.meter.HasNoQuota())
 }
 
 func (f *Fabric) hasCoreForPoller() bool {

@@ -74,7 +74,8 @@ func (l *doorbellLog) wipe(page, entries int) {
 // hasMore needs no lock.
 func (l *doorbellLog) hasMore() bool { return l.next.Load().Load() != unwritten }
 
-// drain calls rung with the handle in each new doorbell, but once for a run that names one QP. It returns their number.
+// drain calls rung with the handle in each new doorbell, but once for a run that names one QP.
+// It returns how many doorbells were waiting when it began.
 func (l *doorbellLog) drain(rung func(handle uint32)) (taken int) {
 	before := l.read
 	l.drainPage(rung)

@@ -31,9 +31,11 @@ const (
 // polling is the state of a context's doorbells, which are either trapped or polled.
 //
 // A trapped doorbell costs the program 10 µs, and a polled one a quick system call. But a polled doorbell
-// cannot fail, lend its core to a long copy, or make its sender wait. And with no core free it waits
-// for the end of the poller's nap, which only a stream can afford. So the doorbells go back to the trap
+// cannot fail, lend its core to a long copy, or make its sender wait. So the doorbells go back to the trap
 // when they pause, at a long message, and at each command, after which a QP may refuse requests.
+//
+// With no core free, a polled doorbell waits until the poller's nap ends. That would slow a ping-pong
+// down, so then only one-way streams are polled.
 type polling struct {
 	on bool
 	// due is set if polling is to begin at the next doorbell. It is read without the lock.
@@ -50,7 +52,7 @@ type polling struct {
 	// streak counts the doorbells from since on. While on is set, since is when polling began.
 	streak, needed int
 	since          time.Time
-	// arrivals is the adapter's count when the streak began.
+	// arrivals is what Adapter.Arrivals returned when the streak began.
 	arrivals uint32
 }
 
