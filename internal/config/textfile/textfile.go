@@ -13,7 +13,6 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
 
@@ -94,7 +93,7 @@ func Decode(name string, data []byte) (string, error) {
 		}
 	}
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(unmarkedEncoding(data)), data)
-	text := strings.TrimRight(string(decoded), "\x00\x1a")
+	text := strings.TrimRight(withLatin1(decoded), "\x00\x1a")
 	if err != nil || strings.Contains(text, "\x00") {
 		return "", Errorf(name, 0, "this is not a text file")
 	}
@@ -103,8 +102,7 @@ func Decode(name string, data []byte) (string, error) {
 }
 
 // unmarkedEncoding returns the decoder for a file with no byte order mark. As in YAML, a zero in
-// its first two bytes means UTF-16. Otherwise it is UTF-8, and any byte that is not valid there is
-// Windows' superset of Latin-1.
+// its first two bytes means UTF-16. Otherwise the bytes stay as they are.
 func unmarkedEncoding(data []byte) transform.Transformer {
 	switch bytes.IndexByte(data[:min(2, len(data))], 0) {
 	case 0:
@@ -112,13 +110,24 @@ func unmarkedEncoding(data []byte) transform.Transformer {
 	case 1:
 		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
 	}
-	if utf8.Valid(data) { // notUTF8 cannot tell a bad byte from a U+FFFD that is really in the file
-		return transform.Nop
-	}
-	return runes.If(notUTF8, charmap.Windows1252.NewDecoder(), unicode.UTF8.NewDecoder())
+	return transform.Nop
 }
 
-var notUTF8 = runes.Predicate(func(r rune) bool { return r == utf8.RuneError })
+// withLatin1 reads each byte that is not valid UTF-8 as Windows' superset of Latin-1.
+func withLatin1(data []byte) string {
+	text := string(data)
+	if utf8.Valid(data) {
+		return text
+	}
+	var valid strings.Builder
+	for i, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd") {
+			r = charmap.Windows1252.DecodeByte(text[i])
+		}
+		valid.WriteRune(r)
+	}
+	return valid.String()
+}
 
 // unixLines converts line ends. A carriage return alone ends a line only in a file that has no
 // line feeds between its lines, so that line numbers agree with an editor's.

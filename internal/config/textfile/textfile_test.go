@@ -63,6 +63,9 @@ func TestAReplacementCharacterStaysOne(t *testing.T) {
 	if got, err := Decode("f", []byte(want)); got != want {
 		t.Errorf("got %q, %v", got, err)
 	}
+	if got, err := Decode("f", []byte(want+"\xe9")); got != want+"é" {
+		t.Errorf("beside Latin-1, got %q, %v", got, err)
+	}
 }
 
 func FuzzDecode(f *testing.F) {
