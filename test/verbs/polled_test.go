@@ -9,7 +9,7 @@ import (
 	"github.com/softib/softib/test/harness"
 )
 
-// alwaysSpin has the poller spin on a loaded machine too.
+// alwaysSpin has doorbells polled on a loaded machine too, and in a program that a tracer slows down.
 var alwaysSpin = []string{"SOFTIB_SPIN=always"}
 
 func TestPolledDoorbells(t *testing.T) {

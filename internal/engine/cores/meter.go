@@ -96,13 +96,18 @@ func (m *Meter) endPeriod(now time.Time) {
 	m.spare = span < 2*period && min(idle, unspent)+own.Seconds() >= enough*span.Seconds()
 }
 
-// Chosen returns the readings that a setting asks for: "always" and "never" find a core free just
-// so, and anything else gives those of System.
+// These settings overrule the system's readings: they always or never find a core free.
+const (
+	Always = "always"
+	Never  = "never"
+)
+
+// Chosen returns the readings that a setting asks for. Any but Always and Never gives those of System.
 func Chosen(setting string) Readings {
 	switch setting {
-	case "always":
+	case Always:
 		return fixed{runnable: 0, quota: 1}
-	case "never":
+	case Never:
 		return fixed{runnable: 1, quota: 0}
 	}
 	return System()

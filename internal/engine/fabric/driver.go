@@ -54,7 +54,9 @@ func (f *Fabric) start(o Options) {
 		return
 	}
 	f.epoch, f.Live = time.Now(), true
-	f.meter, f.poller.wakeUp = cores.NewMeter(cores.Chosen(os.Getenv("SOFTIB_SPIN"))), make(chan struct{}, 1)
+	setting := os.Getenv("SOFTIB_SPIN")
+	f.meter = cores.NewMeter(cores.Chosen(setting))
+	f.poller.always, f.poller.wakeUp = setting == cores.Always, make(chan struct{}, 1)
 	f.alarm = time.AfterFunc(time.Hour, f.onAlarm)
 	f.alarm.Stop()
 	switch {

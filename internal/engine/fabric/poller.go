@@ -30,8 +30,14 @@ type Trappable interface {
 // pollerOwner marks the copies that the poller has set off, in all its turns.
 const pollerOwner = math.MaxUint64
 
+// longestPolledGap is the time between doorbells from which their traps cost too little to give a core to polling.
+const longestPolledGap = 100 * time.Microsecond
+
 // The poller is the worker that watches all doorbells. It exists while there are any. pace.go says when it rests.
 type poller struct {
+	// always is set if the user has given the poller a core, however busy the machine and however slow the doorbells.
+	always bool
+
 	// mu is held to change watched or running. Nobody takes the fabric's lock while holding it.
 	mu      sync.Mutex
 	watched atomic.Pointer[[]Doorbells]
@@ -64,7 +70,7 @@ func (p *poller) list() []Doorbells {
 }
 
 // Poll has the poller watch d. On the virtual clock there is none. If d is Trappable, the
-// caller holds the lock, and has asked CanPoll.
+// caller holds the lock, and has asked ShouldPoll.
 func (f *Fabric) Poll(d Doorbells) {
 	p := &f.poller
 	p.mu.Lock()
@@ -113,10 +119,11 @@ func (p *poller) wake() {
 	}
 }
 
-// CanPoll reports whether the poller would have a core for Trappable doorbells. For a stream, whose
-// sender waits for no answer, a share of one is enough. It needs the lock.
-func (f *Fabric) CanPoll(stream bool) bool {
-	return !f.virtual && f.Backlog() < busyBacklog && (f.hasCoreForPoller() || stream && f.meter.HasNoQuota())
+// ShouldPoll reports whether Trappable doorbells that come a gap apart are better polled. That needs a core
+// for the poller, but for a stream, whose sender waits for no answer, a share of one is enough. It needs the lock.
+func (f *Fabric) ShouldPoll(gap time.Duration, stream bool) bool {
+	return !f.virtual && (gap < longestPolledGap || f.poller.always) && f.Backlog() < busyBacklog &&
+		(f.hasCoreForPoller() || stream && f.meter.HasNoQuota())
 }
 
 func (f *Fabric) hasCoreForPoller() bool {

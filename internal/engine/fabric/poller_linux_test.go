@@ -55,3 +55,16 @@ func TestEndlessWorkKeepsNoDoorbellWaiting(t *testing.T) {
 		})
 	}
 }
+
+func TestSlowDoorbellsArePolledOnlyOnRequest(t *testing.T) {
+	for setting, want := range map[string]bool{"always": true, "": false, "never": false} {
+		t.Setenv("SOFTIB_SPIN", setting)
+		f := New(topology.Default(), Options{})
+		f.Do(func() {
+			if got := f.ShouldPoll(time.Millisecond, true); got != want {
+				t.Errorf("with SOFTIB_SPIN=%s, ShouldPoll is %t", setting, got)
+			}
+		})
+		f.Close()
+	}
+}

@@ -5,6 +5,7 @@ package uverbs
 import (
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -36,8 +37,8 @@ type Fabric interface {
 	Poll(fabric.Doorbells)
 	StopPolling(fabric.Doorbells)
 	ExpectDoorbell()
-	// CanPoll reports whether the poller would have a core. For a stream, a share of one is enough.
-	CanPoll(stream bool) bool
+	// ShouldPoll reports whether doorbells that come a gap apart are better polled than trapped.
+	ShouldPoll(gap time.Duration, stream bool) bool
 	// Throttle may make a sender sleep for a moment. It is called without the lock.
 	Throttle(sender interface{ Behind() bool })
 }

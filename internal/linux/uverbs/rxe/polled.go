@@ -15,10 +15,9 @@ import (
 )
 
 const (
-	// Polling begins after a streak of short doorbells, with no command among them, that came
-	// at most streakGap apart on average. Each try that finds no free core doubles the streak.
+	// Polling may begin after a streak of short doorbells, with no command among them.
+	// Each try that finds no free core doubles the streak.
 	shortestStreak, longestStreak = 64, 1 << 16
-	streakGap                     = 100 * time.Microsecond
 	// After so many turns in a row with one doorbell each, the program is taken to wait for each message.
 	maxLoneTurns = 4
 	// A try that lasts so long has paid for itself.
@@ -68,7 +67,7 @@ func (c *rings) countDoorbell() {
 	}
 	if p.streak >= max(p.needed, shortestStreak) {
 		oneWay := p.arrivals == c.Adapter.Arrivals()
-		p.due.Store(time.Since(p.since) < time.Duration(p.streak)*streakGap && c.Fabric.CanPoll(oneWay))
+		p.due.Store(c.Fabric.ShouldPoll(time.Since(p.since)/time.Duration(p.streak), oneWay))
 		p.streak = 0
 	}
 }
