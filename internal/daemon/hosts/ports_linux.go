@@ -8,6 +8,7 @@ import (
 
 	"github.com/softib/softib/internal/api"
 	"github.com/softib/softib/internal/config/plan"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/linux/ports"
 	"github.com/softib/softib/topology"
 )
@@ -70,6 +71,14 @@ func (l *locator) find(addr netip.Addr) (h *topology.Host, where ports.Location,
 		where = ports.OtherMachine
 	}
 	return h, where, machine
+}
+
+// ExplainDrop implements ports.Fabric.
+func (l *locator) ExplainDrop(cause string) {
+	f := l.svc.Fabric
+	f.Do(func() {
+		f.Env.Explain(why.Event{Place: why.Place{Node: "forwarder"}, Kind: why.Drop, Reason: why.Overflow, Cause: cause})
+	})
 }
 
 // Meant implements ports.Fabric.

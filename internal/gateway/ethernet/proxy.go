@@ -32,12 +32,15 @@ type proxy struct {
 
 func newProxy(g *Gateway, n Network) *proxy {
 	x := &proxy{gateway: g, router: n.Router, self: ipoib.LinkLocal(g.guid), heard: map[netip.Addr]struct{}{}}
-	free := (*netqp.Packet).Free
-	x.fabric = inet.Neighbours[ipoib.Address]{Clock: &g.Stack.Clock, Transmit: x.toFabric, Abandon: free, Solicit: x.probeFabric}
-	x.lan = inet.Neighbours[ether.MAC]{Clock: &g.Stack.Clock, Transmit: x.toLAN, Abandon: free, Solicit: x.probeLAN}
 	x.link = ipoib.NewLink(
 		ipoib.Config{Stack: g.Stack, CM: g.CM, Ports: g.CM.Ports, PKey: n.PKey, Scope: n.Scope, Connected: true},
 		ipoib.Client{Receive: x.fromFabric, Changed: x.linkChanged, Lost: x.fabric.Doubt})
+	discard := x.link.Station().Discard
+	abandon := func(p *netqp.Packet) {
+		discard(p, "the gateway dropped a packet for %v, because nothing on its other side answers", inet.IP(p.Data).Destination())
+	}
+	x.fabric = inet.Neighbours[ipoib.Address]{Clock: &g.Stack.Clock, Transmit: x.toFabric, Abandon: abandon, Discard: discard, Solicit: x.probeFabric}
+	x.lan = inet.Neighbours[ether.MAC]{Clock: &g.Stack.Clock, Transmit: x.toLAN, Abandon: abandon, Discard: discard, Solicit: x.probeLAN}
 	x.port = g.bridge.Access(n.VLAN, x.fromLAN)
 	x.snoop.init(&g.Stack.Clock, x.self, x.link.Listen, func(query *netqp.Packet) { x.toLAN(groupMAC(inet.IP(query.Data).Destination()), query) })
 	if g.role == Active {

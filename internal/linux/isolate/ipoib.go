@@ -81,7 +81,7 @@ func (i *ibInterface) start(p partition, address netip.Prefix) error {
 		Connected: s.fabric.Topology.IPoIB.Mode == topology.ConnectedMode,
 	}
 	h.stack.Do(func() {
-		i.Interface = ipoib.NewInterface(config, ipoib.IPLayer{Deliver: device.Deliver, Changed: i.changed, Seeking: s.wake})
+		i.Interface = ipoib.NewInterface(config, ipoib.IPLayer{Deliver: deliverTo(h.stack, h.Name, device), Changed: i.changed, Seeking: s.wake})
 	})
 	h.interfaces = append(h.interfaces, i)
 	device.Start(feed(h.stack, i.output))

@@ -38,8 +38,8 @@ type lan struct {
 	// served is set while a gateway is active and has an uplink. It and its signal belong to the fabric's lock.
 	served  bool
 	elected fabric.Signal
-	// trunk is eth0, once there is one. It belongs to the stack's lock.
-	trunk *netdev.Device
+	// toTrunk gives a frame to eth0, once there is one. It belongs to the stack's lock.
+	toTrunk func(*netqp.Packet)
 	// devices has the machine's interface in each VLAN. It belongs to the system's lock.
 	devices map[ether.VLAN]*netdev.Device
 	// ports has the switch port of each of those but the trunk. It belongs to the stack's lock.
@@ -51,10 +51,10 @@ var switchMAC = ether.LocalMAC(ourMACs)
 
 // mirror shows a frame of the switch's own on eth0, for those who capture there.
 func (l *lan) mirror(p *netqp.Packet) {
-	if l.trunk == nil {
+	if l.toTrunk == nil {
 		p.Free()
 	} else {
-		l.trunk.Deliver(p)
+		l.toTrunk(p)
 	}
 }
 
@@ -158,16 +158,17 @@ func (s *System) carry(n ethernet.Network) error {
 		return fmt.Errorf("%s: %w", topology.LANName, err)
 	}
 	l.devices[n.VLAN] = device
+	toDevice := deliverTo(l.stack, topology.LANName, device)
 	l.stack.Do(func() {
 		deliver := func(p *netqp.Packet) {
 			if ethernet.IsHello(p.Data) {
 				p.Free()
 			} else {
-				device.Deliver(p)
+				toDevice(p)
 			}
 		}
 		if n.VLAN == 0 {
-			l.trunk = device
+			l.toTrunk = toDevice
 			device.Start(feed(l.stack, l.bridge.Trunk(deliver).Input))
 		} else {
 			l.ports[n.VLAN] = l.bridge.Access(n.VLAN, deliver)

@@ -14,9 +14,11 @@ import (
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/deferred"
 	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/host"
 	"github.com/softib/softib/internal/ibcm/cma"
+	"github.com/softib/softib/internal/linux/netdev"
 	"github.com/softib/softib/internal/linux/supervisor"
 	"github.com/softib/softib/internal/ulp/ipoib"
 	"github.com/softib/softib/internal/ulp/netqp"
@@ -145,6 +147,16 @@ func feed(stack *netqp.Stack, input func(*netqp.Packet)) func([]*netqp.Packet) {
 				input(p)
 			}
 		})
+	}
+}
+
+// deliverTo returns the function that gives a packet to a device of a machine. It needs the stack's lock.
+func deliverTo(stack *netqp.Stack, machine string, device *netdev.Device) func(*netqp.Packet) {
+	cause := fmt.Sprintf("a packet for %s was dropped, because %d were already waiting for that interface", device.Name, netqp.MaxWaiting)
+	return func(p *netqp.Packet) {
+		if !device.Deliver(p) {
+			stack.Discard(p, why.Place{Node: machine, Host: machine}, cause)
+		}
 	}
 }
 

@@ -115,7 +115,7 @@ func (h *Host) plug(v *vnic) {
 			h.bridge = eoib.NewSwitch(h.stack, h.cm.Ports)
 			h.bridge.Joined = h.linkChanged
 		}
-		nic = h.bridge.Plug(hub, v.MAC, v.device.Deliver)
+		nic = h.bridge.Plug(hub, v.MAC, deliverTo(h.stack, v.Owner(), v.device))
 		v.plug.Store(&plug{h.stack, nic, feed(h.stack, nic.Input)})
 	})
 	h.system.await(&h.changed, joinPatience, func() bool { return nic.Station().Up() || !canUse(h.cm.Ports, hub.PKey) })

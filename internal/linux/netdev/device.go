@@ -32,6 +32,8 @@ const (
 // A Device is our end of an interface. The interface goes when it is closed.
 type Device struct {
 	Index int
+	// Name is the one that it was made with. A program may have changed it since.
+	Name  string
 	file  *os.File
 	tasks *deferred.Queue
 	raw   syscall.RawConn
@@ -76,7 +78,7 @@ func (n *Namespace) NewDevice(tasks *deferred.Queue, name string, kind Kind) (*D
 		unix.Close(fd)
 		return nil, fmt.Errorf("cannot make %s: %w", name, err)
 	}
-	d := &Device{Index: int(request.Uint32()), file: os.NewFile(uintptr(fd), name), tasks: tasks, linkLen: linkLen}
+	d := &Device{Index: int(request.Uint32()), Name: name, file: os.NewFile(uintptr(fd), name), tasks: tasks, linkLen: linkLen}
 	d.writer.Run = d.flush
 	d.raw, err = d.file.SyscallConn()
 	return d, err

@@ -6,21 +6,18 @@ import (
 	"github.com/softib/softib/internal/ulp/netqp"
 )
 
-// maxOutbox bounds the packets that wait to be given to one interface.
-const maxOutbox = 1024
-
 // Deliver gives a packet to the kernel, soon. Any lock may be held: writing runs the kernel's whole
-// receive path, so it is a deferred task.
-func (d *Device) Deliver(packet *netqp.Packet) {
+// receive path, so it is a deferred task. If too many packets are waiting, it returns false and the caller keeps this one.
+func (d *Device) Deliver(packet *netqp.Packet) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if len(d.outbox) == maxOutbox {
-		packet.Free()
-		return
+	if len(d.outbox) == netqp.MaxWaiting {
+		return false
 	}
 	if d.outbox = append(d.outbox, packet); len(d.outbox) == 1 && !d.held {
 		d.tasks.Schedule(&d.writer)
 	}
+	return true
 }
 
 // Hold keeps delivered packets from the kernel until Release. It must come before the first Deliver.

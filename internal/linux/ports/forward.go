@@ -127,11 +127,14 @@ func (f *forwarder) sourceFor(client, server netip.Addr) netip.Addr {
 }
 
 // admit takes one of the places for a connection or a flow, if there is one. Call leave after.
+// It is called without the table's lock.
 func (f *forwarder) admit() bool {
 	select {
 	case f.table.forwarding <- struct{}{}:
 		return true
 	default:
+		f.table.fabric.ExplainDrop(fmt.Sprintf("a client of %v was turned away, because %d are already being forwarded; raise the fabric's ulimit -n",
+			f.named, cap(f.table.forwarding)))
 		return false
 	}
 }

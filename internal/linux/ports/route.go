@@ -36,6 +36,8 @@ type Fabric interface {
 	// Ask has the part with the host at q.To give its [Table.Answer]. For a host on another machine,
 	// it sets q.Remote and puts that machine's address in the answer.
 	Ask(q Query) (netip.AddrPort, error)
+	// ExplainDrop tells "softib why" that a forwarder has turned traffic away.
+	ExplainDrop(cause string)
 }
 
 // A Query asks for the real address of a host's socket.

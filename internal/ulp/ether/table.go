@@ -27,11 +27,11 @@ func (t *Table[Where]) Learn(m MAC, where Where, now clock.Time) {
 	if t.stations == nil {
 		t.stations = map[MAC]sighting[Where]{}
 	}
+	if len(t.stations) >= maxStations && now-t.sweptAt > clock.Second {
+		t.sweptAt = now
+		maps.DeleteFunc(t.stations, func(_ MAC, s sighting[Where]) bool { return now-s.when > ageingTime })
+	}
 	if len(t.stations) >= maxStations {
-		if now-t.sweptAt > clock.Second {
-			t.sweptAt = now
-			maps.DeleteFunc(t.stations, func(_ MAC, s sighting[Where]) bool { return now-s.when > ageingTime })
-		}
 		if _, known := t.stations[m]; !known {
 			return
 		}

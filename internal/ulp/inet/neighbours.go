@@ -25,6 +25,8 @@ type Neighbours[A comparable] struct {
 	// Transmit sends an IP packet, and Abandon is given those whose neighbour does not answer.
 	Transmit func(A, *netqp.Packet)
 	Abandon  func(*netqp.Packet)
+	// Discard is given each packet that is dropped while it waits for an answer, and the cause.
+	Discard func(p *netqp.Packet, format string, args ...any)
 
 	table map[netip.Addr]*neighbour[A]
 	// nextPurge is the earliest time at which a full table is searched again for neighbours to forget.
@@ -57,8 +59,8 @@ func (t *Neighbours[A]) Send(hop netip.Addr, p *netqp.Packet) {
 	}
 	if n.known {
 		t.Transmit(n.address, p)
-	} else {
-		n.waiting.Add(p)
+	} else if oldest := n.waiting.Add(p); oldest != nil {
+		t.Discard(oldest, "a packet was dropped, because %d were already waiting for %v to answer", netqp.MaxBacklog, hop)
 	}
 }
 
@@ -130,7 +132,7 @@ func (t *Neighbours[A]) Doubt(address A) {
 // Clear forgets all neighbours, and the packets that wait for them.
 func (t *Neighbours[A]) Clear() {
 	for _, n := range t.table {
-		t.Clock.Stop(&n.timer)
+		t.stopAsking(n, "a packet that was waiting for an address was dropped, because the interface's link changed")
 	}
 	t.table = nil
 }
@@ -138,7 +140,14 @@ func (t *Neighbours[A]) Clear() {
 // Forget removes ip, because it has been heard of on another link.
 func (t *Neighbours[A]) Forget(ip netip.Addr) {
 	if n := t.table[ip]; n != nil {
-		t.Clock.Stop(&n.timer)
+		t.stopAsking(n, "a packet that was waiting for an address was dropped, because that address has been heard on another link")
 		delete(t.table, ip)
+	}
+}
+
+func (t *Neighbours[A]) stopAsking(n *neighbour[A], cause string) {
+	t.Clock.Stop(&n.timer)
+	for _, p := range n.waiting.Take() {
+		t.Discard(p, "%s", cause)
 	}
 }

@@ -51,7 +51,7 @@ func NewInterface(c Config, above IPLayer) *Interface {
 	c.Stack.InFabric(func() { i.dhcp.ID = inet.ClientID(uint64(c.Ports[0].GUID(0)), uint32(c.PKey.Base())) })
 	i.Link = NewLink(c, Client{Receive: i.input, Changed: i.changed, Lost: i.neighbours.Doubt})
 	i.neighbours = inet.Neighbours[Address]{
-		Clock: &c.Stack.Clock, Solicit: i.solicit, Transmit: i.transmit, Abandon: i.abandon,
+		Clock: &c.Stack.Clock, Solicit: i.solicit, Transmit: i.transmit, Abandon: i.abandon, Discard: i.Station().Discard,
 	}
 	return i
 }

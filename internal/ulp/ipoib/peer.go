@@ -69,18 +69,25 @@ func (p *peer) send(packet *netqp.Packet) {
 	}
 	switch {
 	case p.route.Port == nil:
-		p.waiting.Add(packet)
+		p.hold(packet)
 	case !d.connected || !p.address.connected() || typeOf(packet) == inet.TypeARP:
 		d.station.SendTo(packet, &p.vector, p.address.QPN())
 	case p.connection == nil:
-		p.waiting.Add(packet)
+		p.hold(packet)
 		p.connect()
 	case !p.connection.ready:
-		p.waiting.Add(packet)
+		p.hold(packet)
 	case len(packet.Data)-headerLen > p.connection.mtu:
 		d.station.Drop(packet, "a packet is longer than the %d bytes that %v takes", p.connection.mtu, p.address)
 	default:
 		p.connection.queue.Send(packet)
+	}
+}
+
+// hold keeps a packet until there is a way to the peer.
+func (p *peer) hold(packet *netqp.Packet) {
+	if oldest := p.waiting.Add(packet); oldest != nil {
+		p.driver.station.Drop(oldest, "a packet was dropped, because %d were already waiting for a path or a connection to %v", netqp.MaxBacklog, p.address.GID())
 	}
 }
 
@@ -102,8 +109,14 @@ func (p *peer) flush() {
 	for _, packet := range p.waiting.Take() {
 		if p.driver.peers[p.address] == p {
 			p.send(packet)
+		} else {
+			p.abandon(packet)
 		}
 	}
+}
+
+func (p *peer) abandon(packet *netqp.Packet) {
+	p.driver.station.Drop(packet, "a packet was dropped, because the interface got no path or no connection to %v", p.address.GID())
 }
 
 // lose gives the peer up. The next packet for it starts again.
@@ -115,6 +128,9 @@ func (p *peer) lose() {
 func (p *peer) forget() {
 	delete(p.driver.peers, p.address)
 	p.query.Cancel()
+	for _, packet := range p.waiting.Take() {
+		p.abandon(packet)
+	}
 	if p.connection != nil {
 		p.connection.close()
 		p.driver.setMTU(p.address, ConnectedMTU)

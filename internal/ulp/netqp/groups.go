@@ -48,12 +48,19 @@ func (s *Station) Listen(mgids []wire.GID) {
 	for _, mgid := range mgids {
 		wanted[mgid] = true
 	}
-	for _, mgid := range g.sorted() {
-		if g.joined[mgid].listening != wanted[mgid] {
+	groups, unsent := g.sorted(), map[wire.GID][]*Packet{}
+	for _, mgid := range groups {
+		if joined := g.joined[mgid]; joined.listening != wanted[mgid] {
+			unsent[mgid] = joined.waiting.Take()
 			g.leave(mgid)
 		}
 	}
 	g.joinWanted()
+	for _, mgid := range groups {
+		for _, p := range unsent[mgid] {
+			s.SendGroup(p, mgid)
+		}
+	}
 }
 
 // SendGroup sends a datagram to a group, which it joins as a sender if need be.
@@ -77,7 +84,9 @@ func (s *Station) SendGroup(p *Packet, mgid wire.GID) {
 	case joined.failed:
 		s.Drop(p, "a packet for group %v was dropped, because the port could not join that", mgid)
 	default:
-		joined.waiting.Add(p)
+		if oldest := joined.waiting.Add(p); oldest != nil {
+			s.Drop(oldest, "a packet was dropped, because %d were already waiting for the port to join group %v", MaxBacklog, mgid)
+		}
 	}
 }
 
@@ -112,6 +121,9 @@ func (g *groups) leave(mgid wire.GID) {
 	joined := g.joined[mgid]
 	delete(g.joined, mgid)
 	joined.member.Leave()
+	for _, p := range joined.waiting.Take() {
+		g.station.Drop(p, "a packet for group %v was dropped, because the port stopped trying to join that", mgid)
+	}
 	if joined.listening && joined.ready {
 		_ = g.station.queue.qp.Detach(mgid) // it is attached
 	}

@@ -61,17 +61,19 @@ func (p *Packet) Push(n int) []byte {
 // Pull removes n bytes from the front.
 func (p *Packet) Pull(n int) { p.Data = p.Data[n:] }
 
+// MaxBacklog is the most packets in a Backlog.
+const MaxBacklog = 64
+
 // A Backlog holds packets until there is a way to send them.
 type Backlog []*Packet
 
-// Add keeps p, in place of the oldest if there are many.
-func (b *Backlog) Add(p *Packet) {
-	const most = 64
-	if len(*b) == most {
-		(*b)[0].Free()
-		*b = (*b)[1:]
+// Add keeps p. If the backlog is full, it removes the oldest packet and returns that, for the caller to drop.
+func (b *Backlog) Add(p *Packet) (oldest *Packet) {
+	if len(*b) == MaxBacklog {
+		oldest, *b = (*b)[0], (*b)[1:]
 	}
 	*b = append(*b, p)
+	return oldest
 }
 
 // Take empties the backlog.

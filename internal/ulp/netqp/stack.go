@@ -6,10 +6,13 @@ import (
 	"github.com/softib/softib/internal/engine/clock"
 	"github.com/softib/softib/internal/engine/deferred"
 	"github.com/softib/softib/internal/engine/fabric"
+	"github.com/softib/softib/internal/engine/link"
+	"github.com/softib/softib/internal/engine/why"
 )
 
-// maxShare bounds the packets of one station that wait for its stack.
-const maxShare = 4096
+// MaxWaiting bounds the received packets that wait in one place: those of one station for its stack,
+// or those of one interface for the kernel.
+const MaxWaiting = 4096
 
 // Tasks runs work that the engine sets off, outside the fabric's lock. A *deferred.Queue is one.
 type Tasks interface {
@@ -120,6 +123,17 @@ func (s *Stack) fireTimers() {
 // Send has send called with p, soon and with the fabric's lock. It needs the stack's lock.
 func (s *Stack) Send(send func(*Packet), p *Packet) { s.outbox = append(s.outbox, job{send, p}) }
 
+// Discard frees a packet, and records why. It needs the stack's lock.
+func (s *Stack) Discard(p *Packet, place why.Place, cause string) {
+	s.Send(func(p *Packet) { drop(s.fabric.Env, p, place, cause) }, p)
+}
+
+// drop needs the fabric's lock.
+func drop(env *link.Env, p *Packet, place why.Place, cause string) {
+	env.Explain(why.Event{Place: place, Kind: why.Drop, Reason: why.UpperLayer, Cause: cause})
+	p.Free()
+}
+
 // InFabric calls fn with the fabric's lock, after all that Send was given. It needs the stack's lock,
 // and fn must not read the stack's Clock.
 func (s *Stack) InFabric(fn func()) {
@@ -150,7 +164,7 @@ func (s *Stack) offer(own *share, j job) bool {
 	if own.emptied != s.emptied {
 		*own = share{emptied: s.emptied}
 	}
-	if own.packets == maxShare {
+	if own.packets == MaxWaiting {
 		return false
 	}
 	own.packets++

@@ -8,7 +8,6 @@ import (
 	"github.com/softib/softib/internal/engine/link"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/adapter"
-	"github.com/softib/softib/internal/engine/why"
 	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/engine/wire/mad"
 	"github.com/softib/softib/internal/ibcm"
@@ -247,7 +246,7 @@ func (s *Station) sendMember(p *Packet, m *ibcm.Membership) {
 // PassUp has receive called with p, soon and with the stack's lock.
 func (s *Station) PassUp(receive func(*Packet), p *Packet) {
 	if !s.Stack.offer(&s.waiting, job{receive, p}) {
-		s.Drop(p, "a network packet was dropped, because %d were already waiting for the host", maxShare)
+		s.Drop(p, "a network packet was dropped, because %d were already waiting for the host", MaxWaiting)
 	}
 }
 
@@ -257,10 +256,13 @@ func (s *Station) Discard(p *Packet, format string, args ...any) {
 	s.Stack.Send(func(p *Packet) { s.Drop(p, "%s", cause) }, p)
 }
 
-// Drop frees a packet, and records why.
+// Drop frees a packet, and records why, unless the station has been closed.
 func (s *Station) Drop(p *Packet, format string, args ...any) {
+	if s.closed {
+		p.Free()
+		return
+	}
 	place := s.Port().Node.Place()
 	place.Port, place.QP = s.Port().Number, s.QPN()
-	s.Env.Explain(why.Event{Place: place, Kind: why.Drop, Reason: why.UpperLayer, Cause: fmt.Sprintf(format, args...)})
-	p.Free()
+	drop(s.Env, p, place, fmt.Sprintf(format, args...))
 }
