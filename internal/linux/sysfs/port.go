@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"strconv"
 
+	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/engine/node"
 	"github.com/softib/softib/internal/engine/node/agent"
 	"github.com/softib/softib/internal/engine/wire"
@@ -40,10 +41,7 @@ func (d *Device) port(p *node.Port) vfs.Entries {
 		"counters":       vfs.DirFunc(func() vfs.Entries { return d.counters(p) }),
 		"hw_counters":    vfs.DirFunc(func() vfs.Entries { return d.hwCounters(p) }),
 		"gids": table{d, node.GUIDCapacity, func(i int) string {
-			var gid wire.GID // libibverbs takes only zeros for an empty entry
-			if p.GUID(i) != 0 {
-				gid = p.GID(i)
-			}
+			gid := GID(p, i)
 			return groups(gid.Prefix()) + ":" + groups(gid.GUID())
 		}},
 		"pkeys": table{d, node.PKeyCapacity, func(i int) string { return fmt.Sprintf("0x%04x", uint16(p.PKey(i))) }},
@@ -56,6 +54,16 @@ func hasSMI(p *node.Port) int {
 		return 0
 	}
 	return 1
+}
+
+// GID returns an entry of a port's table as Linux has it. Linux takes only an entry that is all zeros to be empty.
+// A ConnectX has 8 entries, and its driver gives the unused ones the subnet prefix, so Linux counts them all as in use.
+func GID(p *node.Port, index int) wire.GID {
+	const connectXEntries = 8
+	if p.GUID(index) != 0 || p.Node.Info.Model != plan.Generic && index < connectXEntries {
+		return p.GID(index)
+	}
+	return wire.GID{}
 }
 
 // Rate returns the rate that Linux reports for a port. One with no link shows 4x SDR.

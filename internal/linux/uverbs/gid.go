@@ -9,15 +9,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/softib/softib/internal/engine/node"
+	"github.com/softib/softib/internal/engine/wire"
 	"github.com/softib/softib/internal/linux/abi"
+	"github.com/softib/softib/internal/linux/sysfs"
 )
 
 const gidEntrySize = int(unsafe.Sizeof(abi.UverbsGIDEntry{}))
 
 // gidEntry returns an entry of a port's table, and whether it is in use. It needs the fabric's lock.
 func (c *Context) gidEntry(port, index int) (abi.UverbsGIDEntry, bool) {
-	p := c.Adapter.Port(port)
-	return abi.UverbsGIDEntry{GID: p.GID(index), GIDIndex: uint32(index), PortNum: uint32(port)}, p.GUID(index) != 0
+	gid := sysfs.GID(c.Adapter.Port(port), index)
+	return abi.UverbsGIDEntry{GID: gid, GIDIndex: uint32(index), PortNum: uint32(port)}, gid != wire.GID{}
 }
 
 // queryGID serves ibv_query_gid and ibv_query_gid_ex. UCX asks for each entry when it starts, so an empty one is no refusal to explain.

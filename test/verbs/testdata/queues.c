@@ -281,12 +281,18 @@ static void gid_table(void)
 	CHECK(fscanf(fopen(path, "r"), "%63s", line) == 1 && inet_pton(AF_INET6, line, text) == 1);
 	CHECK(!memcmp(text, &entry.gid, sizeof(gid)));
 
-	CHECK(ibv_query_gid_table(a.ctx, table, COUNT(table), 0) >= 1);
+	EQUAL(ibv_query_gid_table(a.ctx, table, COUNT(table), 0), is_connectx(&a) ? 8 : 1);
 	CHECK(!memcmp(table, &entry, sizeof(entry)));
 
-	EQUAL(ibv_query_gid_ex(a.ctx, 1, 1, &entry, 0), ENODATA);
+	/* An unused entry of a ConnectX has the subnet prefix, so it does not count as empty. */
+	EQUAL(ibv_query_gid_ex(a.ctx, 1, 1, &entry, 0), is_connectx(&a) ? 0 : ENODATA);
 	EQUAL(ibv_query_gid(a.ctx, 1, 1, &gid), 0);
 	EQUAL(gid.global.interface_id, 0);
+	CHECK(gid.global.subnet_prefix == (is_connectx(&a) ? table[0].gid.global.subnet_prefix : 0));
+	snprintf(path, sizeof(path), "%s/ports/1/gids/1", a.ctx->device->ibdev_path);
+	CHECK(fscanf(fopen(path, "r"), "%63s", line) == 1 && inet_pton(AF_INET6, line, text) == 1);
+	CHECK(!memcmp(text, &gid, sizeof(gid)));
+
 	EQUAL(ibv_query_gid_ex(a.ctx, 1, 128, &entry, 0), EINVAL);
 	EQUAL(ibv_query_gid_ex(a.ctx, 9, 0, &entry, 0), EINVAL);
 }
