@@ -56,7 +56,7 @@ func traps() []trap {
 		{unix.SYS_EXECVEAT, always, sysExec},
 		{unix.SYS_RT_SIGACTION, notNull(1), sysSigaction},
 		{unix.SYS_PTRACE, either(oneOf(0, attachRequests...), passesSignal), sysPtrace},
-		{unix.SYS_PRCTL, both(oneOf(0, unix.PR_SET_DUMPABLE), oneOf(1, 0)), sysStopDumps},
+		{unix.SYS_PRCTL, either(both(oneOf(0, unix.PR_SET_DUMPABLE), oneOf(1, 0)), probesSeccomp), sysPrctl},
 	}, unmapTraps(), pathChangeTraps(), socketTraps(), legacyTraps())
 }
 
