@@ -23,9 +23,9 @@ func (c *Call) throughLinks(dirfd int, text []byte, follow bool) string {
 	if !follow && !bytes.ContainsRune(text, '/') {
 		return ""
 	}
-	c.dirs.expire(c.session.host.sup.pathChanges.Load())
+	cache := c.cachedDirs()
 	if text[0] != '/' {
-		base := c.directoryAt(dirfd)
+		base := c.directoryAt(dirfd, cache)
 		if !path.IsAbs(base) {
 			return ""
 		}
@@ -33,7 +33,7 @@ func (c *Call) throughLinks(dirfd int, text []byte, follow bool) string {
 		text = whole[:len(whole)-1]
 	}
 	// In both cases a terminating zero follows the text.
-	if !follow && c.dirs.isPlainParentOf(text) || !passesLink(&text[0], follow) {
+	if !follow && cache != nil && cache.isPlainParentOf(text) || !passesLink(&text[0], follow) {
 		return ""
 	}
 	return c.session.host.followLinks(string(text), follow)

@@ -48,8 +48,7 @@ type Supervisor struct {
 
 	withFabric func(func())
 
-	// pathChanges counts the calls after which a dirCache may be wrong.
-	pathChanges atomic.Uint64
+	pathChanges pathChanges
 
 	// descriptorLimit is our own "ulimit -n".
 	descriptorLimit int

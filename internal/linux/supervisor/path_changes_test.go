@@ -1,0 +1,60 @@
+//go:build linux
+
+package supervisor
+
+import (
+	"os/exec"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+// One thread swaps a directory and a link to a virtual one, while the others keep looking into it.
+func TestALinkIsSeenAsSoonAsItIsThere(t *testing.T) {
+	const script = `
+import ctypes, os, sys, threading
+libc, at_cwd, exchange, done, missed = ctypes.CDLL(None), -100, 2, False, 0
+os.chdir(sys.argv[1]); os.mkdir("a"); os.symlink("/sys/class/toy/toy0", "b")
+def look():
+    buffer = ctypes.create_string_buffer(999)
+    while not done: libc.lstat(b"a/name", buffer)
+threads = [threading.Thread(target=look) for _ in range(3)]
+for t in threads: t.start()
+for i in range(2000):
+    assert libc.renameat2(at_cwd, b"a", at_cwd, b"b", exchange) == 0
+    missed += os.path.lexists("a/name") != (i % 2 == 0)
+done = True
+print("missed", missed)`
+	if out := newRig(t).run("python3", "-c", script, t.TempDir()); out != "missed 0" {
+		t.Error(out)
+	}
+}
+
+func TestAPathChangeIsUnderWayUntilItsThreadMovesOn(t *testing.T) {
+	const other = -1
+	cat := exec.Command("cat")
+	input, _ := cat.StdinPipe()
+	if err := cat.Start(); err != nil {
+		t.Fatal(err)
+	}
+	var changes pathChanges
+	settled := func() bool { _, ok := changes.settled(other); return ok }
+	eventually(t, "cat to read", func() bool {
+		call, _ := callOf(cat.Process.Pid)
+		return call.nr == unix.SYS_READ && call.args[2] != 0 && call.args[0] == 0
+	})
+
+	// The read stands for a change that takes long.
+	if changes.begin(cat.Process.Pid, unix.SYS_READ); settled() {
+		t.Error("a change is over while its thread is in the call")
+	}
+	if begun, ok := changes.settled(cat.Process.Pid); begun != 1 || !ok {
+		t.Error("a change is not over when its thread looks up a path")
+	}
+	changes.begin(cat.Process.Pid, unix.SYS_READ)
+	input.Close()
+	if err := cat.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "the change of a thread that has ended to be over", settled)
+}
