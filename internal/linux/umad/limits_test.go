@@ -15,11 +15,11 @@ import (
 	"github.com/softib/softib/internal/linux/abi"
 )
 
-// Each of these limits is on memory, which a MAD takes some more of than its own bytes.
-func wantAbout(t *testing.T, what string, mads, most int) {
+// wantFull checks that the last of the MADs was the one that passed the limit. Each counts with its header.
+func wantFull(t *testing.T, what string, mads, most, header int) {
 	t.Helper()
-	if mads*mad.Size > most || 2*mads*mad.Size < most {
-		t.Errorf("%d MADs are %s, under a limit of %d bytes", mads, what, most)
+	if want := most/(mad.Size+header) + 1; mads != want {
+		t.Errorf("%d MADs are %s under a limit of %d bytes, want %d", mads, what, most, want)
 	}
 }
 
@@ -42,7 +42,7 @@ func TestLimitOfUnansweredMADs(t *testing.T) {
 			break
 		}
 	}
-	wantAbout(t, "unanswered", taken, most)
+	wantFull(t, "unanswered", taken, most, limitstest.Most("Unanswered MADs", "64 bytes"))
 	want(t, "one more", g.write(to, m), syscall.ENOMEM)
 	n.Run(time.Second)
 	want(t, "one more, after the others have timed out", g.write(to, m), nil)
@@ -62,7 +62,7 @@ func TestLimitOfUnreadMADs(t *testing.T) {
 			t.Fatalf("MAD %d is % x, %v", kept, got, err)
 		}
 	}
-	wantAbout(t, "kept", kept, most)
+	wantFull(t, "kept", kept, most, limitstest.Most("Unread MADs", "64 bytes"))
 	if events := fmt.Sprint(n.Env.Why.Events()); !strings.Contains(events, "has left 64 MiB of them unread") {
 		t.Errorf("the causes are %s", events)
 	}
