@@ -6,9 +6,11 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/softib/softib/test/harness"
 )
@@ -38,34 +40,46 @@ func TestCommand(t *testing.T) {
 	f.Softib("run", "--pace", "0", "--", "true").Fails("--pace 0 is out of range")
 }
 
-var perftestRow = regexp.MustCompile(`(?m)^ *65536 +\d+ +[\d.]+ +([\d.]+)`)
-
 const pace = 0.002
 
-func TestPacedPerftestSeesRatesAndWeights(t *testing.T) {
+func TestPacedStreamsGetTheLinksRateByTheirWeights(t *testing.T) {
 	const fabric = "version: 1\nleaf-spine: {leaves: 1, hosts-per-leaf: 4}\nqos: {sl-to-vl: [0, 1], high: ['0:0'], low: ['0:192', '1:64']}\n"
 	harness.UpEachModel(t, harness.Config{Text: fabric, Args: []string{"--pace", strconv.FormatFloat(pace, 'f', -1, 64)}}, shareALink)
 }
 
-// Two streams meet at node4's link. Each has its own lane, and is measured while both run.
+// Two streams meet at node4's link, each on its own lane. Each program posts minutes of data at once, and
+// a capture measures the link, so nothing depends on when the programs get a core.
 func shareALink(t *testing.T, f *harness.Fabric) {
-	var clients []*harness.Process
+	const packets, packetBytes, linkBytesPerSecond = 800, 4122, 4e9
+	const packetSeconds = packetBytes / linkBytesPerSecond / pace
+	capture := func(filter string, count int) string {
+		c := f.Capture("node4", "--filter", filter, "-s", "64", "-c", strconv.Itoa(count))
+		c.Output()
+		return c.Stop()
+	}
 	for sl, host := range []string{"node1", "node2"} {
-		_, client := f.StartPair("node4", host, "ib_write_bw", "-F", "-S", strconv.Itoa(sl), "-t", "8", "-Q", "1", "-D", "7", "--margin", "2")
-		clients = append(clients, client)
+		f.StartPair("node4", host, "ib_write_bw", "-F", "-S", strconv.Itoa(sl), "-s", "4194304", "-t", "256", "-n", "256")
+		capture("op=write,sl="+strconv.Itoa(sl), 1)
 	}
-	var mibs [2]float64
-	for i, client := range clients {
-		row := perftestRow.FindStringSubmatch(client.Output())
-		if row == nil {
-			t.Fatal(client.Printed())
-		}
-		mibs[i], _ = strconv.ParseFloat(row[1], 64)
+	start := time.Now()
+	file := capture("op=write", packets)
+	// A fabric that has fallen behind makes up for 50 ms at most.
+	if took := time.Since(start); took.Seconds() < packets*packetSeconds-0.1 {
+		t.Errorf("%d packets took only %v, so the fabric is ahead of its pace", packets, took)
 	}
-	t.Logf("%v MiB/s", mibs)
-	// A busy machine can only make the fabric fall behind its pace.
-	link := pace * 4e9 * 4096 / 4122 / (1 << 20)
-	if ratio, sum := mibs[0]/mibs[1], mibs[0]+mibs[1]; math.Abs(ratio/3-1) > 0.1 || sum > 1.05*link || sum < 0.25*link {
-		t.Errorf("%v MiB/s, on a link of %.3g", mibs, link)
+
+	onLevel := map[string]float64{}
+	var gaps []float64
+	for _, line := range harness.Tshark(t, file, "infiniband", "infiniband.lrh.sl", "frame.time_delta") {
+		sl, delta, _ := strings.Cut(line, "\t")
+		gap, _ := strconv.ParseFloat(delta, 64)
+		onLevel[sl], gaps = onLevel[sl]+1, append(gaps, gap)
+	}
+	if math.Abs(onLevel["0"]/onLevel["1"]/3-1) > 0.03 || onLevel["0"]+onLevel["1"] != packets {
+		t.Fatalf("the service levels had %v packets, want 3 to 1", onLevel)
+	}
+	// A stall of the machine lengthens one gap, which leaves the median alone.
+	if slices.Sort(gaps); math.Abs(gaps[packets/2]/packetSeconds-1) > 0.01 {
+		t.Errorf("a packet took %g s, want %g", gaps[packets/2], packetSeconds)
 	}
 }
