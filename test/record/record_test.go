@@ -84,15 +84,15 @@ func checkTurns(t *testing.T, s *schedule, overlap bool) {
 		t.Errorf("want an answer from adapter 1 after a question from adapter 0, and not %+v after %+v", answer, question)
 	}
 	all := func(*op) bool { return true }
-	checkCompute(t, "the first rank's compute", s.computed(question.rank, all), 200*time.Millisecond)
-	checkCompute(t, "the second rank's compute", s.computed(answer.rank, all), 100*time.Millisecond)
+	s.checkCompute(t, "the first rank's compute", s.computed(question.rank, all), 200*time.Millisecond)
+	s.checkCompute(t, "the second rank's compute", s.computed(answer.rank, all), 100*time.Millisecond)
 	between := func(o *op) bool { return answer.past()[o] && o.past()[question] }
-	checkCompute(t, "the compute between question and answer", s.computed(answer.rank, between), 100*time.Millisecond)
+	s.checkCompute(t, "the compute between question and answer", s.computed(answer.rank, between), 100*time.Millisecond)
 	if !overlap {
-		checkCompute(t, "the compute before the question", s.computed(question.rank, func(o *op) bool { return question.past()[o] }), 200*time.Millisecond)
+		s.checkCompute(t, "the compute before the question", s.computed(question.rank, func(o *op) bool { return question.past()[o] }), 200*time.Millisecond)
 		return
 	}
-	checkCompute(t, "the compute that waits for the question's completion", s.computed(question.rank, func(o *op) bool { return o.past()[question] }), 0)
+	s.checkCompute(t, "the compute that waits for the question's completion", s.computed(question.rank, func(o *op) bool { return o.past()[question] }), 0)
 	if last := s.sends(3000); len(last) != 1 || !last[0].past()[answer] {
 		t.Errorf("want a last message that waits for the answer, and not %+v", last)
 	}
@@ -112,8 +112,8 @@ func TestComputeIsNotWaiting(t *testing.T) {
 		t.Run(how, func(t *testing.T) {
 			harness.EachModel(t, harness.Config{}, func(t *testing.T, config harness.Config) {
 				f := harness.New(t, config)
-				run(f, config.Model, "job.goal", "-f", file, program, how).Output()
-				checkTurns(t, read(t, f, "job.goal"), how == "overlap")
+				s, _ := recorded(t, f, run(f, config.Model, "job.goal", "-f", file, program, how))
+				checkTurns(t, s, how == "overlap")
 				harness.Contains(t, f.Softib("sim", "--workload", "job.goal").Output(), "2 ranks on 1 host")
 			})
 		})
@@ -123,9 +123,9 @@ func TestComputeIsNotWaiting(t *testing.T) {
 func TestWithoutPerfEvents(t *testing.T) {
 	file, program := turns(t)
 	f := harness.New(t, harness.Config{})
-	result := f.Command(harness.LikeDocker(t), harness.Binary(t), "run", "-f", file, "--record", "job.goal", program, "poll").Run()
-	harness.Contains(t, result.String(), "sampled only every millisecond", "recorded job.goal")
-	checkTurns(t, read(t, f, "job.goal"), false)
+	s, printed := recorded(t, f, f.Command(harness.LikeDocker(t), harness.Binary(t), "run", "-f", file, "--record", "job.goal", program, "poll"))
+	harness.Contains(t, printed, "sampled only every millisecond", "recorded job.goal")
+	checkTurns(t, s, false)
 }
 
 func TestMPI(t *testing.T) {
@@ -134,9 +134,8 @@ func TestMPI(t *testing.T) {
 	program := harness.Compile(t, "mpicc.openmpi", "-O2", "../../bench/testdata/mpi_steps.c")
 	harness.EachModel(t, harness.Config{}, func(t *testing.T, config harness.Config) {
 		f := harness.New(t, config)
-		f.Softib("mpirun", "--mpirun", "mpirun.openmpi", "--adapter", config.Model, "-n", fmt.Sprint(ranks), "--hosts", "node4,node2",
-			"--record", "job.goal", program, fmt.Sprint(steps), fmt.Sprint(size), "100000").Output()
-		s := read(t, f, "job.goal")
+		s, _ := recorded(t, f, f.Softib("mpirun", "--mpirun", "mpirun.openmpi", "--adapter", config.Model, "-n", fmt.Sprint(ranks), "--hosts", "node4,node2",
+			"--record", "job.goal", program, fmt.Sprint(steps), fmt.Sprint(size), "100000"))
 		if h := s.hosts; len(h) != ranks || h[0] != h[2] || h[1] != h[3] || h[0] == h[1] {
 			t.Fatalf("the ranks are on %v", h)
 		}
@@ -152,7 +151,7 @@ func TestMPI(t *testing.T) {
 					t.Errorf("rank %d sent %d bytes to the rank %d after it, want %d and some headers", rank, got, distance, want)
 				}
 			}
-			checkCompute(t, fmt.Sprint("the compute of rank ", rank), s.computed(rank, func(*op) bool { return true }), steps*95*time.Millisecond)
+			s.checkCompute(t, fmt.Sprint("the compute of rank ", rank), s.computed(rank, func(*op) bool { return true }), steps*95*time.Millisecond)
 		}
 		harness.Contains(t, f.Softib("sim", "--workload", "job.goal").Output(), "4 ranks on 2 hosts")
 		harness.Contains(t, f.Softib("sim", "--workload", "job.goal", "--ranks-per-host", "1").Output(), "4 ranks on 4 hosts")

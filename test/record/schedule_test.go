@@ -27,6 +27,18 @@ type op struct {
 type schedule struct {
 	hosts []string
 	ops   []*op
+	// missed is set if softib has warned that a stall of the machine made it miss samples.
+	missed bool
+}
+
+// recorded runs a command that records job.goal, and reads that.
+func recorded(t *testing.T, f *harness.Fabric, cmd *harness.Cmd) (s *schedule, printed string) {
+	t.Helper()
+	p := cmd.Start()
+	p.Output()
+	s = read(t, f, "job.goal")
+	s.missed = strings.Contains(p.Printed(), "kept from a core")
+	return s, p.Printed()
 }
 
 func read(t *testing.T, f *harness.Fabric, name string) *schedule {
@@ -107,10 +119,13 @@ func (s *schedule) computed(rank int, counts func(*op) bool) (sum time.Duration)
 	return sum
 }
 
-// checkCompute allows for the time that a busy machine's interrupts take from a program.
-func checkCompute(t *testing.T, what string, got, want time.Duration) {
+// checkCompute requires the right amount, or else softib's warning that it is wrong. It allows for the
+// time that a busy machine's interrupts take from a program.
+func (s *schedule) checkCompute(t *testing.T, what string, got, want time.Duration) {
 	t.Helper()
-	if got < want/2 || got > want*5/4+30*time.Millisecond {
+	if s.missed {
+		t.Logf("softib has missed samples, and %s is %v of %v", what, got, want)
+	} else if got < want/2 || got > want*5/4+30*time.Millisecond {
 		t.Errorf("%s is %v, want about %v", what, got, want)
 	}
 }

@@ -73,6 +73,8 @@ func (s *perfSampler) scan() {
 // Append implements record.Sampler.
 func (s *perfSampler) Append(samples []record.Sample) []record.Sample {
 	for thread, r := range s.rings {
+		// The kernel reports a loss only with the thread's next sample, which may never come.
+		s.lost = s.lost || r.isFull()
 		r.drain(func(kind uint32, body []byte) {
 			// A sample has the instruction, the time, the registers' ABI, and the registers.
 			if s.lost = s.lost || kind == unix.PERF_RECORD_LOST; kind == unix.PERF_RECORD_SAMPLE {
@@ -96,7 +98,7 @@ func (s *perfSampler) Close() string {
 	case s.refused != nil:
 		return fmt.Sprintf("the compute of some threads is missing from the recording (%v); raise ulimit -l", s.refused)
 	case s.lost:
-		return "some compute is missing from the recording, because softib was kept from a core for too long; record on a less busy machine"
+		return missedSamples
 	}
 	return ""
 }
@@ -127,6 +129,12 @@ func openRing(thread int) (*ring, error) {
 }
 
 func (r *ring) isEmpty() bool { return atomic.LoadUint64(&r.header.Data_head) == r.header.Data_tail }
+
+// isFull reports whether the next sample may have found no room.
+func (r *ring) isFull() bool {
+	const longestSample = 512
+	return atomic.LoadUint64(&r.header.Data_head)-r.header.Data_tail > ringLen-longestSample
+}
 
 // drain gives use each record, without its header of a kind, some flags and a length.
 func (r *ring) drain(use func(kind uint32, body []byte)) {

@@ -15,6 +15,9 @@ import (
 // threadScan is the time between searches for new threads.
 const threadScan = 5 * time.Millisecond
 
+// missedSamples is the warning of a sampler that could not keep up.
+const missedSamples = "some compute is missing or misplaced in the recording, because softib was kept from a core for too long; record on a less busy machine"
+
 // A Process is one that can be sampled.
 type Process interface {
 	Pid() int

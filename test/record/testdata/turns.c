@@ -15,12 +15,17 @@ static double used(void)
 	return t.tv_sec + t.tv_nsec / 1e9;
 }
 
+/* A virtual machine may charge a stall to the thread, though that has done nothing. So no step counts for more than 5 ms. */
 static void compute(double seconds)
 {
 	static volatile unsigned long x;
-	for (double end = used() + seconds; used() < end;)
+	while (seconds > 0) {
+		double start = used();
 		for (int i = 0; i < 200000; i++)
 			x = x * 6364136223846793005UL + 1;
+		double took = used() - start;
+		seconds -= took < 0.005 ? took : 0.005;
+	}
 }
 
 static const char *how;
