@@ -32,6 +32,7 @@ type rig struct {
 	counter atomic.Int32
 	label   atomic.Value
 	locked  atomic.Bool
+	slow    atomic.Bool             // toySlow has begun
 	last    atomic.Pointer[Process] // the last to ring the bell
 	causes  sync.Map                // what "softib why" would be told
 }
@@ -184,6 +185,7 @@ func (f *toy) Ioctl(c *Call, request uint32, arg uint64) (int, error) {
 		defer f.d.ownMmaps.mu.Unlock()
 		return len(f.d.ownMmaps.byThread), nil
 	case toySlow:
+		f.rig.slow.Store(true)
 		eventually(f.rig.t, "a message", func() bool {
 			f.mu.Lock()
 			defer f.mu.Unlock()

@@ -67,6 +67,7 @@ func (c *Call) park(l *waitList, wakes uint64, attempt func(*Call) (int, error),
 	*p.call = Call{Process: c.Process, Thread: c.Thread, notification: c.notification, session: c.session, parkedAt: now}
 	p.task.Run = p.run
 	c.session.users.hold()
+	c.session.parked.Add(1)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.calls = append(l.calls, p)
@@ -176,6 +177,7 @@ func (p *parkedCall) end(r reply) {
 	l.mu.Unlock()
 	p.done()
 	c.answer(r)
+	c.session.parked.Add(-1)
 	c.session.release()
 	spareCalls.Put(c)
 }

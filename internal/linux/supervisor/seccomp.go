@@ -93,7 +93,7 @@ func (l listener) receive(n *notification) bool {
 func (l listener) hasNoProcess() bool { return l.events()&unix.POLLHUP != 0 }
 
 func (l listener) events() int16 {
-	fds := []unix.PollFd{{Fd: int32(l), Events: unix.POLLIN}}
+	fds := []unix.PollFd{{Fd: int32(l), Events: unix.POLLIN | unix.POLLOUT}}
 	_, _ = unix.Poll(fds, 0) // if it fails, there are none
 	return fds[0].Revents
 }

@@ -32,6 +32,7 @@ type session struct {
 	// users counts those who need the listener open: receivers and parked calls.
 	users    references
 	receiver atomic.Int32 // its thread id
+	parked   atomic.Int32 // how many calls are
 	// filter returns the session's filter, for the tracer.
 	filter func() *bpf.VM
 
@@ -193,7 +194,10 @@ func (s *Supervisor) IsServing(host string) bool {
 			return false
 		}
 		defer session.release()
-		return session.listener.events()&unix.POLLIN != 0 || session.turn.Load()%2 == 1
+		// POLLIN is for a call that we have not received, and POLLOUT for one that we have not answered. Unlike
+		// the turn, that covers a call from start to end. But it also covers parked calls, whose callers do sleep.
+		events := session.listener.events()
+		return events&unix.POLLIN != 0 || events&unix.POLLOUT != 0 && session.parked.Load() == 0 || session.turn.Load()%2 == 1
 	})
 }
 
