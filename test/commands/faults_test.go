@@ -106,7 +106,8 @@ func TestDegradedLinks(t *testing.T) {
 
 	links(f, "degrade node3 --ber 1e-5")
 	harness.Eventually(t, "a bit is flipped", func() bool {
-		pingpong(f, "-s", "1024")
+		// perftest keeps its QPs until both ends are done, so it also survives the loss of its last ACK.
+		f.Pair("node3", "node1", "ib_write_bw", "-F", "-n", "60", "-s", "1024")
 		return counter(f, "node3", "SymbolErrorCounter") > 0
 	})
 	harness.Contains(t, softib(f, "why node3").Output(), "bad VCRC")

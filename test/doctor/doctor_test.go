@@ -93,12 +93,7 @@ func TestEachPlantedFaultIsNamed(t *testing.T) {
 			if c.traffic != nil {
 				f.StartPair("node3", "node1", c.traffic...)
 			}
-			var out string
-			harness.Eventually(t, "doctor finds "+c.want[0], func() bool {
-				out = findings(t, f)
-				return strings.Contains(out, c.want[0])
-			})
-			harness.Contains(t, out, c.want...)
+			harness.EventuallyContains(t, func() string { return findings(t, f) }, c.want...)
 		})
 	}
 }
@@ -161,13 +156,11 @@ func TestCongestionTreeAndTop(t *testing.T) {
 	for _, from := range []string{"node1", "node2"} {
 		f.StartPair("node3", from, "ib_send_bw", "-F", "-e", "-u", "20", "-n", "1000000")
 	}
-	var out string
-	harness.Eventually(t, "doctor finds the congestion", func() bool {
-		out = findings(t, f)
-		return strings.Contains(out, "node1/softib0:1") && strings.Contains(out, "node2/softib0:1")
-	})
-	harness.Contains(t, out, "congestion ", "it is the root of a congestion tree")
-	harness.Contains(t, f.Softib("top", "-n", "1", "--by", "waiting").Output(), "16 ports, of which 0 do not answer", "congested")
+	// A reading that spans a stall of the machine may show no congestion.
+	harness.EventuallyContains(t, func() string { return findings(t, f) },
+		"congestion ", "it is the root of a congestion tree", "node1/softib0:1", "node2/softib0:1")
+	harness.EventuallyContains(t, func() string { return f.Softib("top", "-n", "1", "--by", "waiting").Output() },
+		"16 ports, of which 0 do not answer", "congested")
 }
 
 func TestPollingCrossesTheFabric(t *testing.T) {

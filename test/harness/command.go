@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -221,6 +222,17 @@ func Eventually(t testing.TB, what string, met func() bool) {
 	if !poll(Patience, met) {
 		t.Fatalf("timed out waiting until %s", what)
 	}
+}
+
+// EventuallyContains waits until one output of ask holds each of texts.
+func EventuallyContains(t testing.TB, ask func() string, texts ...string) {
+	t.Helper()
+	var output string
+	poll(Patience, func() bool {
+		output = ask()
+		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(output, text) })
+	})
+	Contains(t, output, texts...)
 }
 
 func poll(limit time.Duration, met func() bool) bool {

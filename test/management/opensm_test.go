@@ -69,7 +69,8 @@ func TestAStandbyOpenSMTakesOver(t *testing.T) {
 	master.waitLog("num:144", 1)
 	master.Signal(syscall.SIGTERM)
 	standby.waitLog("SUBNET UP", 1)
-	s.expect(s.ask("sminfo"), "priority 1 state 3 SMINFO_MASTER")
+	// A stall of the master may have caused a takeover already, so the log does not show that this one is done.
+	harness.EventuallyContains(t, func() string { return s.toolOn(s.home, "sminfo").Run().Stdout }, "priority 1 state 3 SMINFO_MASTER")
 }
 
 func TestOpenSMGuardsPortsWithAnMKey(t *testing.T) {

@@ -81,7 +81,9 @@ links: [box/plain sw, "box/mlx5_3:2 sw"]
 func TestResourcesLastAsLongAsTheirProgram(t *testing.T) {
 	harness.Require(t, "rdma", "rping", "ibv_srq_pingpong")
 	harness.UpEachModel(t, harness.Config{}, func(t *testing.T, f *harness.Fabric) {
-		server := f.Serve("node1", 18515, "ibv_srq_pingpong", "-q", "25", "-s", "1000")
+		port := harness.FreePort(t)
+		server := f.On("node1", "ibv_srq_pingpong", "-q", "25", "-s", "1000", "-p", strconv.Itoa(port)).Start()
+		server.WaitListening(port)
 		harness.Contains(t, rdma(f, "node1", "resource").Output(), "pd 1 cq 1 qp 25 cm_id 0 mr 1 ctx 1 srq 1")
 		var qps []struct {
 			LQPN, PID         int

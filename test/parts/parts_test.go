@@ -201,7 +201,7 @@ func TestTheStandbyOutlivesTheMastersPart(t *testing.T) {
 func TestIPoIBCrossesParts(t *testing.T) {
 	const file = "version: 1\nleaf-spine: {leaves: 2, spines: 1, hosts-per-leaf: 20}"
 	f := harness.UpParts(t, harness.PartConfigs(t, 2, harness.Config{Text: file, Args: []string{"--isolate"}}))[0]
-	harness.Contains(t, f.On("node1", "ping", "-c", "1", "-w", "60", "node40").Output(), "1 received")
+	harness.Contains(t, f.On("node1", "ping", "-c", "1", "-w", "60", "node40").Output(), "bytes from node40")
 }
 
 func TestPartsStartInAnyOrder(t *testing.T) {

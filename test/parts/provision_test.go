@@ -106,7 +106,7 @@ func TestAGatewayServesOtherParts(t *testing.T) {
 	f := harness.UpParts(t, harness.PartConfigs(t, 2, harness.Config{Text: file, Args: []string{"--isolate"}}))[1]
 	ping := func(host, target string) {
 		t.Helper()
-		harness.Contains(t, f.On(host, "ping", "-c", "1", "-w", "60", target).Output(), " 1 received")
+		harness.Contains(t, f.On(host, "ping", "-c", "1", "-w", "60", target).Output(), "bytes from")
 	}
 	harness.Contains(t, softib(f, "gateway list").Output(), "gw1")
 	ping("node3", "10.254.0.1")

@@ -77,7 +77,10 @@ func runUnderFaults(t *testing.T, f *harness.Fabric) {
 		span = 0
 	}
 	span /= 2
-	f.Softib("fault", "drop", "node3", "--rate", "0.001").Output()
+	// A ping-pong destroys its QP as soon as it is done, so the loss of a last ACK fails its peer, on hardware too.
+	// ACKs are lost at node4, whose programs never end by themselves.
+	f.Softib("fault", "drop", "node3", "--rate", "0.001", "--filter", "op!=ack").Output()
+	f.Softib("fault", "drop", "node4", "--rate", "0.001", "--filter", "op=ack").Output()
 	f.Softib("fault", "duplicate", "node1", "--rate", "0.01").Output()
 	round := func(i int) {
 		uplink := fmt.Sprintf("leaf%d:%d", 1+i%2, 3+i/2%2)

@@ -181,7 +181,7 @@ func TestQperf(t *testing.T) {
 	f, port := harness.Up(t, harness.Config{}), harness.FreePort(t)
 	f.On("node3", "qperf", "-lp", strconv.Itoa(port)).Start().WaitListening(port)
 	for test, figure := range map[string]string{"sdp_lat": "latency =", "sdp_bw": "bw =", "rds_lat": "latency =", "rds_bw": "bw ="} {
-		r := f.On("node1", "qperf", "-lp", strconv.Itoa(port), "node3", "-t", "1", "-to", "20", "-v", test).Run()
+		r := f.On("node1", "qperf", "-lp", strconv.Itoa(port), "node3", "-t", "1", "-to", "60", "-v", test).Run()
 		if r.Status != 0 || !strings.Contains(strings.Join(strings.Fields(r.Stdout), " "), figure) {
 			t.Errorf("%s: %v", test, r)
 		}

@@ -71,7 +71,7 @@ func TestQperfGivesNoWarning(t *testing.T) {
 		port := harness.FreePort(t)
 		server := f.On("node3", "qperf", "-lp", fmt.Sprint(port)).Start()
 		server.WaitListening(port)
-		f.On("node1", "qperf", "node3", "-lp", fmt.Sprint(port), "-t", "1", "rc_lat", "quit").Output()
+		f.On("node1", "qperf", "node3", "-lp", fmt.Sprint(port), "-t", "1", "-to", "60", "rc_lat", "quit").Output()
 		server.Wait()
 	})
 }

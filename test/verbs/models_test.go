@@ -63,7 +63,7 @@ func TestGuestsAndAddedHostsAreConnectXsToo(t *testing.T) {
 
 func TestRingsAreSharedWithNoSetting(t *testing.T) {
 	f := harness.Up(t, harness.Config{Model: "connectx6"})
-	server := f.On("node1", "ibv_srq_pingpong", "-q", "2").Start()
+	server := f.On("node1", "ibv_srq_pingpong", "-q", "2", "-p", fmt.Sprint(harness.FreePort(t))).Start()
 	server.WaitUntil("the fabric has mapped two QPs, a CQ and an SRQ", func() bool {
 		maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", f.Daemon.PID()))
 		return strings.Count(string(maps), "mlx5 ring") == 4

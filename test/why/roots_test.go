@@ -81,7 +81,7 @@ func TestARequestThatFailsNamesTheOutage(t *testing.T) {
 	server, client := f.StartPair("node3", "node1", "ibv_rc_pingpong", "-e", "-n", "100000000")
 	defer server.Kill()
 	defer client.Kill()
-	harness.Eventually(t, "messages flow", func() bool { return f.Received("node3") > 0 })
+	harness.Eventually(t, "messages flow", func() bool { return f.Received("node3") > 1<<20 })
 	f.Softib("link", "down", "node3").Output()
 	harness.Eventually(t, "a request fails", func() bool { return len(events(f, "--kind", "failure")) > 0 })
 	harness.Contains(t, events(f, "--kind", "failure")[0].Root, "node3's cable is out")

@@ -42,12 +42,13 @@ func awaitEvent(t *testing.T, f *harness.Fabric, kind, text string) (found event
 	return found
 }
 
+// endAll ends the programs in turn, so that the first never sees its peer go.
 func endAll(t *testing.T, f *harness.Fabric, ends ...*harness.Process) {
 	t.Helper()
-	for _, p := range ends {
+	for i, p := range ends {
 		p.Kill()
+		harness.Eventually(t, "the program has gone", func() bool { return len(qps(f, "node1"))+len(qps(f, "node3")) < len(ends)-i })
 	}
-	harness.Eventually(t, "the programs have gone", func() bool { return len(qps(f, "node1"))+len(qps(f, "node3")) == 0 })
 }
 
 type qp struct {

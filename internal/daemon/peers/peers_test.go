@@ -1,9 +1,11 @@
+//go:build linux
+
 package peers_test
 
 import (
 	"crypto/rand"
+	"fmt"
 	"log/slog"
-	"net"
 	"sync"
 	"testing"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"github.com/softib/softib/internal/daemon/service/servicetest"
 	"github.com/softib/softib/internal/lookup"
 	"github.com/softib/softib/internal/ops"
+	"github.com/softib/softib/test/harness"
 	"github.com/softib/softib/topology"
 )
 
@@ -21,12 +24,7 @@ import (
 func startParts(t *testing.T) (first, second *daemon.Instance, stopSecond func() error) {
 	var addresses []string
 	for range 2 {
-		free, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
-		addresses = append(addresses, free.Addr().String())
-		free.Close()
+		addresses = append(addresses, fmt.Sprint("127.0.0.1:", harness.FreePort(t)))
 	}
 	secret := []byte(rand.Text())
 	start := func(part int) (*daemon.Instance, func() error) {

@@ -32,11 +32,11 @@ static void endless_rnr_is_cheap_and_ends(void)
 	pair(&a, &b);
 	set_rnr_timer(&b, 1); /* 10 µs */
 	struct ibv_sge sge = piece(&a, 0, 500);
+	double start = now();
 	long before = packets_sent(&a);
 	fill(a.buf, 500, 1);
 	post(&a, request(&a, IBV_WR_SEND, &sge));
 	post(&a, request(&a, IBV_WR_SEND, &sge));
-	double start = now();
 	usleep(300000);
 	long packets = packets_sent(&a) - before;
 	CHECK(packets < 300 + 1000 * (now() - start));

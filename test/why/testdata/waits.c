@@ -6,20 +6,25 @@
 
 static struct end e;
 
-static void meet(const char *own, const char *other)
+/* swap adds size bytes to one file, and replaces them with those at the same offset in the other. */
+static void swap(int own, int other, off_t offset, void *data, int size)
 {
+	EQUAL(pwrite(own, data, size, offset), size);
+	while (pread(other, data, size, offset) != size)
+		usleep(2000);
+}
+
+/* meet returns when both QPs are connected, so that neither end is ever waiting for a peer that is not ready. */
+static void meet(const char *own_path, const char *other_path)
+{
+	int own = open(own_path, O_WRONLY | O_CREAT, 0600), other = open(other_path, O_RDONLY | O_CREAT, 0600);
+	CHECK(own >= 0 && other >= 0);
 	open_end(&e, 0);
 	create_qp(&e);
 	struct address address = address_of(&e);
-	FILE *file = fopen(own, "w");
-	CHECK(file && fwrite(&address, sizeof address, 1, file) == 1 && fclose(file) == 0);
-	for (int got = 0; !got; usleep(2000)) {
-		if ((file = fopen(other, "r"))) {
-			got = fread(&address, sizeof address, 1, file);
-			fclose(file);
-		}
-	}
+	swap(own, other, 0, &address, sizeof address);
 	connect_end(&e, address);
+	swap(own, other, sizeof address, &(char){0}, 1);
 }
 
 static void send_some(int n, enum ibv_wr_opcode op, int flags)
