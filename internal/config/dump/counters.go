@@ -2,11 +2,11 @@ package dump
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/ib"
 )
@@ -20,8 +20,8 @@ type counterReader struct {
 }
 
 var (
-	queryErrorsSummary  = regexp.MustCompile(`^## Summary: \d+ nodes`)
-	queryErrorsFailures = regexp.MustCompile(`^##\s+(\d+) PMA query failures`)
+	queryErrorsSummary  = lazyregexp.New(`^## Summary: \d+ nodes`)
+	queryErrorsFailures = lazyregexp.New(`^##\s+(\d+) PMA query failures`)
 	errQueryErrors      = errors.New("want a line of ibqueryerrors, as in GUID 0x2c9030004e939 port 1: [SymbolErrorCounter == 12]")
 )
 
@@ -37,9 +37,9 @@ func (r *counterReader) readQueryErrors(text string) error {
 		} else if line[0] != '#' {
 			return nil
 		}
-		if m := queryErrorsFailures.FindStringSubmatch(line); m != nil {
+		if m := queryErrorsFailures().FindStringSubmatch(line); m != nil {
 			r.Warn(number, "%s of the queries failed, so some counters are missing", m[1])
-		} else if queryErrorsSummary.MatchString(line) {
+		} else if queryErrorsSummary().MatchString(line) {
 			r.recognized, ended = true, true
 		}
 		return nil
@@ -76,7 +76,7 @@ func (r *counterReader) readErrorsOfPort(number int, c textfile.Cursor) (err err
 }
 
 // perfqueryHeading has no LID if the port was reached by a directed route.
-var perfqueryHeading = regexp.MustCompile(`^#\s*Port.* counters:\s+(?:Lid\s+(\d{1,5})\b)?.*\bport\s+(\d{1,3})\b`)
+var perfqueryHeading = lazyregexp.New(`^#\s*Port.* counters:\s+(?:Lid\s+(\d{1,5})\b)?.*\bport\s+(\d{1,3})\b`)
 
 // readPerfquery reads a block like this one for each port:
 //
@@ -87,7 +87,7 @@ func (r *counterReader) readPerfquery(text string) error {
 	const allPorts = 255
 	err := eachLine(&r.Report, text, func(number int, line string) error {
 		if line[0] == '#' {
-			if m := perfqueryHeading.FindStringSubmatch(line); m != nil {
+			if m := perfqueryHeading().FindStringSubmatch(line); m != nil {
 				r.recognized, r.ports = true, append(r.ports, Port{Line: number, LID: atoiOrZero(m[1]), Number: atoiOrZero(m[2])})
 			}
 			return nil

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/ib"
@@ -38,10 +38,10 @@ type linkInfoLine struct {
 }
 
 var (
-	linkInfoHeading = regexp.MustCompile(`^(?:Switch:?\s+(0x[0-9a-fA-F]+)|(CA|Router):)\s*(.*):$`)
+	linkInfoHeading = lazyregexp.New(`^(?:Switch:?\s+(0x[0-9a-fA-F]+)|(CA|Router):)\s*(.*):$`)
 	linkInfoKinds   = map[string]plan.Kind{"": plan.Switch, "CA": plan.Adapter, "Router": plan.Router}
 	// linkInfoStart matches the start of a port's line, which a prompt or a time stamp does not have.
-	linkInfoStart = regexp.MustCompile(`^(0x[0-9a-fA-F]*(\s|$)|\d+(\s+\d+(\[|$)|$))`)
+	linkInfoStart = lazyregexp.New(`^(0x[0-9a-fA-F]*(\s|$)|\d+(\s+\d+(\[|$)|$))`)
 	errLinkInfo   = errors.New(`want a line of iblinkinfo, as in 5 3[  ] ==( 4X 10.0 Gbps Active/ LinkUp)==> 3 1[  ] "node1 HCA-1" ( )`)
 )
 
@@ -64,14 +64,14 @@ func readLinkInfo(s textfile.Source, text string) (*File, error) {
 
 func (r *linkInfoReader) line(number int, line string) error {
 	if textfile.CountDigits(line) == 0 {
-		if m := linkInfoHeading.FindStringSubmatch(line); m != nil {
+		if m := linkInfoHeading().FindStringSubmatch(line); m != nil {
 			guid, _ := ib.ParseGUID(m[1]) // only a switch has one here
 			r.heading = listedPort{kind: linkInfoKinds[m[2]], guid: guid, description: m[3]}
 		}
 		return nil
 	}
 	near, rest, found := strings.Cut(line, "==(")
-	if !found && (len(r.lines) == 0 || !linkInfoStart.MatchString(line)) {
+	if !found && (len(r.lines) == 0 || !linkInfoStart().MatchString(line)) {
 		return nil
 	}
 	link, far, whole := strings.Cut(rest, "==>")

@@ -2,8 +2,8 @@ package dump
 
 import (
 	"fmt"
-	"regexp"
 
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/config/nodename"
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/config/textfile"
@@ -83,7 +83,7 @@ func (r *listing) adapterOf(p listedPort) *dumpNode {
 }
 
 // switchDescription matches what switches call themselves.
-var switchDescription = regexp.MustCompile(`(?i)^MF\d+;|switch|quantum|infiniscale`)
+var switchDescription = lazyregexp.New(`(?i)^MF\d+;|switch|quantum|infiniscale`)
 
 // A kindGuess tells switches from adapters, where a file does not.
 type kindGuess struct {
@@ -106,7 +106,7 @@ func (k kindGuess) see(p listedPort) {
 // one port of it only, the port's number and the description are all that there is to go by.
 func (k kindGuess) kindOf(p listedPort, hasOwnLine bool) plan.Kind {
 	const mostAdapterPorts = 4
-	if k.switches[p.guid] || !hasOwnLine && (p.port > mostAdapterPorts || switchDescription.MatchString(p.description)) {
+	if k.switches[p.guid] || !hasOwnLine && (p.port > mostAdapterPorts || switchDescription().MatchString(p.description)) {
 		return plan.Switch
 	}
 	return plan.Adapter

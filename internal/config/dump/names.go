@@ -22,7 +22,7 @@ func (d *dump) nameNodes() {
 		if nodename.FromDescription(&n.Node, n.Description); n.Name == "" || n.Kind == plan.Adapter && plan.ClipDescription(n.known) != n.Description {
 			nodename.FromDescription(&n.Node, n.known)
 		}
-		if n.Name == "" && !guidID.MatchString(n.id) {
+		if n.Name == "" && !guidID().MatchString(n.id) {
 			nodename.FromDescription(&n.Node, textfile.ToPlainName(n.id))
 		}
 		uses[n.Name]++

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/ib"
@@ -40,13 +40,13 @@ type attributes struct {
 
 var (
 	// guidID matches the names that ibnetdiscover gives nodes.
-	guidID   = regexp.MustCompile(`^[SHR]-[0-9a-fA-F]{1,16}$`)
+	guidID   = lazyregexp.New(`^[SHR]-[0-9a-fA-F]{1,16}$`)
 	idKinds  = map[byte]plan.Kind{'S': plan.Switch, 'H': plan.Adapter, 'R': plan.Router}
 	headings = map[string]plan.Kind{"Switch": plan.Switch, "Ca": plan.Adapter, "Hca": plan.Adapter, "Rt": plan.Router}
 	// ignoredLine matches headings, diagnostics and a shell's job notices.
-	ignoredLine = regexp.MustCompile(`^(Non-Chassis Nodes|Chassis \d|Hostname:|DR path|ib(warn|panic)|\S+\.c:\d+|-[IWE]- |\[\d+\][+-]? +(\d+$|Done|Exit)|(\[\d+\])+ -> )`)
+	ignoredLine = lazyregexp.New(`^(Non-Chassis Nodes|Chassis \d|Hostname:|DR path|ib(warn|panic)|\S+\.c:\d+|-[IWE]- |\[\d+\][+-]? +(\d+$|Done|Exit)|(\[\d+\])+ -> )`)
 	// damagedRecord matches a heading or a port line whose start is wrong.
-	damagedRecord = regexp.MustCompile(`^\w+\s+\d+\s+"[^"]*"\s*(#|$)|"\[\d+\]`)
+	damagedRecord = lazyregexp.New(`^\w+\s+\d+\s+"[^"]*"\s*(#|$)|"\[\d+\]`)
 )
 
 func readNet(s textfile.Source, text string) (*File, error) {
@@ -122,8 +122,8 @@ func (r *netReader) line(number int, line string, last bool) error {
 		return r.attribute(number, word, rest)
 	case word == "do" && r.current != nil:
 		return r.command(number, rest)
-	case ignoredLine.MatchString(line):
-	case damagedRecord.MatchString(line):
+	case ignoredLine().MatchString(line):
+	case damagedRecord().MatchString(line):
 		return fmt.Errorf("want Switch, Ca, Hca, Rt or a port such as [1] at the start of %s", textfile.Quote(line))
 	case r.current != nil && len(r.skippedLines) < plan.MaxNodes:
 		r.skippedLines = append(r.skippedLines, number)
@@ -140,7 +140,7 @@ func isPortLine(line string, last bool) bool {
 	if strings.Contains(line, `"`) && !strings.Contains(line, "] -> ") {
 		return c[0] == ']' || c[0] == '/' || c[0] == ' '
 	}
-	return c[0] == ']' && !ignoredLine.MatchString(line)
+	return c[0] == ']' && !ignoredLine().MatchString(line)
 }
 
 // warnOfSkipped warns of text between records. Text before the first and after the last is
@@ -210,7 +210,7 @@ func (r *netReader) node(id string, line int) (*dumpNode, error) {
 		return n, nil
 	}
 	canonical, guid := id, ib.GUID(0)
-	if guidID.MatchString(id) {
+	if guidID().MatchString(id) {
 		guid, _ = ib.ParseGUID(id[2:]) // the pattern admits only GUIDs
 		canonical = fmt.Sprintf("%s%016x", id[:2], uint64(guid))
 	}
@@ -256,7 +256,7 @@ func (r *netReader) heading(number int, kind plan.Kind, c textfile.Cursor) error
 }
 
 // bareDescription matches the end of a heading from before descriptions had quotes.
-var bareDescription = regexp.MustCompile(`^\s*#\s*(.*?)\s*(\b((enhanced|base) )?port 0\b.*)?$`)
+var bareDescription = lazyregexp.New(`^\s*#\s*(.*?)\s*(\b((enhanced|base) )?port 0\b.*)?$`)
 
 // describe reads the end of a heading.
 func (n *dumpNode) describe(number int, c textfile.Cursor) error {
@@ -265,10 +265,10 @@ func (n *dumpNode) describe(number int, c textfile.Cursor) error {
 		if strings.Contains(string(c), `# "`) {
 			return errors.New("the description has no closing quote")
 		}
-		if m := bareDescription.FindStringSubmatch(string(c)); m != nil {
+		if m := bareDescription().FindStringSubmatch(string(c)); m != nil {
 			description, after = m[1], textfile.Cursor(m[2])
 		}
-		if !guidID.MatchString(n.id) {
+		if !guidID().MatchString(n.id) {
 			description = n.id
 		}
 	}
@@ -296,7 +296,7 @@ func (r *netReader) keepUnrecorded() error {
 		if n.line != 0 {
 			continue
 		}
-		if !guidID.MatchString(n.id) {
+		if !guidID().MatchString(n.id) {
 			return r.Errorf(n.mentioned, "%s has no record: correct the name, or add its Switch or Hca line", textfile.Quote(n.id))
 		}
 		n.Kind, first = idKinds[n.id[0]], cmp.Or(first, n)

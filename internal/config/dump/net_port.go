@@ -36,7 +36,7 @@ func (r *netReader) port(number int, c textfile.Cursor, last bool) error {
 		return err
 	}
 	farPort, farGUID := 1, ib.GUID(0) // ibsim lets a name stand for its first port
-	if strings.HasPrefix(strings.TrimSpace(string(c)), "[") || guidID.MatchString(id) {
+	if strings.HasPrefix(strings.TrimSpace(string(c)), "[") || guidID().MatchString(id) {
 		if farPort, farGUID, err = portAndGUID(&c); err != nil {
 			return err
 		}

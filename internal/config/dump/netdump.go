@@ -2,12 +2,12 @@ package dump
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/ib"
@@ -44,17 +44,17 @@ type portLabel struct {
 }
 
 var (
-	netDumpHeading = regexp.MustCompile(`^["“](.*)["”],[^",]*,[\s\xa0]*(0x[0-9a-fA-F]{1,16}),[\s\xa0]*LID[\s\xa0]*(\d{1,5})`)
+	netDumpHeading = lazyregexp.New(`^["“](.*)["”],[^",]*,[\s\xa0]*(0x[0-9a-fA-F]{1,16}),[\s\xa0]*LID[\s\xa0]*(\d{1,5})`)
 	// netDumpStart matches the start of a port's row.
-	netDumpStart = regexp.MustCompile(`^[\w/]+\s+:(\s|$)|^[\w/]+:\d+:[A-Z]`)
-	runTime      = regexp.MustCompile(`Running timestamp\s*:\s*([\d-]+ [\d:]+) \S+ ([+-]\d{4})`)
+	netDumpStart = lazyregexp.New(`^[\w/]+\s+:(\s|$)|^[\w/]+:\d+:[A-Z]`)
+	runTime      = lazyregexp.New(`Running timestamp\s*:\s*([\d-]+ [\d:]+) \S+ ([+-]\d{4})`)
 	errNetDump   = errors.New("want a row with a cell for each heading, which ends in the neighbour's description in quotes")
 )
 
 // timeOfRun returns the time at the top of a file of ibdiagnet2, or zero.
 func timeOfRun(text string) (t time.Time) {
 	const top = 8192
-	if m := runTime.FindStringSubmatch(text[:min(len(text), top)]); m != nil {
+	if m := runTime().FindStringSubmatch(text[:min(len(text), top)]); m != nil {
 		t, _ = time.Parse(time.DateTime+"-0700", m[1]+m[2]) // a time in another form is not known
 	}
 	return t
@@ -75,7 +75,7 @@ func readNetDump(s textfile.Source, text string) (*File, error) {
 func (r *netDumpReader) line(number int, line string) error {
 	switch {
 	case line[0] == '"':
-		m := netDumpHeading.FindStringSubmatch(line)
+		m := netDumpHeading().FindStringSubmatch(line)
 		if m == nil {
 			return errors.New(`want a switch, as in "leaf1", Mellanox, 0x1070fd03001adeb4, LID 24`)
 		}
@@ -84,7 +84,7 @@ func (r *netDumpReader) line(number int, line string) error {
 		r.guess.switches[guid] = true
 	case line[0] == '#' && strings.Contains(line, "IB#"):
 		return r.readColumns(line)
-	case r.heading.guid != 0 && (strings.Contains(line, " : ") && line[0] != '#' || netDumpStart.MatchString(line)):
+	case r.heading.guid != 0 && (strings.Contains(line, " : ") && line[0] != '#' || netDumpStart().MatchString(line)):
 		return r.readRow(number, line)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/config/textfile"
 )
 
@@ -17,17 +18,17 @@ var ErrNotDump = errors.New("the text is not a dump")
 var cableFormats = []struct {
 	format  Format
 	letters string
-	line    *regexp.Regexp
+	line    func() *regexp.Regexp
 	read    func(s textfile.Source, text string) (*File, error)
 }{
-	{Ibnetdiscover, "SCHRvsci", regexp.MustCompile(`^(Switch|Ca|Hca|Rt)[\s\xa0]*\d+[\s\xa0]*["“]|^(vendid|switchguid|caguid)=0x|^include\s*["“]`), readNet},
-	{PortList, "SCR", regexp.MustCompile(`^(SW|CA|RT)\s+\d+\s+\d+\s+0x`), readPortList},
-	{Iblinkinfo, "0123456789", regexp.MustCompile(`\d\[[\s\xa0\d]*\][\s\xa0]*==\(`), readLinkInfo},
-	{LinkList, "{", regexp.MustCompile(`^\{[\s\xa0]*\w+(-SM)?[\s\xa0]+Ports:`), readLinkList},
+	{Ibnetdiscover, "SCHRvsci", lazyregexp.New(`^(Switch|Ca|Hca|Rt)[\s\xa0]*\d+[\s\xa0]*["“]|^(vendid|switchguid|caguid)=0x|^include\s*["“]`), readNet},
+	{PortList, "SCR", lazyregexp.New(`^(SW|CA|RT)\s+\d+\s+\d+\s+0x`), readPortList},
+	{Iblinkinfo, "0123456789", lazyregexp.New(`\d\[[\s\xa0\d]*\][\s\xa0]*==\(`), readLinkInfo},
+	{LinkList, "{", lazyregexp.New(`^\{[\s\xa0]*\w+(-SM)?[\s\xa0]+Ports:`), readLinkList},
 	{NetDump, "\"\xe2", netDumpHeading, readNetDump},
 	{Database, `S"`, sectionStart, readDatabase},
-	{SlurmTopology, "SsBb", regexp.MustCompile(`(?i)^(switch|block)name\s*=`), readSlurm},
-	{SnapshotFile, "{\"\xe2", regexp.MustCompile(`^(\{.*)?["“]` + snapshotKey + `["”]\s*:`), readSnapshot},
+	{SlurmTopology, "SsBb", lazyregexp.New(`(?i)^(switch|block)name\s*=`), readSlurm},
+	{SnapshotFile, "{\"\xe2", lazyregexp.New(`^(\{.*)?["“]` + snapshotKey + `["”]\s*:`), readSnapshot},
 }
 
 // counterFormats can share a file with any other format, as in the log of a terminal.
@@ -81,7 +82,7 @@ func readCables(s textfile.Source, text string, wanted Format) (*File, error) {
 			continue
 		}
 		for _, c := range cableFormats {
-			if (wanted == 0 || wanted == c.format) && strings.IndexByte(c.letters, line[0]) >= 0 && c.line.MatchString(line) {
+			if (wanted == 0 || wanted == c.format) && strings.IndexByte(c.letters, line[0]) >= 0 && c.line().MatchString(line) {
 				f, err := c.read(s, text)
 				if err == nil {
 					f.Format = c.format

@@ -3,17 +3,17 @@ package dump
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/config/textfile"
 )
 
 // terminalCodes matches colours, cursor movements, window titles and a pager's prompt.
-var terminalCodes = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\a]*\a|\x1b[=>]|\x08|--More--(\(\d+%\))?`)
+var terminalCodes = lazyregexp.New(`\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\a]*\a|\x1b[=>]|\x08|--More--(\(\d+%\))?`)
 
 // mailQuote matches the marks before a line that is quoted in a reply.
-var mailQuote = regexp.MustCompile(`^(\s*>)+`)
+var mailQuote = lazyregexp.New(`^(\s*>)+`)
 
 // withoutTerminalCodes also takes off mail's quoting. Lines keep their numbers.
 func withoutTerminalCodes(text string) string {
@@ -26,7 +26,7 @@ func withoutTerminalCodes(text string) string {
 	var clean strings.Builder
 	for line := range strings.Lines(text) {
 		if hasAny(line) {
-			line = mailQuote.ReplaceAllString(terminalCodes.ReplaceAllString(line, ""), "")
+			line = mailQuote().ReplaceAllString(terminalCodes().ReplaceAllString(line, ""), "")
 		}
 		clean.WriteString(line)
 	}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/config/textfile"
 )
 
@@ -20,7 +20,7 @@ type section struct {
 }
 
 // sectionStart allows for the quotes and the empty cells that a spreadsheet adds.
-var sectionStart = regexp.MustCompile(`^"?START_([A-Z][^\s",;=]*)[",;\s]*$`)
+var sectionStart = lazyregexp.New(`^"?START_([A-Z][^\s",;=]*)[",;\s]*$`)
 
 func splitSections(r *textfile.Report, text string) (map[string]section, error) {
 	sections, open := map[string]section{}, section{}
@@ -29,7 +29,7 @@ func splitSections(r *textfile.Report, text string) (map[string]section, error) 
 		number, offset = number+1, offset+len(line)
 		switch word := strings.TrimLeft(line, "\" \t"); {
 		case strings.HasPrefix(word, "START_"):
-			m := sectionStart.FindStringSubmatch(strings.TrimSpace(line))
+			m := sectionStart().FindStringSubmatch(strings.TrimSpace(line))
 			if m == nil {
 				continue
 			}

@@ -2,11 +2,11 @@ package dump
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/softib/softib/internal/config/hostlist"
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/ib"
@@ -33,8 +33,8 @@ type slurmSwitch struct {
 }
 
 var (
-	slurmKey   = regexp.MustCompile(`(\w+)\s*=`)
-	slurmStart = regexp.MustCompile(`(?i)^(switchname|blockname|include\s|nodes\s*=|switches\s*=)`)
+	slurmKey   = lazyregexp.New(`(\w+)\s*=`)
+	slurmStart = lazyregexp.New(`(?i)^(switchname|blockname|include\s|nodes\s*=|switches\s*=)`)
 )
 
 func readSlurm(s textfile.Source, text string) (*File, error) {
@@ -62,11 +62,11 @@ func readSlurm(s textfile.Source, text string) (*File, error) {
 }
 
 func (r *slurmReader) line(number int, line string) (err error) {
-	if !slurmStart.MatchString(line) {
+	if !slurmStart().MatchString(line) {
 		return nil
 	}
 	values := map[string]string{}
-	for _, at := range slices.Backward(slurmKey.FindAllStringSubmatchIndex(line, -1)) {
+	for _, at := range slices.Backward(slurmKey().FindAllStringSubmatchIndex(line, -1)) {
 		names := strings.FieldsFunc(line[at[1]:], func(c rune) bool { return strings.ContainsRune(", \t\"", c) })
 		values[strings.ToLower(line[at[2]:at[3]])], line = strings.Join(names, ","), line[:at[0]]
 	}

@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/config/textfile"
 	"github.com/softib/softib/internal/ib"
@@ -91,7 +91,7 @@ func (s Snapshot) Encode() ([]byte, error) {
 var (
 	snapshotKinds = map[string]plan.Kind{plan.Adapter.String(): plan.Adapter, plan.Switch.String(): plan.Switch, plan.Router.String(): plan.Router}
 	// objectStart finds the JSON after a prompt.
-	objectStart = regexp.MustCompile(`(?m)^\s*\{`)
+	objectStart = lazyregexp.New(`(?m)^\s*\{`)
 )
 
 func decodeSnapshot(name, text string) (s Snapshot, _ error) {
@@ -99,7 +99,7 @@ func decodeSnapshot(name, text string) (s Snapshot, _ error) {
 		text = withoutTypography(text)
 	}
 	text, start := strings.ReplaceAll(text, "\u00a0", " "), 0
-	if at := objectStart.FindStringIndex(text); at != nil {
+	if at := objectStart().FindStringIndex(text); at != nil {
 		start = at[0]
 	}
 	end := max(strings.LastIndex(text, "}")+1, start)

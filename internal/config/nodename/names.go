@@ -3,18 +3,18 @@ package nodename
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/config/textfile"
 )
 
 var (
 	// vendorText matches descriptions that firmware gives every unit of a model.
-	vendorText = regexp.MustCompile(`(?i)^(MT\d{4,5} |localhost\b|unknown$)|\b(technologies|connectx|infinihost|infiniscale)|^(mellanox|nvidia|qlogic|voltaire|intel)( |$)`)
+	vendorText = lazyregexp.New(`(?i)^(MT\d{4,5} |localhost\b|unknown$)|\b(technologies|connectx|infinihost|infiniscale)|^(mellanox|nvidia|qlogic|voltaire|intel)( |$)`)
 	// deviceName matches what drivers and rdma-ndd call an adapter.
-	deviceName = regexp.MustCompile(`^(HCA-\d+|(mlx\d_|hfi1_|mthca|qib|ipath|ib[ops]|` + plan.DevicePrefix + `)\d\w*)$`)
+	deviceName = lazyregexp.New(`^(HCA-\d+|(mlx\d_|hfi1_|mthca|qib|ipath|ib[ops]|` + plan.DevicePrefix + `)\d\w*)$`)
 )
 
 // FromDescription names a node after a description, if that holds a usable name.
@@ -27,10 +27,10 @@ func FromDescription(n *plan.Node, description string) {
 	}
 	words := strings.Fields(description)
 	switch {
-	case len(words) == 0 || !textfile.IsPlainName(words[0]) || deviceName.MatchString(words[0]):
-	case len(words) > 1 && deviceName.MatchString(words[1]) && textfile.IsPlainName(words[1]) && !strings.HasPrefix(words[0], "localhost"):
+	case len(words) == 0 || !textfile.IsPlainName(words[0]) || deviceName().MatchString(words[0]):
+	case len(words) > 1 && deviceName().MatchString(words[1]) && textfile.IsPlainName(words[1]) && !strings.HasPrefix(words[0], "localhost"):
 		place(n, words[0], words[1])
-	case len(words) > 2 || vendorText.MatchString(description):
+	case len(words) > 2 || vendorText().MatchString(description):
 	case len(words) == 1:
 		place(n, words[0], plan.DefaultDevice)
 	case textfile.IsPlainName(words[1]):

@@ -3,14 +3,15 @@ package plan
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/softib/softib/internal/config/lazyregexp"
 )
 
 // numeric matches what a resolver takes for an IPv4 address, and never looks up: 123, 0x7f, 1.2.3.4.
-var numeric = regexp.MustCompile(`^(0x[0-9a-f]+|\d+)(\.(0x[0-9a-f]+|\d+))*$`)
+var numeric = lazyregexp.New(`^(0x[0-9a-f]+|\d+)(\.(0x[0-9a-f]+|\d+))*$`)
 
 // HostNames is a set of host names, each of which a resolver can lead to its own address.
 // The keys are the names as a resolver compares them.
@@ -36,7 +37,7 @@ func neverLookedUp(name string) error {
 	switch key := asCompared(name); {
 	case key == "localhost":
 		return fmt.Errorf("programs take %s to mean their own host", name)
-	case key != "" && unicode.IsDigit(rune(key[0])) && numeric.MatchString(key):
+	case key != "" && unicode.IsDigit(rune(key[0])) && numeric().MatchString(key):
 		return fmt.Errorf("programs would read the host name %s as an IP address", name)
 	}
 	return nil

@@ -2,9 +2,9 @@ package plan
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/config/textfile"
 )
 
@@ -51,7 +51,7 @@ const (
 	maxSANPorts   = 4
 )
 
-var worldwideName = regexp.MustCompile(`^(?i)[0-9a-f]{2}(:[0-9a-f]{2}){7}$`)
+var worldwideName = lazyregexp.New(`^(?i)[0-9a-f]{2}(:[0-9a-f]{2}){7}$`)
 
 func (s storageChecker) checkSAN(top Path, san *SAN) {
 	switch gateways, arrays := len(san.Gateways), len(san.Arrays); {
@@ -95,7 +95,7 @@ func (s storageChecker) checkSAN(top Path, san *SAN) {
 func (s storageChecker) checkSANMembers(list Path, members []string, arrays []Array) {
 	for i, member := range members {
 		name, port, numbered := CutPort(member)
-		if worldwideName.MatchString(member) || slices.ContainsFunc(arrays, func(a Array) bool {
+		if worldwideName().MatchString(member) || slices.ContainsFunc(arrays, func(a Array) bool {
 			return a.Name == member || numbered && a.Name == name && port >= 1 && port <= cmp.Or(a.Ports, 2)
 		}) {
 			continue

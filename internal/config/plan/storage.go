@@ -3,11 +3,11 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/ib"
 )
 
@@ -47,7 +47,7 @@ const (
 	defaultBlockSize = 512
 )
 
-var iscsiName = regexp.MustCompile(`^(?i)(iqn\.\d{4}-\d\d\.[a-z0-9.:_-]{1,211}|eui\.[0-9a-f]{16}|naa\.[0-9a-f]{16,32})$`)
+var iscsiName = lazyregexp.New(`^(?i)(iqn\.\d{4}-\d\d\.[a-z0-9.:_-]{1,211}|eui\.[0-9a-f]{16}|naa\.[0-9a-f]{16,32})$`)
 
 // FindPartition returns the key of a partition that is given by its name or its key.
 func (f *Fabric) FindPartition(name string) (ib.PKey, error) {
@@ -79,12 +79,12 @@ func checkStorage(c *checker) {
 	for i, t := range c.Storage.Targets {
 		at := Path{"storage", "targets", i}
 		s.claimHost(at, t.Name)
-		if t.IQN != "" && !iscsiName.MatchString(t.IQN) {
+		if t.IQN != "" && !iscsiName().MatchString(t.IQN) {
 			c.fail(at.With("iqn"), "%q is not an iSCSI name, such as iqn.2026-01.com.example:disks", t.IQN)
 		}
 		s.checkVolumes(at, t.LUNs, func(at Path, v Volume) {
 			for j, name := range v.Initiators {
-				if _, err := c.index().Select([]string{name}); err != nil && !iscsiName.MatchString(name) {
+				if _, err := c.index().Select([]string{name}); err != nil && !iscsiName().MatchString(name) {
 					c.fail(at.With("initiators", j), "%v", err)
 				}
 			}

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"regexp"
 	"slices"
 
 	"github.com/softib/softib/internal/config/hostlist"
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/ib"
 )
 
@@ -170,11 +170,11 @@ func (x *Index) confine(given map[string]Membership, names []string) map[string]
 	return except
 }
 
-var tenantName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,47}$`)
+var tenantName = lazyregexp.New(`^[A-Za-z][A-Za-z0-9_-]{0,47}$`)
 
 // CheckTenantName returns an error unless a tenant can have a name. Its guests' names must fit in a host's.
 func CheckTenantName(name string) error {
-	if !tenantName.MatchString(name) {
+	if !tenantName().MatchString(name) {
 		return fmt.Errorf("%q cannot name a tenant: use a letter, and then up to 47 letters, digits, '_' and '-'", name)
 	}
 	return nil

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/config/textfile"
 )
 
@@ -37,7 +37,7 @@ func (s *Sections) AllVNICs() []VNIC {
 
 const maxVNICs = 4096
 
-var interfaceName = regexp.MustCompile(`^\w[\w.-]{0,14}$`)
+var interfaceName = lazyregexp.New(`^\w[\w.-]{0,14}$`)
 
 func checkVNICs(c *checker) {
 	nics := c.AllVNICs()
@@ -66,7 +66,7 @@ func (c *checker) checkVNIC(at Path, v VNIC) {
 	switch {
 	case !c.index().IsHost(v.Host):
 		c.fail(at, "there is no host %q", v.Host)
-	case !interfaceName.MatchString(v.Name):
+	case !interfaceName().MatchString(v.Name):
 		c.fail(at, "%q cannot name an interface: use up to 15 letters, digits, '_', '.' and '-'", v.Name)
 	case v.Guest != "" && !textfile.IsPlainName(v.Guest):
 		c.fail(at, "%q cannot name a guest: use up to 63 letters, digits, '_', '.' and '-'", v.Guest)

@@ -125,7 +125,7 @@ func (b *builder) read(e end) (plug, error) {
 		return plug{}, fmt.Errorf(`%s is not a port of %s: want a number from 1 to %d as in "21" or "Port 21", or an adapter such as "mlx5_0"`,
 			textfile.Quote(e.port), textfile.Quote(e.device), plan.MaxPorts)
 	}
-	if e.adapter != "" && !filler.MatchString(e.adapter) {
+	if e.adapter != "" && !filler().MatchString(e.adapter) {
 		p.adapter = textfile.ToPlainName(e.adapter)
 	}
 	return plug{e.device + p.chip, p}, nil

@@ -2,10 +2,11 @@ package sheet
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/softib/softib/internal/config/lazyregexp"
 )
 
 // The words of a heading.
@@ -17,12 +18,12 @@ const (
 
 var (
 	// heading matches the letters and digits of a heading such as "Source Port", "StartDevice" or "Host name".
-	heading = regexp.MustCompile(`^(?:side|end)??` + sideWords + `(?:side|end)?(device|dev|equipment|node|host|server|system|switch|leaf|spine|core){0,2}(?:ib)?` +
+	heading = lazyregexp.New(`^(?:side|end)??` + sideWords + `(?:side|end)?(device|dev|equipment|node|host|server|system|switch|leaf|spine|core){0,2}(?:ib)?` +
 		`(hca|adapter|nic)?(port|interface|termination)?(name|description|desc|number|num|no|id)?` + sideWords + `$`)
 	// remark matches a note in a heading, as in "Device (host name)".
-	remark         = regexp.MustCompile(`\s\([^()]{2,}\)`)
-	numberedDevice = regexp.MustCompile(`(?i)^\W*device[ _]?[12]\b`)
-	nearWord       = regexp.MustCompile(`^(` + nearWords + `)$`)
+	remark         = lazyregexp.New(`\s\([^()]{2,}\)`)
+	numberedDevice = lazyregexp.New(`(?i)^\W*device[ _]?[12]\b`)
+	nearWord       = lazyregexp.New(`^(` + nearWords + `)$`)
 )
 
 // columns says where the cells of one end of a cable are. A column that the sheet does not have is -1.
@@ -45,18 +46,18 @@ func readHeadings(row []string) (_ layout, ok bool) {
 	var ends []columns
 	var details []detail
 	// "Port 1" is a heading only beside "Device 1". Beside "leaf1", it is a cable's.
-	numbered := slices.ContainsFunc(row, func(cell string) bool { return numberedDevice.MatchString(cell) })
+	numbered := slices.ContainsFunc(row, func(cell string) bool { return numberedDevice().MatchString(cell) })
 	for i, cell := range row {
-		m := heading.FindStringSubmatch(strings.Map(lowerAlphanumeric, cell))
+		m := heading().FindStringSubmatch(strings.Map(lowerAlphanumeric, cell))
 		if m == nil && strings.Contains(cell, "(") {
-			m = heading.FindStringSubmatch(strings.Map(lowerAlphanumeric, remark.ReplaceAllString(cell, "")))
+			m = heading().FindStringSubmatch(strings.Map(lowerAlphanumeric, remark().ReplaceAllString(cell, "")))
 		}
 		if m == nil || !numbered && strings.ContainsFunc(m[0], unicode.IsDigit) {
 			continue
 		}
 		side, noun, adapter, port, suffix := cmp.Or(m[6], m[1]), m[2], m[3], m[4], m[5]
 		qualifier := noun
-		if nearWord.MatchString(side) {
+		if nearWord().MatchString(side) {
 			qualifier = "near"
 		} else if side != "" {
 			qualifier = "far"

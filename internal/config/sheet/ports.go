@@ -2,10 +2,10 @@ package sheet
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/config/plan"
 )
 
@@ -21,15 +21,15 @@ type port struct {
 
 var (
 	// plainPort matches 21, 21.0, "Port 21", "P21", "U1/P21" or #21, and with "to" a range.
-	plainPort = regexp.MustCompile(`(?i)^(?:port|(?:u1/)?p|swp)?[ #:_-]*(\d{1,4})(?:[.,]0+)?(?: to (\d{1,4}))?$`)
+	plainPort = lazyregexp.New(`(?i)^(?:port|(?:u1/)?p|swp)?[ #:_-]*(\d{1,4})(?:[.,]0+)?(?: to (\d{1,4}))?$`)
 	// bladePort matches a port of a director in an NDT file: the blade, its chip, and the port.
-	bladePort = regexp.MustCompile(`(?i)^blade ?(\d{1,3})[_ ]*port ?(\d{1,2})/(\d{1,3})$`)
+	bladePort = lazyregexp.New(`(?i)^blade ?(\d{1,3})[_ ]*port ?(\d{1,2})/(\d{1,3})$`)
 	// panelPort matches what a switch's own software calls a port: 1/21 or IB1/21.
-	panelPort = regexp.MustCompile(`(?i)^(?:port|ib)? ?1/(\d{1,3})$`)
+	panelPort = lazyregexp.New(`(?i)^(?:port|ib)? ?1/(\d{1,3})$`)
 	// cagePort matches one of the two ports of a cage: 17/2, 1/17/2 or sw17p2.
-	cagePort = regexp.MustCompile(`(?i)^(?:port|ib|sw)? ?(?:1/)?(\d{1,3})[/p]([12])$`)
+	cagePort = lazyregexp.New(`(?i)^(?:port|ib|sw)? ?(?:1/)?(\d{1,3})[/p]([12])$`)
 	// adapterPort matches a device name, and perhaps a port: mlx5_0, mlx5_0/2, mlx5_0:2 or "mlx5_0 port 2".
-	adapterPort = regexp.MustCompile(`(?i)^([a-z][\w.-]*(?: \d{1,2})??)(?:(?:[/:]p?| port ?)(\d{1,3}))?$`)
+	adapterPort = lazyregexp.New(`(?i)^([a-z][\w.-]*(?: \d{1,2})??)(?:(?:[/:]p?| port ?)(\d{1,3}))?$`)
 )
 
 func number(digits string) int {
@@ -43,19 +43,19 @@ func parsePort(device, text string) (p port, ok bool) {
 		text = rest
 	}
 	p.count = 1
-	if m := plainPort.FindStringSubmatch(text); m != nil {
+	if m := plainPort().FindStringSubmatch(text); m != nil {
 		if p.first = number(m[1]); m[2] != "" {
 			p.count = number(m[2]) - p.first + 1
 		} else if p.first == 0 {
 			p.adapter, p.first = "port0", 1 // only the adapters of a host are counted from 0
 		}
-	} else if m := bladePort.FindStringSubmatch(text); m != nil {
+	} else if m := bladePort().FindStringSubmatch(text); m != nil {
 		p.chip, p.first = fmt.Sprintf("-L%02d-U%d", number(m[1]), number(m[2])), number(m[3])
-	} else if m := panelPort.FindStringSubmatch(text); m != nil {
+	} else if m := panelPort().FindStringSubmatch(text); m != nil {
 		p.first = number(m[1])
-	} else if m := cagePort.FindStringSubmatch(text); m != nil {
+	} else if m := cagePort().FindStringSubmatch(text); m != nil {
 		p.first = 2*(number(m[1])-1) + number(m[2])
-	} else if m := adapterPort.FindStringSubmatch(text); m != nil {
+	} else if m := adapterPort().FindStringSubmatch(text); m != nil {
 		p.adapter, p.first = strings.ReplaceAll(m[1], " ", "-"), max(number(m[2]), 1)
 	} else {
 		return p, text == ""

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/softib/softib/internal/config/lazyregexp"
 	"github.com/softib/softib/internal/config/plan"
 	"github.com/softib/softib/internal/config/textfile"
 )
@@ -63,7 +63,7 @@ func isHeadings(row []string) bool {
 }
 
 // yamlLine matches what a fabric file has and no sheet has. A line of its links could pass for headings.
-var yamlLine = regexp.MustCompile(`(?m)^\s*(-\s*\{|["']?version["']?\s*:\s*\d+\s*(,|#|$))`)
+var yamlLine = lazyregexp.New(`(?m)^\s*(-\s*\{|["']?version["']?\s*:\s*\d+\s*(,|#|$))`)
 
 func parseText(name string, data []byte) ([]Row, error) {
 	text, err := textfile.Decode(name, data)
@@ -71,7 +71,7 @@ func parseText(name string, data []byte) ([]Row, error) {
 		return nil, err
 	}
 	headings, r := textfile.FindTable(text, 0, isHeadings)
-	if r == nil || yamlLine.MatchString(text) {
+	if r == nil || yamlLine().MatchString(text) {
 		return nil, fmt.Errorf("%s: %w", name, ErrNotSheet)
 	}
 	t := table{file: name}
@@ -87,7 +87,7 @@ func parseText(name string, data []byte) ([]Row, error) {
 		}
 		line, _ := r.FieldPos(0)
 		if last := t.layout[1]; r.InputOffset() == int64(len(text)) && !strings.HasSuffix(text, "\n") && len(cells) > 1 &&
-			len(cells) <= max(last.device, last.port) && !filler.MatchString(cells[1]) {
+			len(cells) <= max(last.device, last.port) && !filler().MatchString(cells[1]) {
 			return nil, textfile.Errorf(name, line, "the file stops in the middle of a row, so it seems to be cut off: copy it again")
 		}
 		if err := t.add(line, cells); err != nil {
@@ -163,11 +163,11 @@ type table struct {
 
 var (
 	// sheetError matches what a spreadsheet puts in a cell whose formula fails.
-	sheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
+	sheetError = lazyregexp.New(`^#(N/A|[A-Z/0]+[!?])`)
 	// filler matches a cell that says that a port is not used, or that rules off a table.
-	filler = regexp.MustCompile(`(?i)^([-–—=:+ ]*|n/?[ac]|none|spare|empty|unused|free|reserved|not (used|connected))$`)
+	filler = lazyregexp.New(`(?i)^([-–—=:+ ]*|n/?[ac]|none|spare|empty|unused|free|reserved|not (used|connected))$`)
 	// comment matches the first cell of a row that is commented out. "#12" is the number of a row.
-	comment = regexp.MustCompile(`^#($|\D)`)
+	comment = lazyregexp.New(`^#($|\D)`)
 )
 
 func (t *table) add(line int, cells []string) error {
@@ -188,14 +188,14 @@ func (t *table) add(line int, cells []string) error {
 		return nil
 	}
 	for _, text := range []string{a.device, a.port, b.device, b.port} {
-		if sheetError.MatchString(text) {
+		if sheetError().MatchString(text) {
 			return row.errorf("a cell has the error %s: mend its formula", textfile.Quote(text))
 		}
 	}
-	noA, noB := filler.MatchString(a.device), filler.MatchString(b.device)
+	noA, noB := filler().MatchString(a.device), filler().MatchString(b.device)
 	switch {
-	case comment.MatchString(cell(0)):
-	case noA && filler.MatchString(a.port), noB && filler.MatchString(b.port):
+	case comment().MatchString(cell(0)):
+	case noA && filler().MatchString(a.port), noB && filler().MatchString(b.port):
 		// This is an empty row, a subtitle, a total, or a port that is kept free.
 	case noA || noB:
 		return row.errorf("the row names only one device: give both ends, or leave both cells of an unused port's far end empty")
