@@ -40,8 +40,7 @@ notes too, which are not printed as they happen.`,
 		case report.Mode == findings.Off:
 			return errors.New("this fabric looks for no mistakes: start it with --strict")
 		case *sarif:
-			out.json = true
-			return out.print(report.SARIF(), nil)
+			return report.WriteSARIF(cmd.OutOrStdout())
 		case out.json:
 			return out.print(report, nil)
 		}

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -164,10 +165,11 @@ func (r *Report) add(other Report) {
 
 // encode returns the report as a file of the given name has it: as SARIF if that says so, and otherwise as JSON.
 func (r *Report) encode(name string) ([]byte, error) {
-	var document any = r
 	if name = strings.ToLower(name); strings.HasSuffix(name, ".sarif") || strings.HasSuffix(name, ".sarif.json") {
-		document = r.SARIF()
+		var text bytes.Buffer
+		err := r.WriteSARIF(&text)
+		return text.Bytes(), err
 	}
-	text, err := json.MarshalIndent(document, "", "  ")
+	text, err := json.MarshalIndent(r, "", "  ")
 	return append(text, '\n'), err
 }

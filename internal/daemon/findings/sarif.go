@@ -1,7 +1,9 @@
 package findings
 
 import (
+	"encoding/json"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -9,69 +11,108 @@ import (
 	"github.com/softib/softib/internal/engine/finding"
 )
 
+// An object is a part of SARIF that comes once or a few times. Those that come with each frame of a stack
+// are structs, which encode several times faster.
 type object = map[string]any
 
-// SARIF returns the report in SARIF 2.1.0, to be encoded as JSON. Files below the working directory have relative names, as code scanning wants.
-func (r *Report) SARIF() any {
+type message struct {
+	Text string `json:"text"`
+}
+
+type stack struct {
+	Message message      `json:"message"`
+	Frames  []stackFrame `json:"frames"`
+}
+
+type stackFrame struct {
+	Location *location `json:"location"`
+	Module   string    `json:"module"`
+}
+
+type location struct {
+	Physical struct {
+		Artifact struct {
+			URI string `json:"uri"`
+		} `json:"artifactLocation,omitzero"`
+		Region struct {
+			StartLine int `json:"startLine"`
+		} `json:"region,omitzero"`
+		Address object `json:"address,omitempty"`
+	} `json:"physicalLocation"`
+	Logical []logicalLocation `json:"logicalLocations,omitempty"`
+}
+
+type logicalLocation struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+}
+
+// A place is the location that stands for a whole stack.
+type place struct {
+	*location
+	ID      int     `json:"id"`
+	Message message `json:"message"`
+}
+
+// WriteSARIF writes the report in SARIF 2.1.0. Files below the working directory have relative names, as code scanning wants.
+// The text is not indented, because SARIF nests so deeply that most of it would be spaces.
+func (r *Report) WriteSARIF(to io.Writer) error {
 	rules, results := []object{}, []object{}
 	for _, kind := range finding.Kinds() {
 		rules = append(rules, object{
-			"id": kind.Name, "shortDescription": text(kind.Summary), "fullDescription": text(kind.Summary + ". On hardware: " + kind.Hardware),
+			"id": kind.Name, "shortDescription": message{kind.Summary}, "fullDescription": message{kind.Summary + ". On hardware: " + kind.Hardware},
 			"defaultConfiguration": object{"level": kind.Level},
 		})
 	}
+	dir, _ := os.Getwd() // without one, names stay absolute
 	for _, f := range r.Findings {
-		results = append(results, f.result())
+		results = append(results, f.result(dir))
 	}
-	return object{
+	return json.NewEncoder(to).Encode(object{
 		"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0",
 		"runs": []object{{"tool": object{"driver": object{"name": "softib", "rules": rules}}, "results": results}},
-	}
+	})
 }
 
-func text(s string) object { return object{"text": s} }
-
-func (f *Finding) result() object {
-	places, stacks := []object{}, []object{}
+func (f *Finding) result(dir string) object {
+	places, stacks := []place{}, []stack{}
 	for i, site := range f.stacks() {
-		var frames []object
+		var frames []stackFrame
 		for _, frame := range site.Stack {
-			frames = append(frames, object{"location": location(frame), "module": frame.Module})
+			frames = append(frames, stackFrame{locate(frame, dir), frame.Module})
 		}
-		place := location(site.Stack[max(firstOwn(site.Stack), 0)])
-		place["id"], place["message"] = i, text(site.Label)
-		places, stacks = append(places, place), append(stacks, object{"message": text(site.Label), "frames": frames})
+		places = append(places, place{frames[max(firstOwn(site.Stack), 0)].Location, i, message{site.Label}})
+		stacks = append(stacks, stack{message{site.Label}, frames})
 	}
 	first := min(len(places), 1)
 	return object{
 		"ruleId": f.Name, "level": f.Level, "occurrenceCount": f.Count,
-		"message":   text(fmt.Sprintf("%s: %s. On hardware: %s", f.subject(), f.Message, f.Hardware)),
+		"message":   message{fmt.Sprintf("%s: %s. On hardware: %s", f.subject(), f.Message, f.Hardware)},
 		"locations": places[:first], "relatedLocations": places[first:], "stacks": stacks,
 		"properties": object{"host": f.Host, "program": f.Program, "pid": f.PID, "object": f.Object},
 	}
 }
 
-func location(frame finding.Frame) object {
-	physical := object{"address": object{"relativeAddress": frame.Offset}}
-	if frame.File != "" && frame.Line > 0 {
-		physical = object{"artifactLocation": artifact(frame.File), "region": object{"startLine": frame.Line}}
-	} else if frame.Module != "" {
-		physical["artifactLocation"] = artifact(frame.Module)
+func locate(frame finding.Frame, dir string) *location {
+	l := new(location)
+	if p := &l.Physical; frame.File != "" && frame.Line > 0 {
+		p.Artifact.URI, p.Region.StartLine = uriOf(frame.File, dir), frame.Line
+	} else if p.Address = (object{"relativeAddress": frame.Offset}); frame.Module != "" {
+		p.Artifact.URI = uriOf(frame.Module, dir)
 	}
-	l := object{"physicalLocation": physical}
 	if frame.Function != "" {
-		l["logicalLocations"] = []object{{"name": frame.Function, "kind": "function"}}
+		l.Logical = []logicalLocation{{frame.Function, "function"}}
 	}
 	return l
 }
 
-func artifact(path string) object {
-	dir, _ := os.Getwd() // without one, names stay absolute
+// uriOf returns a relative URI for a file below dir.
+func uriOf(path, dir string) string {
 	uri := url.URL{Path: filepath.ToSlash(path)}
 	if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
 		uri.Path = filepath.ToSlash(relative)
 	} else if filepath.IsAbs(path) {
 		uri.Scheme = "file"
 	}
-	return object{"uri": uri.String()}
+	return uri.String()
 }
