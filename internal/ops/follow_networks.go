@@ -79,17 +79,22 @@ func (f *Fabric) followNetworks() (err error) {
 	}
 	n.SetUplinks(d.Gateways)
 	wanted := wantedVNICs(d)
+	// missing is left with those that are wanted and have not been placed.
+	missing := make(map[wantedVNIC]bool, len(wanted))
+	for _, want := range wanted {
+		missing[want] = true
+	}
 	err = n.moveGuests(wanted)
 	n.nics = slices.DeleteFunc(n.nics, func(v placedVNIC) bool {
-		gone := !slices.Contains(wanted, v.wantedVNIC)
-		if gone && v.made {
+		gone := !missing[v.wantedVNIC]
+		if delete(missing, v.wantedVNIC); gone && v.made {
 			err = errors.Join(err, n.RemoveVNIC(v.VNIC))
 		}
 		return gone
 	})
 	err = errors.Join(err, n.SetVLANs(d.VLANs()))
 	for _, want := range wanted {
-		if slices.ContainsFunc(n.nics, func(v placedVNIC) bool { return v.wantedVNIC == want }) {
+		if !missing[want] {
 			continue
 		}
 		v := placedVNIC{wantedVNIC: want}
@@ -104,14 +109,18 @@ func (f *Fabric) followNetworks() (err error) {
 
 // moveGuests finds the virtual NICs that differ only in their host, and moves their guests there.
 func (n *networks) moveGuests(wanted []wantedVNIC) (err error) {
-	moved := map[string]bool{}
+	byName, moved := make(map[[2]string]int, len(wanted)), map[string]bool{}
+	for k, w := range wanted {
+		byName[[2]string{w.Guest, w.Name}] = k
+	}
 	for i := range n.nics {
 		v := &n.nics[i]
-		k := slices.IndexFunc(wanted, func(w wantedVNIC) bool {
-			w.Host, w.host = v.Host, v.host
-			return w == v.wantedVNIC
-		})
-		if k < 0 || v.Guest == "" || !v.made || wanted[k].Host == v.Host {
+		k, found := byName[[2]string{v.Guest, v.Name}]
+		if !found || v.Guest == "" || !v.made || wanted[k].Host == v.Host {
+			continue
+		}
+		unmoved := wanted[k]
+		if unmoved.Host, unmoved.host = v.Host, v.host; unmoved != v.wantedVNIC {
 			continue
 		}
 		if v.wantedVNIC = wanted[k]; !moved[v.Guest] {
