@@ -116,10 +116,14 @@ why`
 /v1/counters/reset {}
 /v1/faults/add {"action":"drop","at":["$UPLINK"],"rate":0.001}
 /v1/faults/clear {}
+/v1/faults/qp {"node":"$SECOND"}
+/v1/faults/fatal {"node":"$THIRD"}
 /v1/mirrors/add {"from":"$HOSTPORT","to":"$ANALYSER"}
 /v1/mirrors/remove {"from":"$HOSTPORT","to":"$ANALYSER"}
 /v1/links/down {"at":["$UPLINK"]}
 /v1/links/up {"at":["$UPLINK"]}
+/v1/links/down {"at":["$UPLINK"]}
+/v1/links/connect {"a":"$UPLINK","b":"$DOWNLINK"}
 /v1/links/degrade {"at":["$UPLINK"],"width":1}
 /v1/links/repair {"at":["$UPLINK"]}
 /v1/nodes/power {"nodes":["$FAR"]}
@@ -187,7 +191,14 @@ exec $HOST -- ping -c1 192.168.0.2
 vnic list
 vnic move web $SECOND
 vnic remove $HOST eth0
+/v1/vnics/add {"host":"$HOST","guest":"db","name":"eth0","vlan":7}
+/v1/vnics
+/v1/vnics/move {"guest":"db","host":"$SECOND"}
+/v1/vnics/remove {"guest":"db","name":"eth0"}
 gateway list
+/v1/gateways
+/v1/gateways/uplink {"gateway":"gw1","cable":2}
+/v1/gateways/uplink {"gateway":"gw1","up":true}
 exec $HOST -- ping -c1 lan
 gateway unplug gw1:2
 gateway plug gw1
@@ -198,6 +209,12 @@ disk attach $HOST iser://$FAR/0 --name iser
 disk attach $HOST srp://array1/0 --name fc
 disk list
 disk reset srp
+/v1/disks
+/v1/disks/discover {"host":"$HOST"}
+/v1/disks/reset {"name":"iser"}
+/v1/san
+/v1/san/link {"name":"array1:1"}
+/v1/san/link {"name":"array1:1","up":true}
 san status
 san link down array1:1
 san capture -w san.pcap while san link up array1:1

@@ -97,7 +97,7 @@ func placeNames(file string) map[string]string {
 		"FILE": file, "COUNT": fmt.Sprint(len(hosts)), "HOST": first.Name, "FAR": last.Name, "MANY": strings.Join(many, ","),
 		"SECOND": hosts[1].Name, "THIRD": hosts[2].Name, "HOSTPORT": fabric.PortName(leaf), "ANALYSER": fabric.PortName(analyser),
 		"LEAF": fabric.Nodes[leaf.Node].Name, "FARLEAF": fabric.Nodes[farLeaf.Node].Name,
-		"UPLINK": fabric.PortName(uplink), "SPINE": fabric.Nodes[spine.Node].Name,
+		"UPLINK": fabric.PortName(uplink), "DOWNLINK": fabric.PortName(spine), "SPINE": fabric.Nodes[spine.Node].Name,
 	}
 }
 
@@ -116,18 +116,28 @@ type survey struct {
 
 func surveyRunning(b *testing.B, config harness.Config, names map[string]string, steps string) {
 	s := &survey{b: b, names: names}
+	s.start(config)
+	s.f.WriteFile("qos.yaml", "qos:\n  sl-to-vl: [0, 1]\n  low: ['0:192', '1:64']\n")
+	s.f.WriteFile("script.yaml", expand(surveyScript, names))
+	s.run(steps)
+	s.stop()
+}
+
+// start starts a fabric and its console.
+func (s *survey) start(config harness.Config) {
+	b := s.b
 	s.time("up", func() time.Duration {
 		s.f = harness.Up(b, config)
 		return s.f.Daemon.CPU()
 	})
-	s.f.WriteFile("qos.yaml", "qos:\n  sl-to-vl: [0, 1]\n  low: ['0:192', '1:64']\n")
-	s.f.WriteFile("script.yaml", expand(surveyScript, names))
 	s.console.Address, s.console.Token = fmt.Sprint("127.0.0.1:", harness.FreePort(b)), filepath.Join(s.f.Work, "token")
 	console := s.f.Softib("console", "--listen", s.console.Address, "--token-file", s.console.Token).Start()
 	console.WaitFor(s.console.Address)
 	s.console.Token = strings.TrimSpace(string(vt.Must(os.ReadFile(s.console.Token))))
 	s.servers = []*harness.Process{s.f.Daemon, console}
-	s.run(steps)
+}
+
+func (s *survey) stop() {
 	s.servers = nil
 	s.run("down")
 }
