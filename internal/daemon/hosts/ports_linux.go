@@ -77,7 +77,7 @@ func (l *locator) find(addr netip.Addr) (h *topology.Host, where ports.Location,
 func (l *locator) ExplainDrop(cause string) {
 	f := l.svc.Fabric
 	f.Do(func() {
-		f.Env.Explain(why.Event{Place: why.Place{Node: "forwarder"}, Kind: why.Drop, Reason: why.Overflow, Cause: cause})
+		f.Explain(why.Event{Place: why.Place{Node: "forwarder"}, Kind: why.Drop, Reason: why.Overflow, Cause: cause})
 	})
 }
 

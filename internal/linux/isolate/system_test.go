@@ -113,7 +113,7 @@ func TestLimitOfPacketsThatWaitForTheKernel(t *testing.T) {
 		}
 	})
 	var events []why.Event
-	s.fabric.Do(func() { events = s.fabric.Env.Why.Events() })
+	s.fabric.Do(func() { events = s.fabric.Why.Events() })
 	if !slices.ContainsFunc(events, func(e why.Event) bool {
 		return e.Kind == why.Drop && e.Host == "node1" && e.Count == extra && strings.Contains(e.Cause, "full0")
 	}) {
