@@ -32,28 +32,28 @@ print("missed", missed)`
 
 func TestAPathChangeIsUnderWayUntilItsThreadMovesOn(t *testing.T) {
 	const other = -1
-	cat := exec.Command("cat")
-	input, _ := cat.StdinPipe()
-	if err := cat.Start(); err != nil {
+	shell := exec.Command("sh", "-c", "read line || true")
+	input, _ := shell.StdinPipe()
+	if err := shell.Start(); err != nil {
 		t.Fatal(err)
 	}
 	var changes pathChanges
 	settled := func() bool { _, ok := changes.settled(other); return ok }
-	eventually(t, "cat to read", func() bool {
-		call, _ := callOf(cat.Process.Pid)
+	eventually(t, "the shell to read", func() bool {
+		call, _ := callOf(shell.Process.Pid)
 		return call.nr == unix.SYS_READ && call.args[2] != 0 && call.args[0] == 0
 	})
 
 	// The read stands for a change that takes long.
-	if changes.begin(cat.Process.Pid, unix.SYS_READ); settled() {
+	if changes.begin(shell.Process.Pid, unix.SYS_READ); settled() {
 		t.Error("a change is over while its thread is in the call")
 	}
-	if begun, ok := changes.settled(cat.Process.Pid); begun != 1 || !ok {
+	if begun, ok := changes.settled(shell.Process.Pid); begun != 1 || !ok {
 		t.Error("a change is not over when its thread looks up a path")
 	}
-	changes.begin(cat.Process.Pid, unix.SYS_READ)
+	changes.begin(shell.Process.Pid, unix.SYS_READ)
 	input.Close()
-	if err := cat.Wait(); err != nil {
+	if err := shell.Wait(); err != nil {
 		t.Fatal(err)
 	}
 	eventually(t, "the change of a thread that has ended to be over", settled)
