@@ -59,8 +59,9 @@ func shareALink(t *testing.T, f *harness.Fabric) {
 	}
 	for sl, host := range []string{"node1", "node2"} {
 		f.StartPair("node4", host, "ib_write_bw", "-F", "-S", strconv.Itoa(sl), "-s", "4194304", "-t", "256", "-n", "256")
-		capture("op=write,sl="+strconv.Itoa(sl), 1)
 	}
+	capture("op=write,sl=0", 1)
+	capture("op=write,sl=1", 1)
 	start := time.Now()
 	file := capture("op=write", packets)
 	// A fabric that has fallen behind makes up for 50 ms at most.

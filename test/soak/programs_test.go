@@ -99,8 +99,9 @@ func runUnderFaults(t *testing.T, f *harness.Fabric) {
 			}
 		})
 		f.On("node2", "ibnetdiscover").Output()
+		before := f.Received("node4")
 		server, client := f.StartPair("node4", "node2", "ib_write_bw", "-F", "--run_infinitely")
-		client.WaitFor("remote address")
+		client.WaitUntil("its writes arrive", func() bool { return f.Received("node4") > before+64<<20 })
 		client.Kill()
 		server.Kill()
 	}
