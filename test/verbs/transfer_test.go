@@ -83,6 +83,7 @@ func TestTransferSurvivesAPulledUplink(t *testing.T) {
 
 func TestPullingTheOnlyCableExceedsRetries(t *testing.T) {
 	harness.UpEachModel(t, harness.Config{}, func(t *testing.T, f *harness.Fabric) {
+		t.Parallel() // it mostly waits for the retries
 		x := startTransfer(t, f, "node1", "node3")
 		f.Softib("link", "down", "node1").Output()
 		harness.Eventually(t, "an end gives up", func() bool {
