@@ -83,9 +83,13 @@ func (s *setup) openMPI() {
 	if slices.ContainsFunc(s.fabric, func(h Host) bool { return strings.Contains(h.Name, ".") }) {
 		s.suggest(prefix + core + "keep_fqdn_hostnames=1")
 	}
-	// A ConnectX's doorbells need a core too, for softib's poller.
-	if s.crowded() || s.Ranks == runtime.NumCPU() && s.onConnectX() {
+	// The fabric's poller needs a core too.
+	if s.Ranks >= runtime.NumCPU() {
 		s.suggest("OMPI_MCA_mpi_yield_when_idle=1")
+	}
+	// A trapped doorbell needs no poller, and its answer is quickest if the rank has not yielded meanwhile.
+	if s.Ranks == runtime.NumCPU() && !s.onConnectX() {
+		s.suggest("OMPI_MCA_pml_ucx_progress_iterations=300")
 	}
 
 	// Each daemon would start a session, which Linux schedules as a group of its own. A rank that

@@ -79,23 +79,26 @@ func FuzzHostFileAndOptions(f *testing.F) {
 }
 
 func TestSettingsForAMachineWithTooFewCores(t *testing.T) {
-	const yield, shrink = "OMPI_MCA_mpi_yield_when_idle=1", "UCX_USE_MT_MUTEX=y"
+	const yield, late, shrink = "OMPI_MCA_mpi_yield_when_idle=1", "OMPI_MCA_pml_ucx_progress_iterations=300", "UCX_USE_MT_MUTEX=y"
 	t.Setenv("UCX_RC_RX_QUEUE_LEN", "1000")
 	cores := runtime.NumCPU()
 	for _, c := range []struct {
-		ranks                    int
-		connectX, yields, shrunk bool
-	}{{cores, false, false, false}, {cores, true, true, false}, {cores + 1, false, true, true}} {
+		ranks                        int
+		connectX, yieldsLate, shrunk bool
+	}{{cores, false, true, false}, {cores, true, false, false}, {cores + 1, false, false, true}} {
 		fabric := slices.Clone(fourHosts)
 		for i := range fabric {
 			fabric[i].ConnectX = c.connectX
 		}
 		command, err := (&Job{Ranks: c.ranks, Args: []string{"sh"}}).Command(fabric)
-		if err != nil || slices.Contains(command.Env, yield) != c.yields || slices.Contains(command.Env, shrink) != c.shrunk {
+		if err != nil || !slices.Contains(command.Env, yield) || slices.Contains(command.Env, late) != c.yieldsLate || slices.Contains(command.Env, shrink) != c.shrunk {
 			t.Errorf("%+v: %v, %v", c, command.Env, err)
 		}
 		if strings.Contains(strings.Join(command.Env, " "), "UCX_RC_RX_QUEUE_LEN") {
 			t.Errorf("the user's setting is replaced: %v", command.Env)
 		}
+	}
+	if command, err := (&Job{Ranks: cores - 1, Args: []string{"sh"}}).Command(fourHosts); cores > 1 && (err != nil || slices.Contains(command.Env, yield)) {
+		t.Errorf("with a core to spare: %v, %v", command, err)
 	}
 }

@@ -33,6 +33,8 @@ type Op struct {
 	// Into, if set, is the buffer that a Fetch fills: Data is the end of Into.Data. The engine
 	// may give both other memory before the copy.
 	Into *Buffer
+	// Unfinished is set on a Fetch whose message has more to fetch.
+	Unfinished bool
 	// Compare and SwapAdd are an atomic operation's operands, and Original is its result.
 	Compare, SwapAdd, Original uint64
 	Masks                      Masks
@@ -80,7 +82,9 @@ type Engine struct {
 	// fetcher is the channel of the latest Fetch, and streak the bytes of its consecutive fetches.
 	fetcher *Channel
 	streak  int
-	spare   []*Batch
+	// unfinished is that of the latest Fetch.
+	unfinished bool
+	spare      []*Batch
 	// atomics makes atomic operations exclusive across adapters.
 	atomics sync.Mutex
 }
@@ -96,7 +100,7 @@ func (e *Engine) Submit(c *Channel, op *Op) {
 		if c != e.fetcher {
 			e.fetcher, e.streak = c, 0
 		}
-		e.streak += len(op.Data)
+		e.streak, e.unfinished = e.streak+len(op.Data), op.Unfinished
 	}
 	if c.head == nil {
 		c.head = op
@@ -127,8 +131,11 @@ func (e *Engine) count(op *Op, bytes int) {
 // Load returns how many bytes are yet to be fetched, and to be placed.
 func (e *Engine) Load() (fetching, placing int) { return e.fetching, e.placing }
 
-// Streaming reports whether one adapter has fetched MaxBuffer bytes in a row, and at most one batch is running.
-func (e *Engine) Streaming() bool { return e.streak >= MaxBuffer && e.running <= 1 }
+// Streaming reports whether one adapter is sending more than one buffer in a row, so that
+// a second thread could fetch while the first places. It is false once two batches are running.
+func (e *Engine) Streaming() bool {
+	return (e.streak >= 2*MaxBuffer || e.unfinished && e.streak >= Long) && e.running <= 1
+}
 
 // Streak returns how many bytes one adapter has fetched since any other did.
 func (e *Engine) Streak() int { return e.streak }

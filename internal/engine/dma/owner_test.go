@@ -27,3 +27,17 @@ func TestAnOwnerTakesItsOwnChannelsFirst(t *testing.T) {
 		t.Errorf("the channels ran in the order %v", order)
 	}
 }
+
+func TestOneBufferAloneIsNoStream(t *testing.T) {
+	var e Engine
+	var first, second Channel
+	for i, step := range []struct {
+		channel          *Channel
+		unfinished, want bool
+	}{{&first, false, false}, {&first, false, true}, {&second, true, true}, {&first, false, false}} {
+		e.Submit(step.channel, &Op{Kind: Fetch, Data: make([]byte, MaxBuffer), Unfinished: step.unfinished})
+		if e.Streaming() != step.want {
+			t.Errorf("after fetch %d, Streaming is %t", i, !step.want)
+		}
+	}
+}

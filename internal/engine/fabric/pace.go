@@ -38,23 +38,12 @@ const (
 	lostTime = 500 * time.Microsecond
 )
 
-const (
-	// A yield that takes slowYield has met a thread that does not give the core back.
-	slowYield = 500 * time.Microsecond
-	// After a slow yield the poller stops yielding for a pause, which grows each time. But if provingYields
-	// quick ones came before it, the programs do yield and were only computing, so there is no pause.
-	provingYields               = 100
-	shortestPause, longestPause = 16 * time.Millisecond, time.Second
-	pauseGrowth                 = 8
-)
-
 // A pace decides whether the poller spins or naps. It is given the time, and does no waiting itself.
 //
 // On a free core the poller spins. Otherwise it naps as soon as it has nothing to do, and for as
 // long as it has just run. Linux lets a thread that wakes take the core at once only if that
 // thread has had no more than its share; else it waits for the end of a spinning program's slice.
-// But programs that yield while they wait, as MPI ranks can, hand the core back within a microsecond.
-// Among those the poller yields too, and needs no nap.
+// Among programs that yield, it yields instead (yield_trial.go).
 //
 // With no doorbells, naps grow to an eighth of the time since the last.
 type pace struct {
@@ -71,11 +60,9 @@ type pace struct {
 
 	busyAt time.Time
 
-	// There is no yield before pausedUntil, which is the end of a pause of this length.
-	pausedUntil time.Time
-	pause       time.Duration
-	// quickYields counts those since the last slow one.
-	quickYields int
+	trial yieldTrial
+	// turns counts those since the last yield.
+	turns int
 }
 
 func newPace(m *cores.Meter) *pace { return &pace{meter: m} }
@@ -84,6 +71,7 @@ func newPace(m *cores.Meter) *pace { return &pace{meter: m} }
 func (p *pace) begin(now time.Time) {
 	p.free, p.streak, p.napped = p.meter.Free(now, 0), 0, false
 	p.freeAt, p.readAt, p.busyAt = now, now, now
+	p.trial.forgetProof()
 }
 
 // promise says that another thread has just found a core free. That thread may still count as runnable.
@@ -106,12 +94,15 @@ func (p *pace) read(now time.Time, used time.Duration, needed bool) {
 }
 
 // spins reports whether to look at the doorbells again at once. Busy says that the last look found work.
+//
+// The first turn after a yield serves the program on this core, and the answer comes from another core while the poller lingers.
+// The answer to that must come from this core again, so lingering after a later turn would only hold it up.
 func (p *pace) spins(now time.Time, busy bool) bool {
 	if busy {
-		p.busyAt = now
+		p.busyAt, p.turns = now, p.turns+1
 	}
-	quiet := now.Sub(p.busyAt)
-	return busy || quiet < linger || p.free && quiet < spinLimit
+	quiet, lingers := now.Sub(p.busyAt), p.turns <= 1 || !p.trial.isProved()
+	return busy || lingers && quiet < linger || p.free && quiet < spinLimit
 }
 
 // sharesCore reports whether doorbells are ringing while the poller has to share a core. It is false under a quota.
@@ -121,21 +112,16 @@ func (p *pace) sharesCore(now time.Time) bool {
 
 // yields reports whether a poller that may not spin is to yield its core, and not to nap.
 func (p *pace) yields(now time.Time) bool {
-	return p.sharesCore(now) && now.Sub(p.busyAt) < spinLimit && !now.Before(p.pausedUntil)
+	return p.sharesCore(now) && now.Sub(p.busyAt) < spinLimit && !p.trial.isPaused(now)
 }
 
-// yielded notes how long a yield took.
-func (p *pace) yielded(start, end time.Time) {
-	switch {
-	case end.Sub(start) < slowYield:
-		p.quickYields++
-		return
-	case p.quickYields < provingYields:
-		p.pause = min(max(pauseGrowth*p.pause, shortestPause), longestPause)
-	default:
-		p.pause = 0
-	}
-	p.pausedUntil, p.quickYields = end.Add(p.pause), 0
+// amongYielders reports whether the poller yields, to programs that are known to do the same.
+func (p *pace) amongYielders(now time.Time) bool { return p.trial.isProved() && p.yields(now) }
+
+// yielded notes how a yield went.
+func (p *pace) yielded(start, end time.Time, anotherRan bool) {
+	p.turns = 0
+	p.trial.note(start, end, anotherRan)
 }
 
 // nap returns how long to nap. Used is the poller's processor time since its last nap began.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/softib/softib/internal/engine/cores"
+	"github.com/softib/softib/topology"
 )
 
 // twoCores is a machine with so many runnable threads.
@@ -59,17 +60,26 @@ func TestThePollerYieldsOnlyWhileItGetsTheCoreBack(t *testing.T) {
 		return p.yields(now.Add(wait))
 	}
 	yield := func(takes time.Duration) {
-		p.yielded(now, now.Add(takes))
+		p.yielded(now, now.Add(takes), true)
 		now = now.Add(takes)
 	}
 	for _, pause := range []time.Duration{shortestPause, pauseGrowth * shortestPause, longestPause, longestPause} {
 		if yield(slice); yieldsAfter(pause-1) || !yieldsAfter(pause) {
-			t.Errorf("among programs that spin, the pause is %v, want %v", p.pause, pause)
+			t.Errorf("among programs that spin, the pause is %v, want %v", p.trial.pause, pause)
 		}
 		now = now.Add(pause)
 	}
+	for range 2 * provingYields {
+		p.yielded(now, now, false)
+	}
+	if yieldsAfter(0); p.amongYielders(now) {
+		t.Error("yields that let nobody run are taken as proof that programs yield")
+	}
 	for range provingYields {
 		yield(time.Microsecond)
+	}
+	if yieldsAfter(0); !p.amongYielders(now) {
+		t.Error("programs that keep giving the core back are not known to yield")
 	}
 	if yield(slice); !yieldsAfter(0) {
 		t.Error("one step of computing ends the yields among programs that yield")
@@ -80,6 +90,56 @@ func TestThePollerYieldsOnlyWhileItGetsTheCoreBack(t *testing.T) {
 	p = newPace(cores.NewMeter(cores.Chosen("never")))
 	if p.begin(now); yieldsAfter(0) {
 		t.Error("the poller yields, and so uses processor time, under a quota")
+	}
+}
+
+func TestAmongYieldersThePollerLingersOnceForEachYield(t *testing.T) {
+	p, now := newPace(cores.NewMeter(&twoCores{3})), time.Now()
+	p.begin(now)
+	lingers := func() bool { return p.spins(now, true) && p.spins(now.Add(linger/2), false) }
+	if first, second := lingers(), lingers(); !first || !second {
+		t.Error("among programs that spin, the poller does not linger after each turn")
+	}
+	for range provingYields {
+		p.yielded(now, now, true)
+	}
+	if first, second := lingers(), lingers(); !first || second {
+		t.Errorf("it lingers after the first turn: %t, and after the second: %t", first, second)
+	}
+}
+
+// A trappable is doorbells that never ring.
+type trappable struct {
+	pattern Pattern
+	trapped bool
+}
+
+func (*trappable) Rung() bool         { return false }
+func (*trappable) Take()              {}
+func (d *trappable) Pattern() Pattern { return d.pattern }
+func (d *trappable) Trap(bool)        { d.trapped = true }
+
+func TestWhichDoorbellsStayPolledWithNoCoreFree(t *testing.T) {
+	for _, c := range []struct {
+		programs string
+		yield    time.Duration
+		quiet    time.Duration
+		want     [3]bool
+	}{
+		{"yield", time.Microsecond, 0, [...]bool{Lone: false, Bursts: true, Stream: true}},
+		{"spin", slowYield, 0, [...]bool{Lone: false, Bursts: false, Stream: true}},
+		{"have paused", time.Microsecond, sharingLimit, [3]bool{}},
+	} {
+		for pattern, want := range c.want {
+			f, d := New(topology.Default(), Options{Virtual: true}), &trappable{pattern: Pattern(pattern)}
+			f.poller.watched.Store(&[]Doorbells{d})
+			p, now := newPace(cores.NewMeter(&twoCores{3})), time.Now()
+			p.begin(now)
+			p.yielded(now, now.Add(c.yield), true)
+			if f.trapAgain(p, now.Add(c.quiet)); d.trapped == want || len(f.poller.list()) == 1 != want {
+				t.Errorf("among programs that %s, pattern %d is trapped: %t", c.programs, pattern, d.trapped)
+			}
+		}
 	}
 }
 

@@ -18,13 +18,25 @@ type Doorbells interface {
 	Take()
 }
 
-// Trappable doorbells can be trapped calls too. They are polled while the poller spins, and with no core free while they come in batches.
+// A Pattern is how a program's doorbells have lately come. With no core free, it decides between polling and the trap.
+type Pattern uint8
+
+const (
+	// Lone doorbells are each awaited before the next. A trap is quicker than the poller's nap or yield.
+	Lone Pattern = iota
+	// Bursts are several doorbells at once, and then a wait for an answer. A yield is quicker than their traps, but a nap is not.
+	Bursts
+	// A Stream waits for no answer, so even a nap costs it little.
+	Stream
+)
+
+// Trappable doorbells can be trapped calls too. They are polled while the poller spins, and with no core free as their Pattern says.
 type Trappable interface {
 	Doorbells
-	// Batched reports whether several have lately come at once. If not, a trap is quicker than a nap. It is called without the lock.
-	Batched() bool
-	// Trap says that the poller has stopped watching. It is called with the lock.
-	Trap(crowded bool)
+	// Pattern is called without the lock.
+	Pattern() Pattern
+	// Trap says that the poller has stopped watching. InVain says that another try soon would end the same way. It is called with the lock.
+	Trap(inVain bool)
 }
 
 // pollerOwner marks the copies that the poller has set off, in all its turns.
@@ -32,6 +44,9 @@ const pollerOwner = math.MaxUint64
 
 // longestPolledGap is the time between doorbells from which their traps cost too little to give a core to polling.
 const longestPolledGap = 100 * time.Microsecond
+
+// turnBudget lets one turn fetch a whole buffer and also place it, while it is still in this core's cache.
+const turnBudget = dma.MaxBuffer * 3 / 2
 
 // The poller is the worker that watches all doorbells. It exists while there are any. pace.go says when it rests.
 type poller struct {
@@ -50,6 +65,8 @@ type poller struct {
 	// spinning is set while the poller has a core to itself. Then other threads leave work to it.
 	// It needs the fabric's lock.
 	spinning bool
+	// amongYielders is set while it does not nap, but takes turns on a core with programs that yield. It needs the lock too.
+	amongYielders bool
 	// called is set if the poller is to take a turn, though no doorbell has rung.
 	called atomic.Bool
 	// promised is set by one who has just found a core free for the poller.
@@ -82,7 +99,7 @@ func (f *Fabric) Poll(d Doorbells) {
 		p.running = true
 		go f.runPoller()
 	}
-	if !mustBePolled(d) && f.hasCoreForPoller() {
+	if _, trappable := d.(Trappable); trappable && f.HasCoreForPoller() {
 		p.promised.Store(true)
 	}
 	p.called.Store(true)
@@ -119,14 +136,14 @@ func (p *poller) wake() {
 	}
 }
 
-// ShouldPoll reports whether Trappable doorbells that come a gap apart are better polled. That needs a core
-// for the poller, but for a stream, whose sender waits for no answer, a share of one is enough. It needs the lock.
-func (f *Fabric) ShouldPoll(gap time.Duration, stream bool) bool {
+// ShouldPoll reports whether Trappable doorbells that come a gap apart are worth a try at polling. It needs the lock.
+func (f *Fabric) ShouldPoll(gap time.Duration, pattern Pattern) bool {
 	return !f.virtual && (gap < longestPolledGap || f.poller.always) && f.Backlog() < busyBacklog &&
-		(f.hasCoreForPoller() || stream && f.meter.HasNoQuota())
+		(f.HasCoreForPoller() || pattern != Lone && f.meter.HasNoQuota())
 }
 
-func (f *Fabric) hasCoreForPoller() bool {
+// HasCoreForPoller reports whether the poller has a core to itself, or could have one. It needs the lock.
+func (f *Fabric) HasCoreForPoller() bool {
 	return f.poller.spinning || f.meter.FreeForAnother(time.Now())
 }
 
@@ -199,17 +216,16 @@ func (f *Fabric) pollOnThread(pace *pace) {
 			pace.read(now, thread.follow(), f.Backlog() >= busyBacklog)
 		}
 		spins := pace.spins(now, busy)
-		if onFreeCore := spins && pace.free; onFreeCore != p.spinning {
-			f.Do(func() { p.spinning = onFreeCore })
+		if onFreeCore, amongYielders := spins && pace.free, pace.amongYielders(now); onFreeCore != p.spinning || amongYielders != p.amongYielders {
+			f.Do(func() { p.spinning, p.amongYielders = onFreeCore, amongYielders })
 		}
 		if spins {
 			continue
 		}
 		f.trapAgain(pace, now)
-		// Finding out whether programs yield costs milliseconds, which doorbells that can be trapped need not risk.
-		if pace.yields(now) && slices.ContainsFunc(p.list(), mustBePolled) {
-			yieldCore()
-			pace.yielded(now, time.Now())
+		if pace.yields(now) {
+			anotherRan := thread.yield(pace.trial.isProved())
+			pace.yielded(now, time.Now(), anotherRan)
 			continue
 		}
 		nap, owed := pace.nap(now, thread.sinceLastNap())
@@ -221,56 +237,20 @@ func (f *Fabric) pollOnThread(pace *pace) {
 			return
 		}
 		p.resting.Store(!owed && nap > 2*shortestNap)
-		p.futex.nap(wakes, nap)
+		thread.nap(&p.futex, wakes, nap)
 		p.resting.Store(false)
 		pace.woke(time.Now(), p.futex.wakes() != wakes)
 	}
 }
 
-// A pollerThread is the thread that Go runs the poller on, which seldom changes.
-//
-// The poller is not locked to it. Go preempts a goroutine every 10 ms, and a locked one then gets
-// its thread back only by way of another thread, which waits for milliseconds behind spinning programs.
-type pollerThread struct {
-	id int
-	// These are the thread's processor time at the last calls of follow and sinceLastNap.
-	last, atNap time.Duration
-}
-
-// follow makes the present thread wake promptly. It returns the processor time used since its last call, or -1 if the thread has changed.
-func (t *pollerThread) follow() time.Duration {
-	id, before := thisThread(), t.last
-	if t.last = threadTime(); id == t.id {
-		return t.last - before
-	}
-	t.leave()
-	t.id, t.atNap = id, t.last
-	wakePromptly()
-	return -1
-}
-
-func (t *pollerThread) sinceLastNap() time.Duration {
-	before := t.atNap
-	t.atNap = threadTime()
-	return t.atNap - before
-}
-
-func (t *pollerThread) leave() {
-	if t.id != 0 {
-		setSlice(t.id, 0)
-	}
-}
-
-func mustBePolled(d Doorbells) bool {
-	_, trappable := d.(Trappable)
-	return !trappable
-}
-
 // trapAgain comes when the poller stops spinning. It gives back the doorbells that are better trapped.
 func (f *Fabric) trapAgain(pace *pace, now time.Time) {
-	keepsBatches := pace.sharesCore(now) && f.Backlog() < busyBacklog
+	keepsAny, leastKept := pace.sharesCore(now) && f.Backlog() < busyBacklog, Bursts
+	if pace.trial.isPaused(now) {
+		leastKept = Stream
+	}
 	for _, d := range f.poller.list() {
-		if t, is := d.(Trappable); is && (!keepsBatches || !t.Batched()) {
+		if t, is := d.(Trappable); is && (!keepsAny || t.Pattern() < leastKept) {
 			f.Do(func() {
 				t.Trap(!pace.free)
 				f.poller.forget(d)
@@ -279,7 +259,7 @@ func (f *Fabric) trapAgain(pace *pace, now time.Time) {
 	}
 }
 
-// takeTurn takes doorbells and runs the engine. It stops after about one long copy, so that a
+// takeTurn takes doorbells and runs the engine. It stops at turnBudget, so that a
 // long transfer does not keep other programs' doorbells waiting.
 func (f *Fabric) takeTurn(rung []Doorbells) {
 	p := &f.poller
@@ -291,7 +271,7 @@ func (f *Fabric) takeTurn(rung []Doorbells) {
 	for _, d := range rung {
 		d.Take()
 	}
-	for budget := dma.MaxBuffer; !f.closed; {
+	for budget := turnBudget; !f.closed; {
 		cost := f.stepOrCopy()
 		if cost == 0 {
 			break

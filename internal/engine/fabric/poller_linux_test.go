@@ -61,7 +61,7 @@ func TestSlowDoorbellsArePolledOnlyOnRequest(t *testing.T) {
 		t.Setenv("SOFTIB_SPIN", setting)
 		f := New(topology.Default(), Options{})
 		f.Do(func() {
-			if got := f.ShouldPoll(time.Millisecond, true); got != want {
+			if got := f.ShouldPoll(time.Millisecond, Stream); got != want {
 				t.Errorf("with SOFTIB_SPIN=%s, ShouldPoll is %t", setting, got)
 			}
 		})

@@ -14,8 +14,6 @@ import (
 const (
 	futexWaitPrivate = 128
 	futexWakePrivate = 129
-	// shortSlice is below the default time slice on any machine.
-	shortSlice = 500 * time.Microsecond
 )
 
 // halves are the cores that we may use, dealt in turn into two sets.
@@ -93,6 +91,13 @@ func readClock(id int) time.Duration {
 
 // yieldCore lets the other threads of this core run first.
 func yieldCore() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+
+// forcedSwitches counts the times that the calling thread has given way to another without sleeping.
+func forcedSwitches() int64 {
+	var usage unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_THREAD, &usage) // the arguments are valid
+	return usage.Nivcsw
+}
 
 // A futex is where a worker's thread sleeps. A channel would wake it by way of a third thread.
 type futex struct{ word atomic.Uint32 }

@@ -14,6 +14,7 @@ func hasCore(int) bool            { return true }
 func yieldCore()                  {}
 func wakePromptly()               {}
 func setSlice(int, time.Duration) {}
+func forcedSwitches() int64       { return 0 }
 func thisThread() int             { return 0 }
 func threadTime() time.Duration   { return 0 }
 

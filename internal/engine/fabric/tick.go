@@ -5,7 +5,7 @@ import "time"
 // tickPeriod is the least time between two ticks.
 const tickPeriod = 10 * time.Microsecond
 
-// Ticking doorbells also show a clock to their program. The poller tells them the time whenever
+// Ticking doorbells also follow the time, as to show a clock to their program. The poller tells them the time whenever
 // it is awake, and never wakes for that alone.
 type Ticking interface {
 	Doorbells

@@ -16,6 +16,9 @@ const (
 	longStream = 4 << 20
 	// lendLimit is how long a caller leaves its core to a worker. A copy can wait for a page for any time.
 	lendLimit = time.Millisecond
+	// workerLinger is how long a worker among programs that yield does so too, before it sleeps. The
+	// next long message often comes that soon, and waking a sleeper costs the caller a third of a copy.
+	workerLinger = 60 * time.Microsecond
 	// workerIdleLimit is how long a worker's thread sleeps before it ends.
 	workerIdleLimit = 200 * time.Millisecond
 )
@@ -50,7 +53,7 @@ type workerThread struct {
 }
 
 // beginLongCopy notes that the caller starts a long copy on a core. It calls for help if more
-// such copies wait or will follow: the poller if that is spinning, and else a worker.
+// such copies wait or will follow: the poller if that does not nap, and else a worker.
 func (f *Fabric) beginLongCopy(core int) {
 	w := &f.workers
 	if w.cores == 0 {
@@ -60,7 +63,7 @@ func (f *Fabric) beginLongCopy(core int) {
 	if w.stayAway = max(w.stayAway-1, 0); w.copiers-w.copying >= w.cores {
 		w.stayAway = busyCopies
 	}
-	if p := &f.poller; p.spinning && f.DMA.Owner != pollerOwner && f.DMA.Ready() && !p.called.Swap(true) {
+	if p := &f.poller; (p.spinning || p.amongYielders) && f.DMA.Owner != pollerOwner && f.DMA.Ready() && !p.called.Swap(true) {
 		return
 	}
 	oneStream := w.running == 0 && f.DMA.Streaming()
@@ -68,9 +71,9 @@ func (f *Fabric) beginLongCopy(core int) {
 	if w.stayAway > 0 || w.running >= w.cores-1 || !oneStream && !moreStreams {
 		return
 	}
-	// A trapped caller lends its core. The poller's programs are spinning on theirs, where a
-	// worker would be preempted in the middle of a copy, and hold the whole stream up.
-	if f.DMA.Owner == pollerOwner && !f.meter.FreeForAnother(time.Now()) {
+	// A trapped caller lends its core. The poller's programs are spinning on theirs. Unless they yield,
+	// a worker there would be preempted in the middle of a copy, and hold the whole stream up.
+	if f.DMA.Owner == pollerOwner && !f.poller.amongYielders && !f.meter.FreeForAnother(time.Now()) {
 		w.stayAway = busyCopies
 	} else if half := otherHalf(core); !f.callWorker(half) {
 		f.callWorker(1 - half)
@@ -146,12 +149,15 @@ func (f *Fabric) runWorker(thread *workerThread, half int) {
 			f.shareCopies(thread)
 			thread.running, w.running = false, w.running-1
 		}
-		wakes := thread.futex.wakes()
+		wakes, amongYielders := thread.futex.wakes(), f.poller.amongYielders
 		if thread.awaited {
 			f.unlock() // the caller does the rest
 			thread.returned.wake()
 		} else {
 			f.leave(allCopies)
+		}
+		for start := time.Now(); amongYielders && thread.futex.wakes() == wakes && time.Since(start) < workerLinger; {
+			yieldCore()
 		}
 		thread.futex.sleep(wakes, workerIdleLimit)
 		f.Enter()

@@ -21,7 +21,7 @@ func TestACallerLendsItsCoreToAStoppedWorkerAndDoesNotStayStuck(t *testing.T) {
 	var finished atomic.Int32
 	fetch := func(during func()) {
 		f.DMA.Submit(new(dma.Channel), &dma.Op{
-			Kind: dma.Fetch, Data: make([]byte, dma.MaxBuffer), Done: func() { finished.Add(1) },
+			Kind: dma.Fetch, Unfinished: true, Data: make([]byte, dma.MaxBuffer), Done: func() { finished.Add(1) },
 			Segments: []dma.Segment{{Space: &slowMemory{during}, Range: dma.Range{Len: dma.MaxBuffer}}},
 		})
 	}

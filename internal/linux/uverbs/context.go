@@ -37,8 +37,9 @@ type Fabric interface {
 	Poll(fabric.Doorbells)
 	StopPolling(fabric.Doorbells)
 	ExpectDoorbell()
-	// ShouldPoll reports whether doorbells that come a gap apart are better polled than trapped.
-	ShouldPoll(gap time.Duration, stream bool) bool
+	// ShouldPoll reports whether doorbells that come a gap apart are worth a try at polling.
+	ShouldPoll(gap time.Duration, pattern fabric.Pattern) bool
+	HasCoreForPoller() bool
 	// Throttle may make a sender sleep for a moment. It is called without the lock.
 	Throttle(sender interface{ Behind() bool })
 }

@@ -110,7 +110,7 @@ func (j *job) fetch(n, mtu, count int, last wire.Opcode) {
 		// The payload starts as far into a word as its source does, which spares dma a second copy.
 		start := j.Segments[0].OffsetInWord()
 		buf.Data, j.train.Off = buf.Data[:start+j.length()], start
-		j.Kind, j.Data, j.Into = dma.Fetch, buf.Data[start:], buf
+		j.Kind, j.Data, j.Into, j.Unfinished = dma.Fetch, buf.Data[start:], buf, !last.Has(wire.Ends)
 	}
 	j.train.LoadMany(buf, n, mtu, count, last)
 }

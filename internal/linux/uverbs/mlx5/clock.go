@@ -43,7 +43,7 @@ func (c *rings) startClock() {
 	_ = unix.Munmap(info) // it is a whole mapping
 	if page, err := c.MapFile(mmapOffset(abi.MLX5_IB_MMAP_CORE_CLOCK, 0), pageSize); err == nil {
 		c.clockPage.Store(&page)
-		c.Tick(now)
+		c.showTime(now)
 	}
 }
 
@@ -53,8 +53,8 @@ func (c *rings) stopClock() {
 	}
 }
 
-// Tick implements fabric.Ticking. The poller and a timestamp can come at once, and the counter never goes back.
-func (c *rings) Tick(now time.Time) {
+// showTime moves the counter on. The poller and a timestamp can come at once, and the counter never goes back.
+func (c *rings) showTime(now time.Time) {
 	page := c.clockPage.Load()
 	if page == nil {
 		return
@@ -71,6 +71,6 @@ func (c *rings) Tick(now time.Time) {
 // stamp puts the time in the CQE that ends slot.
 func (c *rings) stamp(slot []byte) {
 	now := time.Now()
-	c.Tick(now)
+	c.showTime(now)
 	be.PutUint64(slot[len(slot)-cqeSize+48:], uint64(now.Sub(epoch)))
 }

@@ -5,6 +5,7 @@ package mlx5
 import (
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -18,12 +19,17 @@ const (
 	maxUARs = 256
 	// A page has one register for arming CQs, and four for sending.
 	armRegister, firstSendRegister, sendRegisterSize = 0x20, 0x800, 0x100
+	// searchPeriod is the least time between searches for doorbells that are unlikely to be hidden.
+	searchPeriod = 100 * time.Microsecond
 )
 
 // A uar is a doorbell page.
 //
 // Hardware sees each write to a register. We see only the last, and clear it. So where QPs or CQs
 // share a page, one's doorbell can hide another's, and after each doorbell all of them are checked.
+//
+// For QPs that search takes a system call. The provider and UCX write to two registers in turn, so they can
+// have hidden a doorbell only if both are full. After a doorbell that came alone, the search waits for searchPeriod.
 type uar struct {
 	arm  *atomic.Uint64
 	send [4]*atomic.Uint64
@@ -111,20 +117,34 @@ func (c *rings) Rung() bool {
 			return true
 		}
 	}
-	return c.unsure.Load()
+	return c.searchDue.Load()
+}
+
+// Tick implements fabric.Ticking.
+func (c *rings) Tick(now time.Time) {
+	c.showTime(now)
+	if c.unsure.Load() && now.Sub(c.lastSearch) >= searchPeriod {
+		c.lastSearch = now
+		c.searchDue.Store(true)
+	}
 }
 
 // Take implements fabric.Doorbells. It leaves the search for hidden doorbells to its next call,
 // so that the requests which it has found leave first.
 func (c *rings) Take() {
-	if c.unsure.Load() {
+	if c.searchDue.Load() {
 		c.findHiddenDoorbells()
 	}
 	for _, p := range c.pages() {
+		taken := 0
 		for _, register := range p.send {
 			if register.Load() != 0 {
 				c.takeSend(p, control(bigEndian(register.Swap(0))))
+				taken++
 			}
+		}
+		if p.unsure && taken > 1 {
+			c.searchDue.Store(true)
 		}
 		if p.arm.Load() != 0 {
 			c.takeArm(bigEndian(p.arm.Swap(0)))
@@ -161,6 +181,7 @@ func (c *rings) takeSend(p *uar, doorbell control) {
 }
 
 func (c *rings) findHiddenDoorbells() {
+	c.searchDue.Store(false)
 	c.unsure.Store(false)
 	c.records.forget()
 	for _, p := range c.pages() {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
@@ -56,6 +57,28 @@ func TestNoRequestIsLostOrRepeated(t *testing.T) {
 			if cqe := p.poll(); cqe != nil {
 				t.Fatalf("round %d has one CQE too many: %x", round, cqe)
 			}
+		}
+	})
+}
+
+// A program need not use its registers in turn, as the provider does.
+func TestADoorbellHiddenByALoneOneIsFoundInTime(t *testing.T) {
+	eachKindOfRing(t, func(t *testing.T, p *program) {
+		ends, now := []*end{p.newEnd(0), p.newEnd(0)}, time.Now()
+		for range 3 {
+			for _, e := range ends {
+				p.doorbells = 0
+				p.post(e, opWrite, slices.Concat(p.remote(0), inline("x")))
+			}
+			p.run()
+			p.expect(cqeSend)
+			now = now.Add(searchPeriod)
+			p.Tick(now)
+			p.run()
+			p.expect(cqeSend)
+		}
+		if p.Tick(now.Add(searchPeriod)); p.Rung() {
+			t.Error("the search goes on with no doorbell")
 		}
 	})
 }

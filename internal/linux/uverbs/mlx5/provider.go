@@ -5,6 +5,7 @@ package mlx5
 import (
 	"os"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -45,8 +46,10 @@ type rings struct {
 	uars atomic.Pointer[[]*uar]
 	// polled is set once the poller watches them.
 	polled atomic.Bool
-	// unsure is set if a page is still to be searched for lost doorbells.
-	unsure atomic.Bool
+	// unsure is set if a page is still to be searched for hidden doorbells, and searchDue if that is to happen now.
+	unsure, searchDue atomic.Bool
+	// lastSearch is when Tick last asked for a search. Only Tick uses it.
+	lastSearch time.Time
 	// clockPage is our mapping of the counter, if there is one. It is read without the lock.
 	clockPage atomic.Pointer[[]byte]
 	// greeting is the answer to the first command.

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/softib/softib/internal/engine/fabric"
+
 	"github.com/softib/softib/internal/engine/dma"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
@@ -15,11 +17,11 @@ import (
 )
 
 const (
-	// Polling may begin after a streak of short doorbells, with no command among them.
-	// Each try that finds no free core doubles the streak.
+	// Polling may begin after a streak of doorbells. Each try that finds no free core doubles the streak that is needed.
 	shortestStreak, longestStreak = 64, 1 << 16
-	// After so many turns in a row with one doorbell each, the program is taken to wait for each message.
-	maxLoneTurns = 4
+	// After so many turns in a row with one short request each, the program is taken to wait for each message. A stream
+	// then waits for the poller's naps, which is slow. Between bursts the poller yields, which costs little.
+	loneTurnsInStream, loneTurnsBetweenBursts = 4, 64
 	// A try that lasts so long has paid for itself.
 	goodTry = 100 * time.Millisecond
 
@@ -31,28 +33,29 @@ const (
 //
 // A trapped doorbell costs the program 10 µs, and a polled one a quick system call. But a polled doorbell
 // cannot fail, lend its core to a long copy, or make its sender wait. So the doorbells go back to the trap
-// when they pause, at a long message, and at each command, after which a QP may refuse requests.
-//
-// With no core free, a polled doorbell waits until the poller's nap ends. That would slow a ping-pong
-// down, so then only one-way streams are polled.
+// when they pause, at most long messages, and at each command, after which a QP may refuse requests.
+// With no core free, their fabric.Pattern decides.
 type polling struct {
 	on bool
 	// due is set if polling is to begin at the next doorbell. It is read without the lock.
 	due atomic.Bool
-	// sawLong is set by a long message.
+	// sawLong is set by a long message, until the turn or the trapped doorbell that brought it ends.
 	sawLong bool
-	// lone counts the turns in a row that have found only one doorbell. It is read without the lock.
+	// lone is how many more turns in a row may find only one short request. It is read without the lock.
 	lone atomic.Int32
+	// oneWay is set if the streak before polling was a stream. It too is read without the lock.
+	oneWay atomic.Bool
 	// bypass is nil until the first try. Impossible is set if that could not make one.
 	bypass     *supervisor.Bypass
 	impossible bool
 	log        doorbellLog
 
-	// streak counts the doorbells from since on. While on is set, since is when polling began.
-	streak, needed int
-	since          time.Time
-	// arrivals is what Adapter.Arrivals returned when the streak began.
-	arrivals uint32
+	streak streak
+	// needed is the length of streak that ends in a decision.
+	needed int
+	// since is when polling began. beganLong is set if that was after long messages.
+	since     time.Time
+	beganLong bool
 }
 
 // countDoorbell follows the requests of a trapped doorbell. A strict fabric is never polled,
@@ -62,15 +65,22 @@ func (c *rings) countDoorbell() {
 	if p.on || p.impossible || c.Adapter.Env.Strict {
 		return
 	}
-	if p.streak++; p.streak == 1 {
-		p.since, p.arrivals = time.Now(), c.Adapter.Arrivals()
-	}
-	if p.streak >= max(p.needed, shortestStreak) {
-		oneWay := p.arrivals == c.Adapter.Arrivals()
-		p.due.Store(c.Fabric.ShouldPoll(time.Since(p.since)/time.Duration(p.streak), oneWay))
-		p.streak = 0
+	s := &p.streak
+	s.count(c.Adapter.Arrivals(), c.hasUnread)
+	if s.long, p.sawLong = s.long || p.sawLong, false; s.doorbells >= max(p.needed, shortestStreak) {
+		p.oneWay.Store(!s.twoWay)
+		p.due.Store((!s.long || c.pollsLong()) && c.Fabric.ShouldPoll(s.gap(), s.pattern()))
+		p.beganLong, *s = s.long, streak{}
 	}
 }
+
+func (c *rings) hasUnread() bool {
+	return c.rung != nil && c.rung.position >= 0 && c.rung.RecvCQ.Ring.Unpolled() > 0
+}
+
+// pollsLong reports whether long messages are polled too. Mostly it is better that their sender sleeps in the trap, and so lends
+// its core to the copy. But programs that exchange them with no core free must yield to be polled at all, and then lend it anyway.
+func (c *rings) pollsLong() bool { return !c.polling.oneWay.Load() && !c.Fabric.HasCoreForPoller() }
 
 // pollIfDue is called while serving a doorbell, whose caller may need a second descriptor.
 func (c *rings) pollIfDue(call *supervisor.Call) {
@@ -88,8 +98,16 @@ func (c *rings) pollIfDue(call *supervisor.Call) {
 		return
 	}
 	p.on, p.sawLong, p.since = true, false, time.Now()
-	p.lone.Store(0)
+	p.renewLone()
 	c.Poll(c)
+}
+
+func (p *polling) renewLone() {
+	if p.oneWay.Load() {
+		p.lone.Store(loneTurnsInStream)
+	} else {
+		p.lone.Store(loneTurnsBetweenBursts)
+	}
 }
 
 func (p *polling) backOff() { p.needed = min(2*max(p.needed, shortestStreak), longestStreak) }
@@ -125,18 +143,27 @@ func (c *rings) Take() {
 	if p.log.pages[0] == nil {
 		return
 	}
-	if taken := p.log.drain(c.takeLogged); taken > 1 {
-		p.lone.Store(0)
-	} else if taken == 1 && c.Batched() {
-		p.lone.Add(1)
+	if taken := p.log.drain(c.takeLogged); taken > 1 || p.sawLong {
+		p.renewLone()
+	} else if taken == 1 && p.lone.Load() > 0 {
+		p.lone.Add(-1)
 	}
-	if p.on && p.sawLong {
-		c.Trap(false)
+	mustTrap := p.on && p.sawLong && !c.pollsLong()
+	if p.sawLong = false; mustTrap {
+		c.Trap(p.beganLong)
 	}
 }
 
-// Batched implements fabric.Trappable.
-func (c *rings) Batched() bool { return c.polling.lone.Load() < maxLoneTurns }
+// Pattern implements fabric.Trappable.
+func (c *rings) Pattern() fabric.Pattern {
+	switch p := &c.polling; {
+	case p.lone.Load() == 0:
+		return fabric.Lone
+	case p.oneWay.Load():
+		return fabric.Stream
+	}
+	return fabric.Bursts
+}
 
 func (c *rings) takeLogged(handle uint32) {
 	named, err := c.QP(handle)
@@ -151,12 +178,12 @@ func (c *rings) takeLogged(handle uint32) {
 }
 
 // Trap implements fabric.Trappable.
-func (c *rings) Trap(crowded bool) {
+func (c *rings) Trap(inVain bool) {
 	p := &c.polling
 	if !p.on {
 		return
 	}
-	if crowded && time.Since(p.since) < goodTry {
+	if inVain && time.Since(p.since) < goodTry {
 		p.backOff()
 	} else {
 		p.needed /= 2
@@ -186,15 +213,12 @@ func (c *rings) CatchUp() {
 }
 
 func (p *polling) endStreak() {
-	if p.streak = 0; p.due.Load() {
+	if p.streak = (streak{}); p.due.Load() {
 		p.due.Store(false)
 	}
 }
 
 // noteLength is told the length of the first request of each doorbell.
 func (p *polling) noteLength(length uint32) {
-	if length > dma.Long {
-		p.sawLong = true
-		p.endStreak()
-	}
+	p.sawLong = p.sawLong || length > dma.Long
 }
