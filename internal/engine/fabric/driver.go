@@ -56,7 +56,7 @@ func (f *Fabric) start(o Options) {
 	f.epoch, f.Live = time.Now(), true
 	setting := os.Getenv("SOFTIB_SPIN")
 	f.meter = cores.NewMeter(cores.Chosen(setting))
-	f.poller.always, f.poller.wakeUp = setting == cores.Always, make(chan struct{}, 1)
+	f.poller.always, f.poller.pace, f.poller.wakeUp = setting == cores.Always, newPace(f.meter), make(chan struct{}, 1)
 	f.alarm = time.AfterFunc(time.Hour, f.onAlarm)
 	f.alarm.Stop()
 	switch {

@@ -71,7 +71,6 @@ func newPace(m *cores.Meter) *pace { return &pace{meter: m} }
 func (p *pace) begin(now time.Time) {
 	p.free, p.streak, p.napped = p.meter.Free(now, 0), 0, false
 	p.freeAt, p.readAt, p.busyAt = now, now, now
-	p.trial.forgetProof()
 }
 
 // promise says that another thread has just found a core free. That thread may still count as runnable.
@@ -99,7 +98,9 @@ func (p *pace) read(now time.Time, used time.Duration, needed bool) {
 // The answer to that must come from this core again, so lingering after a later turn would only hold it up.
 func (p *pace) spins(now time.Time, busy bool) bool {
 	if busy {
-		p.busyAt, p.turns = now, p.turns+1
+		p.busyAt = now
+		p.turns++
+		p.trial.turns++
 	}
 	quiet, lingers := now.Sub(p.busyAt), p.turns <= 1 || !p.trial.isProved()
 	return busy || lingers && quiet < linger || p.free && quiet < spinLimit
@@ -112,7 +113,7 @@ func (p *pace) sharesCore(now time.Time) bool {
 
 // yields reports whether a poller that may not spin is to yield its core, and not to nap.
 func (p *pace) yields(now time.Time) bool {
-	return p.sharesCore(now) && now.Sub(p.busyAt) < spinLimit && !p.trial.isPaused(now)
+	return p.sharesCore(now) && now.Sub(p.busyAt) < spinLimit && p.trial.allowsYield(now)
 }
 
 // amongYielders reports whether the poller yields, to programs that are known to do the same.

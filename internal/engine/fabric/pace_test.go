@@ -55,39 +55,44 @@ func TestThePollerYieldsOnlyWhileItGetsTheCoreBack(t *testing.T) {
 	const slice = 3 * time.Millisecond
 	p, now := newPace(cores.NewMeter(&twoCores{3})), time.Now()
 	p.begin(now)
+	if p.spins(now, true); p.yields(now) {
+		t.Error("one doorbell earns a try at yielding")
+	}
 	yieldsAfter := func(wait time.Duration) bool {
-		p.spins(now.Add(wait), true)
+		for range turnsPerTrial {
+			p.spins(now.Add(wait), true)
+		}
 		return p.yields(now.Add(wait))
 	}
-	yield := func(takes time.Duration) {
-		p.yielded(now, now.Add(takes), true)
-		now = now.Add(takes)
+	yield := func(times int, takes time.Duration, anotherRan bool) {
+		for range times {
+			p.yielded(now, now.Add(takes), anotherRan)
+			now = now.Add(takes)
+		}
 	}
 	for _, pause := range []time.Duration{shortestPause, pauseGrowth * shortestPause, longestPause, longestPause} {
-		if yield(slice); yieldsAfter(pause-1) || !yieldsAfter(pause) {
+		if yield(1, slice, true); yieldsAfter(pause-1) || !yieldsAfter(pause) {
 			t.Errorf("among programs that spin, the pause is %v, want %v", p.trial.pause, pause)
 		}
 		now = now.Add(pause)
 	}
-	for range 2 * provingYields {
-		p.yielded(now, now, false)
+	if yield(topScore, time.Microsecond, false); !yieldsAfter(0) || p.amongYielders(now) {
+		t.Error("yields that let nobody run end the trial, or are taken as proof that programs yield")
 	}
-	if yieldsAfter(0); p.amongYielders(now) {
-		t.Error("yields that let nobody run are taken as proof that programs yield")
+	for range 1000 {
+		yield(2, time.Microsecond, true)
+		yield(1, slice, true)
 	}
-	for range provingYields {
-		yield(time.Microsecond)
-	}
-	if yieldsAfter(0); !p.amongYielders(now) {
-		t.Error("programs that keep giving the core back are not known to yield")
-	}
-	if yield(slice); !yieldsAfter(0) {
-		t.Error("one step of computing ends the yields among programs that yield")
+	if !yieldsAfter(0) || !p.amongYielders(now) {
+		t.Error("steps of computing end the yields among programs that yield")
 	}
 	if p.yields(now.Add(spinLimit)) {
 		t.Error("the poller goes on yielding with no doorbells")
 	}
-	p = newPace(cores.NewMeter(cores.Chosen("never")))
+	if yield(topScore, slice, true); yieldsAfter(0) || !yieldsAfter(shortestPause) {
+		t.Errorf("when programs that spin follow those that yield, the pause is %v", p.trial.pause)
+	}
+	p = newPace(cores.NewMeter(cores.Chosen(cores.Never)))
 	if p.begin(now); yieldsAfter(0) {
 		t.Error("the poller yields, and so uses processor time, under a quota")
 	}
@@ -100,7 +105,7 @@ func TestAmongYieldersThePollerLingersOnceForEachYield(t *testing.T) {
 	if first, second := lingers(), lingers(); !first || !second {
 		t.Error("among programs that spin, the poller does not linger after each turn")
 	}
-	for range provingYields {
+	for range provingScore {
 		p.yielded(now, now, true)
 	}
 	if first, second := lingers(), lingers(); !first || second {

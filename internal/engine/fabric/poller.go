@@ -59,6 +59,8 @@ type poller struct {
 	running bool
 	// looks is odd while the poller calls Rung or Tick.
 	looks atomic.Uint64
+	// pace outlives the goroutine, since the same programs may soon be polled again.
+	pace *pace
 	// ticked is when it last called Tick.
 	ticked time.Time
 
@@ -170,18 +172,18 @@ func (p *poller) ends() bool {
 // runPoller has a thread to itself while doorbells ring. In between it is a goroutine with a timer, because
 // a thread that sleeps in a system call makes Go's monitor thread wake many times for each nap.
 func (f *Fabric) runPoller() {
-	p, pace := &f.poller, newPace(f.meter)
+	p := &f.poller
 	timer := time.NewTimer(longestNap)
 	defer timer.Stop()
 	for {
-		f.pollOnThread(pace)
+		f.pollOnThread(p.pace)
 		for woken := false; !woken && !p.called.Load() && len(p.look(nil)) == 0; {
 			if p.ends() {
 				return
 			}
 			now := time.Now()
 			p.tick(now)
-			timer.Reset(pace.idleNap(now))
+			timer.Reset(p.pace.idleNap(now))
 			p.resting.Store(true)
 			select {
 			case <-timer.C:

@@ -15,8 +15,6 @@ type pollerThread struct {
 	last, atNap time.Duration
 	// slice is its time slice, or 0 for the default.
 	slice time.Duration
-	// switches is what the last call of yield that asked for it found.
-	switches int64
 }
 
 // follow makes the present thread wake promptly. It returns the processor time used since its last call, or -1 if the thread has changed.
@@ -26,7 +24,7 @@ func (t *pollerThread) follow() time.Duration {
 		return t.last - before
 	}
 	t.leave()
-	t.id, t.atNap, t.slice, t.switches = id, t.last, shortSlice, forcedSwitches()
+	t.id, t.atNap, t.slice = id, t.last, shortSlice
 	wakePromptly()
 	return -1
 }
@@ -37,18 +35,18 @@ func (t *pollerThread) sinceLastNap() time.Duration {
 	return t.atNap - before
 }
 
-// yield lets the other threads of the core run. Until it is proved that they yield too, it reports whether any did run.
+// yield lets the other threads of the core run, and reports whether any did. Once it is proved
+// that they yield too, it takes that for granted, and spares the system call.
 func (t *pollerThread) yield(proved bool) (anotherRan bool) {
 	if proved {
 		// A yield gives up the rest of one slice. With a short slice, it would take three to let a program run.
 		t.setSlice(0)
 		yieldCore()
-		return false
+		return true
 	}
-	before := t.switches
+	before := forcedSwitches()
 	yieldCore()
-	t.switches = forcedSwitches()
-	return t.switches != before
+	return forcedSwitches() != before
 }
 
 // nap sleeps on a futex, and takes the core back as soon as it wakes.

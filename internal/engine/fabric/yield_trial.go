@@ -3,45 +3,51 @@ package fabric
 import "time"
 
 const (
-	// A yield that takes slowYield has met a thread that does not give the core back.
+	// A yield that takes slowYield has met a thread that computes, or that spins and never yields.
 	slowYield = 500 * time.Microsecond
-	// Programs are known to yield once they have given the core back so many times in a row.
-	provingYields = 8
-	// A slow yield before that stops the poller's yields for a pause, which grows each time.
-	// After it, the programs were only computing, so there is no pause.
+	// Programs are known to yield from a score of provingScore on. It stops at topScore.
+	provingScore, topScore = 4, 16
+	// A slow yield at a score of 0 stops the poller's yields for a pause, which grows each time.
 	shortestPause, longestPause = 16 * time.Millisecond, time.Second
 	pauseGrowth                 = 8
+	// At that score a yield must also be earned by so many turns. Programs that are starting seldom post, and do not yield yet.
+	turnsPerTrial = 32
 )
 
 // A yieldTrial finds out whether the programs on the poller's core yield while they wait, as MPI ranks can.
 // Those hand the core back within microseconds, so among them the poller yields too, and needs no nap.
 type yieldTrial struct {
+	// score rises by one each time that the core comes back quickly, and falls by one at each slow yield.
+	score int
 	// There is no yield before pausedUntil, which is the end of a pause of this length.
 	pausedUntil time.Time
 	pause       time.Duration
-	// givenBack counts the times that the core has come back quickly, since the last slow yield.
-	givenBack int
+	// turns counts the poller's turns since that pause began.
+	turns int
 }
 
 func (y *yieldTrial) isPaused(now time.Time) bool { return now.Before(y.pausedUntil) }
 
-func (y *yieldTrial) isProved() bool { return y.givenBack >= provingYields }
+func (y *yieldTrial) allowsYield(now time.Time) bool {
+	return y.turns >= turnsPerTrial && !y.isPaused(now)
+}
 
-// forgetProof is for a poller that has slept for long. Other programs may be running by now.
-func (y *yieldTrial) forgetProof() { y.givenBack = 0 }
+func (y *yieldTrial) isProved() bool { return y.score >= provingScore }
 
 // note is told of each yield. One that let no other thread run proves nothing.
 func (y *yieldTrial) note(start, end time.Time, anotherRan bool) {
 	switch {
 	case end.Sub(start) < slowYield:
 		if anotherRan {
-			y.givenBack++
+			y.score = min(y.score+1, topScore)
 		}
-		return
-	case y.isProved():
-		y.pause = 0
+	case y.score > 0:
+		y.score--
 	default:
+		if end.Sub(y.pausedUntil) > longestPause { // that was for other programs
+			y.pause = 0
+		}
 		y.pause = min(max(pauseGrowth*y.pause, shortestPause), longestPause)
+		y.pausedUntil, y.turns = end.Add(y.pause), 0
 	}
-	y.pausedUntil, y.givenBack = end.Add(y.pause), 0
 }
