@@ -21,6 +21,10 @@ func mpiOutside(b *testing.B, ranks int, args ...string) *harness.Cmd {
 	return harness.Command(b, mpirun, append([]string{"--allow-run-as-root", "--oversubscribe", "-n", strconv.Itoa(ranks), "--mca", "oob_tcp_if_include", "lo"}, args...)...)
 }
 
+func mpiOverTCP(b *testing.B, ranks int, args ...string) *harness.Cmd {
+	return mpiOutside(b, ranks, append([]string{"--mca", "pml", "ob1", "--mca", "btl", "tcp,self", "--mca", "btl_tcp_if_include", "lo"}, args...)...)
+}
+
 func mpiOn(f *harness.Fabric, ranks int, args ...string) *harness.Cmd {
 	return f.Softib(append([]string{"mpirun", "--mpirun", mpirun, "-n", strconv.Itoa(ranks)}, args...)...)
 }
@@ -47,7 +51,7 @@ func BenchmarkMPI(b *testing.B) {
 	var copies []float64
 	for range rounds() {
 		for side, cmd := range []*harness.Cmd{
-			mpiOutside(b, 2, "--mca", "pml", "ob1", "--mca", "btl", "tcp,self", "--mca", "btl_tcp_if_include", "lo", program),
+			mpiOverTCP(b, 2, program),
 			mpiOn(fabrics[0], 2, "--hosts", "node1,node3", program),
 			mpiOn(fabrics[1], 2, "--hosts", "node1,node3", program),
 		} {
@@ -61,6 +65,32 @@ func BenchmarkMPI(b *testing.B) {
 		report(b, figure{Name: "MPI ping-pong, 1 MiB, " + model, Unit: "GB/s", Peer: "over TCP", Target: atLeast(1.5)}, bandwidth[i+1], bandwidth[0])
 	}
 	report(b, figure{Name: "The two copies of 1 MiB alone, on two cores", Unit: "GB/s", Peer: "MPI over TCP"}, copies, bandwidth[0])
+}
+
+// BenchmarkMPIPatterns compares mean times, at sizes on both sides of where UCX changes its protocol.
+func BenchmarkMPIPatterns(b *testing.B) {
+	program, sizes := harness.Compile(b, "mpicc.openmpi", "-O2", "testdata/mpi_patterns.c"), []string{"8", "3000", "20000", "100000", "1500000"}
+	models := []string{generic, connectx}
+	fabrics := []*harness.Fabric{harness.Up(b, harness.Config{Model: generic}), harness.Up(b, harness.Config{Model: connectx})}
+	for _, c := range []struct {
+		pattern string
+		ranks   int
+	}{{"ping-pong", 2}, {"stream", 2}, {"all-reduce", 2}, {"all-to-all", 8}} {
+		args, times := append([]string{program, c.pattern}, sizes...), make([][3][]float64, len(sizes))
+		for range rounds() {
+			for side, cmd := range []*harness.Cmd{mpiOverTCP(b, c.ranks, args...), mpiOn(fabrics[0], c.ranks, args...), mpiOn(fabrics[1], c.ranks, args...)} {
+				for i, t := range results(b, cmd) {
+					times[i][side] = append(times[i][side], t)
+				}
+			}
+		}
+		for i, size := range sizes {
+			for m, model := range models {
+				name := fmt.Sprintf("MPI %s, %d ranks, %s bytes, %s", c.pattern, c.ranks, size, model)
+				report(b, figure{Name: name, Unit: "µs", Peer: "over TCP"}, times[i][m+1], times[i][0])
+			}
+		}
+	}
 }
 
 // BenchmarkManyRanks times a whole job, from the start of mpirun to its end.
