@@ -61,8 +61,6 @@ type pace struct {
 	busyAt time.Time
 
 	trial yieldTrial
-	// turns counts those since the last yield.
-	turns int
 }
 
 func newPace(m *cores.Meter) *pace { return &pace{meter: m} }
@@ -99,10 +97,9 @@ func (p *pace) read(now time.Time, used time.Duration, needed bool) {
 func (p *pace) spins(now time.Time, busy bool) bool {
 	if busy {
 		p.busyAt = now
-		p.turns++
-		p.trial.turns++
+		p.trial.countTurn()
 	}
-	quiet, lingers := now.Sub(p.busyAt), p.turns <= 1 || !p.trial.isProved()
+	quiet, lingers := now.Sub(p.busyAt), p.trial.turnsSinceYield <= 1 || !p.trial.isProved()
 	return busy || lingers && quiet < linger || p.free && quiet < spinLimit
 }
 
@@ -118,12 +115,6 @@ func (p *pace) yields(now time.Time) bool {
 
 // amongYielders reports whether the poller yields, to programs that are known to do the same.
 func (p *pace) amongYielders(now time.Time) bool { return p.trial.isProved() && p.yields(now) }
-
-// yielded notes how a yield went.
-func (p *pace) yielded(start, end time.Time, anotherRan bool) {
-	p.turns = 0
-	p.trial.note(start, end, anotherRan)
-}
 
 // nap returns how long to nap. Used is the poller's processor time since its last nap began.
 // A nap that is owed must not be cut short.

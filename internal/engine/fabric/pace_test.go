@@ -66,7 +66,7 @@ func TestThePollerYieldsOnlyWhileItGetsTheCoreBack(t *testing.T) {
 	}
 	yield := func(times int, takes time.Duration, anotherRan bool) {
 		for range times {
-			p.yielded(now, now.Add(takes), anotherRan)
+			p.trial.note(now, now.Add(takes), anotherRan)
 			now = now.Add(takes)
 		}
 	}
@@ -80,7 +80,7 @@ func TestThePollerYieldsOnlyWhileItGetsTheCoreBack(t *testing.T) {
 		t.Error("yields that let nobody run end the trial, or are taken as proof that programs yield")
 	}
 	for range 1000 {
-		yield(2, time.Microsecond, true)
+		yield(slowPenalty+1, time.Microsecond, true)
 		yield(1, slice, true)
 	}
 	if !yieldsAfter(0) || !p.amongYielders(now) {
@@ -89,7 +89,7 @@ func TestThePollerYieldsOnlyWhileItGetsTheCoreBack(t *testing.T) {
 	if p.yields(now.Add(spinLimit)) {
 		t.Error("the poller goes on yielding with no doorbells")
 	}
-	if yield(topScore, slice, true); yieldsAfter(0) || !yieldsAfter(shortestPause) {
+	if yield(topScore/slowPenalty, slice, true); yieldsAfter(0) || !yieldsAfter(shortestPause) {
 		t.Errorf("when programs that spin follow those that yield, the pause is %v", p.trial.pause)
 	}
 	p = newPace(cores.NewMeter(cores.Chosen(cores.Never)))
@@ -106,7 +106,7 @@ func TestAmongYieldersThePollerLingersOnceForEachYield(t *testing.T) {
 		t.Error("among programs that spin, the poller does not linger after each turn")
 	}
 	for range provingScore {
-		p.yielded(now, now, true)
+		p.trial.note(now, now, true)
 	}
 	if first, second := lingers(), lingers(); !first || second {
 		t.Errorf("it lingers after the first turn: %t, and after the second: %t", first, second)
@@ -140,7 +140,7 @@ func TestWhichDoorbellsStayPolledWithNoCoreFree(t *testing.T) {
 			f.poller.watched.Store(&[]Doorbells{d})
 			p, now := newPace(cores.NewMeter(&twoCores{3})), time.Now()
 			p.begin(now)
-			p.yielded(now, now.Add(c.yield), true)
+			p.trial.note(now, now.Add(c.yield), true)
 			if f.trapAgain(p, now.Add(c.quiet)); d.trapped == want || len(f.poller.list()) == 1 != want {
 				t.Errorf("among programs that %s, pattern %d is trapped: %t", c.programs, pattern, d.trapped)
 			}

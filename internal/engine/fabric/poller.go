@@ -226,8 +226,7 @@ func (f *Fabric) pollOnThread(pace *pace) {
 		}
 		f.trapAgain(pace, now)
 		if pace.yields(now) {
-			anotherRan := thread.yield(pace.trial.isProved())
-			pace.yielded(now, time.Now(), anotherRan)
+			thread.yield(&pace.trial, now)
 			continue
 		}
 		nap, owed := pace.nap(now, thread.sinceLastNap())

@@ -35,18 +35,21 @@ func (t *pollerThread) sinceLastNap() time.Duration {
 	return t.atNap - before
 }
 
-// yield lets the other threads of the core run, and reports whether any did. Once it is proved
-// that they yield too, it takes that for granted, and spares the system call.
-func (t *pollerThread) yield(proved bool) (anotherRan bool) {
-	if proved {
+// yield lets the other threads of the core run, and tells the trial how that went.
+func (t *pollerThread) yield(trial *yieldTrial, now time.Time) {
+	if trial.isProved() {
 		// A yield gives up the rest of one slice. With a short slice, it would take three to let a program run.
 		t.setSlice(0)
-		yieldCore()
-		return true
 	}
-	before := forcedSwitches()
-	yieldCore()
-	return forcedSwitches() != before
+	anotherRan := false
+	if trial.score == topScore { // it cannot rise, so two system calls are spared
+		yieldCore()
+	} else {
+		before := forcedSwitches()
+		yieldCore()
+		anotherRan = forcedSwitches() != before
+	}
+	trial.note(now, time.Now(), anotherRan)
 }
 
 // nap sleeps on a futex, and takes the core back as soon as it wakes.
