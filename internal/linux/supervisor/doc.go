@@ -38,7 +38,7 @@
 //
 // The rest are goroutines that sleep in Go's poller or on a timer: the watcher (exits of processes,
 // closes of pipes), the closeWatch, and each session's watchdog. A parked call has a goroutine only
-// while it is tried again, or looks for a signal.
+// while it is tried again, or looks for a signal. Another now and then asks /proc which renames and links are over.
 //
 // # Locks
 //

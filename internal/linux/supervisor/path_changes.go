@@ -35,21 +35,28 @@ type pathChanges struct {
 	mu sync.Mutex
 	// begun counts the calls.
 	begun uint64
-	// underWay has the number of each thread's call.
-	underWay map[int]int
-	// checked is when /proc was last asked about those threads.
-	checked time.Time
+	// underWay has each thread's call.
+	underWay map[int]pathChange
+	// checking is set while /proc is asked about those threads, and checked is when that last ended.
+	checking bool
+	checked  time.Time
+}
+
+// A pathChange is one such call. nr is the number of its system call, and serial tells it from the thread's later ones.
+type pathChange struct {
+	nr     int
+	serial uint64
 }
 
 func (p *pathChanges) begin(thread, nr int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.underWay == nil {
-		p.underWay = map[int]int{}
+		p.underWay = map[int]pathChange{}
 	}
+	p.checkIfDue()
 	p.begun++
-	p.underWay[thread] = nr
-	p.removeFinished()
+	p.underWay[thread] = pathChange{nr, p.begun}
 }
 
 // settled is called for a thread that is looking up a path, and whose own change is therefore over.
@@ -57,21 +64,32 @@ func (p *pathChanges) begin(thread, nr int) {
 func (p *pathChanges) settled(thread int) (begun uint64, ok bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if delete(p.underWay, thread); len(p.underWay) > 0 {
-		p.removeFinished()
-	}
+	delete(p.underWay, thread)
+	p.checkIfDue()
 	return p.begun, len(p.underWay) == 0
 }
 
-// removeFinished forgets the threads that have ended, or that sleep in another call. That takes a read of /proc
-// for each, so it is done only now and then. A thread that only computes stays, which costs speed alone.
-func (p *pathChanges) removeFinished() {
-	if time.Since(p.checked) < dirCacheLife {
-		return
+// checkIfDue is called with the lock.
+func (p *pathChanges) checkIfDue() {
+	if len(p.underWay) > 0 && !p.checking && time.Since(p.checked) >= dirCacheLife {
+		p.checking = true
+		go p.removeFinished(maps.Clone(p.underWay))
 	}
-	maps.DeleteFunc(p.underWay, func(thread, nr int) bool {
+}
+
+// removeFinished forgets those of the changes whose threads have ended, or sleep in another call. A thread that only
+// computes stays, which costs speed alone.
+//
+// It reads /proc for each thread, and that read waits while the thread is in the middle of an execve. So it has
+// its own goroutine and reads without the lock, which the lookups of all hosts need.
+func (p *pathChanges) removeFinished(changes map[int]pathChange) {
+	maps.DeleteFunc(changes, func(thread int, change pathChange) bool {
 		call, asleep := callOf(thread)
-		return asleep && int(call.nr) != nr || !statusOf(thread).alive()
+		finished := asleep && int(call.nr) != change.nr || !statusOf(thread).alive()
+		return !finished
 	})
-	p.checked = time.Now()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	maps.DeleteFunc(p.underWay, func(thread int, change pathChange) bool { return changes[thread] == change })
+	p.checking, p.checked = false, time.Now()
 }

@@ -40,8 +40,8 @@ func TestAPathChangeIsUnderWayUntilItsThreadMovesOn(t *testing.T) {
 	var changes pathChanges
 	settled := func() bool { _, ok := changes.settled(other); return ok }
 	eventually(t, "the shell to read", func() bool {
-		call, _ := callOf(shell.Process.Pid)
-		return call.nr == unix.SYS_READ && call.args[2] != 0 && call.args[0] == 0
+		call, asleep := callOf(shell.Process.Pid)
+		return asleep && call.nr == unix.SYS_READ && call.args[2] != 0 && call.args[0] == 0
 	})
 
 	// The read stands for a change that takes long.
@@ -51,7 +51,13 @@ func TestAPathChangeIsUnderWayUntilItsThreadMovesOn(t *testing.T) {
 	if begun, ok := changes.settled(shell.Process.Pid); begun != 1 || !ok {
 		t.Error("a change is not over when its thread looks up a path")
 	}
+	changes.begin(shell.Process.Pid, unix.SYS_RENAMEAT2)
+	eventually(t, "the change of a thread that sleeps in another call to be over", settled)
+
 	changes.begin(shell.Process.Pid, unix.SYS_READ)
+	if changes.removeFinished(map[int]pathChange{shell.Process.Pid: {unix.SYS_RENAMEAT2, 2}}); settled() {
+		t.Error("a late check of a thread's earlier change ends its present one")
+	}
 	input.Close()
 	if err := shell.Wait(); err != nil {
 		t.Fatal(err)

@@ -4,6 +4,7 @@ package supervisor
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -55,6 +56,13 @@ func readProcFile(tid int, name string) procFile {
 }
 
 func statusOf(tid int) procFile { return readProcFile(tid, "status") }
+
+// callOf returns the system call in which a thread sleeps or is stopped, if any.
+func callOf(tid int) (call systemCall, inCall bool) {
+	a := &call.args
+	_, err := fmt.Sscan(string(readProcFile(tid, "syscall")), &call.nr, &a[0], &a[1], &a[2], &a[3], &a[4], &a[5])
+	return call, err == nil
+}
 
 // allProcesses yields the id and the status of each process of the machine.
 func allProcesses(yield func(int, procFile) bool) {

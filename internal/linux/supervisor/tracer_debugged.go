@@ -3,7 +3,6 @@
 package supervisor
 
 import (
-	"fmt"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -25,7 +24,7 @@ var passesSignal = both(oneOf(0, unix.PTRACE_CONT, unix.PTRACE_SYSCALL, unix.PTR
 func sysPassSignal(c *Call) reply {
 	t, target := c.session.host.sup.tracer, c.intArg(1)
 	call, inCall := callOf(target)
-	if _, waited := t.waited.LoadAndDelete(target); waited || !inCall || !isTrapped(c.session.filter(), call) || c.mayWaitInKernel(target, call) {
+	if _, waited := t.waited.LoadAndDelete(target); waited || !inCall || resultOffset == 0 || !isTrapped(c.session.filter(), call) || c.mayWaitInKernel(target, call) {
 		return proceed
 	}
 	r := proceed
@@ -63,13 +62,6 @@ func restartThenResume(debugger int, request systemCall) func([]int64, uint64) (
 		resumed = true
 		return &request, 0
 	}
-}
-
-// callOf returns the system call from which a stopped thread is returning, if any.
-func callOf(tid int) (call systemCall, ok bool) {
-	a := &call.args
-	_, err := fmt.Sscan(string(readProcFile(tid, "syscall")), &call.nr, &a[0], &a[1], &a[2], &a[3], &a[4], &a[5])
-	return call, err == nil && resultOffset != 0
 }
 
 // mayWaitInKernel reports whether a thread's call can wait after we have let it proceed.

@@ -51,7 +51,7 @@ func (p *Process) Threads(yield func(hang.Thread) bool) {
 		t := hang.Thread{ID: tid, Switches: status.number("voluntary_ctxt_switches", 10)}
 		if status.field("State")[0] == 'T' {
 			t.Doing = hang.Stopped
-		} else if call, asleep := p.callOf(tid); asleep {
+		} else if call, asleep := callOf(tid); asleep {
 			p.describeSleep(&t, call)
 		}
 		if !yield(t) {
@@ -63,19 +63,6 @@ func (p *Process) Threads(yield func(hang.Thread) bool) {
 // MayHaveTimer reports whether the process has a POSIX timer, or a handler for SIGALRM. Linux does not show whether an alarm is set.
 func (p *Process) MayHaveTimer() bool {
 	return statusOf(p.pid).number("SigCgt", 16)&(1<<(unix.SIGALRM-1)) != 0 || bytes.Contains(readProcFile(p.pid, "timers"), []byte("ID:"))
-}
-
-// callOf returns the system call that a thread sleeps in.
-func (p *Process) callOf(tid int) (call systemCall, asleep bool) {
-	fields := strings.Fields(string(readProcFile(p.pid, "task/"+strconv.Itoa(tid)+"/syscall")))
-	if len(fields) <= len(call.args) {
-		return call, false
-	}
-	call.nr, _ = strconv.ParseUint(fields[0], 10, 64)
-	for i := range call.args {
-		call.args[i], _ = strconv.ParseUint(fields[1+i], 0, 64)
-	}
-	return call, true
 }
 
 func (p *Process) describeSleep(t *hang.Thread, call systemCall) {
