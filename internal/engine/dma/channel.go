@@ -82,7 +82,7 @@ type Engine struct {
 	// fetcher is the channel of the latest Fetch, and streak the bytes of its consecutive fetches.
 	fetcher *Channel
 	streak  int
-	// unfinished is that of the latest Fetch.
+	// unfinished is set if the message of the latest Fetch has more to fetch.
 	unfinished bool
 	spare      []*Batch
 	// atomics makes atomic operations exclusive across adapters.

@@ -19,7 +19,8 @@
 //	             fabric, payload is placed, and completions are written.
 //	poller       One goroutine watches the doorbells that are not trapped, and     poller.go
 //	             runs what they set off. While it spins, it also takes what a      pace.go
-//	             Leave has left, and shares other threads' long copies.
+//	             Leave has left. While it spins, or yields to programs that        yield_trial.go
+//	             yield too, it shares other threads' long copies.
 //	workers      During long transfers, threads on other cores share the copies.   worker.go
 //	             Each ends after 200 ms without work.
 //	background   If the poller is not spinning, a goroutine finishes what          driver.go

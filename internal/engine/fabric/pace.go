@@ -92,8 +92,9 @@ func (p *pace) read(now time.Time, used time.Duration, needed bool) {
 
 // spins reports whether to look at the doorbells again at once. Busy says that the last look found work.
 //
-// The first turn after a yield serves the program on this core, and the answer comes from another core while the poller lingers.
-// The answer to that must come from this core again, so lingering after a later turn would only hold it up.
+// Among programs that yield, the poller lingers only after its first turn since a yield. That turn sends a message of the
+// program on this core, and a program on another core may answer at once. After the turn that delivers the answer,
+// it is this core's program that must run next, so lingering would only hold it up.
 func (p *pace) spins(now time.Time, busy bool) bool {
 	if busy {
 		p.busyAt = now

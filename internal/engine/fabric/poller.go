@@ -35,14 +35,14 @@ type Trappable interface {
 	Doorbells
 	// Pattern is called without the lock.
 	Pattern() Pattern
-	// Trap says that the poller has stopped watching. InVain says that another try soon would end the same way. It is called with the lock.
+	// Trap says that the poller has stopped watching. inVain is set if polling again soon would end the same way. It is called with the lock.
 	Trap(inVain bool)
 }
 
 // pollerOwner marks the copies that the poller has set off, in all its turns.
 const pollerOwner = math.MaxUint64
 
-// longestPolledGap is the time between doorbells from which their traps cost too little to give a core to polling.
+// Doorbells that come longestPolledGap or more apart stay trapped. Their traps cost too little to be worth a core for polling.
 const longestPolledGap = 100 * time.Microsecond
 
 // turnBudget lets one turn fetch a whole buffer and also place it, while it is still in this core's cache.

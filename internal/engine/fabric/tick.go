@@ -5,8 +5,8 @@ import "time"
 // tickPeriod is the least time between two ticks.
 const tickPeriod = 10 * time.Microsecond
 
-// Ticking doorbells also follow the time, as to show a clock to their program. The poller tells them the time whenever
-// it is awake, and never wakes for that alone.
+// Ticking doorbells need the time, for example to show their program a clock. The poller tells it to them
+// whenever it is awake, and never wakes for that alone.
 type Ticking interface {
 	Doorbells
 	// Tick is called without the fabric's lock, and not after StopPolling.

@@ -16,7 +16,7 @@ const (
 	longStream = 4 << 20
 	// lendLimit is how long a caller leaves its core to a worker. A copy can wait for a page for any time.
 	lendLimit = time.Millisecond
-	// workerLinger is how long a worker among programs that yield does so too, before it sleeps. The
+	// Among programs that yield, an idle worker yields for workerLinger before it sleeps. The
 	// next long message often comes that soon, and waking a sleeper costs the caller a third of a copy.
 	workerLinger = 60 * time.Microsecond
 	// workerIdleLimit is how long a worker's thread sleeps before it ends.

@@ -12,7 +12,8 @@ const (
 	// A slow yield at a score of 0 stops the poller's yields for a pause, which grows each time.
 	shortestPause, longestPause = 16 * time.Millisecond, time.Second
 	pauseGrowth                 = 8
-	// At that score a yield must also be earned by so many turns. Programs that are starting seldom post, and do not yield yet.
+	// The first yield, and the first after each pause, waits until the poller has had turnsPerTrial turns. That keeps
+	// the trial from judging programs while they start, when they seldom post and do not yield yet.
 	turnsPerTrial = 32
 )
 

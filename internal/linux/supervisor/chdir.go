@@ -17,7 +17,7 @@ import (
 // of the mirror, and the tracer makes it call fchdir.
 func sysChdir(c *Call) reply {
 	place, err := c.locate(unix.AT_FDCWD, c.arg(0), true)
-	c.notePathChange() // after locate, which takes this thread's change to be over
+	c.notePathChange() // this must follow locate, because a lookup ends its thread's change
 	if err != nil {
 		return refuse(err)
 	}

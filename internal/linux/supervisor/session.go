@@ -32,7 +32,7 @@ type session struct {
 	// users counts those who need the listener open: receivers and parked calls.
 	users    references
 	receiver atomic.Int32 // its thread id
-	parked   atomic.Int32 // how many calls are
+	parked   atomic.Int32 // how many of its calls are parked
 	// filter returns the session's filter, for the tracer.
 	filter func() *bpf.VM
 

@@ -7,9 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/softib/softib/internal/engine/fabric"
-
 	"github.com/softib/softib/internal/engine/dma"
+	"github.com/softib/softib/internal/engine/fabric"
 	"github.com/softib/softib/internal/engine/node/adapter"
 	"github.com/softib/softib/internal/linux/abi"
 	"github.com/softib/softib/internal/linux/supervisor"
@@ -19,8 +18,8 @@ import (
 const (
 	// Polling may begin after a streak of doorbells. Each try that finds no free core doubles the streak that is needed.
 	shortestStreak, longestStreak = 64, 1 << 16
-	// After so many turns in a row with one short request each, the program is taken to wait for each message. A stream
-	// then waits for the poller's naps, which is slow. Between bursts the poller yields, which costs little.
+	// After so many turns in a row with one short request each, the program is taken to wait for each message. A stream gets
+	// few such turns, because each may have waited for a nap of the poller. Bursts get many, because a yield costs little.
 	loneTurnsInStream, loneTurnsBetweenBursts = 4, 64
 	// A try that lasts so long has paid for itself.
 	goodTry = 100 * time.Millisecond
@@ -33,7 +32,7 @@ const (
 //
 // A trapped doorbell costs the program 10 µs, and a polled one a quick system call. But a polled doorbell
 // cannot fail, lend its core to a long copy, or make its sender wait. So the doorbells go back to the trap
-// when they pause, at most long messages, and at each command, after which a QP may refuse requests.
+// when they pause, at a long message (but see pollsLong), and at each command, after which a QP may refuse requests.
 // With no core free, their fabric.Pattern decides.
 type polling struct {
 	on bool
@@ -78,8 +77,8 @@ func (c *rings) hasUnread() bool {
 	return c.rung != nil && c.rung.position >= 0 && c.rung.RecvCQ.Ring.Unpolled() > 0
 }
 
-// pollsLong reports whether long messages are polled too. Mostly it is better that their sender sleeps in the trap, and so lends
-// its core to the copy. But programs that exchange them with no core free must yield to be polled at all, and then lend it anyway.
+// pollsLong reports whether long messages are polled too. Usually they are trapped, because the sender then sleeps and leaves
+// its core to the copy. But with no core free, two-way traffic stays polled only if its programs yield, and those leave their cores anyway.
 func (c *rings) pollsLong() bool { return !c.polling.oneWay.Load() && !c.Fabric.HasCoreForPoller() }
 
 // pollIfDue is called while serving a doorbell, whose caller may need a second descriptor.
