@@ -26,7 +26,7 @@ const (
 	Lone Pattern = iota
 	// Bursts are several doorbells at once, and then a wait for an answer. A yield is quicker than their traps, but a nap is not.
 	Bursts
-	// A Stream waits for no answer, so even a nap costs it little.
+	// Stream doorbells wait for no answer, so even a nap costs them little.
 	Stream
 )
 
