@@ -207,7 +207,7 @@ func (d *dump) applyFacts(n *dumpNode) error {
 	slot := func(port int) int { return min(port, plan.EndPortSlots(&n.Node)-1) }
 	n.PortGUIDs = make([]ib.GUID, plan.EndPortSlots(&n.Node))
 	for _, fact := range n.portGUIDs {
-		if n.Kind == plan.Switch && fact.port != 0 { // a label: only port 0 has a GUID
+		if (n.Kind == plan.Switch) != (fact.port == 0) { // a switch's only GUID is that of port 0, which no other node has
 			continue
 		}
 		g := &n.PortGUIDs[slot(fact.port)]
