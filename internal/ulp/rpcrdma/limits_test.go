@@ -20,7 +20,8 @@ func relayed(t *testing.T) (f *softib.Fabric, client, server net.Conn) {
 	far, server := net.Pipe()
 	responder := verbstest.Must(Serve(verbstest.Must(f.Open("node3")), "20049", func(context.Context, bool) (net.Conn, error) { return far, nil }))
 	t.Cleanup(func() { responder.Close() })
-	go func() { _ = dialer(f).Request(t.Context(), near) }()
+	d := dialer(f) // the test may end before the goroutine begins
+	go func() { _ = d.Request(t.Context(), near) }()
 	return f, client, server
 }
 
