@@ -56,14 +56,10 @@ type Channel struct {
 	running    bool
 	owner      uint64
 	next       *Channel
-	places     uint32
 }
 
 // Idle reports whether nothing is queued or running on c.
 func (c *Channel) Idle() bool { return !c.active }
-
-// Places counts the Place operations that have been queued on c. It wraps.
-func (c *Channel) Places() uint32 { return c.places }
 
 // An Engine is the queue of channels with work to do. The zero Engine is ready.
 type Engine struct {
@@ -93,9 +89,6 @@ type Engine struct {
 func (e *Engine) Submit(c *Channel, op *Op) {
 	op.Failed, op.next = false, nil
 	e.count(op, len(op.Data))
-	if op.Kind == Place {
-		c.places++
-	}
 	if op.Kind == Fetch {
 		if c != e.fetcher {
 			e.fetcher, e.streak = c, 0

@@ -69,6 +69,8 @@ type poller struct {
 	spinning bool
 	// amongYielders is set while it does not nap, but takes turns on a core with programs that yield. It needs the lock too.
 	amongYielders bool
+	// noYieldsUntil is when it will next try a yield, as of the last doorbells that it gave back to the trap. It needs the lock.
+	noYieldsUntil time.Time
 	// called is set if the poller is to take a turn, though no doorbell has rung.
 	called atomic.Bool
 	// promised is set by one who has just found a core free for the poller.
@@ -140,14 +142,20 @@ func (p *poller) wake() {
 
 // ShouldPoll reports whether Trappable doorbells that come a gap apart are worth a try at polling. It needs the lock.
 func (f *Fabric) ShouldPoll(gap time.Duration, pattern Pattern) bool {
-	return !f.virtual && (gap < longestPolledGap || f.poller.always) && f.Backlog() < busyBacklog &&
-		(f.HasCoreForPoller() || pattern != Lone && f.meter.HasNoQuota())
+	if f.virtual || gap >= longestPolledGap && !f.poller.always || f.Backlog() >= busyBacklog {
+		return false
+	}
+	shareWillDo := pattern == Stream || pattern == Bursts && time.Now().After(f.poller.noYieldsUntil)
+	return f.HasCoreForPoller() || shareWillDo && f.meter.HasNoQuota()
 }
 
 // HasCoreForPoller reports whether the poller has a core to itself, or could have one. It needs the lock.
 func (f *Fabric) HasCoreForPoller() bool {
 	return f.poller.spinning || f.meter.FreeForAnother(time.Now())
 }
+
+// IsAmongYielders reports whether the poller takes turns on a core with programs that yield. It needs the lock.
+func (f *Fabric) IsAmongYielders() bool { return f.poller.amongYielders }
 
 // look appends the doorbells that have rung.
 func (p *poller) look(rung []Doorbells) []Doorbells {
@@ -255,6 +263,7 @@ func (f *Fabric) trapAgain(pace *pace, now time.Time) {
 			f.Do(func() {
 				t.Trap(!pace.free)
 				f.poller.forget(d)
+				f.poller.noYieldsUntil = pace.trial.pausedUntil
 			})
 		}
 	}

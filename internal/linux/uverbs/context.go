@@ -40,6 +40,7 @@ type Fabric interface {
 	// ShouldPoll reports whether doorbells that come a gap apart are worth a try at polling.
 	ShouldPoll(gap time.Duration, pattern fabric.Pattern) bool
 	HasCoreForPoller() bool
+	IsAmongYielders() bool
 	// Throttle may make a sender sleep for a moment. It is called without the lock.
 	Throttle(sender interface{ Behind() bool })
 }

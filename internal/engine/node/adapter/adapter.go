@@ -20,6 +20,8 @@ type Adapter struct {
 	used  Counts
 	// DataSent is the bytes sent by all QPs but the management QPs. Unlike a port's counters, it is never cleared.
 	DataSent uint64
+	// Arrivals changes whenever a peer's send or write arrives. Responses do not count.
+	Arrivals uint32
 	// HasNullKey makes NullKey valid.
 	HasNullKey bool
 

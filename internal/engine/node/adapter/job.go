@@ -167,8 +167,5 @@ func (a *Adapter) AfterCopies(f func()) {
 	a.submit(&dma.Op{Done: f})
 }
 
-// Arrivals is a count that changes whenever the adapter places data in its host's memory.
-func (a *Adapter) Arrivals() uint32 { return a.channel.Places() }
-
 // Copying reports whether the adapter has copies queued or running.
 func (a *Adapter) Copying() bool { return !a.channel.Idle() || a.stall != nil }

@@ -205,6 +205,9 @@ func (qp *QP) take(p *node.Port, t *link.Train) {
 	if (t.FECN || t.BECN) && qp.handleCongestion(p, t) || !qp.admits(p, t) {
 		return
 	}
+	if t.Opcode.Has(wire.IsSend | wire.IsWrite) {
+		qp.adapter.Arrivals++
+	}
 	switch {
 	case qp.config.Type == UD:
 		qp.takeDatagram(t)

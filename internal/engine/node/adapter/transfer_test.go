@@ -73,6 +73,17 @@ func TestScatterGatherAndInline(t *testing.T) {
 	r.same("inline", r.b.mem[20000:20700], inline)
 }
 
+func TestOnlyAPeersDataCountsAsAnArrival(t *testing.T) {
+	r := virtualRig(t)
+	x, _ := r.pair(RC)
+	x.post(r.rdma(OpRead, 0, 8))
+	r.equal("arrivals after a read", r.a.Arrivals+r.b.Arrivals, 0)
+	x.post(r.rdma(OpWrite, 0, 8))
+	r.drain(&x.sent, Success, Success)
+	r.equal("arrivals at the writer", r.a.Arrivals, 0)
+	r.equal("arrivals at its peer", r.b.Arrivals, 1)
+}
+
 func TestLargestMessage(t *testing.T) {
 	r := virtualRig(t)
 	x, _ := r.pair(RC, func(a *QPAttr) { a.MTU = wire.MTU256 })

@@ -21,6 +21,8 @@ const (
 	// After so many turns in a row with one short request each, the program is taken to wait for each message. A stream gets
 	// few such turns, because each may have waited for a nap of the poller. Bursts get many, because a yield costs little.
 	loneTurnsInStream, loneTurnsBetweenBursts = 4, 64
+	// yieldTrialTime is long enough for the poller to find out whether programs yield.
+	yieldTrialTime = 20 * time.Millisecond
 	// A try that lasts so long has paid for itself.
 	goodTry = 100 * time.Millisecond
 
@@ -65,7 +67,7 @@ func (c *rings) countDoorbell() {
 		return
 	}
 	s := &p.streak
-	s.count(c.Adapter.Arrivals(), c.hasUnread)
+	s.count(c.Adapter.Arrivals, c.hasUnread)
 	if s.long, p.sawLong = s.long || p.sawLong, false; s.doorbells >= max(p.needed, shortestStreak) {
 		p.oneWay.Store(!s.twoWay)
 		p.due.Store((!s.long || c.pollsLong()) && c.Fabric.ShouldPoll(s.gap(), s.pattern()))
@@ -77,9 +79,13 @@ func (c *rings) hasUnread() bool {
 	return c.rung != nil && c.rung.position >= 0 && c.rung.RecvCQ.Ring.Unpolled() > 0
 }
 
-// pollsLong reports whether long messages are polled too. Usually they are trapped, because the sender then sleeps and leaves
-// its core to the copy. But with no core free, two-way traffic stays polled only if its programs yield, and those leave their cores anyway.
-func (c *rings) pollsLong() bool { return !c.polling.oneWay.Load() && !c.Fabric.HasCoreForPoller() }
+// pollsLong reports whether long messages are polled too. Usually they are trapped, because the sender then sleeps and leaves its
+// core to the copy. The exception is an exchange between programs that fill the cores and yield, since those leave their cores anyway.
+func (c *rings) pollsLong() bool {
+	p := &c.polling
+	mayYield := !p.on || c.Fabric.IsAmongYielders() || time.Since(p.since) < yieldTrialTime
+	return !p.oneWay.Load() && mayYield && !c.Fabric.HasCoreForPoller()
+}
 
 // pollIfDue is called while serving a doorbell, whose caller may need a second descriptor.
 func (c *rings) pollIfDue(call *supervisor.Call) {

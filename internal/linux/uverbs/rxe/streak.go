@@ -15,7 +15,7 @@ const shortestBurst = 3
 type streak struct {
 	doorbells int
 	since     time.Time
-	// arrivals is what Adapter.Arrivals returned at the last doorbell. twoWay is set once that has changed.
+	// arrivals is what Adapter.Arrivals was at the last doorbell. twoWay is set once that has changed.
 	arrivals uint32
 	twoWay   bool
 	// waits counts the doorbells that came after the program had read all that had newly arrived.
