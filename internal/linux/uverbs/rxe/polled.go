@@ -44,8 +44,8 @@ type polling struct {
 	sawLong bool
 	// lone is how many more turns in a row may find only one short request. It is read without the lock.
 	lone atomic.Int32
-	// oneWay is set if the streak before polling was a stream. It too is read without the lock.
-	oneWay atomic.Bool
+	// isStream is set if the streak before polling was a stream. It too is read without the lock.
+	isStream atomic.Bool
 	// bypass is nil until the first try. Impossible is set if that could not make one.
 	bypass     *supervisor.Bypass
 	impossible bool
@@ -67,11 +67,12 @@ func (c *rings) countDoorbell() {
 		return
 	}
 	s := &p.streak
-	s.count(c.Adapter.Arrivals, c.hasUnread)
-	if s.long, p.sawLong = s.long || p.sawLong, false; s.doorbells >= max(p.needed, shortestStreak) {
-		p.oneWay.Store(!s.twoWay)
-		p.due.Store((!s.long || c.pollsLong()) && c.Fabric.ShouldPoll(s.gap(), s.pattern()))
-		p.beganLong, *s = s.long, streak{}
+	s.count(p.sawLong, c.Adapter.Arrivals, c.hasUnread)
+	if p.sawLong = false; s.doorbells >= max(p.needed, shortestStreak) {
+		p.isStream.Store(s.pattern() == fabric.Stream)
+		p.beganLong = s.longs > 0
+		p.due.Store((!p.beganLong || c.pollsLong()) && c.Fabric.ShouldPoll(s.gap(), s.pattern()))
+		*s = streak{}
 	}
 }
 
@@ -84,7 +85,7 @@ func (c *rings) hasUnread() bool {
 func (c *rings) pollsLong() bool {
 	p := &c.polling
 	mayYield := !p.on || c.Fabric.IsAmongYielders() || time.Since(p.since) < yieldTrialTime
-	return !p.oneWay.Load() && mayYield && !c.Fabric.HasCoreForPoller()
+	return !p.isStream.Load() && mayYield && !c.Fabric.HasCoreForPoller()
 }
 
 // pollIfDue is called while serving a doorbell, whose caller may need a second descriptor.
@@ -108,7 +109,7 @@ func (c *rings) pollIfDue(call *supervisor.Call) {
 }
 
 func (p *polling) renewLone() {
-	if p.oneWay.Load() {
+	if p.isStream.Load() {
 		p.lone.Store(loneTurnsInStream)
 	} else {
 		p.lone.Store(loneTurnsBetweenBursts)
@@ -164,7 +165,7 @@ func (c *rings) Pattern() fabric.Pattern {
 	switch p := &c.polling; {
 	case p.lone.Load() == 0:
 		return fabric.Lone
-	case p.oneWay.Load():
+	case p.isStream.Load():
 		return fabric.Stream
 	}
 	return fabric.Bursts

@@ -20,12 +20,15 @@ type streak struct {
 	twoWay   bool
 	// waits counts the doorbells that came after the program had read all that had newly arrived.
 	waits int
-	// long is set by a long message.
-	long bool
+	// longs counts the doorbells with a long message.
+	longs int
 }
 
 // count adds a doorbell. It asks hasUnread, whether the program has receive completions to poll, only after an arrival.
-func (s *streak) count(arrivals uint32, hasUnread func() bool) {
+func (s *streak) count(long bool, arrivals uint32, hasUnread func() bool) {
+	if long {
+		s.longs++
+	}
 	if s.doorbells++; s.doorbells == 1 {
 		s.since = time.Now()
 	} else if arrivals != s.arrivals {
@@ -39,12 +42,13 @@ func (s *streak) count(arrivals uint32, hasUnread func() bool) {
 // gap returns the mean time between the doorbells.
 func (s *streak) gap() time.Duration { return time.Since(s.since) / time.Duration(s.doorbells) }
 
-// pattern takes a long message for a burst, since it too is much work for one wait.
+// pattern takes a long message among short ones for a burst, since it too is much work for one wait. That is how MPI
+// sends it, between a request and a confirmation. Long messages alone are a stream, even if the peer sends its own.
 func (s *streak) pattern() fabric.Pattern {
 	switch {
-	case !s.twoWay:
+	case !s.twoWay || 3*s.longs > 2*s.doorbells:
 		return fabric.Stream
-	case s.long || s.doorbells >= shortestBurst*s.waits:
+	case s.longs > 0 || s.doorbells >= shortestBurst*s.waits:
 		return fabric.Bursts
 	}
 	return fabric.Lone

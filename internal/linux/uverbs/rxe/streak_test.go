@@ -18,7 +18,8 @@ func TestThePatternOfAStreak(t *testing.T) {
 		"ppar":      fabric.Lone,
 		"ppppar":    fabric.Bursts,
 		"papapapar": fabric.Bursts,
-		"Par":       fabric.Bursts,
+		"pPar":      fabric.Bursts,
+		"Par":       fabric.Stream,
 	} {
 		var s streak
 		var arrivals, read uint32
@@ -29,8 +30,7 @@ func TestThePatternOfAStreak(t *testing.T) {
 			case 'r':
 				read = arrivals
 			default:
-				s.long = s.long || step == 'P'
-				s.count(arrivals, func() bool { return read != arrivals })
+				s.count(step == 'P', arrivals, func() bool { return read != arrivals })
 			}
 		}
 		if got := s.pattern(); got != want {
