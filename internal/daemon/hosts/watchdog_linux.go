@@ -19,7 +19,7 @@ const (
 )
 
 // A watchdog records the waits that can never end, so that they are known after a timeout has killed
-// the program. It runs while any program does. A process that is awake costs it one look at /proc.
+// the program. It runs while any program does. Each look reads /proc for every thread, up to the first that is awake.
 type watchdog struct {
 	*Service
 	sleeps map[user]*sleep
@@ -30,6 +30,8 @@ type sleep struct {
 	// switches is the sum of the threads' context switches.
 	switches uint64
 	began    time.Time
+	// endless is set if nothing but the fabric or another program can end it.
+	endless bool
 	// due is when it is next to be examined.
 	due      time.Time
 	reported bool
@@ -72,14 +74,14 @@ func (w *watchdog) look(users []user) (quiet bool) {
 	sleeps, now, due := map[user]*sleep{}, time.Now(), false
 	quiet = len(users) > 0
 	for _, u := range users {
-		switches, asleep := u.isAsleep()
+		switches, asleep, endless := u.isAsleep()
 		s := w.sleeps[u]
 		if !asleep || s == nil || s.switches != switches {
 			s, quiet = &sleep{switches: switches, began: now}, false
-		} else if !s.reported && now.After(s.due) {
+		} else if endless && !s.reported && now.After(s.due) {
 			due, s.due = true, now.Add(min(now.Sub(s.began), lastExamineInterval))
 		}
-		if asleep {
+		if s.endless = endless; asleep {
 			sleeps[u] = s
 		}
 	}
@@ -89,25 +91,29 @@ func (w *watchdog) look(users []user) (quiet bool) {
 	return quiet
 }
 
-// isAsleep reports whether all threads wait with no timeout, and no timer can wake one.
-func (u user) isAsleep() (switches uint64, asleep bool) {
+// isAsleep reports whether all threads wait. That is endless if none has a timeout, and no timer can wake one.
+func (u user) isAsleep() (switches uint64, asleep, endless bool) {
+	endless = true
 	for t := range u.Threads {
-		if !t.Endless {
-			return 0, false
+		if t.Doing == hang.Running {
+			return 0, false, false
 		}
-		switches, asleep = switches+t.Switches, true
+		switches, asleep, endless = switches+t.Switches, true, endless && t.Endless
 	}
-	return switches, asleep && !u.MayHaveTimer()
+	return switches, asleep, asleep && endless && !u.MayHaveTimer()
 }
 
 func (w *watchdog) examine() {
 	unreported := map[int]*sleep{}
 	s := w.observe(context.Background(), func(u user) bool {
 		s := w.sleeps[u]
-		if s != nil && !s.reported {
+		if s == nil || !s.endless {
+			return false
+		}
+		if !s.reported {
 			unreported[u.Pid()] = s
 		}
-		return s != nil
+		return true
 	})
 	// Other parts are not asked, so a peer that is missing here is known to be gone only if there are none.
 	reach := func(*hang.QP) hang.Reach { return hang.Reach{Seen: !w.InParts} }
