@@ -35,6 +35,8 @@ func (d *Draft) Reindex() { d.Index = plan.NewIndex(d.Fabric) }
 
 // Finish checks the draft, and returns it as a description. The draft must not be used afterwards.
 func (d *Draft) Finish() (*Description, error) {
+	// The result points into the draft, so it would keep every earlier description in memory.
+	defer func() { d.from = nil }()
 	if SameCabling(&d.Description, d.from) && reflect.DeepEqual(&d.Sections, &d.from.Sections) {
 		return &d.Description, nil // pulling and degrading cables is quick on any fabric
 	}
