@@ -35,7 +35,7 @@ func (d *Draft) Reindex() { d.Index = plan.NewIndex(d.Fabric) }
 
 // Finish checks the draft, and returns it as a description. The draft must not be used afterwards.
 func (d *Draft) Finish() (*Description, error) {
-	// The result points into the draft, so it would keep every earlier description in memory.
+	// The result points into the draft. If the draft kept its link to the description before, no description could ever be freed.
 	defer func() { d.from = nil }()
 	if SameCabling(&d.Description, d.from) && reflect.DeepEqual(&d.Sections, &d.from.Sections) {
 		return &d.Description, nil // pulling and degrading cables is quick on any fabric

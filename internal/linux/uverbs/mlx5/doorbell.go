@@ -26,10 +26,10 @@ const (
 // A uar is a doorbell page.
 //
 // Hardware sees each write to a register. We see only the last, and clear it. So where QPs or CQs
-// share a page, one's doorbell can hide another's, and after each doorbell all of them are checked.
+// share a page, one's doorbell can hide another's, so after a doorbell we search all of them.
 //
 // For QPs that search takes a system call. The provider and UCX write to two registers in turn, so they can
-// have hidden a doorbell only if both are full. After a doorbell that came alone, the search waits for searchPeriod.
+// have hidden a doorbell only if both are full. If only one is, the search is put off by up to searchPeriod.
 type uar struct {
 	arm  *atomic.Uint64
 	send [4]*atomic.Uint64

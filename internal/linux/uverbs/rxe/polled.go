@@ -69,9 +69,10 @@ func (c *rings) countDoorbell() {
 	s := &p.streak
 	s.count(p.sawLong, c.Adapter.Arrivals, c.hasUnread)
 	if p.sawLong = false; s.doorbells >= max(p.needed, shortestStreak) {
-		p.isStream.Store(s.pattern() == fabric.Stream)
+		pattern := s.pattern()
+		p.isStream.Store(pattern == fabric.Stream)
 		p.beganLong = s.longs > 0
-		p.due.Store((!p.beganLong || c.pollsLong()) && c.Fabric.ShouldPoll(s.gap(), s.pattern()))
+		p.due.Store((!p.beganLong || c.pollsLong()) && c.Fabric.ShouldPoll(s.gap(), pattern))
 		*s = streak{}
 	}
 }

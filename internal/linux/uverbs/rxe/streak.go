@@ -24,7 +24,7 @@ type streak struct {
 	longs int
 }
 
-// count adds a doorbell. It asks hasUnread, whether the program has receive completions to poll, only after an arrival.
+// count adds a doorbell. hasUnread reports whether the program has receive completions to poll. It is called only after an arrival.
 func (s *streak) count(long bool, arrivals uint32, hasUnread func() bool) {
 	if long {
 		s.longs++
@@ -42,8 +42,8 @@ func (s *streak) count(long bool, arrivals uint32, hasUnread func() bool) {
 // gap returns the mean time between the doorbells.
 func (s *streak) gap() time.Duration { return time.Since(s.since) / time.Duration(s.doorbells) }
 
-// pattern takes a long message among short ones for a burst, since it too is much work for one wait. That is how MPI
-// sends it, between a request and a confirmation. Long messages alone are a stream, even if the peer sends its own.
+// pattern says how the program posts. MPI sends a short message before and after each long one. That counts as
+// bursts, because there is much work for each wait. If most messages are long they are a stream, even if the peer sends too.
 func (s *streak) pattern() fabric.Pattern {
 	switch {
 	case !s.twoWay || 3*s.longs > 2*s.doorbells:
